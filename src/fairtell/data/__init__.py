@@ -1,0 +1,1 @@
+"""From a review log to training examples, in plain Python."""

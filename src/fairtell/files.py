@@ -1,0 +1,72 @@
+"""Writes that either finish or leave the old file, and reads that name what is wrong."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairtell.errors import FairtellError
+
+STAGING_PREFIX = ".partial-"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same name; it replaces `path` only if the block finishes."""
+    staging = None
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staging = tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=path.parent)
+        scratch = Path(staging) / path.name
+        yield scratch
+        with scratch.open("rb") as written:
+            os.fsync(written.fileno())
+        os.replace(scratch, path)
+    except OSError as error:
+        raise FairtellError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if staging:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
+    write_text(path, json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise FairtellError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise FairtellError(f"{path} is damaged: it is not valid JSON ({error})") from error
+
+
+def check_version(content: Any, path: Path, newest: int) -> None:
+    """Refuse stored content that has no `format_version`, or one from a later release."""
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise FairtellError(f"{path} was not written by fairtell: it has no format version")
+    if version > newest:
+        raise FairtellError(f"{path} has format version {version}; this fairtell reads up to {newest}. Upgrade it")
+
+
+def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as stream:
+            while chunk := stream.read(1 << 20):
+                digest.update(chunk)
+    except OSError as error:
+        raise FairtellError(f"cannot read {path}: {error.strerror}") from error
+    return digest.hexdigest()
