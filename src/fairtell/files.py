@@ -58,7 +58,9 @@ def check_version(content: Any, path: Path, newest: int) -> None:
     if not isinstance(version, int):
         raise FairtellError(f"{path} was not written by fairtell: it has no format version")
     if version > newest:
-        raise FairtellError(f"{path} has format version {version}; this fairtell reads up to {newest}. Upgrade it")
+        raise FairtellError(
+            f"{path} has format version {version}; this fairtell reads up to {newest}. Upgrade it"
+        )
 
 
 def sha256(path: Path) -> str:

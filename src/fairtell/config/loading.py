@@ -1,0 +1,86 @@
+"""Building a Config from the defaults, a config file and overrides."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fairtell.config.aliases import ALIASES, translate
+from fairtell.config.defaults import PRESETS, defaults
+from fairtell.config.schema import KEY_TYPES, Config
+from fairtell.config.values import check_together, convert
+from fairtell.errors import FairtellError
+
+
+def make_config(**overrides: Any) -> Config:
+    flags = typed_settings(overrides)
+    given = (
+        {**_file_settings(flags["config_path"], flags.get("model")), **flags}
+        if flags.get("config_path")
+        else flags
+    )
+    config = Config(**{**defaults().values, **given}, given=frozenset(given))
+    check_together(config)
+    return config
+
+
+def suggestion(name: str, known: Iterable[str], prefix: str = "") -> str:
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean {prefix}{nearest[0]}?" if nearest else ""
+
+
+def typed_settings(raw: Mapping[Any, Any]) -> dict[str, Any]:
+    """Resolve aliases, refuse unknown keys and convert each value."""
+    settings = {}
+    for name, value in raw.items():
+        for key, meant in translate(str(name), value).items():
+            if key not in KEY_TYPES:
+                raise FairtellError(f"unknown setting --{key}{suggestion(key, [*KEY_TYPES, *ALIASES], '--')}")
+            settings[key] = convert(key, meant)
+    return settings
+
+
+def find_config(name: str) -> Path:
+    """A path as given, or else a preset: `released` and `configs/released.yaml` work from anywhere."""
+    path = Path(name)
+    preset = PRESETS / f"{path.stem}.yaml"
+    if not path.is_file() and str(path.parent) in (".", "configs") and preset.is_file():
+        return preset
+    return path
+
+
+def _decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """The first document of a YAML file, which must be a mapping."""
+    try:
+        document = next(iter(yaml.safe_load_all(_decode(path.read_bytes()))), None)
+    except OSError as error:
+        raise FairtellError(f"cannot read --config_path {path}: {error.strerror}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise FairtellError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(document, dict | None):
+        raise FairtellError(f"{path} must hold lines of `key: value`")
+    return document or {}
+
+
+def _file_settings(name: str, model: str | None) -> dict[str, Any]:
+    """A file's settings, then those that it lists for the chosen backbone under `per_model`."""
+    path = find_config(name)
+    raw = read_yaml(path)
+    per_model = raw.pop("per_model", None) or {}
+    try:
+        if not isinstance(per_model, dict) or not all(isinstance(part, dict) for part in per_model.values()):
+            raise FairtellError("per_model must map each model's name to its settings")
+        sections = {convert("model", key): typed_settings(part) for key, part in per_model.items()}
+        settings = typed_settings(raw)
+    except FairtellError as error:
+        raise FairtellError(f"{path}: {error}") from None
+    return settings | sections.get(model or settings.get("model", defaults().values["model"]), {})
