@@ -1,0 +1,54 @@
+"""Which features a sentence names, and the three scores built on that: FMR, FCR and DIV."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+
+def _forms(features: Iterable[str], feature_forms: Mapping[str, str] | None) -> dict[str, str]:
+    """Surface form to folded form. A folded form, or one of `features` not listed, stands for itself."""
+    listed = feature_forms or {}
+    return {feature: feature for feature in (*features, *listed.values())} | dict(listed)
+
+
+def _named(generated: Sequence[str], forms: Mapping[str, str]) -> dict[str, set[str]]:
+    """The folded features in each distinct sentence, matched as whole consecutive words."""
+    by_first_word: dict[str, dict[int, dict[tuple[str, ...], str]]] = {}
+    for surface, folded in forms.items():
+        if phrase := tuple(surface.split()):
+            by_first_word.setdefault(phrase[0], {}).setdefault(len(phrase), {})[phrase] = folded
+
+    def find(words: tuple[str, ...]) -> set[str]:
+        return {
+            phrases[words[at : at + length]]
+            for at, word in enumerate(words)
+            if word in by_first_word
+            for length, phrases in by_first_word[word].items()
+            if words[at : at + length] in phrases
+        }
+
+    return {sentence: find(tuple(sentence.split())) for sentence in set(generated)}
+
+
+def feature_matches(
+    generated: Sequence[str], features: Sequence[str], feature_forms: Mapping[str, str] | None = None
+) -> np.ndarray:
+    """1.0 for each row whose sentence names its feature in any form, else 0.0. The mean is FMR."""
+    forms = _forms(features, feature_forms)
+    named = _named(generated, forms)
+    rows = zip(generated, features, strict=True)
+    return np.array([forms[feature] in named[sentence] for sentence, feature in rows], dtype=np.float64)
+
+
+def coverage_and_diversity(
+    generated: Sequence[str], features: Sequence[str], feature_forms: Mapping[str, str] | None = None
+) -> dict[str, float]:
+    forms = _forms((), feature_forms) or _forms(features, None)
+    named = _named(generated, forms)
+    rows_naming = Counter(feature for sentence in generated for feature in named[sentence])
+    known = {folded for folded in forms.values() if folded.strip()}
+    # A feature that n rows name is shared by n(n - 1) ordered pairs, so no pair need be visited.
+    shared = sum(count * (count - 1) for count in rows_naming.values())
+    pairs = len(generated) * (len(generated) - 1)
+    return {"fcr": len(rows_naming) / max(len(known), 1), "div": shared / max(pairs, 1)}

@@ -1,0 +1,149 @@
+"""Bootstrap intervals and paired tests over test rows.
+
+Every metric here is a function of per-row statistics averaged over rows, so a resample costs one
+matrix product and no sentence is read twice.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fairtell.metrics.checks import check_rows, finite
+from fairtell.metrics.features import feature_matches
+from fairtell.metrics.overlap import bleu_statistics, count_overlap, pooled_bleu, rouge_rows
+from fairtell.metrics.ratings import rating_errors
+
+_DRAWS_AT_ONCE = 2_000_000  # bounds the memory of a bootstrap
+
+
+def _mean(means: np.ndarray) -> np.ndarray:
+    return means[..., 0]
+
+
+def _root_mean(means: np.ndarray) -> np.ndarray:
+    return np.sqrt(means[..., 0])
+
+
+@dataclass(frozen=True)
+class RowMetric:
+    statistics: np.ndarray  # (rows, k)
+    pool: Callable[[np.ndarray], np.ndarray] = _mean  # their means (..., k) to the score (...)
+
+    @classmethod
+    def mean_of(cls, values: ArrayLike) -> "RowMetric":
+        return cls(finite(values, "the per-row values")[:, None])
+
+    @property
+    def score(self) -> float:
+        return float(self.pool(self.statistics.mean(axis=0)))
+
+    def take(self, rows: np.ndarray) -> "RowMetric":
+        """The same metric on some of the rows, given as a mask or as row numbers."""
+        return RowMetric(self.statistics[rows], self.pool)
+
+
+class Interval(NamedTuple):
+    score: float
+    low: float
+    high: float
+
+
+class Comparison(NamedTuple):
+    """First minus second, with an interval for that difference and a two-sided p-value."""
+
+    difference: float
+    low: float
+    high: float
+    p_value: float
+
+
+def text_rows(
+    references: Sequence[str],
+    generated: Sequence[str],
+    features: Sequence[str] | None = None,
+    feature_forms: Mapping[str, str] | None = None,
+) -> dict[str, RowMetric]:
+    """BLEU, ROUGE and FMR, under the keys of `text_scores`."""
+    check_rows(references=references, generated=generated, features=features)
+    overlap = count_overlap(references, generated)
+    values = rouge_rows(overlap, 1) | rouge_rows(overlap, 2)
+    if features is not None:
+        values["fmr"] = feature_matches(generated, features, feature_forms)
+    bleu = {f"bleu_{n}": RowMetric(bleu_statistics(overlap, n), pooled_bleu) for n in (1, 4)}
+    return bleu | {key: RowMetric.mean_of(column) for key, column in values.items()}
+
+
+def rating_rows(true: ArrayLike, predicted: ArrayLike, low: float, high: float) -> dict[str, RowMetric]:
+    errors = rating_errors(true, predicted, low, high)[:, None]
+    return {"mae": RowMetric(errors), "rmse": RowMetric(np.square(errors), _root_mean)}
+
+
+def bootstrap_intervals(
+    metrics: Mapping[str, RowMetric], resamples: int = 1000, confidence: float = 0.95, seed: int = 0
+) -> dict[str, Interval]:
+    """Percentile intervals for metrics of the same rows."""
+    check_rows(**{key: metric.statistics for key, metric in metrics.items()})
+    draws = _resampled_scores(list(metrics.values()), resamples, seed)
+    return {
+        key: Interval(metric.score, *_percentiles(scores, confidence))
+        for (key, metric), scores in zip(metrics.items(), draws, strict=True)
+    }
+
+
+def paired_bootstrap(
+    first: RowMetric, second: RowMetric, resamples: int = 1000, confidence: float = 0.95, seed: int = 0
+) -> Comparison:
+    """Resample the same rows for both sides. The p-value is never below 1 / (resamples + 1)."""
+    check_rows(first=first.statistics, second=second.statistics)
+    difference = first.score - second.score
+    if len(first.statistics) < 2:
+        return Comparison(difference, difference, difference, 1.0)
+    gaps = np.subtract(*_resampled_scores([first, second], resamples, seed))
+    # Moved to a mean of zero, the resampled gaps are what chance alone would give.
+    as_large = np.count_nonzero(np.abs(gaps - difference) >= abs(difference) - 1e-9)
+    return Comparison(difference, *_percentiles(gaps, confidence), (as_large + 1) / (resamples + 1))
+
+
+def paired_t_test(first: ArrayLike, second: ArrayLike, confidence: float = 0.95) -> Comparison:
+    """Student's test on per-row values. One row, or no difference on any row, gives p = 1."""
+    from scipy.stats import t
+
+    left, right = finite(first, "the first values"), finite(second, "the second values")
+    check_rows(first=left, second=right)
+    gaps = left - right
+    difference, rows = float(gaps.mean()), len(gaps)
+    if np.ptp(gaps) == 0:
+        return Comparison(difference, difference, difference, float(rows < 2 or difference == 0))
+    error = float(gaps.std(ddof=1) / np.sqrt(rows))
+    margin = error * float(t.ppf((1 + confidence) / 2, rows - 1))
+    p_value = 2 * float(t.sf(abs(difference) / error, rows - 1))
+    return Comparison(difference, difference - margin, difference + margin, p_value)
+
+
+def paired_test(first: RowMetric, second: RowMetric, confidence: float = 0.95) -> Comparison:
+    """The t-test for a metric that is a mean over rows; the bootstrap for BLEU and RMSE, which are not."""
+    if first.pool is _mean:
+        return paired_t_test(first.statistics, second.statistics, confidence)
+    return paired_bootstrap(first, second, confidence=confidence)
+
+
+def _resampled_scores(metrics: Sequence[RowMetric], resamples: int, seed: int) -> list[np.ndarray]:
+    table = np.hstack([metric.statistics for metric in metrics]).astype(np.float64)
+    rows, rng = len(table), np.random.default_rng(seed)
+    step = max(1, _DRAWS_AT_ONCE // rows)
+    means = []
+    for done in range(0, resamples, step):
+        draws = rng.integers(rows, size=(min(step, resamples - done), rows))
+        times_drawn = np.array([np.bincount(draw, minlength=rows) for draw in draws], dtype=np.float64)
+        means.append(times_drawn @ table / rows)
+    edges = np.cumsum([metric.statistics.shape[1] for metric in metrics])[:-1]
+    parts = np.split(np.vstack(means), edges, axis=1)
+    return [metric.pool(part) for metric, part in zip(metrics, parts, strict=True)]
+
+
+def _percentiles(scores: np.ndarray, confidence: float) -> tuple[float, float]:
+    low, high = np.quantile(scores, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return float(low), float(high)

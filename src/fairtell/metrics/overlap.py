@@ -1,0 +1,78 @@
+"""BLEU and ROUGE as the PETER and USER code defines them, from n-gram counts kept per row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+MAX_ORDER = 4
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """N-gram counts. Each array is (rows, MAX_ORDER); column n - 1 is about n-grams."""
+
+    reference: np.ndarray
+    generated: np.ndarray
+    matched: np.ndarray  # a repeat counts only as often as the reference has it
+    distinct_reference: np.ndarray
+    distinct_generated: np.ndarray
+    distinct_matched: np.ndarray
+
+
+def count_overlap(references: Sequence[str], generated: Sequence[str]) -> Overlap:
+    from pandas import factorize
+
+    rows = len(references)
+    sentences = [sentence.split() for sentence in chain(references, generated)]
+    lengths = np.array([len(words) for words in sentences], dtype=np.int64)
+    ids: dict[str, int] = {}
+    words = np.array([ids.setdefault(word, len(ids)) for word in chain(*sentences)], dtype=np.int64)
+    sentence = np.repeat(np.arange(2 * rows), lengths)
+    start = np.arange(len(words))
+    end = np.cumsum(lengths)[sentence]
+
+    counts = np.zeros((6, rows, MAX_ORDER), dtype=np.int64)
+    # An id names a row and an n-gram together. It starts as the row and takes in one word per order.
+    gram = sentence % rows
+    for offset in range(MAX_ORDER):
+        fits = start + offset < end[start]
+        start = start[fits]
+        gram, distinct = factorize(gram[fits] * len(ids) + words[start + offset])
+        row = np.zeros(len(distinct), dtype=np.int64)
+        row[gram] = sentence[start] % rows
+        in_reference = np.bincount(gram[sentence[start] < rows], minlength=len(distinct))
+        in_generated = np.bincount(gram, minlength=len(distinct)) - in_reference
+        for kind, count in enumerate((in_reference, in_generated, np.minimum(in_reference, in_generated))):
+            counts[kind, :, offset] = np.bincount(row, count, minlength=rows)
+            counts[kind + 3, :, offset] = np.bincount(row[count > 0], minlength=rows)
+    return Overlap(*counts)
+
+
+def bleu_statistics(overlap: Overlap, order: int) -> np.ndarray:
+    """(rows, 2 * order + 1): matches of each order, generated n-grams of each order, reference length."""
+    return np.hstack([overlap.matched[:, :order], overlap.generated[:, :order], overlap.reference[:, :1]])
+
+
+def pooled_bleu(totals: np.ndarray) -> np.ndarray:
+    """Unsmoothed corpus BLEU in per cent, from `bleu_statistics` summed over rows: (..., 2n + 1) to (...)."""
+    order = totals.shape[-1] // 2
+    precision = _share(totals[..., :order], totals[..., order:-1])
+    brevity = np.exp(np.minimum(0.0, 1.0 - _share(totals[..., -1], totals[..., order])))
+    return 100.0 * brevity * precision.prod(axis=-1) ** (1.0 / order)
+
+
+def rouge_rows(overlap: Overlap, order: int) -> dict[str, np.ndarray]:
+    """Each row's precision, recall and F over n-gram sets, in per cent."""
+    matched = overlap.distinct_matched[:, order - 1]
+    precision = _share(matched, overlap.distinct_generated[:, order - 1])
+    recall = _share(matched, overlap.distinct_reference[:, order - 1])
+    f = 2 * precision * recall / (precision + recall + 1e-8)
+    return {
+        f"rouge_{order}_{name}": 100.0 * value for name, value in (("p", precision), ("r", recall), ("f", f))
+    }
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0)
