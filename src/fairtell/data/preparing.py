@@ -1,0 +1,106 @@
+"""From any source of reviews to prepared data: read, extract, filter, split, and cache."""
+
+import hashlib
+import json
+import logging
+import os
+from pathlib import Path
+
+from fairtell.config import DATA_KEYS, Config
+from fairtell.data.assembling import assemble
+from fairtell.data.extraction import EXTRACTION_VERSION
+from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
+from fairtell.data.reading import read_reviews, source_files
+from fairtell.data.summary import describe, draw_long_tail
+from fairtell.errors import FairtellError
+from fairtell.files import sha256
+
+logger = logging.getLogger("fairtell")
+
+PLOT = "long_tail.png"
+
+
+def prepare(config: Config) -> Prepared:
+    """Prepare `config.dataset_path`, or the synthetic sample if it is empty. No cache is used."""
+    if config.dataset_path:
+        return assemble(read_reviews(_source(config), config), config)
+    from fairtell.data.sample import sample_log
+
+    return assemble(sample_log(config.sample_reviews), config)
+
+
+def obtain(config: Config) -> Prepared:
+    """A prepared folder as it is; anything else prepared once and then taken from the cache."""
+    if not config.dataset_path:
+        prepared = prepare(config)
+    elif is_prepared(_source(config)):
+        prepared = load_prepared(_source(config))
+    else:
+        prepared = _through_cache(config)
+    for note in prepared.stats.get("notes", ()):
+        logger.warning(note)
+    return prepared
+
+
+def run_prepare(config: Config) -> None:
+    """The `fairtell prepare` command."""
+    folder = Path(config.output_path).expanduser()
+    _check_destination(folder, config)
+    prepared = prepare(config)
+    save_prepared(prepared, folder)
+    draw_long_tail(prepared, folder / PLOT)
+    print(describe(prepared))
+    print(f"\nWrote {', '.join(FILES)} and {PLOT} to {folder}")
+
+
+def _source(config: Config) -> Path:
+    return Path(config.dataset_path).expanduser()
+
+
+def _check_destination(folder: Path, config: Config) -> None:
+    if os.path.isfile(folder):
+        raise FairtellError(f"--output_path {folder} is a file. Name a folder")
+    existing = [folder / name for name in (*FILES, PLOT) if os.path.exists(folder / name)]
+    if config.dataset_path:
+        source = _source(config)
+        if is_prepared(source):
+            raise FairtellError(f"{source} is prepared already. Give it to `fairtell train --dataset_path`")
+        if source.resolve() in [path.resolve() for path in (folder, *existing)] and existing:
+            raise FairtellError(f"writing to {folder} would replace the input. Choose another --output_path")
+    if (existing or is_prepared(folder)) and not config.overwrite:
+        found = existing[0].name if existing else "prepared data"
+        raise FairtellError(
+            f"{folder} already holds {found}. Choose another --output_path, or add --overwrite true"
+        )
+
+
+def _through_cache(config: Config) -> Prepared:
+    root = config.cache_path or os.environ.get("FAIRTELL_CACHE") or "~/.cache/fairtell"
+    folder = Path(os.path.expanduser(root)) / f"prepared-{_cache_key(config)}"
+    if is_prepared(folder):
+        try:
+            prepared = load_prepared(folder)
+        except FairtellError:
+            logger.info("The cached data in %s is damaged; preparing it again", folder)
+        else:
+            logger.info("Using the prepared data cached in %s", folder)
+            return prepared
+    logger.info("Preparing %s", config.dataset_path)
+    prepared = prepare(config)
+    try:
+        save_prepared(prepared, folder)
+    except FairtellError:
+        logger.warning("Cannot write the cache in %s; going on without it. --cache_path moves it", root)
+    return prepared
+
+
+def _cache_key(config: Config) -> str:
+    """Files count by content, not by place, so a moved file is found and an edited one is not."""
+    files = list(source_files(_source(config), config))
+    if config.features_path:
+        files.append(Path(config.features_path).expanduser())
+    settings = {
+        key: getattr(config, key) for key in DATA_KEYS if key not in ("dataset_path", "features_path")
+    }
+    identity = [FORMAT_VERSION, EXTRACTION_VERSION, settings, [sha256(path) for path in files]]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]

@@ -1,0 +1,60 @@
+"""CSV files that are safe to open in a spreadsheet and read back unchanged."""
+
+import csv
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from fairtell.errors import FairtellError
+from fairtell.files import atomic
+
+NUMBER_COLUMNS = ("review", "rating", "predicted_rating", "time", "item_propensity", "feature_propensity")
+
+# A leading apostrophe makes a spreadsheet show the cell as text. Cells that already look
+# escaped get one more, so that reading can always take exactly one off.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def _escape(cell: object) -> object:
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write `frame` atomically, without its index. No text cell can run as a formula."""
+    safe = pd.DataFrame(
+        {
+            _escape(name): column
+            if pd.api.types.is_numeric_dtype(column)
+            else pd.Series([_escape(cell) for cell in column.tolist()], index=column.index, dtype=object)
+            for name, column in frame.items()
+        }
+    )
+    with atomic(Path(path)) as scratch:
+        safe.to_csv(scratch, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+
+
+def read_csv(path: Path, numbers: Collection[str] = NUMBER_COLUMNS) -> pd.DataFrame:
+    """Undo `write_csv`. Columns named in `numbers` are numbers; all others are text, so `007` stays."""
+    try:
+        frame = pd.read_csv(path, dtype=object, na_filter=False, encoding="utf-8-sig")
+        frame.columns = [_unescape(name) for name in frame.columns]
+        for name in frame.columns:
+            cells = frame[name].tolist()
+            if name not in numbers:
+                frame[name] = pd.Series([_unescape(cell) for cell in cells], dtype=str)
+            elif all(cell.isdigit() for cell in cells):
+                frame[name] = pd.Series([int(cell) for cell in cells], dtype="int64")
+            else:
+                frame[name] = pd.Series([float(cell or "nan") for cell in cells], dtype="float64")
+    except OSError as error:
+        raise FairtellError(f"cannot read {path}: {error.strerror or error}") from error
+    except (ValueError, OverflowError) as error:
+        cause = " ".join(str(error).split())
+        raise FairtellError(f"{path} is not a table that fairtell wrote ({cause}). Write it again") from error
+    return frame
