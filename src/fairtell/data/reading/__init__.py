@@ -4,6 +4,9 @@ from pathlib import Path
 
 from fairtell.config import Config
 from fairtell.data.reading.formats import open_table, read_table
+from fairtell.data.reading.layouts import find_layout, source_files
+from fairtell.data.reading.pickles import is_pickle
+from fairtell.data.reading.presplit import read_pickled
 from fairtell.data.reading.rows import review_log
 from fairtell.data.reading.streams import read_lines
 from fairtell.data.reviews import ReviewLog
@@ -12,8 +15,7 @@ __all__ = ["read_lines", "read_reviews", "read_table", "source_files"]
 
 
 def read_reviews(path: Path, config: Config) -> ReviewLog:
-    return review_log(open_table(path, config), config)
-
-
-def source_files(path: Path, config: Config) -> list[Path]:
-    return [path]
+    layout = find_layout(path, config)
+    if is_pickle(layout.reviews):
+        return read_pickled(layout, config)
+    return review_log(open_table(layout.reviews, config), config)

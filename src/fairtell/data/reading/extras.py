@@ -31,7 +31,7 @@ def _library(module: str, extra: str, path: Path) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise FairtellError(
-            f'reading {path} needs the {extra} extra ({error}); run pip install ".[{extra}]", or save it as CSV'
+            f'reading {path} needs the {extra} extra ({error}); pip install ".[{extra}]", or use CSV'
         ) from error
 
 

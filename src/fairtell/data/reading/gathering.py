@@ -30,7 +30,7 @@ class Drops:
 
     def notes(self) -> list[str]:
         return [
-            f"{count:,} {'row' if count == 1 else 'rows'} dropped for {reason} (first at {self._first[reason]})"
+            f"rows dropped for {reason}: {count:,} (first at {self._first[reason]})"
             for reason, count in self.counts.most_common()
         ]
 

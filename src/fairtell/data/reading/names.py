@@ -83,7 +83,7 @@ def assign_roles(path: Path, header: Sequence[str], config: Config, notes: list[
         if len(present) > 1 and role in REQUIRED:
             rival = next(name for name in header if name_key(name) == present[1])
             notes.append(
-                f"the {role} is read from '{header[roles[role]]}', not '{rival}'; --{role}_column changes that"
+                f"the {role} is read from '{header[roles[role]]}', not '{rival}'; see --{role}_column"
             )
     if missing := [role for role in REQUIRED if role not in roles]:
         flags = ", ".join(f"--{role}_column" for role in missing)
