@@ -1,0 +1,10 @@
+"""Score a trained model: the same as `fairtell eval`. See `python eval.py --help`."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parent / "src"))
+    from fairtell.handover import run
+
+    sys.exit(run("eval"))

@@ -1,0 +1,137 @@
+"""Run Python with the project's requirements: `environment.py [--extra NAME] ARGUMENTS...`.
+
+That is this Python if it has them, and otherwise the one in `.venv`, which is built or completed first.
+Like `fairtell.handover`, this needs only the standard library of Python 3.8.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+SOURCE = str(Path(__file__).resolve().parents[1] / "src")
+sys.path.insert(0, SOURCE)
+
+from fairtell import FairtellError  # noqa: E402
+from fairtell.handover import PYTHONS, UNFINISHED, VENV, VENV_PYTHON, requirements, unmet_here  # noqa: E402
+
+LOCK = VENV / "fairtell-lock"
+LOG = VENV / "fairtell-install.log"
+VERSIONS = f"Python {PYTHONS[-1]} to {PYTHONS[0]}"
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def succeeds(*command: str | Path) -> bool:
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def is_supported(python: str | Path) -> bool:
+    return succeeds(python, "-c", f"import sys; sys.exit('%d.%d' % sys.version_info[:2] not in {PYTHONS})")
+
+
+def venv_is_ready(extra: str) -> bool:
+    return not UNFINISHED.exists() and succeeds(VENV_PYTHON, __file__, "--extra", extra, "--check")
+
+
+def run_logged(*command: str | Path) -> bool:
+    with LOG.open("a") as log:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode == 0
+
+
+def logged_cause() -> str:
+    lines = [line.strip() for line in LOG.read_text(errors="replace").splitlines() if line.strip()]
+    return ([line for line in lines if line.startswith("ERROR")] or lines or ["no output"])[-1]
+
+
+def empty_venv() -> None:
+    for path in set(VENV.iterdir()) - {LOCK, LOG, UNFINISHED}:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def create_venv() -> None:
+    names = ["python3", "python", *(f"python{version}" for version in PYTHONS)]
+    found = dict.fromkeys(filter(None, [sys.executable, *map(shutil.which, names)]))
+    pythons = [python for python in found if is_supported(python)]
+    if not pythons:
+        raise FairtellError(f"MindSpore needs {VERSIONS}, and none is on the PATH; install or activate one")
+    say(f"Installing the requirements into {VENV} (once; about 3 GB and a few minutes)")
+    UNFINISHED.touch()
+    for python in pythons:
+        empty_venv()
+        if run_logged(python, "-m", "venv", VENV):
+            return
+    raise FairtellError(f"cannot create {VENV}; on Debian or Ubuntu, install python3-venv. Details: {LOG}")
+
+
+def install(extra: str) -> None:
+    LOG.write_text("")
+    # Only what an interrupted build left is ever deleted: any other .venv may be the user's own.
+    if UNFINISHED.exists() or set(VENV.iterdir()) <= {LOCK, LOG}:
+        create_venv()
+    elif is_supported(VENV_PYTHON):
+        say(f"Installing the missing requirements into {VENV}")
+    else:
+        raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
+    pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input")
+    if not run_logged(VENV_PYTHON, *pip, *requirements(extra)):
+        raise FairtellError(
+            f"pip failed ({logged_cause()}); check the network and free disk space, then run this again. "
+            f"Details: {LOG}"
+        )
+    UNFINISHED.unlink(missing_ok=True)
+
+
+def choose_python(extra: str) -> str:
+    if not unmet_here(requirements(extra)):
+        return sys.executable
+    if not venv_is_ready(extra):
+        VENV.mkdir(exist_ok=True)
+        with LOCK.open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                say(f"Waiting for another script to finish setting up {VENV}")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not venv_is_ready(extra):
+                install(extra)
+    return str(VENV_PYTHON)
+
+
+def main(arguments: list[str]) -> int:
+    extra = ""
+    if arguments[:1] == ["--extra"]:
+        extra, arguments = arguments[1], arguments[2:]
+    if arguments == ["--check"]:
+        return int(bool(unmet_here(requirements(extra))))
+    # Leaving by an exception makes subprocess stop pip as well.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        python = choose_python(extra)
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
+        os.execv(python, [python, *arguments])
+    except FairtellError as error:
+        say(f"error: {error}")
+    except OSError as error:
+        say(f"error: cannot set up {VENV} ({error}); activate a Python that has requirements.txt installed")
+    except KeyboardInterrupt:
+        say("Set-up was interrupted; run this again to finish it")
+        return 130
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

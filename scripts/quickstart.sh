@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Train, evaluate and export on the synthetic sample, then print explanations. Arguments go to train.py.
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+
+run=outputs/quickstart
+previous=''
+for argument in "$@"; do
+    if [[ $argument == -h || $argument == --help ]]; then exec_python "$ROOT/train.py" --help; fi
+    if [[ $argument == --output_path=* ]]; then run=${argument#*=}; fi
+    if [[ $previous == --output_path ]]; then run=$argument; fi
+    previous=$argument
+done
+# Only the quickstart's own folder is replaced without being asked.
+overwrite=false
+if [[ $run == outputs/quickstart ]]; then overwrite=true; fi
+
+explain() {
+    printf '\n%s on %s, about the %s:\n' "$@"
+    run_python -m fairtell explain --mindir "$run/model.mindir" --user "$1" --item "$2" --feature "$3"
+}
+
+run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 5 "$@"
+run_python "$ROOT/eval.py" --ckpt "$run"
+run_python "$ROOT/export.py" --ckpt "$run" --file_name "$run/model"
+explain u12 hotel2 breakfast
+explain u3 hotel0 room
+explain u3 hotel7 "air conditioning"

@@ -1,0 +1,10 @@
+"""Train a model: the same as `fairtell train`. See `python train.py --help`."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parent / "src"))
+    from fairtell.handover import run
+
+    sys.exit(run("train"))
