@@ -16,8 +16,8 @@ _MAX_VALUE_WORDS = 8
 _ROLE_NAMES = set().union(*ALIASES.values())
 # Personal details, prose, row ids and vote counts, however few values a small file gives them.
 _NEVER = re.compile(
-    r"name$|^unnamed|mail|phone|address|url$|link$|title$|summary$|headline$|text$|description$|notes?$"
-    r"|^(review|row|record|order)?(id|index|no|number)$|helpful|votes?$|^(useful|funny|cool)$"
+    r"name$|^unnamed|mail|phone|address|url$|link$|title$|summary$|headline$|text$|description$"
+    r"|notes?$|remarks?$|^(review|row|record|order)?(id|index|no|number)$|helpful|votes?$|^(useful|funny|cool)$"
 )
 
 

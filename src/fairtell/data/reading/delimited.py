@@ -135,4 +135,4 @@ def _mended(line: str, separator: str, width: int) -> list[str] | None:
     cells = line.split(separator)
     literal = separator == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
     fits = len(cells) == width and max(map(len, cells)) <= limits.MAX_FIELD_CHARS
-    return cells if literal and fits else None
+    return [re.sub(r'^ *"(.*)" *$', r"\1", cell) for cell in cells] if literal and fits else None

@@ -102,7 +102,8 @@ def open_workbook(path: Path, max_gb: float, known: set[str]) -> Table:
             f"{path} has such columns on several sheets ({', '.join(twins)}); "
             "put all rows on one sheet, or save the right one as CSV"
         )
-    table = table_below(path, names, below, "row")
+    # On a sheet, cells right of the header are side notes and not a sign of shifted columns.
+    table = table_below(path, names, ((number, cells[: len(names)]) for number, cells in below), "row")
     if len(sheets) > 1:
         table.notes.append(f"of the sheets in {path.name}, only '{title}' was read")
     return table

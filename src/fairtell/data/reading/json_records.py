@@ -15,8 +15,8 @@ from fairtell.errors import FairtellError
 INVALID = object()  # stands for a line that is not JSON
 # Numbers stay as they were written: an id of 20 digits keeps them all.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
-_BETWEEN_VALUES = re.compile(r"[\s,\x1e]*")
-_COMMENTS = re.compile(r"(?:\s*(?:#|//)[^\n]*\n)*")
+_BETWEEN_VALUES = re.compile(r"[\s,`\x1e]*")  # backticks close a pasted code block
+_COMMENTS = re.compile(r"(?:\s*(?:#|//|```)[^\n]*\n)*")
 
 
 def looks_like_json(head: str) -> bool:
@@ -54,9 +54,9 @@ def _line_values(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
 
 
 def _odd_line(path: Path, line: str) -> list[Any]:
-    """No value, several values, or a Python dict as in the older Amazon and Steam dumps."""
+    """No value, several values, a spare comma, or a Python dict as in the older Amazon and Steam dumps."""
     try:
-        return list(_streamed_values(path, iter([line])))
+        return list(_streamed_values(path, iter([re.sub(r",\s*\}\s*$", "}", line)])))
     except FairtellError:
         if not re.match(r"\s*\{u?'", line):
             return [INVALID]

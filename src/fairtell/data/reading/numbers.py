@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -20,7 +21,8 @@ Place = Callable[[str], str]  # where a value first stands in the file
 
 
 def _match(value: str) -> re.Match[str] | None:
-    return _NUMBER.fullmatch(value.lower().replace("−", "-").lstrip("'")) if len(value) < 100 else None
+    plain = unicodedata.normalize("NFKC", value).lower().replace("−", "-").lstrip("'")
+    return _NUMBER.fullmatch(plain) if len(plain) < 100 else None
 
 
 def _amount(match: re.Match[str]) -> float:

@@ -15,8 +15,10 @@ from fairtell.errors import FairtellError
 _SPECIAL_WORDS = ("<bos>", "<eos>", "<pad>", "<unk>")
 _UNKNOWN = 3
 _ID = r'"?(\d{1,18})(?:\.0)?"?'
-# user, item, rating, word ids, feature; then `sco`, which nothing uses
-_ROW = re.compile(rf'{_ID}\t{_ID}\t([^\t]*)\t"?\[((?:\d{{1,18}}(?:[, ]+|(?=\])))*)\]"?\t{_ID}(?:\t.*)?')
+# perhaps pandas' row number; user, item, rating, word ids, feature; then `sco`, which nothing uses
+_ROW = re.compile(
+    rf'(?:\d+\t)?{_ID}\t{_ID}\t([^\t]*)\t"?\[((?:\d{{1,18}}(?:[, ]+|(?=\])))*)\]"?\t{_ID}(?:\t.*)?'
+)
 
 
 class ReleaseIds:

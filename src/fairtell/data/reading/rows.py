@@ -20,7 +20,7 @@ _SPLITS = {
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")  # distinct long ids that a spreadsheet made equal
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 _PROPENSITIES = ("item_propensity", "feature_propensity")
 
 
@@ -28,7 +28,7 @@ def review_log(table: Table, config: Config) -> ReviewLog:
     columns = Columns(table, config)
     if not columns.numbers:
         raise _nothing_usable(columns)
-    _forget_blank_columns(columns, config)
+    _forget_useless_columns(columns, config)
     values = _parsed(columns, config)
     keep = np.ones(len(columns.numbers), dtype=bool)
     for reason, role, faulty in _faults(values):
@@ -53,10 +53,13 @@ def _nothing_usable(columns: Columns) -> FairtellError:
     )
 
 
-def _forget_blank_columns(columns: Columns, config: Config) -> None:
+def _forget_useless_columns(columns: Columns, config: Config) -> None:
     for role in ALIASES:
         if role not in REQUIRED and role in columns.text and not any(columns.text[role]):
             _do_without(columns, config, role, f"the column '{columns.title(role)}' is empty", "fill it in")
+    if "split" in columns.text and not any(value.lower() in _SPLITS for value in columns.text["split"]):
+        cause = f"'{columns.title('split')}' names no split"
+        _do_without(columns, config, "split", cause, "write train, valid or test in it")
 
 
 def _do_without(columns: Columns, config: Config, role: str, cause: str, cure: str) -> None:
@@ -129,4 +132,4 @@ def _faults(values: dict[str, np.ndarray]) -> list[tuple[str, str, np.ndarray]]:
 
 
 def _rounded(ids: Sequence[str] | np.ndarray) -> np.ndarray:
-    return np.array(["E+" in value and bool(_ROUNDED_ID.fullmatch(value)) for value in ids], dtype=bool)
+    return np.array(["+" in value and bool(_ROUNDED_ID.fullmatch(value)) for value in ids], dtype=bool)

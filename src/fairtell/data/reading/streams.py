@@ -100,7 +100,7 @@ def text_blocks(path: Path, encoding: str, max_gb: float, notes: list[str]) -> I
             raise FairtellError(
                 f"{path} is cut short or is not {codec} text; set the right --encoding, or save it as UTF-8"
             ) from error
-        if guessed and _STRAY_BYTE.search(text):
+        if guessed and not text.isascii() and _STRAY_BYTE.search(text):
             text = text.translate(_WINDOWS_1252)
             if note not in notes:
                 notes.append(note)

@@ -34,8 +34,10 @@ class Table:
 def cell_text(value: Any) -> str:
     """A typed cell as a CSV file would hold it."""
     if isinstance(value, str):
-        # JSON may hold half of a surrogate pair, which no output file could take.
-        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+        if not value.isascii():
+            # JSON may hold half of a surrogate pair, which no output file could take.
+            value = value.encode("utf-8", "replace").decode().replace("\xa0", " ")
+        return value.replace("\0", "")
     if value is None or value != value:
         return ""
     if isinstance(value, bool):
@@ -69,8 +71,6 @@ def find_header(rows: Sequence[Sequence[str]], known: set[str]) -> int:
 def table_below(path: Path, names: Sequence[str], rows: Iterator[Row], unit: str) -> Table:
     """The table of a CSV file or a sheet, whose rows may be blank or overrun the header."""
     header = [" ".join(name.split()) for name in names]
-    while header and not header[-1]:
-        header.pop()
     check_width(path, header)
     return Table(path, header, _fitted(rows, header), unit)
 
@@ -83,7 +83,7 @@ def check_width(path: Path, header: Sequence[str]) -> None:
 def _fitted(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
     width = len(header)
     for number, cells in rows:
-        if not any(map(str.strip, cells)):
+        if not any(map(str.strip, cells)) or (len(cells) == 1 and cells[0] == "```"):  # a pasted code block
             continue
         if len(cells) > width and filled(cells[width:]):
             yield number, "more cells than the header"

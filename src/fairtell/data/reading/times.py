@@ -38,9 +38,8 @@ def _from_text(dates: Sequence[str], layout: str) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         moments = pd.to_datetime(pd.Series(dates, dtype=object), format=layout, errors="coerce", utc=True)
-    return (moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(
-        1, "s"
-    )
+    elapsed = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "s")
+    return elapsed / np.timedelta64(1, "s")
 
 
 def _from_numbers(numbers: np.ndarray) -> np.ndarray:
