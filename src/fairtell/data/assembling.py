@@ -9,7 +9,7 @@ from fairtell.config import Config
 from fairtell.data.extraction import extract_examples
 from fairtell.data.prepared import COLUMNS, FORMAT_VERSION, OPTIONAL_COLUMNS, SPLITS, Prepared
 from fairtell.data.reviews import ReviewLog
-from fairtell.data.split_advice import check_split
+from fairtell.data.split_advice import can_be_scored, check_split
 from fairtell.data.splitting import TRAIN, UNUSED, k_core, split_reviews
 from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
@@ -28,14 +28,7 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
     examples = _random_one_first(examples, rng)
     first = ~examples["review"].duplicated().to_numpy()
     reviews = examples[first]
-    method = config.split_method
-    if method == "auto":
-        method = "source" if "split" in examples else "paper"
-    if method == "source":
-        review_sides = reviews["split"].map(SPLITS.index).to_numpy(dtype=np.int64)
-    else:
-        review_sides = split_reviews(reviews, method, config.holdout_share, rng)
-    advice = check_split(reviews, review_sides, method)
+    method, review_sides, advice = _split(reviews, config, rng)
 
     sides = review_sides[np.cumsum(first) - 1]
     stored = examples.drop(columns=["row", "split"], errors="ignore")
@@ -59,6 +52,26 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
         "notes": [*log.notes, *advice],
     }
     return Prepared(train, valid, test, stats)
+
+
+def _split(
+    reviews: pd.DataFrame, config: Config, rng: np.random.Generator
+) -> tuple[str, np.ndarray, list[str]]:
+    """The method used, the side of each review, and notes for the user."""
+    automatic = config.split_method == "auto"
+    if automatic and "split" in reviews:
+        sides = reviews["split"].map(SPLITS.index).to_numpy(dtype=np.int64)
+        return "source", sides, check_split(reviews, sides, "source")
+    method, notes = "paper" if automatic else config.split_method, []
+    sides = split_reviews(reviews, method, config.holdout_share, rng)
+    if automatic and not can_be_scored(sides):
+        method = "random"
+        sides = split_reviews(reviews, method, config.holdout_share, rng)
+        notes.append(
+            "The paper's split holds out only reviews of users who wrote several, which leaves too few to "
+            "score here. Used --split_method random instead: its test set is as biased as the training set."
+        )
+    return method, sides, notes + check_split(reviews, sides, method)
 
 
 def _as_given(rows: pd.DataFrame, max_tokens: int) -> tuple[pd.DataFrame, Counter[str]]:

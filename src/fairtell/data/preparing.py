@@ -44,7 +44,8 @@ def obtain(config: Config) -> Prepared:
 
 def run_prepare(config: Config) -> None:
     """The `fairtell prepare` command."""
-    folder = Path(config.output_path).expanduser()
+    name = _source(config).name.split(".")[0] or "sample"
+    folder = Path(config.output_path or f"outputs/{name}-prepared").expanduser()
     _check_destination(folder, config)
     prepared = prepare(config)
     save_prepared(prepared, folder)

@@ -12,34 +12,44 @@ Example = tuple[int, str, str, str]  # row, feature, mention, sentence
 # A property turns up as a subject ("the view is ..."); an idiom's noun ("a long shot") hardly does.
 _MIN_STATED_SHARE = 0.08
 # A noun that often follows "this" names the item itself ("this phone"), not an aspect of it.
-_MIN_POINTED_SHARE = 0.25
+_MIN_POINTED_SHARE = 0.2
+# A word that is mostly written with a capital, or hardly ever with an article, is a name.
+_MIN_ARTICLE_SHARE = 0.03
+_MAX_CAPITALISED_SHARE = 0.4
 
 
 def default_min_count(clauses: int) -> int:
-    """2 for a small file, about 4 for 40,000 clauses, about 30 for two million."""
-    return max(1 if clauses < 200 else 2, round(clauses**0.5 / 50))
+    """1 or 2 for a small file, 3 for 40,000 clauses, 20 for two million."""
+    return max(1 if clauses < 200 else 2, round(clauses**0.5 / 70))
 
 
 def mine_features(scan: Scan, min_count: int) -> frozenset[str]:
+    """Nouns and noun pairs that at least `min_count` clauses describe."""
+    names = {
+        word
+        for word, count in scan.capitalised.items()
+        if count > max(1, _MAX_CAPITALISED_SHARE * scan.words[word])
+    }
+    uses = Counter((mention, clause.stated) for clause in scan.candidates for mention in clause.mentions)
     described: Counter[str] = Counter()
     stated: Counter[str] = Counter()
-    for candidate in scan.candidates:
-        for mention in candidate.mentions:
-            for form in _readings(mention):
-                described[form] += 1
-                stated[form] += candidate.stated
-    features = set()
-    for mention, count in list(described.items()):
-        if (folded := fold_phrase(mention)) != mention:
-            described[folded] += described.pop(mention)
-            stated[folded] += stated.pop(mention)
-    for feature, count in described.items():
-        compound = " " in feature
-        if count < min_count + compound or feature in EMPTY_NOUNS or len(feature) < 2:
-            continue
-        if min_count == 1 or stated[feature] >= max(_MIN_STATED_SHARE * count, min_count / 2):
-            features.add(feature)
-    return frozenset(features)
+    for (mention, is_stated), count in uses.items():
+        for form in _readings(mention):
+            if names.isdisjoint(form.split()):
+                described[fold_phrase(form)] += count
+                stated[fold_phrase(form)] += count * is_stated
+
+    def is_feature(form: str, count: int) -> bool:
+        if form in EMPTY_NOUNS or len(form) < 2 or count < min_count + (" " in form):
+            return False
+        if min_count == 1:
+            return True
+        takes_article = " " in form or scan.named[form] > _MIN_ARTICLE_SHARE * scan.words[form]
+        return takes_article and stated[form] >= min(
+            max(_MIN_STATED_SHARE * count, min_count / 3), 2 * min_count
+        )
+
+    return frozenset(form for form, count in described.items() if is_feature(form, count))
 
 
 def item_nouns(scan: Scan) -> frozenset[str]:
@@ -51,7 +61,11 @@ def item_nouns(scan: Scan) -> frozenset[str]:
 
 
 def choose_examples(scan: Scan, features: frozenset[str], last_resort: frozenset[str]) -> Iterator[Example]:
-    """One example per distinct clause. `last_resort` features count only where a review has no other."""
+    """One example per distinct clause.
+
+    The item itself (`last_resort`, or any noun after "this") counts only as the subject of a
+    statement, and only in a review with nothing else.
+    """
     for row, candidates in groupby(scan.candidates, key=lambda candidate: candidate.row):
         aspects: dict[str, Example] = {}
         others: list[Example] = []
@@ -62,14 +76,14 @@ def choose_examples(scan: Scan, features: frozenset[str], last_resort: frozenset
                     continue
                 feature = fold_phrase(form)
                 example = (row, feature, form, candidate.sentence)
-                if feature.rpartition(" ")[2] in last_resort:
-                    others.append(example)
-                else:
+                if not candidate.pointed and feature.rpartition(" ")[2] not in last_resort:
                     aspects.setdefault(candidate.sentence, example)
                     break
+                if candidate.stated:
+                    others.append(example)
         yield from aspects.values() or others[:1]
 
 
 def _readings(mention: str) -> tuple[str, ...]:
-    """ "battery life" is a feature of its own if common, and otherwise a kind of "life"."""
+    """A noun pair is a feature of its own if it is common; otherwise its last word is."""
     return (mention, mention.rpartition(" ")[2]) if " " in mention else (mention,)

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fairtell.data.extraction.clauses import Span, clause_spans, describing_clauses, phrase_end
+from fairtell.data.extraction.clauses import (
+    Span,
+    clause_spans,
+    describing_clauses,
+    phrase_end,
+)
 from fairtell.data.extraction.tagging import english_share, fold, tag
 from fairtell.data.extraction.tokens import tokenize
 
@@ -15,6 +20,7 @@ MIN_ENGLISH_SHARE = 0.5
 _MAX_REVIEW_TOKENS = 20_000
 _MIN_WORDS_TO_JUDGE_LANGUAGE = 8
 _NAMED = re.compile(r"[Dd][JA]?N(?!N)")
+_CAPITALISED = re.compile(r"[a-z] ([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
 _PHRASE_START = re.compile(r"(?<![DdJAjR#NU])[DdJAjN]")
 
 
@@ -23,18 +29,23 @@ class Candidate(NamedTuple):
     sentence: str
     mentions: tuple[str, ...]  # the best first
     stated: bool  # "the MENTION is ...", rather than "a nice MENTION"
+    pointed: bool = False  # "this MENTION is ..."
 
 
 @dataclass
 class Scan:
     candidates: list[Candidate] = field(default_factory=list)
     foreign_rows: list[int] = field(default_factory=list)
+    words: Counter[str] = field(default_factory=Counter)
+    capitalised: Counter[str] = field(default_factory=Counter)  # inside a sentence
     named: Counter[str] = field(default_factory=Counter)  # nouns after any determiner
     pointed_at: Counter[str] = field(default_factory=Counter)  # nouns after "this" or "these"
 
     def add(self, other: "Scan") -> None:
         self.candidates += other.candidates
         self.foreign_rows += other.foreign_rows
+        self.words.update(other.words)
+        self.capitalised.update(other.capitalised)
         self.named.update(other.named)
         self.pointed_at.update(other.pointed_at)
 
@@ -69,14 +80,16 @@ class Scanner:
             elif listed:
                 scan.candidates += self._about_known(row, words, listed)
             else:
-                self._mine(row, words, scan)
+                self._mine(row, text, words, scan)
         return scan
 
     def _is_foreign(self, words: list[str]) -> bool:
         judged = self.check_language and len(words) >= _MIN_WORDS_TO_JUDGE_LANGUAGE
         return judged and english_share(words[:60]) < MIN_ENGLISH_SHARE
 
-    def _mine(self, row: int, words: list[str], scan: Scan) -> None:
+    def _mine(self, row: int, text: str, words: list[str], scan: Scan) -> None:
+        scan.words.update(words)
+        scan.capitalised.update(" ".join(_CAPITALISED.findall(text)).lower().split())
         tags = tag(words)
         for phrase in _NAMED.finditer(tags):
             noun = fold(words[phrase.end() - 1])
@@ -85,7 +98,8 @@ class Scanner:
                 scan.pointed_at[noun] += 1
         for start, end, nouns, stated in describing_clauses(tags, self.max_tokens):
             mentions = tuple(" ".join(words[max(first, last - 2) : last]) for first, last in nouns)
-            scan.candidates.append(Candidate(row, " ".join(words[start:end]), mentions, stated))
+            pointed = tags[start] == "d" and not tags[start + 1 : nouns[0][0]].strip("JAjRU#N,")
+            scan.candidates.append(Candidate(row, " ".join(words[start:end]), mentions, stated, pointed))
 
     def _about_known(
         self, row: int, words: list[str], features: dict[str, list[list[str]]]

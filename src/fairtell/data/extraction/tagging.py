@@ -20,6 +20,7 @@ _PENN = {
     **{"VBZ": "V", "VBG": "G", "CD": "#", "MD": "M", "DT": "D"},
 }
 _ADJECTIVE_ENDING = re.compile(r"(?:[^aeot]y|[^i]ty|ey|ish|ful|[ai]ble|ous|ive|less|ic|est|esque|-like)$")
+_MODEL_NAME = re.compile(r"\d|^[ivx]+$")
 _MIN_POLARITY = 0.2
 _CACHED_WORDS = 1 << 18
 
@@ -30,11 +31,13 @@ _CONTEXT_RULES = [
         (r"S(?=[JAR])", "R"),  # so good
         (r"(?:I|[Mq]|[.,CY]i)R*N(?![NB])", "v"),  # we book, it works
         (r"[DdJAjN][LvVG](?=R*B)|[.,][LvG](?=R*B)", "N"),  # the finish is
+        (r"DA(?=B)|[C,O]V(?=[.,C])|P[vL](?=[.,CY])", "N"),  # the light is, nuts and hops, on finish
+        (r"IR?P(?=D)", "K"),  # i like the
         (r"[DO][Lv]|D[jJA]*[VG](?![NJA])", "N"),  # the taste, the setting
         (r"[JA][LV]|[JA][vG](?![DdpiIN])", "N"),  # a dry finish
         (r"[DJAO]R*[EG](?=[JA]*N)", "A"),  # a heated pool
         (r"(?<=[.,CYw])R*E(?=N)", "A"),  # roasted nuts
-        (r"[JA]N[Lv](?=[.,CYwP])", "N"),  # a sweet fruit taste
+        (r"[JA]N(?:[Lv](?=[.,CYwP])|G(?=[.,CY]))", "N"),  # a sweet fruit taste
         (r"[BL]R*t(?=[JA])", "R"),  # not that good
         (r"[.,CYX]t(?=R*[BH])", "d"),  # that is
     )
@@ -77,6 +80,8 @@ def word_tag(word: str) -> str:
 def _guess_tag(word: str) -> str:
     if len(word) == 1 or "'" in word:
         return "x"
+    if _MODEL_NAME.search(word):
+        return "U"
     if "/" in word:
         return word_tag(word.rsplit("/", 1)[1]).replace("N", "U")
     if lexicon().get(word.capitalize(), "").startswith("NNP") and fold(word) not in lexicon():
@@ -114,8 +119,10 @@ def fold(word: str) -> str:
         for stem in stems:
             if known.get(stem) in wanted:
                 return stem
-    if word in known or word.endswith(("us", "is")):
+    if word.endswith(("us", "is")) or any(stem in known for stem in stems):
         return word
+    if word in known and word.endswith("ies"):
+        return word[:-3] + "y"
     return word[:-2] if word.endswith(("sses", "shes", "xes")) else word[:-1]
 
 

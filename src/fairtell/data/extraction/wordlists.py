@@ -13,13 +13,15 @@ CLOSED_CLASSES = {
     "d": _words("this these those"),
     "t": _words("that"),
     "I": _words("i we"),
-    "i": _words("it they there everything"),
+    "i": _words("it they everything"),
+    "e": _words("there"),
+    "Q": _words("there's theres"),
     "p": _words(
         """you he she me us them him one ones something anything nothing someone anyone everyone nobody
         myself yourself itself themselves mine yours ours i'm im i've ive i'd i'll we're we've we'd we'll
         you're youre you'll you've you'd he's she's it'll let's"""
     ),
-    "q": _words("it's they're theyre there's theres that's thats"),
+    "q": _words("it's they're theyre that's thats"),
     "B": _words(
         """is are was were isn't aren't wasn't weren't isnt arent wasnt werent seems seem seemed remains
         remained becomes became felt looked sounded tasted smelled"""
@@ -47,6 +49,7 @@ CLOSED_CLASSES = {
     "T": _words("to"),
     "w": _words("with"),
     "S": _words("so"),
+    "A": _words("light medium"),
     "R": _words(
         """very not too quite pretty really rather fairly super extra way just also still always never
         overall somewhat kinda bit well enough more less most much even almost here far"""
@@ -79,7 +82,7 @@ EMPTY_NOUNS = _words(
     time day night week weekend month year hour minute second moment morning afternoon evening today
     yesterday tomorrow while period occasion start beginning future past life world
     people person man woman guy girl boy kid child friend family wife husband son daughter brother
-    sister mother father mom dad folk lady fan beginner reviewer buyer everybody other
+    sister mother father mom dad folk lady fan beginner reviewer buyer everybody other others
     idea reason problem issue complaint concern question answer opinion thought impression review
     comment criticism gripe downside drawback upside plus minus pro con negative positive advantage
     benefit bonus surprise shame mistake difference change chance luck news advice suggestion
@@ -88,7 +91,7 @@ EMPTY_NOUNS = _words(
     star rating score word name thanks god hell shit crap damn wow lol yes etc expectation
     good bad best worst fun joy pleasure favorite favourite winner success failure mess waste
     money buck dollar cent euro percent situation condition state opportunity exception purpose goal
-    middle bottom top front back edge line set step move run go hit shot turn"""
+    middle bottom top front back edge line set step walk move run go hit shot turn"""
 )
 
 IRREGULAR_PLURALS = {
@@ -100,4 +103,5 @@ IRREGULAR_PLURALS = {
     "mice": "mouse",
     "lenses": "lens",
     "buses": "bus",
+    "clothes": "clothes",
 }
