@@ -106,7 +106,8 @@ def _join_rows(examples: pd.DataFrame, rows: pd.DataFrame, log: ReviewLog) -> pd
     for name in log.attributes:
         taken = name in (*COLUMNS, "row", "predicted_rating")
         joined[f"{name}_attribute" if taken else name] = rows[name].iloc[row].reset_index(drop=True)
-    return joined
+    text = [name for name in joined if not pd.api.types.is_numeric_dtype(joined[name])]
+    return joined.astype(dict.fromkeys(text, str))
 
 
 def _review_numbers(rows: pd.DataFrame, log: ReviewLog) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -98,7 +99,12 @@ def _scan(texts: pd.Series, row_features: list[str] | None, scanner: Scanner, co
     scan = Scan()
     hidden = not sys.stderr.isatty()
     with tqdm(total=len(texts), desc="extracting", unit=" reviews", disable=hidden, leave=False) as bar:
-        for start, part in zip(starts, Parallel(workers, return_as="generator")(jobs), strict=True):
-            scan.add(part)
-            bar.update(min(CHUNK_REVIEWS, len(texts) - start))
+        try:
+            for start, part in zip(starts, Parallel(workers, return_as="generator")(jobs), strict=True):
+                scan.add(part)
+                bar.update(min(CHUNK_REVIEWS, len(texts) - start))
+        except BrokenExecutor as error:
+            raise FairtellError(
+                "an extraction worker was killed, most likely for lack of memory. Try --workers 1"
+            ) from error
     return scan

@@ -105,7 +105,9 @@ class Scanner:
         self, row: int, words: list[str], features: dict[str, list[list[str]]]
     ) -> list[Candidate]:
         """Clauses that describe one of `features`; failing that, clauses that merely hold one."""
-        places = list(_find(words, features))
+        found = list(_find(words, features))
+        inner = {end for first, last in found for end in range(first + 1, last)}
+        places = [place for place in found if place[1] not in inner]  # "room service" is not a "room"
         if not places:
             return []
         tags = tag(words)

@@ -111,8 +111,8 @@ def fold(word: str) -> str:
     known = lexicon()
     if word in known and known[word] not in ("NNS", "VBZ"):
         return word
-    stems = [word[:-1]]
-    for plural, singular in (("ies", "y"), ("ves", "f"), ("ves", "fe"), ("es", "")):
+    stems = [word[:-3] + "y", word[:-1]] if word.endswith("ies") else [word[:-1]]
+    for plural, singular in (("ves", "f"), ("ves", "fe"), ("es", "")):
         if word.endswith(plural):
             stems.append(word.removesuffix(plural) + singular)
     for wanted in (("NN",), ("VB", "VBP", "VBG")):
