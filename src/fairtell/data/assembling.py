@@ -16,7 +16,7 @@ from fairtell.errors import FairtellError
 
 
 def assemble(log: ReviewLog, config: Config) -> Prepared:
-    rows = log.rows.reset_index(drop=True)
+    rows = log.rows
     examples, unusable = (
         _as_given(rows, config.seq_max_len) if log.extracted else extract_examples(rows, config)
     )
@@ -81,7 +81,7 @@ def _as_given(rows: pd.DataFrame, max_tokens: int) -> tuple[pd.DataFrame, Counte
         _cut(text, feature, max_tokens) for text, feature in zip(rows["text"], features, strict=True)
     ]
     examples = pd.DataFrame(
-        {"row": rows.index, "feature": features, "mention": features, "sentence": sentences}
+        {"row": range(len(rows)), "feature": features, "mention": features, "sentence": sentences}
     )
     usable = (examples["feature"] != "") & (examples["sentence"] != "")
     return examples[usable], Counter({"no feature or no sentence": int((~usable).sum())})

@@ -12,6 +12,8 @@ from fairtell.files import atomic
 
 NUMBER_COLUMNS = ("review", "rating", "predicted_rating", "time", "item_propensity", "feature_propensity")
 
+_ROWS_AT_ONCE = 50_000
+
 # A leading apostrophe makes a spreadsheet show the cell as text. Cells that already look
 # escaped get one more, so that reading can always take exactly one off.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -27,7 +29,15 @@ def _unescape(cell: str) -> str:
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write `frame` atomically, without its index. No text cell can run as a formula."""
-    safe = pd.DataFrame(
+    with atomic(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+            _escaped(frame.iloc[start : start + _ROWS_AT_ONCE]).to_csv(
+                stream, header=start == 0, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+            )
+
+
+def _escaped(frame: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
         {
             _escape(name): column
             if pd.api.types.is_numeric_dtype(column)
@@ -35,8 +45,6 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
             for name, column in frame.items()
         }
     )
-    with atomic(Path(path)) as scratch:
-        safe.to_csv(scratch, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
 
 
 def read_csv(path: Path, numbers: Collection[str] = NUMBER_COLUMNS) -> pd.DataFrame:

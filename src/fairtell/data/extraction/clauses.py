@@ -47,6 +47,7 @@ _AWAITS_NOUN = re.compile(r"[DPOwT][RJAj,CY]*$")
 # "the room was clean and the service ...": what follows belongs to another statement.
 _NEW_TOPIC = re.compile(r"(?<=[JA])[,C]+D|,C?DN{1,3}$")
 _AFTER_COMMA = re.compile(r"(?<![JA]),[CY]?")
+_OPINION = re.compile(r"[JAK]|RE")  # every pattern needs one; most clauses are ruled out here
 _NARRATOR = re.compile(r"[IpWM]")
 _GOOD_ENDING = "NUJAERG#vLiepxbV"
 
@@ -73,7 +74,7 @@ def clause_spans(tags: str) -> Iterator[tuple[int, int, bool]]:
 def describing_clauses(tags: str, max_tokens: int) -> Iterator[Clause]:
     """Clauses that do not overlap and hold at most `max_tokens` tokens."""
     for start, end, question in clause_spans(tags):
-        while not question and end - start >= MIN_STATEMENT_TOKENS:
+        while not question and end - start >= MIN_STATEMENT_TOKENS and _OPINION.search(tags, start, end):
             clause = _clause_at(
                 tags, start, min(end, start + max(_MAX_CLAUSE_TOKENS, max_tokens + 1)), max_tokens
             )

@@ -50,9 +50,10 @@ def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, 
         )
     columns = ["row", "feature", "mention", "sentence"]
     examples = pd.DataFrame(choose_examples(scan, features, last_resort), columns=columns, dtype=object)
+    foreign = len(scan.foreign_rows)
+    del scan  # the largest thing in memory
     if examples.empty:
         raise FairtellError(f"no features found in {len(rows):,} reviews. {cure}")
-    foreign = len(scan.foreign_rows)
     dropped = Counter({"not English": foreign, reason: len(rows) - foreign - examples["row"].nunique()})
     return examples.astype({"row": "int64"}), +dropped
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from fairtell.data.extraction.clauses import (
@@ -19,6 +20,7 @@ MIN_ENGLISH_SHARE = 0.5
 # Far above any real review; keeps one runaway cell from stalling a worker.
 _MAX_REVIEW_TOKENS = 20_000
 _MIN_WORDS_TO_JUDGE_LANGUAGE = 8
+_MAX_WORDS_TO_JUDGE_LANGUAGE = 60
 _NAMED = re.compile(r"[Dd][JA]?N(?!N)")
 _CAPITALISED = re.compile(r"[a-z] ([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
 _PHRASE_START = re.compile(r"(?<![DdJAjR#NU])[DdJAjN]")
@@ -50,6 +52,7 @@ class Scan:
         self.pointed_at.update(other.pointed_at)
 
 
+@lru_cache(1 << 16)
 def fold_phrase(phrase: str) -> str:
     """A feature's standard form: its last word in the singular."""
     modifiers, space, head = phrase.rpartition(" ")
@@ -85,7 +88,7 @@ class Scanner:
 
     def _is_foreign(self, words: list[str]) -> bool:
         judged = self.check_language and len(words) >= _MIN_WORDS_TO_JUDGE_LANGUAGE
-        return judged and english_share(words[:60]) < MIN_ENGLISH_SHARE
+        return judged and english_share(words[:_MAX_WORDS_TO_JUDGE_LANGUAGE]) < MIN_ENGLISH_SHARE
 
     def _mine(self, row: int, text: str, words: list[str], scan: Scan) -> None:
         scan.words.update(words)
@@ -98,6 +101,7 @@ class Scanner:
                 scan.pointed_at[noun] += 1
         for start, end, nouns, stated in describing_clauses(tags, self.max_tokens):
             mentions = tuple(" ".join(words[max(first, last - 2) : last]) for first, last in nouns)
+            mentions = _shared(mentions)
             pointed = tags[start] == "d" and not tags[start + 1 : nouns[0][0]].strip("JAjRU#N,")
             scan.candidates.append(Candidate(row, " ".join(words[start:end]), mentions, stated, pointed))
 
@@ -134,6 +138,12 @@ class Scanner:
                     if stop:
                         yield opening, stop, (first, last)
                         break
+
+
+@lru_cache(1 << 14)
+def _shared(mentions: tuple[str, ...]) -> tuple[str, ...]:
+    """The first equal tuple seen, so that millions of clauses do not each keep a copy."""
+    return mentions
 
 
 def _by_last_word(features: frozenset[str]) -> dict[str, list[list[str]]]:
