@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.translate.bleu_score import corpus_bleu
+from rouge_score.rouge_scorer import RougeScorer
 
 from fairtell import FairtellError
 from fairtell.metrics import quick_scores, rating_scores, text_scores
-from fairtell.metrics.overlap import count_overlap
+from fairtell.metrics.overlap import BLOCK_ROWS, count_overlap
 
 ROOT = Path(__file__).parents[2]
 VECTORS = json.loads((ROOT / "tests/fixtures/metric_vectors.json").read_text())
@@ -72,11 +73,28 @@ def test_feature_scores_equal_a_search_of_every_pair(corpus):
     )
 
 
+def test_many_copies_of_a_corpus_score_as_one():
+    columns = VECTORS[0]["references"], VECTORS[0]["generated"]
+    one, many = text_scores(*columns), text_scores(*(column * BLOCK_ROWS for column in columns))
+    assert many == pytest.approx(one | {"usr": one["usr"] / BLOCK_ROWS})
+
+
 def test_forms_fold_and_set_the_universe():
     generated = ["the rooms are big", "battery life is long", "life of the battery", "a room with a sauna"]
     forms = {"rooms": "room", "battery life": "battery life", "pool": "pool", "pools": "pool", "gym": "gym"}
     scores = text_scores(generated, generated, ["room", "battery life", "battery life", "sauna"], forms)
     assert (scores["fmr"], scores["fcr"], scores["div"]) == pytest.approx((3 / 4, 2 / 4, 1 / 6))
+
+
+@settings(quick, max_examples=100)
+@given(
+    st.lists(st.tuples(*[st.lists(st.text("abB1-'é", max_size=3)).map(" ".join)] * 2), min_size=1, max_size=4)
+)
+def test_library_rouge_equals_the_library(pairs):
+    scores = text_scores(*zip(*pairs, strict=True))
+    for kind in "12L":
+        expected = [RougeScorer([f"rouge{kind}"]).score(*pair)[f"rouge{kind}"].fmeasure for pair in pairs]
+        assert scores[f"rouge_score_{kind.lower()}_f"] == pytest.approx(100 * np.mean(expected))
 
 
 def test_library_rouge_counts_repeats_and_order():

@@ -14,21 +14,16 @@ def _forms(features: Iterable[str], feature_forms: Mapping[str, str] | None) -> 
 
 def _named(generated: Sequence[str], forms: Mapping[str, str]) -> dict[str, set[str]]:
     """The folded features in each distinct sentence, matched as whole consecutive words."""
-    by_first_word: dict[str, dict[int, dict[tuple[str, ...], str]]] = {}
-    for surface, folded in forms.items():
-        if phrase := tuple(surface.split()):
-            by_first_word.setdefault(phrase[0], {}).setdefault(len(phrase), {})[phrase] = folded
+    phrases = {" ".join(surface.split()): folded for surface, folded in forms.items()}
+    lengths = {phrase.count(" ") + 1 for phrase in phrases} - {1}
+    openers = {phrase.split()[0] for phrase in phrases if " " in phrase}
 
-    def find(words: tuple[str, ...]) -> set[str]:
-        return {
-            phrases[words[at : at + length]]
-            for at, word in enumerate(words)
-            if word in by_first_word
-            for length, phrases in by_first_word[word].items()
-            if words[at : at + length] in phrases
-        }
+    def find(words: list[str]) -> set[str]:
+        starts = [at for at, word in enumerate(words) if word in openers]
+        spans = words + [" ".join(words[at : at + length]) for at in starts for length in lengths]
+        return {phrases[span] for span in spans if span in phrases}
 
-    return {sentence: find(tuple(sentence.split())) for sentence in set(generated)}
+    return {sentence: find(sentence.split()) for sentence in dict.fromkeys(generated)}
 
 
 def feature_matches(

@@ -1,17 +1,18 @@
 """BLEU and ROUGE as the PETER and USER code defines them, from n-gram counts kept per row."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
-MAX_ORDER = 4
+BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """N-gram counts. Each array is (rows, MAX_ORDER); column n - 1 is about n-grams."""
+    """N-gram counts. Each array is (rows, max_order); column n - 1 is about n-grams."""
 
     reference: np.ndarray
     generated: np.ndarray
@@ -21,25 +22,33 @@ class Overlap:
     distinct_matched: np.ndarray
 
 
-def count_overlap(references: Sequence[str], generated: Sequence[str]) -> Overlap:
-    from pandas import factorize
+def count_overlap(references: Sequence[str], generated: Sequence[str], max_order: int = 4) -> Overlap:
+    # Blocks keep the arrays inside the processor's cache, and the sorting linear in the rows.
+    references, generated = list(references), list(generated)
+    blocks = [
+        _count_block(references[at : at + BLOCK_ROWS], generated[at : at + BLOCK_ROWS], max_order)
+        for at in range(0, len(references), BLOCK_ROWS)
+    ]
+    return Overlap(*np.concatenate(blocks, axis=1))
 
+
+def _count_block(references: list[str], generated: list[str], max_order: int) -> np.ndarray:
     rows = len(references)
-    sentences = [sentence.split() for sentence in chain(references, generated)]
+    sentences = [line.split() for line in references + generated]
     lengths = np.array([len(words) for words in sentences], dtype=np.int64)
-    ids: dict[str, int] = {}
-    words = np.array([ids.setdefault(word, len(ids)) for word in chain(*sentences)], dtype=np.int64)
+    ids: dict[str, int] = defaultdict(itertools.count().__next__)
+    words = np.fromiter(map(ids.__getitem__, itertools.chain(*sentences)), dtype=np.int64)
     sentence = np.repeat(np.arange(2 * rows), lengths)
     start = np.arange(len(words))
     end = np.cumsum(lengths)[sentence]
 
-    counts = np.zeros((6, rows, MAX_ORDER), dtype=np.int64)
+    counts = np.zeros((6, rows, max_order), dtype=np.int64)
     # An id names a row and an n-gram together. It starts as the row and takes in one word per order.
     gram = sentence % rows
-    for offset in range(MAX_ORDER):
+    for offset in range(max_order):
         fits = start + offset < end[start]
         start = start[fits]
-        gram, distinct = factorize(gram[fits] * len(ids) + words[start + offset])
+        distinct, gram = np.unique(gram[fits] * len(ids) + words[start + offset], return_inverse=True)
         row = np.zeros(len(distinct), dtype=np.int64)
         row[gram] = sentence[start] % rows
         in_reference = np.bincount(gram[sentence[start] < rows], minlength=len(distinct))
@@ -47,7 +56,7 @@ def count_overlap(references: Sequence[str], generated: Sequence[str]) -> Overla
         for kind, count in enumerate((in_reference, in_generated, np.minimum(in_reference, in_generated))):
             counts[kind, :, offset] = np.bincount(row, count, minlength=rows)
             counts[kind + 3, :, offset] = np.bincount(row[count > 0], minlength=rows)
-    return Overlap(*counts)
+    return counts
 
 
 def bleu_statistics(overlap: Overlap, order: int) -> np.ndarray:

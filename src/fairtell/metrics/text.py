@@ -1,16 +1,13 @@
 """All the scores of a set of generated sentences, under flat keys."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-
-import numpy as np
 
 from fairtell.metrics.checks import check_rows
 from fairtell.metrics.features import coverage_and_diversity, feature_matches
+from fairtell.metrics.library_rouge import library_rouge
 from fairtell.metrics.overlap import bleu_statistics, count_overlap, pooled_bleu, rouge_rows
 
 QUICK_KEYS = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f", "usr", "fmr")
-LIBRARY_KEYS = {"rouge1": "rouge_score_1_f", "rouge2": "rouge_score_2_f", "rougeL": "rouge_score_l_f"}
 
 
 def text_scores(
@@ -28,7 +25,7 @@ def text_scores(
     scores = _core_scores(references, generated, features, feature_forms)
     if features is not None:
         scores |= coverage_and_diversity(generated, features, feature_forms)
-    return scores | _library_rouge(references, generated)
+    return scores | library_rouge(references, generated)
 
 
 def quick_scores(
@@ -58,15 +55,3 @@ def _core_scores(
     if features is not None:
         scores["fmr"] = float(feature_matches(generated, features, feature_forms).mean())
     return scores
-
-
-def _library_rouge(references: Sequence[str], generated: Sequence[str]) -> dict[str, float]:
-    from rouge_score.rouge_scorer import RougeScorer
-    from rouge_score.tokenizers import DefaultTokenizer
-
-    # Left to choose the same tokenizer itself, the scorer logs a line and so configures the root logger.
-    scorer = RougeScorer(list(LIBRARY_KEYS), tokenizer=DefaultTokenizer(use_stemmer=False))
-    pairs = Counter(zip(references, generated, strict=True))
-    values = [[score.fmeasure for score in scorer.score(*pair).values()] for pair in pairs]
-    means = 100.0 * np.average(values, axis=0, weights=list(pairs.values()))
-    return dict(zip(LIBRARY_KEYS.values(), means.tolist(), strict=True))
