@@ -4,6 +4,7 @@ That is this Python if it has them, and otherwise the one in `.venv`, which is b
 Like `fairtell.handover`, this needs only the standard library of Python 3.8.
 """
 
+# ruff: noqa: E402
 from __future__ import annotations
 
 import fcntl
@@ -17,12 +18,11 @@ from pathlib import Path
 SOURCE = str(Path(__file__).resolve().parents[1] / "src")
 sys.path.insert(0, SOURCE)
 
-from fairtell import FairtellError  # noqa: E402
-from fairtell.handover import PYTHONS, UNFINISHED, VENV, VENV_PYTHON, requirements, unmet_here  # noqa: E402
+from fairtell import FairtellError
+from fairtell.handover import PYTHONS, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, requirements, unmet_here
 
 LOCK = VENV / "fairtell-lock"
 LOG = VENV / "fairtell-install.log"
-VERSIONS = f"Python {PYTHONS[-1]} to {PYTHONS[0]}"
 
 
 def say(message: str) -> None:
@@ -51,7 +51,7 @@ def run_logged(*command: str | Path) -> bool:
 
 def logged_cause() -> str:
     lines = [line.strip() for line in LOG.read_text(errors="replace").splitlines() if line.strip()]
-    return ([line for line in lines if line.startswith("ERROR")] or lines or ["no output"])[-1]
+    return next((line for line in lines if line.startswith("ERROR")), lines[-1] if lines else "no output")
 
 
 def empty_venv() -> None:
@@ -88,10 +88,7 @@ def install(extra: str) -> None:
         raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
     pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input")
     if not run_logged(VENV_PYTHON, *pip, *requirements(extra)):
-        raise FairtellError(
-            f"pip failed ({logged_cause()}); check the network and free disk space, then run this again. "
-            f"Details: {LOG}"
-        )
+        raise FairtellError(f"pip failed ({logged_cause()}); see {LOG}, fix the cause and run this again")
     UNFINISHED.unlink(missing_ok=True)
 
 

@@ -18,6 +18,7 @@ VENV = ROOT / ".venv"
 VENV_PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 UNFINISHED = VENV / "fairtell-unfinished"  # exists from the start of a build until it has succeeded
 PYTHONS = ("3.12", "3.11", "3.10")
+VERSIONS = f"Python {PYTHONS[-1]} to {PYTHONS[0]}"
 _HANDED_OVER = "FAIRTELL_HANDED_OVER"
 
 
@@ -44,7 +45,7 @@ def _extra(name: str) -> list[str]:
 def unmet(wanted: list[str]) -> list[str]:
     """What this Python lacks, or has in a wrong version. It reads metadata and imports none of them."""
     if f"{sys.version_info[0]}.{sys.version_info[1]}" not in PYTHONS:
-        return [f"Python {PYTHONS[-1]} to {PYTHONS[0]}"]
+        return [f"MindSpore, which needs {VERSIONS}"]
     try:
         from packaging.requirements import Requirement
     except ImportError:  # MindSpore depends on it, so that is missing too
