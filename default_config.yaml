@@ -91,9 +91,10 @@ pui_reg: 1.0
 alternate_num: 1
 max_lr: 0.01
 t: 1.0
-protect_num: 1.0e-7
+protect_num: 1.0e-12
 
 # Fairness
+fairness: none
 attribute: ""
 
 # Optimisation
@@ -110,6 +111,8 @@ rating_reg: 1.0
 text_reg: 1.0
 context_reg: 0.0
 l2_reg: 0.0
+factor_reg: 0.1
+pack_batches: true
 
 # Decoding
 decoding: greedy
@@ -125,7 +128,6 @@ temperature: 1.0
 
 # Evaluating, exporting and explaining
 split: test
-feature_source: given
 generated_file_path: generated.txt
 file_name: ""
 file_format: MINDIR
@@ -218,6 +220,7 @@ alternate_num: "Max steps for each min step."
 max_lr: "The adversary's learning rate."
 t: "Temperature of the adversary's softmax."
 protect_num: "Added to the denominator of each weight."
+fairness: "The fairness method."
 attribute: "The protected attribute columns, comma-separated."
 epochs: "Passes over the training data, at the most."
 batch_size: "Examples in a step."
@@ -232,6 +235,8 @@ rating_reg: "Weight of the rating loss."
 text_reg: "Weight of the text loss."
 context_reg: "Weight of the bag-of-words task of PETER and NRT."
 l2_reg: "Weight decay of the min step."
+factor_reg: "Regularisation of MF and SVD++."
+pack_batches: "Give every batch the same mix of sentence lengths, so that padding is skipped."
 decoding: "How sentences are searched for."
 ban_unk: "Never write <unk>."
 ban_repeats: "Never write a pair of words twice, or one word twice in a row."
@@ -243,7 +248,6 @@ top_k: "Sample among this many likeliest words."
 top_p: "Of those, sample among the fewest that hold this much probability."
 temperature: "Temperature of sampling."
 split: "The rows to evaluate on."
-feature_source: "Give the model each row's true feature, or one predicted from the training rows."
 generated_file_path: "Where eval writes the sentences. A relative path is inside the run folder."
 file_name: "Export writes NAME.mindir and NAME.json. Default: model, in the run folder."
 file_format: "The export format."
@@ -268,9 +272,9 @@ propensity: [auto, frequency, mf, time, logged]
 weight_scale: [release, paper]
 weight_target: [both, rating, text]
 feature_head: [features, vocabulary]
+fairness: [none, attribute]
 optimizer: [adam, sgd]
 select_by: [apart, sum]
 decoding: [greedy, beam, sample]
 split: [test, valid]
-feature_source: [given, predicted]
 file_format: [MINDIR]

@@ -72,15 +72,19 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 
 
 def _file_settings(name: str, model: str | None) -> dict[str, Any]:
-    """A file's settings, then those that it lists for the chosen backbone under `per_model`."""
+    """The preset that a file `extends`, the file's own settings, then its `per_model` part for the backbone."""
     path = find_config(name)
     raw = read_yaml(path)
-    per_model = raw.pop("per_model", None) or {}
+    preset, per_model = raw.pop("extends", None), raw.pop("per_model", None) or {}
     try:
         if not isinstance(per_model, dict) or not all(isinstance(part, dict) for part in per_model.values()):
             raise FairtellError("per_model must map each model's name to its settings")
+        if preset is not None and not (PRESETS / f"{preset}.yaml").is_file():
+            raise FairtellError(f"extends must name a preset (released, paper or plain), not {preset!r}")
         sections = {convert("model", key): typed_settings(part) for key, part in per_model.items()}
         settings = typed_settings(raw)
     except FairtellError as error:
         raise FairtellError(f"{path}: {error}") from None
-    return settings | sections.get(model or settings.get("model", defaults().values["model"]), {})
+    model = model or settings.get("model") or defaults().values["model"]
+    inherited = _file_settings(str(PRESETS / f"{preset}.yaml"), model) if preset else {}
+    return inherited | settings | sections.get(model, {})

@@ -100,6 +100,7 @@ class Config:
     protect_num: float
 
     # Fairness
+    fairness: str
     attribute: str
 
     # Optimisation
@@ -116,6 +117,8 @@ class Config:
     text_reg: float
     context_reg: float
     l2_reg: float
+    factor_reg: float
+    pack_batches: bool
 
     # Decoding
     decoding: str
@@ -131,7 +134,6 @@ class Config:
 
     # Evaluating, exporting and explaining
     split: str
-    feature_source: str
     generated_file_path: str
     file_name: str
     file_format: str
@@ -161,6 +163,15 @@ class Config:
         return self.debias == "user" and self.ablate != "L"
 
     @property
+    def attribute_names(self) -> tuple[str, ...]:
+        return tuple(name.strip().lower() for name in self.attribute.split(",") if name.strip())
+
+    @property
+    def attribute_inputs(self) -> tuple[str, ...]:
+        """The attributes that the model reads."""
+        return self.attribute_names if self.fairness != "none" else ()
+
+    @property
     def estimator_name(self) -> str:
         return self.estimator if self.debias == "user" else self.debias
 
@@ -181,9 +192,13 @@ DECODING_KEYS = (
     "top_k", "top_p", "temperature",
 )  # fmt: skip
 
+# What only the commands that use a trained model read.
+USE_ONLY_KEYS = (
+    "ckpt", "split", "file_name", "file_format", "mindir", "user", "item", "feature", "input_path", "json",
+)  # fmt: skip
+
 # What belongs to one call, and is never taken from a saved run.
 CALL_KEYS = (
-    "config_path", "output_path", "ckpt", "overwrite", "resume", "device_target", "device_id", "strict_device",
-    "workers", "cache_path", "max_input_gb", "split", "feature_source", "file_name", "file_format", "mindir",
-    "user", "item", "feature", "input_path", "json",
+    "config_path", "output_path", "overwrite", "resume", "device_target", "device_id", "strict_device",
+    "workers", "cache_path", "max_input_gb", *USE_ONLY_KEYS,
 )  # fmt: skip

@@ -1,0 +1,58 @@
+"""What the recurrent backbones share: running one step function over packed sentences."""
+
+from mindspore import Tensor, ops
+
+from fairtell.backbones.base import Backbone, Blueprint, State
+from fairtell.data.packing import Widths
+from fairtell.layers import Dropout, Rng, Tensors
+
+
+class Recurrent(Backbone):
+    """A subclass gives `begin`, `project` and `step`."""
+
+    def __init__(self, plan: Blueprint, rng: Rng) -> None:
+        config = plan.config
+        super().__init__(plan, config.rnn_dim, rng)
+        self.input_dropout = Dropout(config.word_dropout, config.emsize, rng)
+        self.output_dropout = Dropout(config.word_dropout, config.rnn_dim, rng)
+
+    def project(self, inputs: Tensor) -> Tensor:
+        """The part of a step that needs only the word, done for all positions in one product."""
+        raise NotImplementedError
+
+    def step(self, state: State, projected: Tensor) -> tuple[State, Tensor | None]:
+        """The next state, whose first tensor is the hidden state, and the (B, 1) gate if there is one."""
+        raise NotImplementedError
+
+    def summarise(self, prompt: Tensors, first: Tensor) -> Tensor:
+        """The vector that the bag-of-words task reads."""
+        return first
+
+    def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
+        state, _ = self.step(state, self.project(inputs))
+        return state[0], state
+
+    def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
+        projected = ops.split(self.project(self.input_dropout(inputs, text["noise"])), widths, 0)
+        state = self.begin(prompt)
+        summary = self.summarise(prompt, state[0])
+        hidden: State = ()
+        gates: tuple[Tensor | None, ...] = ()
+        for position in range(len(widths)):
+            state, gate = self.step(first_rows(state, widths[position]), projected[position])
+            hidden += (state[0],)
+            gates += (gate,)
+        taught = {"hidden": self.output_dropout(ops.cat(hidden, 0), text["noise"]), "summary": summary}
+        if self.has_gate:
+            taught["gate"] = ops.cat(gates, 0).reshape(-1)
+        return taught
+
+
+def first_rows(state: State, count: int) -> State:
+    """Leave out the sentences that have ended."""
+    if state[0].shape[0] == count:
+        return state
+    kept: State = ()
+    for part in state:
+        kept += (part[:count],)
+    return kept

@@ -1,0 +1,68 @@
+"""Word embeddings, and the layer that scores the vocabulary."""
+
+import numpy as np
+from mindspore import Tensor, float32, nn, ops
+
+from fairtell.config import Config
+from fairtell.data.catalog import Catalog
+from fairtell.layers import Linear, Rng, Tensors, lookup, parameter, pick, uniform
+
+SMALLEST_PROBABILITY = 1e-35
+
+
+class Words(nn.Cell):
+    def __init__(self, config: Config, catalog: Catalog, state_width: int, rng: Rng) -> None:
+        super().__init__()
+        count = len(catalog.words)
+        self.tied = config.tie_embeddings
+        self.copies = catalog.copy_id is not None
+        self.copy_id = count - 1
+        self.embedding = uniform(rng, count, config.emsize)
+        self.output = None if self.tied else uniform(rng, count, state_width)
+        self.bias = parameter(np.zeros(count))
+        self.fit = nn.Identity()
+        if self.tied and state_width != config.emsize:
+            self.fit = Linear(state_width, config.emsize, rng)
+        # Marks an input word as the feature, which the decoder could not tell for a rare one.
+        self.feature_mark = uniform(rng, 1, config.emsize) if self.copies else None
+        self.product = ops.MatMul()
+        self.product_transposed = ops.MatMul(transpose_b=True)
+        self.add = ops.BiasAdd()
+
+    def embed(self, words: Tensor, feature_words: Tensor) -> Tensor:
+        """The decoder's inputs: (N,), (N,) -> (N, E)."""
+        vectors = lookup(self.embedding, words)
+        if self.copies:
+            is_feature = (words == feature_words).astype(float32).reshape(-1, 1)
+            vectors = vectors + self.product(is_feature, self.feature_mark)
+        return vectors
+
+    def table(self) -> Tensor:
+        if self.tied:
+            return self.embedding
+        return self.output
+
+    def logits(self, hidden: Tensor, offsets: Tensor | float = 0.0) -> Tensor:
+        """(N, H) -> (N, V). `offsets` (V,) is added to every row."""
+        return self.add(self.product_transposed(self.fit(hidden), self.table()), self.bias + offsets)
+
+    def losses(self, hidden: Tensor, targets: Tensor) -> Tensor:
+        """Cross-entropy of each row: (N, H), (N,) -> (N,).
+
+        Its gradient is that of h·(E_p[w] - w_target) with p held fixed. Differentiating that instead
+        leaves three matrix products and one softmax as the only work on an (N, V) array.
+        """
+        hidden = self.fit(hidden)
+        hidden = ops.cat((hidden, ops.ones((hidden.shape[0], 1), float32)), 1)
+        table = ops.cat((self.table(), self.bias.reshape(-1, 1)), 1)
+        probabilities = ops.stop_gradient(ops.softmax(self.product_transposed(hidden, table), -1))
+        value = -ops.log(pick(probabilities, targets) + SMALLEST_PROBABILITY)
+        slope = (hidden * (self.product(probabilities, table) - lookup(table, targets))).sum(1)
+        return value + (slope - ops.stop_gradient(slope))
+
+    def bag_losses(self, summary: Tensor, text: Tensors) -> Tensor:
+        """Mean cross-entropy of a sentence's words, in any order, from one vector: (B, H) -> (B,)."""
+        targets = lookup(text["targets"], text["slot"][:, :-1])
+        is_word = text["mask"][:, 1:]  # a target is a word, not <eos>, if another follows it
+        scores = ops.gather_elements(ops.log_softmax(self.logits(summary), -1), 1, targets)
+        return -(scores * is_word).sum(1) / ops.maximum(is_word.sum(1), 1.0)

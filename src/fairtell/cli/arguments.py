@@ -1,0 +1,48 @@
+"""From a command's words to a Config. Every key is a flag, so there is no parser to keep in step."""
+
+from dataclasses import replace
+
+from fairtell.cli.commands import COMMANDS
+from fairtell.config import Config, make_config
+from fairtell.config.loading import typed_settings
+from fairtell.config.schema import KEY_TYPES
+from fairtell.errors import FairtellError
+
+
+def parse(name: str, words: list[str]) -> Config:
+    flags, bare = split_words(words)
+    key = COMMANDS[name].argument
+    if bare:
+        if not key or len(bare) > 1 or key in typed_settings(flags):
+            raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
+        flags[key] = bare[0]
+    config = make_config(**flags)
+    if name == "prepare" and "seed" in config.given and "split_seed" not in config.given:
+        return replace(config, split_seed=config.seed)
+    return config
+
+
+def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    """`--key value`, `--key=value`, and a switch alone for true. The last of a repeated flag wins."""
+    flags: dict[str, str] = {}
+    bare, rest = [], list(words)
+    while rest:
+        word = rest.pop(0)
+        if not word.startswith("--"):
+            bare.append(word)
+            continue
+        key, equals, value = word[2:].partition("=")
+        key = key.replace("-", "_")
+        if not equals:
+            follows = bool(rest) and not rest[0].startswith("--")
+            if (KEY_TYPES.get(key) is bool or key == "cuda") and not follows:
+                value = "true"
+            elif follows:
+                value = rest.pop(0)
+            else:
+                if key not in KEY_TYPES:
+                    typed_settings({key: "cpu"})  # an unknown flag is the likelier mistake
+                raise FairtellError(f"--{key} needs a value; write --{key}=VALUE for one that starts with --")
+        flags.pop(key, None)
+        flags[key] = value
+    return flags, bare

@@ -1,0 +1,54 @@
+"""The commands. A job's module is imported only when it runs, so that --help answers at once."""
+
+from dataclasses import dataclass
+
+from fairtell.config import DATA_KEYS, DECODING_KEYS
+
+DEVICE_KEYS = ("device_target", "device_id", "strict_device")
+
+
+@dataclass(frozen=True)
+class Command:
+    job: str  # module:function, which takes a Config
+    summary: str
+    keys: tuple[str, ...] | None  # those that its --help lists; None for all that shape a training
+    argument: str = ""  # the key that a bare argument sets
+    uses_device: bool = True
+
+
+COMMANDS = {
+    "train": Command(
+        "training:run_train", "Train on your reviews, or on the synthetic sample.", None, "dataset_path"
+    ),
+    "eval": Command(
+        "evaluation:run_eval",
+        "Score a trained model.",
+        ("ckpt", "split", "output_path", "generated_file_path", *DECODING_KEYS, *DEVICE_KEYS),
+        "ckpt",
+    ),
+    "export": Command(
+        "exporting:run_export",
+        "Write a MindIR file for serving.",
+        ("ckpt", "file_name", "file_format", *DECODING_KEYS, *DEVICE_KEYS),
+        "ckpt",
+    ),
+    "prepare": Command(
+        "data.preparing:run_prepare",
+        "Turn a review file into training, validation and test examples.",
+        ("dataset_path", "output_path", "overwrite", "seed", *DATA_KEYS, "max_input_gb", "workers"),
+        "dataset_path",
+        uses_device=False,
+    ),
+    "score": Command(
+        "scoring:run_score",
+        "Score any system's generated.txt.",
+        ("input_path", "features_path"),
+        "input_path",
+        uses_device=False,
+    ),
+    "explain": Command(
+        "explaining:run_explain",
+        "Print a rating and a sentence for a user and an item.",
+        ("ckpt", "mindir", "user", "item", "feature", "input_path", "json", *DEVICE_KEYS),
+    ),
+}

@@ -1,0 +1,119 @@
+"""The names behind a model's ids, and the scale of its ratings."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fairtell.config import Config
+
+if TYPE_CHECKING:
+    from fairtell.data.prepared import Prepared
+
+BOS, EOS, PAD, UNK = range(4)
+SPECIAL_WORDS = ("<bos>", "<eos>", "<pad>", "<unk>")
+COPY_WORD = "<feature>"
+
+
+def tokens_of(sentence: str, mention: str) -> list[str]:
+    """Split on spaces, but keep a mention of several words as one token."""
+    if " " not in mention:
+        return sentence.split()
+    before, found, after = f" {sentence} ".partition(f" {mention} ")
+    return before.split() + ([mention] if found else []) + after.split()
+
+
+class Index:
+    """Names to ids. A name that is not listed gets `unknown`: by default, one past the last id."""
+
+    def __init__(self, names: Sequence[str], unknown: int | None = None) -> None:
+        self.ids = {name: position for position, name in enumerate(names)}
+        self.unknown = len(names) if unknown is None else unknown
+
+    def __call__(self, names: Iterable[str]) -> np.ndarray:
+        return np.array([self.ids.get(name, self.unknown) for name in names], dtype=np.int32)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.ids
+
+
+@dataclass(frozen=True)
+class Catalog:
+    words: list[str]  # the special words, the vocabulary, then the copy token if there is one
+    users: list[str]
+    items: list[str]
+    features: list[str]
+    forms: dict[str, str]  # each way of writing a feature ("rooms") to the feature ("room")
+    attributes: dict[str, list[str]]  # the values of each attribute that the model reads
+    rating_low: float
+    rating_high: float
+    rating_mean: float
+    rating_spread: float
+    positive_from: float  # the resolved `mean_rating`
+    synthetic: bool
+
+    @cached_property
+    def word_ids(self) -> Index:
+        return Index(self.words, UNK)
+
+    @cached_property
+    def user_ids(self) -> Index:
+        return Index(self.users)
+
+    @cached_property
+    def item_ids(self) -> Index:
+        return Index(self.items)
+
+    @cached_property
+    def feature_ids(self) -> Index:
+        return Index(self.features)
+
+    @property
+    def copy_id(self) -> int | None:
+        return len(self.words) - 1 if self.words[-1] == COPY_WORD else None
+
+    def sentence(self, tokens: Iterable[int], feature: str = "") -> str:
+        """Plain words up to <eos>. A copied feature from outside the vocabulary comes back as <unk>."""
+        copied = bool(feature) and self.copy_id is not None and feature not in self.word_ids
+        words = []
+        for token in tokens:
+            if token == EOS:
+                break
+            words.append(feature if copied and token == UNK else self.words[token])
+        return " ".join(words)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def build_catalog(data: "Prepared", config: Config) -> Catalog:
+    """Users, items, words and the rating scale come from training rows; features from every split."""
+    train = data.train
+    counts: Counter[str] = Counter()
+    for sentence, mention in zip(train["sentence"], train["mention"], strict=True):
+        counts.update(tokens_of(sentence, mention))
+    reserved = (*SPECIAL_WORDS, COPY_WORD)
+    common = [word for word, _ in counts.most_common() if word not in reserved][: config.vocab_size]
+    forms: dict[str, str] = {}
+    for rows in (train, data.valid, data.test):
+        forms.update(zip(rows["mention"], rows["feature"], strict=True))
+    features = list(dict.fromkeys(f for rows in (train, data.valid, data.test) for f in rows["feature"]))
+    ratings = train.drop_duplicates("review")["rating"].to_numpy(dtype=float)
+    low, high = float(ratings.min()), float(ratings.max())
+    return Catalog(
+        words=[*SPECIAL_WORDS, *common, *([COPY_WORD] if config.copy_token else [])],
+        users=list(dict.fromkeys(train["user"])),
+        items=list(dict.fromkeys(train["item"])),
+        features=features,
+        forms=forms | {feature: feature for feature in features},
+        attributes={name: sorted(set(train[name]) - {""}) for name in config.attribute_inputs},
+        rating_low=low,
+        rating_high=high,
+        rating_mean=float(ratings.mean()),
+        rating_spread=float(ratings.std()) or 1.0,
+        positive_from=(low + high) / 2 if config.mean_rating is None else config.mean_rating,
+        synthetic=data.synthetic,
+    )

@@ -1,0 +1,61 @@
+"""Prepared rows as arrays of ids."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairtell.config import Config
+from fairtell.data.catalog import BOS, EOS, PAD, Catalog, Index, tokens_of
+
+# Columns of equal length, one row per example.
+Examples = dict[str, np.ndarray]
+
+
+def training_rows(train: pd.DataFrame, config: Config) -> pd.DataFrame:
+    return train if config.all_sentences else train.drop_duplicates("review")
+
+
+def encode(rows: pd.DataFrame, catalog: Catalog, seq_max_len: int) -> Examples:
+    tokens = np.full((len(rows), seq_max_len + 2), PAD, dtype=np.int32)
+    for row, sentence, mention in zip(tokens, rows["sentence"], rows["mention"], strict=True):
+        words = catalog.word_ids(tokens_of(sentence, mention)[:seq_max_len])
+        row[: len(words) + 2] = (BOS, *words, EOS)
+    examples = {
+        "user": catalog.user_ids(rows["user"]),
+        "item": catalog.item_ids(rows["item"]),
+        "feature": catalog.feature_ids(rows["feature"]),
+        "feature_word": catalog.word_ids(rows["mention"]),
+        "rating": rows["rating"].to_numpy(np.float32),
+        "tokens": tokens,  # <bos>, words, <eos>, padding
+        # 1 / |F_ui|, so that a review's rating counts once however many sentences it has
+        "share": 1 / rows.groupby("review")["review"].transform("size").to_numpy(np.float32),
+        "user_count": rows.groupby("user")["review"].transform("nunique").to_numpy(np.float32),
+        "item_count": rows.groupby("item")["review"].transform("nunique").to_numpy(np.float32),
+    }
+    if catalog.attributes:
+        examples["attributes"] = encode_attributes(rows, catalog)
+    return examples
+
+
+def encode_attributes(columns: Mapping[str, Sequence[str]] | pd.DataFrame, catalog: Catalog) -> np.ndarray:
+    """(rows, attributes). A missing or unknown value takes the id after the attribute's last."""
+    return np.stack([Index(values)(columns[name]) for name, values in catalog.attributes.items()], axis=1)
+
+
+def training_tones(rows: pd.DataFrame, catalog: Catalog, config: Config) -> np.ndarray:
+    """0 for a critical example and 1 for any other.
+
+    Even poor reviews are mostly neutral or kind, so a model told only the rating learns to praise
+    everything. With `sentence`, an example is critical only if its own words are.
+    """
+    critical = rows["rating"].to_numpy() < catalog.positive_from
+    if config.sentiment_source == "sentence" and critical.any():
+        from fairtell.metrics import polarity
+
+        critical[critical] = polarity(rows["sentence"][critical].tolist()) < 0
+    return (~critical).astype(np.int32)
+
+
+def select(examples: Examples, rows: np.ndarray | slice) -> Examples:
+    return {name: column[rows] for name, column in examples.items()}

@@ -1,0 +1,126 @@
+"""Small cells that the models share. Each draws its weights from a NumPy generator that it is given."""
+
+from typing import Any
+
+import numpy as np
+from mindspore import Parameter, Tensor, nn, ops
+
+# Graph mode traces dicts but not dataclasses, so groups of tensors travel as dicts.
+Tensors = dict[str, Any]
+Rng = np.random.Generator
+
+INIT_RANGE = 0.1
+MASK_POOL = 2048
+
+
+def parameter(values: np.ndarray, trainable: bool = True) -> Parameter:
+    return Parameter(Tensor(values.astype(np.float32)), requires_grad=trainable)
+
+
+def uniform(rng: Rng, *shape: int, bound: float = INIT_RANGE) -> Parameter:
+    return parameter(rng.uniform(-bound, bound, shape))
+
+
+def lookup(table: Tensor, ids: Tensor) -> Tensor:
+    return ops.gather(table, ids, 0)
+
+
+def pick(scores: Tensor, ids: Tensor) -> Tensor:
+    """scores[n, ids[n]]: (N, classes), (N,) -> (N,)."""
+    return ops.gather_elements(scores, 1, ids.reshape(-1, 1)).reshape(-1)
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Per row. On CPU this is many times as fast as nn.CrossEntropyLoss."""
+    return -pick(ops.log_softmax(logits, -1), targets)
+
+
+def draw(noise: Tensor | None, use: int) -> Tensor | None:
+    """One of a batch's columns of dropout noise, or None outside training."""
+    if noise is None:
+        return None
+    return noise[:, use]
+
+
+class Linear(nn.Cell):
+    """(N, inputs) -> (N, outputs). BiasAdd's gradient is far cheaper than a broadcast add's."""
+
+    def __init__(self, inputs: int, outputs: int, rng: Rng, bound: float = INIT_RANGE) -> None:
+        super().__init__()
+        self.weight = uniform(rng, outputs, inputs, bound=bound)
+        self.bias = parameter(np.zeros(outputs))
+        self.product = ops.MatMul(transpose_b=True)
+        self.add = ops.BiasAdd()
+
+    def construct(self, x: Tensor) -> Tensor:
+        return self.add(self.product(x, self.weight), self.bias)
+
+
+class Dropout(nn.Cell):
+    """Dropout that a seed repeats, which nn.Dropout on CPU does not.
+
+    Each row takes the mask that its noise, a random integer from the batch, picks from a fixed pool.
+    """
+
+    def __init__(self, share: float, width: int, rng: Rng) -> None:
+        super().__init__()
+        self.active = share > 0
+        kept = rng.random((MASK_POOL if self.active else 1, width), dtype=np.float32) >= share
+        self.masks = Tensor((kept / (1 - share)).astype(np.float32))
+
+    def construct(self, x: Tensor, noise: Tensor | None) -> Tensor:
+        if noise is None or not self.active:
+            return x
+        return x * lookup(self.masks, noise)
+
+
+class TwoLayer(nn.Cell):
+    """Dense, dropout, ReLU, dense, over the concatenated parts."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int, dropout: float, rng: Rng) -> None:
+        super().__init__()
+        self.hidden = Linear(inputs, hidden, rng)
+        self.dropout = Dropout(dropout, hidden, rng)
+        self.out = Linear(hidden, outputs, rng)
+
+    def construct(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
+        return self.out(ops.relu(self.dropout(self.hidden(ops.cat(parts, 1)), noise)))
+
+
+class RatingMlp(nn.Cell):
+    """A ReLU input layer, `depth` more with dropout after each, and a scalar."""
+
+    def __init__(self, inputs: int, hidden: int, depth: int, dropout: float, rng: Rng) -> None:
+        super().__init__()
+        self.first = Linear(inputs, hidden, rng)
+        self.depth = depth
+        self.hidden = nn.CellList([Linear(hidden, hidden, rng) for _ in range(depth)])
+        self.dropout = nn.CellList([Dropout(dropout, hidden, rng) for _ in range(depth)])
+        self.out = Linear(hidden, 1, rng)
+
+    def construct(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
+        x = ops.relu(self.first(ops.cat(parts, 1)))
+        for layer in range(self.depth):
+            x = self.dropout[layer](ops.relu(self.hidden[layer](x)), noise)
+        return self.out(x).reshape(-1)
+
+
+class Gru(nn.Cell):
+    """PyTorch's GRU cell (rows: reset, update, new), with the input's product apart so it can be batched."""
+
+    def __init__(self, inputs: int, width: int, rng: Rng) -> None:
+        super().__init__()
+        self.width = width
+        bound = width**-0.5
+        self.input = Linear(inputs, 3 * width, rng, bound)
+        self.state = Linear(width, 3 * width, rng, bound)
+        self.input.bias = uniform(rng, 3 * width, bound=bound)
+        self.state.bias = uniform(rng, 3 * width, bound=bound)
+        self.thirds = ops.Split(1, 3)
+
+    def construct(self, projected: Tensor, state: Tensor) -> Tensor:
+        """`projected` is self.input(x): (B, 3H). `state` is (B, H)."""
+        input_reset, input_update, input_new = self.thirds(projected)
+        state_reset, state_update, state_new = self.thirds(self.state(state))
+        new = ops.tanh(input_new + ops.sigmoid(input_reset + state_reset) * state_new)
+        return new + ops.sigmoid(input_update + state_update) * (state - new)

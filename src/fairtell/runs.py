@@ -1,0 +1,126 @@
+"""A run folder: the settings, catalog, data and checkpoints of one training. It can be moved whole."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fairtell import __version__, checkpoint
+from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
+from fairtell.data.catalog import Catalog
+from fairtell.data.prepared import Prepared, load_prepared, save_prepared
+from fairtell.errors import FairtellError
+from fairtell.files import check_version, read_json, sha256, write_json
+from fairtell.model import Recommender
+
+FORMAT_VERSION = 1
+RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
+BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
+# What a user of a trained model may set anew.
+USE_KEYS = (*DECODING_KEYS, "generated_file_path", "batch_size", "seed")
+
+
+@dataclass
+class Run:
+    folder: Path
+    config: Config
+    catalog: Catalog
+    record: dict[str, Any]
+    weights_path: Path
+
+    @property
+    def id(self) -> str:
+        return self.record["id"]
+
+    def update(self, **facts: Any) -> None:
+        self.record |= facts
+        write_json(self.folder / RECORD, self.record)
+
+    def load_model(self) -> Recommender:
+        arrays, _ = checkpoint.load(self.weights_path, self.id)
+        model = Recommender(self.config, self.catalog)
+        checkpoint.restore(model.named_weights(), arrays, self.weights_path)
+        return model
+
+    def load_data(self) -> Prepared:
+        """The run's own copy. A --dataset_path that is given again must still make the same data."""
+        try:
+            data = load_prepared(self.folder / DATA)
+        except FairtellError as error:
+            raise FairtellError(
+                f"{str(error).split('. Run `')[0]}. Restore the run's data, or train again"
+            ) from None
+        sources = {self.folder / DATA: data}
+        if "dataset_path" in self.config.given:
+            from fairtell.data.preparing import obtain
+
+            sources[Path(self.config.dataset_path)] = obtain(self.config)
+        for path, found in sources.items():
+            if found.fingerprint != self.record["data"]:
+                raise FairtellError(
+                    f"{path} is not the data that {self.folder} was trained on. Restore it, or train anew"
+                )
+        return data
+
+
+def stored_settings(config: Config) -> dict[str, Any]:
+    return {key: value for key, value in config.values().items() if key not in CALL_KEYS}
+
+
+def create_run(folder: Path, config: Config, catalog: Catalog, data: Prepared) -> Run:
+    """`run.json` is written last: without it the folder is no run."""
+    save_prepared(data, folder / DATA)
+    write_json(folder / CATALOG, catalog.to_json(), indent=None)
+    settings = stored_settings(config)
+    identity = json.dumps([settings, data.fingerprint], sort_keys=True)
+    run = Run(folder, config, catalog, {"format_version": FORMAT_VERSION}, folder / BEST)
+    run.update(
+        fairtell=__version__,
+        id=hashlib.sha256(identity.encode()).hexdigest()[:16],
+        data=data.fingerprint,
+        synthetic=data.synthetic,
+        catalog=sha256(folder / CATALOG),
+        device=config.device_target,
+        finished=False,
+        config=settings,
+    )
+    return run
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    record = read_json(folder / RECORD)
+    check_version(record, folder / RECORD, FORMAT_VERSION)
+    if not {"id", "data", "catalog", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
+        raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
+    return record
+
+
+def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KEYS) -> Run:
+    """Open a run folder, or the one that holds a checkpoint.
+
+    The settings are the saved ones, but for CALL_KEYS and for those `free_keys` that `call` was given.
+    """
+    if not str(path):
+        raise FairtellError("--ckpt is missing: name a run folder, or a checkpoint in one")
+    path = Path(path)
+    if not path.exists():
+        raise FairtellError(f"--ckpt {path} does not exist")
+    folder, weights_path = (path, path / BEST) if path.is_dir() else (path.resolve().parent, path)
+    if not (folder / RECORD).is_file():
+        raise FairtellError(
+            f"{folder} is no run folder: it has no {RECORD}. A checkpoint needs the folder that train wrote"
+        )
+    record = read_record(folder)
+    if sha256(folder / CATALOG) != record["catalog"]:
+        raise FairtellError(f"{folder / CATALOG} was changed after training. Restore it from a copy")
+    try:
+        saved = make_config(**record["config"])
+    except FairtellError as error:
+        raise FairtellError(f"{folder / RECORD}: {error}") from None
+    free = {*CALL_KEYS, *(call.given & {*free_keys, "dataset_path"})}
+    for key in sorted(call.given - free):
+        if getattr(call, key) != getattr(saved, key):
+            raise FairtellError(f"--{key} cannot change: {folder} was trained with {getattr(saved, key)!r}")
+    config = replace(saved, given=call.given, **{key: getattr(call, key) for key in free})
+    return Run(folder, config, Catalog(**read_json(folder / CATALOG)), record, weights_path)

@@ -1,0 +1,59 @@
+"""Starting MindSpore: quietly, in graph mode, on a device that works."""
+
+import logging
+import os
+import warnings
+from dataclasses import replace
+
+from fairtell.config import Config
+from fairtell.errors import FairtellError
+
+logger = logging.getLogger("fairtell")
+
+CURES = {
+    "GPU": "MindSpore's GPU plugin needs an NVIDIA driver and the CUDA 11 libraries; CUDA 12 alone is not enough",
+    "Ascend": "it needs an Ascend card, its driver and the CANN toolkit, with set_env.sh sourced",
+}
+
+
+def quieten() -> None:
+    """Call before MindSpore is imported. Set GLOG_v=2 to see its warnings again."""
+    os.environ.setdefault("GLOG_v", "4")  # noqa: SIM112
+    warnings.filterwarnings("ignore", module=r"mindspore(\.|$)")
+    warnings.filterwarnings("ignore", message="The value of the smallest subnormal")
+
+
+def start(config: Config) -> Config:
+    """Choose the device, and return the settings with the one really used."""
+    quieten()
+    import mindspore
+
+    # STRICT: what cannot be compiled is an error, not a silent call back into Python.
+    mindspore.set_context(mode=mindspore.GRAPH_MODE, jit_syntax_level=mindspore.STRICT)
+    target = config.device_target
+    if target != "CPU":
+        cause = _use(target, config.device_id)
+        if cause is None:
+            return config
+        if config.strict_device:
+            raise FairtellError(f"{target} cannot be used: {cause}. Drop --strict_device to run on CPU")
+        logger.warning(f"{target} cannot be used: {cause}. Going on with the CPU.")
+    if mindspore.get_context("device_target") != "CPU":
+        mindspore.set_device("CPU")
+    return replace(config, device_target="CPU", device_id=0)
+
+
+def _use(target: str, device_id: int) -> str | None:
+    """Switch to the device, or say why not."""
+    import mindspore
+
+    context = getattr(mindspore.device_context, target.lower())
+    try:
+        if not context.is_available():
+            return CURES[target]
+        if device_id >= context.device_count():
+            return f"there is no card {device_id}, only {context.device_count()}; choose another --device_id"
+        mindspore.set_device(target, device_id)
+    except (RuntimeError, ValueError):
+        return CURES[target]
+    return None

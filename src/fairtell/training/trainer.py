@@ -1,0 +1,154 @@
+"""The epoch loop: steps, validation, selection and saving."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from tqdm import tqdm
+
+from fairtell import checkpoint
+from fairtell.data.biases import best_biases
+from fairtell.data.encoding import encode, training_rows, training_tones
+from fairtell.data.prepared import Prepared
+from fairtell.dataset import TrainingBatches
+from fairtell.errors import FairtellError, Interrupted
+from fairtell.files import write_text
+from fairtell.game import Game
+from fairtell.model import Recommender
+from fairtell.propensity.initial import initial_propensities
+from fairtell.runs import BEST, HISTORY, LAST, Run
+from fairtell.training import meter
+from fairtell.training.epoch_log import describe
+from fairtell.training.interrupts import deferred_signals
+from fairtell.training.progress import Progress
+from fairtell.training.validation import Validator
+
+logger = logging.getLogger("fairtell")
+
+SECONDS_BETWEEN_SAVES = 600  # within a long epoch
+
+
+class Trainer:
+    def __init__(self, run: Run, data: Prepared) -> None:
+        self.run, self.config = run, run.config
+        config, catalog = run.config, run.catalog
+        rows = training_rows(data.train, config)
+        train, valid = (
+            encode(rows, catalog, config.seq_max_len),
+            encode(data.valid, catalog, config.seq_max_len),
+        )
+        train |= initial_propensities(rows, train, catalog, config)
+        train["tone"] = training_tones(rows, catalog, config)
+        self.model = Recommender(config, catalog)
+        self.model.prime(train, valid)
+        imputer = best_biases(train, valid, catalog) if config.estimator_name == "dr" else None
+        self.batches = TrainingBatches(train, catalog, config, imputer)
+        self.game = Game(self.model, config, catalog, train, self.batches.widths)
+        self.validator = Validator(self.model, data.valid, valid, catalog, config)
+        self.progress = Progress(config.lr, config.max_lr)
+        self.best = checkpoint.snapshot(self.model.named_weights())
+        if (run.folder / LAST).exists():
+            self._resume()
+        elif "rating" in self._parts():  # the rater starts at the ridge solution, which may stay the best
+            self.progress.improves("rating", self.validator.losses()["mse"], epoch=0)
+
+    def fit(self) -> None:
+        with deferred_signals() as signals:
+            while not self.progress.done(self.config):
+                self._train_epoch(signals)
+                self._end_epoch()
+
+    def _parts(self) -> dict[str, set[str]]:
+        """The groups of weights that are each kept from their own best epoch. The last decides when to stop."""
+        names, rating = set(self.model.named_weights()), self.model.rating_names()
+        if not self.model.writes:
+            return {"rating": names}
+        if self.config.select_by == "sum":
+            return {"all": names}
+        return {"rating": rating, "text": names - rating}
+
+    def _train_epoch(self, signals: list[int]) -> None:
+        progress, steps = self.progress, self.batches.steps
+        batches = self.batches.epoch(progress.epoch, progress.step)
+        label = f"Epoch {progress.epoch}/{self.config.epochs}"
+        clock = saved = time.monotonic()
+        with tqdm(
+            batches, label, steps, leave=False, initial=progress.step, unit="step", disable=None
+        ) as bar:
+            for batch in bar:
+                if signals:
+                    self._save_last()
+                    where = f"epoch {progress.epoch}, step {progress.step}"
+                    advice = f"Go on with --output_path {self.run.folder} --resume true"
+                    raise Interrupted(f"stopped and saved at {where}. {advice}", signals[0])
+                report = self.game.play(batch, progress.rate(self.config, steps), progress.max_lr)
+                self._check_finite(float(value) for value in report.values() if value.ndim == 0)
+                meter.add(progress.sums, report, batch)
+                progress.step += 1
+                bar.set_postfix_str(f"loss {float(report['loss']):.4g}", refresh=False)
+                before, clock = clock, time.monotonic()
+                progress.sums["_seconds"] = progress.sums.get("_seconds", 0) + clock - before
+                if clock - saved > SECONDS_BETWEEN_SAVES and progress.step < steps:
+                    self._save_last()
+                    saved = clock
+
+    def _end_epoch(self) -> None:
+        progress, valid = self.progress, self.validator.losses()
+        self._check_finite(valid.values())
+        text = valid.get("text_loss", 0.0)
+        losses = {"rating": valid["mse"], "text": text, "all": valid["mse"] + text}
+        current, gains = checkpoint.snapshot(self.model.named_weights()), []
+        for part, names in self._parts().items():
+            gains.append(progress.improves(part, losses[part], progress.epoch))
+            if gains[-1]:
+                self.best |= {name: current[name] for name in names}
+        if any(gains) or progress.epoch == 1:
+            checkpoint.save(self.run.folder / BEST, self.best, self.run.id)
+        record = {
+            "epoch": progress.epoch,
+            "seconds": round(progress.sums["_seconds"], 2),
+            "lr": progress.lr,
+            "train": meter.summary(progress.sums, self.model.writes and self.model.backbone.has_gate),
+            "valid": valid | self.validator.sentences(),
+        }
+        progress.history.append(record)
+        progress.end_epoch(gains[-1], self.config)
+        self._save_last()
+        logger.info(describe(record, self.config))
+
+    def _check_finite(self, losses: Iterable[float]) -> None:
+        if not all(map(math.isfinite, losses)):
+            best = self.run.folder / BEST
+            kept = f"{best} is intact" if best.exists() else "No checkpoint was saved yet"
+            raise FairtellError(
+                f"the loss became NaN or infinite in epoch {self.progress.epoch}. {kept}. "
+                "Train again with a lower --lr, --max_lr or --weight_power"
+            )
+
+    def _save_last(self) -> None:
+        state = checkpoint.snapshot(self.game.state())
+        checkpoint.save(self.run.folder / LAST, state, self.run.id, asdict(self.progress))
+        self._write_history()
+
+    def _write_history(self) -> None:
+        write_text(
+            self.run.folder / HISTORY, "".join(json.dumps(row) + "\n" for row in self.progress.history)
+        )
+
+    def _resume(self) -> None:
+        last, best = self.run.folder / LAST, self.run.folder / BEST
+        arrays, state = checkpoint.load(last, self.run.id)
+        if state is None:
+            raise FairtellError(f"{last} holds weights alone, so training cannot go on from it")
+        checkpoint.restore(self.game.state(), arrays, last)
+        self.progress = Progress(**state)
+        if self.progress.epoch > 1:
+            self.best, _ = checkpoint.load(best, self.run.id)
+        self._write_history()
+        where = f"epoch {self.progress.epoch}, step {self.progress.step}"
+        logger.info(
+            "This run has finished already" if self.progress.done(self.config) else f"Resuming at {where}"
+        )
