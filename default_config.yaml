@@ -137,6 +137,13 @@ item: ""
 feature: ""
 input_path: ""
 json: false
+recommend: 0
+
+# Serving
+host: 127.0.0.1
+port: 8000
+max_body_kb: 1024
+max_request_rows: 1024
 
 ---
 config_path: "A YAML file of settings, or a preset's name: released, paper, plain."
@@ -257,6 +264,11 @@ item: "An item id, as in your data."
 feature: "The feature to write about. Default: the likeliest one."
 input_path: "For explain, a table of user, item and optionally feature; for score, a generated.txt."
 json: "Print JSON."
+recommend: "Explain this many of the user's best unreviewed items, in place of --item."
+host: "The address to listen on."
+port: "The port to listen on. 0 picks a free one."
+max_body_kb: "Refuse a request body larger than this."
+max_request_rows: "Refuse a request with more rows than this."
 
 ---
 device_target: [CPU, GPU, Ascend]

@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 
 from fairtell import __version__
-from fairtell.cli.arguments import parse
+from fairtell.cli.arguments import parse, split_words
 from fairtell.cli.commands import COMMANDS
 from fairtell.cli.usage import command_help, overview
 from fairtell.config.loading import suggestion
@@ -50,12 +50,16 @@ def _run(name: str, words: list[str]) -> None:
     elif "-h" in words or "--help" in words:
         print(command_help(name))
     else:
-        command, config = COMMANDS[name], parse(name, words)
+        command = COMMANDS[name]
         _log_to_screen()
-        if command.uses_device:
-            config = start(config)
+        arguments: tuple[object, ...]
+        if command.usage:
+            arguments = split_words(words)
+        else:
+            config = parse(name, words)
+            arguments = (start(config) if command.uses_device else config,)
         module, function = command.job.split(":")
-        getattr(import_module(f"fairtell.{module}"), function)(config)
+        getattr(import_module(f"fairtell.{module}"), function)(*arguments)
 
 
 def _log_to_screen() -> None:

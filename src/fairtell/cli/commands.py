@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fairtell.cli.experiment_usage import COMPARE, SURVEY
 from fairtell.config import DATA_KEYS, DECODING_KEYS
 
 DEVICE_KEYS = ("device_target", "device_id", "strict_device")
@@ -14,6 +15,8 @@ class Command:
     keys: tuple[str, ...] | None  # those that its --help lists; None for all that shape a training
     argument: str = ""  # the key that a bare argument sets
     uses_device: bool = True
+    # For a job that takes (flags, bare arguments) and not a Config: the text of its --help.
+    usage: str = ""
 
 
 COMMANDS = {
@@ -49,6 +52,41 @@ COMMANDS = {
     "explain": Command(
         "explaining:run_explain",
         "Print a rating and a sentence for a user and an item.",
-        ("ckpt", "mindir", "user", "item", "feature", "input_path", "json", *DEVICE_KEYS),
+        (
+            "ckpt",
+            "mindir",
+            "user",
+            "item",
+            "feature",
+            "attribute",
+            "input_path",
+            "recommend",
+            "json",
+            *DEVICE_KEYS,
+        ),
+    ),
+    "serve": Command(
+        "server:run_serve",
+        "Answer HTTP requests from an exported model.",
+        ("mindir", "ckpt", "host", "port", "batch_size", "max_body_kb", "max_request_rows", *DEVICE_KEYS),
+        "mindir",
+    ),
+    "compare": Command(
+        "experiments:run_compare",
+        "Run an experiment, or compare run folders: tables and plots.",
+        (),
+        usage=COMPARE,
+    ),
+    "survey": Command(
+        "experiments:run_survey",
+        "Write a blinded sheet for human judges, or score filled ones.",
+        (),
+        usage=SURVEY,
+    ),
+    "doctor": Command(
+        "doctor:run_doctor",
+        "Say which devices work, what is missing, and what to install.",
+        ("device_target", "device_id", "json"),
+        uses_device=False,
     ),
 }

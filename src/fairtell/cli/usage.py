@@ -19,6 +19,8 @@ def overview() -> str:
 
 def command_help(name: str) -> str:
     command = COMMANDS[name]
+    if command.usage:
+        return command.usage
     keys = command.keys or [key for key in KEY_TYPES if key not in USE_ONLY_KEYS]
     argument = f" [{command.argument.upper()}]" if command.argument else ""
     lines = [

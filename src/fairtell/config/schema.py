@@ -143,6 +143,13 @@ class Config:
     feature: str
     input_path: str
     json: bool
+    recommend: int
+
+    # Serving
+    host: str
+    port: int
+    max_body_kb: int
+    max_request_rows: int
 
     # The keys that a file or a flag set, which win over those saved with a run.
     given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -195,6 +202,7 @@ DECODING_KEYS = (
 # What only the commands that use a trained model read.
 USE_ONLY_KEYS = (
     "ckpt", "split", "file_name", "file_format", "mindir", "user", "item", "feature", "input_path", "json",
+    "recommend", "host", "port", "max_body_kb", "max_request_rows",
 )  # fmt: skip
 
 # What belongs to one call, and is never taken from a saved run.

@@ -27,7 +27,7 @@ _RULES: list[tuple[str, Callable[[float], bool], str]] = [
         lambda x: x > 0,
         "fold max_input_gb sample_reviews seq_max_len vocab_size emsize rnn_dim hidden_size peter_layers "
         "peter_heads peter_ffn time_windows emsize_mf weight_from_epoch max_lr t epochs batch_size lr clip "
-        "endure_times beam_size top_k temperature",
+        "endure_times beam_size top_k temperature max_body_kb max_request_rows",
     ),
     ("at least 0 and below 1", lambda x: 0 <= x < 1, "dropout_prob id_dropout word_dropout"),
     ("between 0 and 1", lambda x: 0 <= x <= 1, "gate_min gate_max propensity_shrink"),

@@ -11,7 +11,7 @@ class ReviewLog:
     """Clean rows, in file order.
 
     Always: `user`, `item`, `text` (str) and `rating` (float). Only where the source has them:
-    `feature` (str, "" if blank), `time` (Unix seconds), `item_propensity` and `feature_propensity`
+    `feature` (str, "" if blank), `time` (Unix seconds or NaN), `item_propensity` and `feature_propensity`
     (floats in (0, 1]), `split` ("train", "valid" or "test"), and one str column for each name in
     `attributes` ("" if missing).
     """

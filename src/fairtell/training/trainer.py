@@ -10,20 +10,15 @@ from dataclasses import asdict
 from tqdm import tqdm
 
 from fairtell import checkpoint
-from fairtell.data.biases import best_biases
-from fairtell.data.encoding import encode, training_rows, training_tones
 from fairtell.data.prepared import Prepared
-from fairtell.dataset import TrainingBatches
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.files import write_text
-from fairtell.game import Game
-from fairtell.model import Recommender
-from fairtell.propensity.initial import initial_propensities
 from fairtell.runs import BEST, HISTORY, LAST, Run
 from fairtell.training import meter
 from fairtell.training.epoch_log import describe
 from fairtell.training.interrupts import deferred_signals
 from fairtell.training.progress import Progress
+from fairtell.training.setup import set_up
 from fairtell.training.validation import Validator
 
 logger = logging.getLogger("fairtell")
@@ -35,18 +30,8 @@ class Trainer:
     def __init__(self, run: Run, data: Prepared) -> None:
         self.run, self.config = run, run.config
         config, catalog = run.config, run.catalog
-        rows = training_rows(data.train, config)
-        train, valid = (
-            encode(rows, catalog, config.seq_max_len),
-            encode(data.valid, catalog, config.seq_max_len),
-        )
-        train |= initial_propensities(rows, train, catalog, config)
-        train["tone"] = training_tones(rows, catalog, config)
-        self.model = Recommender(config, catalog)
-        self.model.prime(train, valid)
-        imputer = best_biases(train, valid, catalog) if config.estimator_name == "dr" else None
-        self.batches = TrainingBatches(train, catalog, config, imputer)
-        self.game = Game(self.model, config, catalog, train, self.batches.widths)
+        self.game, self.batches, valid = set_up(data, catalog, config)
+        self.model = self.game.model
         self.validator = Validator(self.model, data.valid, valid, catalog, config)
         self.progress = Progress(config.lr, config.max_lr)
         self.best = checkpoint.snapshot(self.model.named_weights())

@@ -1,0 +1,82 @@
+"""Models and data small enough to build in a moment."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+from fairtell.config import make_config
+from fairtell.data.catalog import build_catalog
+from fairtell.data.preparing import obtain
+from fairtell.runtime import start
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+# Compiling takes most of a test's time, and grows with seq_max_len.
+TINY = {
+    "sample_reviews": 200,
+    "seq_max_len": 4,
+    "emsize": 8,
+    "id_emsize": 4,
+    "rnn_dim": 8,
+    "hidden_size": 6,
+    "nlayers": 1,
+    "peter_layers": 1,
+    "peter_ffn": 12,
+    "batch_size": 16,
+}
+
+
+def tiny_config(**overrides):
+    return make_config(**TINY | overrides)
+
+
+def flags(**settings):
+    return [word for key, value in settings.items() for word in (f"--{key}", str(value))]
+
+
+def command(*words):
+    """A `fairtell` command line for a process of its own, and its environment."""
+    return [sys.executable, "-m", "fairtell", *map(str, words)], os.environ | {
+        "PYTHONPATH": str(ROOT / "src")
+    }
+
+
+def fairtell(*words, **options):
+    line, environment = command(*words)
+    return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=300, **options)
+
+
+@cache
+def tiny_data(seq_max_len=TINY["seq_max_len"]):
+    return obtain(tiny_config(seq_max_len=seq_max_len))
+
+
+@contextmanager
+def eager():
+    """Run cells without compiling them. Graph mode is covered by the tests that train."""
+    import mindspore
+
+    start(make_config())
+    mindspore.set_context(mode=mindspore.PYNATIVE_MODE)
+    try:
+        yield
+    finally:
+        mindspore.set_context(mode=mindspore.GRAPH_MODE)
+
+
+def tiny_game(**overrides):
+    """A game on the tiny sample, with its first batch."""
+    from fairtell.training.setup import set_up
+
+    config = tiny_config(**overrides)
+    data = tiny_data(config.seq_max_len)
+    catalog = build_catalog(data, config)
+    game, batches, _ = set_up(data, catalog, config)
+    batch = batches.collate(batches.plan(1)[0], 1, 0)
+    return SimpleNamespace(
+        game=game, model=game.model, config=config, catalog=catalog, data=data, batches=batches, batch=batch
+    )
