@@ -10,6 +10,7 @@ resume: false
 device_target: CPU
 device_id: 0
 strict_device: false
+threads: 0
 seed: 1111
 
 # Reading reviews
@@ -63,6 +64,7 @@ text_average: positions
 gate_min: 0.1
 gate_max: 0.5
 tie_embeddings: true
+steady_context: true
 id_dropout: 0.3
 word_dropout: 0.2
 rating_head: biased
@@ -155,6 +157,7 @@ resume: "Go on from last.ckpt in output_path."
 device_target: "The device to run on. One that cannot be used falls back to CPU."
 device_id: "Which GPU or Ascend card."
 strict_device: "Stop, rather than fall back to CPU."
+threads: "CPU threads for MindSpore's kernels. 0 leaves the choice to MindSpore."
 seed: "Seeds the weights, the data order, dropout and sampling. With prepare, it seeds the split."
 user_column: "The column of user ids, if it is not recognised."
 item_column: "The column of item ids, if it is not recognised."
@@ -200,6 +203,7 @@ text_average: "Divide a sentence's loss by all positions, by its own length, or 
 gate_min: "The least share of NETE's state that comes from the feature."
 gate_max: "The largest share of NETE's state that comes from the feature."
 tie_embeddings: "Share the input and output word embeddings."
+steady_context: "Give a recurrent decoder the ids, the tone and the feature at every word, not only at the start."
 id_dropout: "The share of training ids replaced by a learnt unknown user or item."
 word_dropout: "Dropout on a recurrent decoder's input and output."
 rating_head: "biased is mean + user and item biases + a small MLP; backbone is the backbone's own head."
@@ -246,7 +250,7 @@ factor_reg: "Regularisation of MF and SVD++."
 pack_batches: "Give every batch the same mix of sentence lengths, so that padding is skipped."
 decoding: "How sentences are searched for."
 ban_unk: "Never write <unk>."
-ban_repeats: "Never write a pair of words twice, or one word twice in a row."
+ban_repeats: "Never repeat a pair of words, or any word but a function word."
 min_words: "Do not end a sentence before this many words."
 force_feature: "Make every sentence name its feature."
 beam_size: "Sentences kept by beam search."

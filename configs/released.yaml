@@ -14,6 +14,7 @@ text_average: positions
 gate_min: 0.0
 gate_max: 1.0
 tie_embeddings: false
+steady_context: false
 id_dropout: 0.0
 word_dropout: 0.0
 rating_head: backbone

@@ -6,6 +6,7 @@ import numpy as np
 from mindspore import Tensor, mutable
 from mindspore.dataset import GeneratorDataset
 
+from fairtell.cluster import cluster
 from fairtell.config import Config
 from fairtell.data.biases import Biases
 from fairtell.data.catalog import PAD, UNK, Catalog
@@ -34,7 +35,7 @@ def to_tensors(arrays: Examples) -> Tensors:
 def pack_sentences(
     tokens: np.ndarray, feature_word: np.ndarray, catalog: Catalog, widths: Widths
 ) -> Examples:
-    """Pack rows of <bos>, words, <eos>. The feature is a word in the inputs, the copy token in the targets."""
+    """Pack rows of <bos>, words, <eos>. In the targets, the copy token stands for the feature."""
     targets = tokens[:, 1:]
     if catalog.copy_id is not None:
         targets = np.where(targets == feature_word[:, None], catalog.copy_id, targets).astype(np.int32)
@@ -89,19 +90,23 @@ class TrainingBatches(Batches):
     ) -> None:
         super().__init__(examples, catalog, config, config.pack_batches)
         self.imputer = imputer
+        workers = cluster()
+        self.shard = slice(workers.rank, None, workers.size)
+        self.widths = tuple(-(-width // workers.size) for width in self.widths)
 
     def collate(self, numbers: np.ndarray, epoch: int, step: int) -> Examples:
         rng = np.random.default_rng([self.config.seed, 4, epoch, step])
         batch = self.rows(numbers)
         size = len(numbers)
         batch["noise"] = rng.integers(MASK_POOL, size=(size, NOISE_DRAWS), dtype=np.int32)
-        word_noise = rng.integers(MASK_POOL, size=batch["tokens"].shape, dtype=np.int32)
+        batch["word_noise"] = rng.integers(MASK_POOL, size=batch["tokens"].shape, dtype=np.int32)
         batch["weighted"] = np.full(size, epoch >= self.config.weight_from_epoch, dtype=np.float32)
         self._drop_ids(batch, rng)
         if self.imputer is not None:
             self._impute(batch, self.imputer, rng)
+        batch = select(batch, self.shard)  # after the draws, so that any number of workers see the same
         text = pack_sentences(batch.pop("tokens"), batch["shown_feature"], self.catalog, self.widths)
-        return batch | text | {"word_noise": word_noise[text["row"], text["position"]]}
+        return batch | text | {"word_noise": batch["word_noise"][text["row"], text["position"]]}
 
     def _drop_ids(self, batch: Examples, rng: Rng) -> None:
         """The text is written from the "shown" ids; ratings and propensities keep the true ones."""

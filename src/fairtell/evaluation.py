@@ -18,6 +18,7 @@ from fairtell.decoding import Generator
 from fairtell.files import write_json, write_text
 from fairtell.inference import HeldOut, generate, graph_inputs, perplexity
 from fairtell.metrics import quick_scores, rating_scores, sentiment_scores, text_scores
+from fairtell.report import run_page
 from fairtell.runs import Run, open_run
 
 SHOWN = {
@@ -130,5 +131,8 @@ def run_eval(config: Config) -> None:
     result = evaluate(run, run.load_data())
     folder = Path(config.output_path) if config.output_path not in ("", config.ckpt) else run.folder
     save_evaluation(result, folder, run.config)
+    run_page(folder, run.record, result.metrics, result.predictions, run.history())
     print(describe(result.metrics, run.config.model))
-    print(f"Wrote metrics.json, predictions.csv and {run.config.generated_file_path} to {folder}")
+    print(
+        f"Wrote metrics.json, predictions.csv, {run.config.generated_file_path} and report.html to {folder}"
+    )

@@ -3,6 +3,7 @@
 import numpy as np
 from mindspore import Parameter, Tensor, mutable
 
+from fairtell.cluster import BatchSum
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
@@ -15,7 +16,6 @@ from fairtell.objective import (
     PASSED_ON,
     PER_EXAMPLE,
     REPORTED,
-    BatchSum,
     Forward,
     MaxObjective,
     MinObjective,

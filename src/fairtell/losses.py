@@ -23,7 +23,7 @@ def packed_text(batch: Tensors, noise: Tensor | None) -> Tensors:
 
 
 class HeldOutLosses(nn.Cell):
-    """(B,) ratings and (B,) sentence log-losses as the model is used: no dropout, the tone from its rating."""
+    """(B,) ratings and (B,) sentence log-losses as in use: no dropout, the tone from the rating."""
 
     def __init__(self, model: Recommender, widths: Widths) -> None:
         super().__init__(auto_prefix=False)

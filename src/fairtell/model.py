@@ -4,7 +4,7 @@ import numpy as np
 from mindspore import Parameter, Tensor, int32, nn, ops
 
 from fairtell.backbones import BACKBONES, RATING_MODELS
-from fairtell.backbones.base import Blueprint
+from fairtell.backbones.base import Blueprint, IdModel
 from fairtell.backbones.ratings import BiasedRating
 from fairtell.config import Config
 from fairtell.confounders import FeatureConfounder, ItemConfounder
@@ -40,11 +40,11 @@ class Recommender(nn.Cell):
             config, catalog, confounder, 2 * confounder + config.id_width * len(catalog.attributes)
         )
 
-        self.backbone = BACKBONES[config.model](plan, text_rng) if self.writes else None
         self.rates_apart = not self.writes or config.rating_head == "biased"
-        self.rater = (
-            RATING_MODELS.get(config.model, BiasedRating)(plan, rating_rng) if self.rates_apart else None
-        )
+        if self.writes:
+            self.backbone = BACKBONES[config.model](plan, text_rng)
+        if self.rates_apart:
+            self.rater = RATING_MODELS.get(config.model, BiasedRating)(plan, rating_rng)
         self.rates = self.rates_apart or self.backbone.rates
         if self.confounded:
             self.z1 = ItemConfounder(config, catalog, confounder_rng)
@@ -58,8 +58,8 @@ class Recommender(nn.Cell):
             weights.name = name
 
     def prime(self, train: Examples, valid: Examples) -> None:
-        for part in (self.backbone, self.rater):
-            if part is not None:
+        for part in self.cells():
+            if isinstance(part, IdModel):
                 part.prime(train, valid)
 
     def named_weights(self) -> dict[str, Parameter]:

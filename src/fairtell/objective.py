@@ -17,27 +17,19 @@ REPORTED = ("rating_loss", "text_loss", "context_loss", "treatment_loss")
 PER_EXAMPLE = ("rating_weight", "text_weight", "rating_clipped", "text_clipped", "gate")
 
 
-class BatchSum(nn.Cell):
-    """Sums over the batch. Every reduction of the objective goes through here."""
-
-    def construct(self, values: Tensor) -> Tensor:
-        return values.sum()
-
-
 class WeightedLoss(nn.Cell):
     """The two parts of L = rating_reg × weighted squared error + text_reg × weighted text loss."""
 
     def __init__(self, config: Config, weights: Weights, adversary: Adversary | None, total: nn.Cell) -> None:
         super().__init__(auto_prefix=False)
         self.weights, self.adversary, self.total = weights, adversary, total
-        self.has_adversary = adversary is not None
         self.estimate = ESTIMATORS[config.estimator_name]
         self.rating_reg, self.text_reg = config.rating_reg, config.text_reg
         self.text_average, self.positions = config.text_average, config.seq_max_len + 1
         self.divide_by_features = config.divide_by_features
 
     def propensities(self, batch: Tensors, losses: Tensors) -> tuple[Tensor, Tensor, Tensor]:
-        if self.has_adversary:
+        if self.adversary is not None:
             return self.adversary(batch, (losses["z1"], losses["z2"], losses["z3"]))
         return initial(batch)
 
@@ -94,7 +86,7 @@ class MinObjective(nn.Cell):
         treatment = mean(losses["treatment"], present, weighted.total)
         loss = weighted.rating_reg * (rating + ridge) + weighted.text_reg * text
         loss = loss + self.context_reg * context + self.treat_reg * treatment
-        report = (rating, text, context, treatment, weights["rating"], weights["text"])
+        report: tuple[Tensor, ...] = (rating, text, context, treatment, weights["rating"], weights["text"])
         report += (weights["rating_clipped"], weights["text_clipped"], losses["gate"])
         return loss, report + passed_on(losses)
 

@@ -37,6 +37,20 @@ class Run:
         self.record |= facts
         write_json(self.folder / RECORD, self.record)
 
+    def create(self, data: Prepared) -> None:
+        """`run.json` is written last: without it the folder is no run."""
+        save_prepared(data, self.folder / DATA)
+        write_json(self.folder / CATALOG, self.catalog.to_json(), indent=None)
+        self.update(catalog=sha256(self.folder / CATALOG))
+
+    def history(self) -> list[dict[str, Any]]:
+        try:
+            return [
+                json.loads(line) for line in (self.folder / HISTORY).read_text(encoding="utf-8").splitlines()
+            ]
+        except (OSError, ValueError):  # only the report's curves need it
+            return []
+
     def load_model(self) -> Recommender:
         arrays, _ = checkpoint.load(self.weights_path, self.id)
         model = Recommender(self.config, self.catalog)
@@ -68,24 +82,21 @@ def stored_settings(config: Config) -> dict[str, Any]:
     return {key: value for key, value in config.values().items() if key not in CALL_KEYS}
 
 
-def create_run(folder: Path, config: Config, catalog: Catalog, data: Prepared) -> Run:
-    """`run.json` is written last: without it the folder is no run."""
-    save_prepared(data, folder / DATA)
-    write_json(folder / CATALOG, catalog.to_json(), indent=None)
+def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared) -> Run:
+    """A run that is not on disk until `create` is called."""
     settings = stored_settings(config)
     identity = json.dumps([settings, data.fingerprint], sort_keys=True)
-    run = Run(folder, config, catalog, {"format_version": FORMAT_VERSION}, folder / BEST)
-    run.update(
-        fairtell=__version__,
-        id=hashlib.sha256(identity.encode()).hexdigest()[:16],
-        data=data.fingerprint,
-        synthetic=data.synthetic,
-        catalog=sha256(folder / CATALOG),
-        device=config.device_target,
-        finished=False,
-        config=settings,
-    )
-    return run
+    record = {
+        "format_version": FORMAT_VERSION,
+        "fairtell": __version__,
+        "id": hashlib.sha256(identity.encode()).hexdigest()[:16],
+        "data": data.fingerprint,
+        "synthetic": data.synthetic,
+        "device": config.device_target,
+        "finished": False,
+        "config": settings,
+    }
+    return Run(folder, config, catalog, record, folder / BEST)
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 
 from fairtell.config import Config
@@ -11,14 +12,14 @@ from fairtell.errors import FairtellError
 logger = logging.getLogger("fairtell")
 
 CURES = {
-    "GPU": "MindSpore's GPU plugin needs an NVIDIA driver and the CUDA 11 libraries; CUDA 12 alone is not enough",
-    "Ascend": "it needs an Ascend card, its driver and the CANN toolkit, with set_env.sh sourced",
+    "GPU": "it needs an NVIDIA driver and the CUDA 11 libraries (`fairtell doctor` says what to install)",
+    "Ascend": "it needs an Ascend card, its driver and CANN (`fairtell doctor` says what to install)",
 }
 
 
 def quieten() -> None:
     """Call before MindSpore is imported. Set GLOG_v=2 to see its warnings again."""
-    os.environ.setdefault("GLOG_v", "4")  # noqa: SIM112
+    os.environ.setdefault("GLOG_v", "4")
     warnings.filterwarnings("ignore", module=r"mindspore(\.|$)")
     warnings.filterwarnings("ignore", message="The value of the smallest subnormal")
 
@@ -30,7 +31,11 @@ def start(config: Config) -> Config:
 
     # STRICT: what cannot be compiled is an error, not a silent call back into Python.
     mindspore.set_context(mode=mindspore.GRAPH_MODE, jit_syntax_level=mindspore.STRICT)
+    if config.threads:
+        _set_threads(config.threads)
     target = config.device_target
+    if "RANK_ID" in os.environ and "MS_ROLE" in os.environ:  # under msrun, each worker has the next card
+        config = replace(config, device_id=config.device_id + int(os.environ["RANK_ID"]))
     if target != "CPU":
         cause = _use(target, config.device_id)
         if cause is None:
@@ -41,6 +46,15 @@ def start(config: Config) -> Config:
     if mindspore.get_context("device_target") != "CPU":
         mindspore.set_device("CPU")
     return replace(config, device_target="CPU", device_id=0)
+
+
+def _set_threads(count: int) -> None:
+    """MindSpore keeps one core of a small machine for dispatch, unless both numbers are set."""
+    import mindspore
+
+    with suppress(RuntimeError):  # they can be set only once in a process
+        mindspore.runtime.dispatch_threads_num(1)
+        mindspore.device_context.cpu.op_tuning.threads_num(count)
 
 
 def _use(target: str, device_id: int) -> str | None:

@@ -5,6 +5,8 @@ from typing import Any
 
 from mindspore import Parameter, Tensor, float32, nn, ops, value_and_grad
 
+from fairtell.cluster import cluster
+
 MINIMISE, MAXIMISE = 1.0, -1.0
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
@@ -56,6 +58,8 @@ class GroupStep(nn.TrainOneStepCell):
         self.differentiate = value_and_grad(self.signed, None, self.weights, has_aux=True)
         self.each = ops.HyperMap()
         self.half_square = ops.L2Loss()
+        if cluster().size > 1:
+            self.grad_reducer = nn.DistributedGradReducer(self.weights, mean=True, degree=cluster().size)
 
     def signed(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         value, report = self.network(*inputs)

@@ -35,7 +35,7 @@ class Att2Seq(Recurrent):
         self.combine = Linear(width + config.id_width, width, rng)
         self.halves = ops.Split(1, 2)
 
-    def begin(self, prompt: Tensors) -> State:
+    def first(self, prompt: Tensors) -> State:
         ids = (prompt["user"], prompt["item"])
         lower, upper = self.halves(ops.tanh(self.encoder(ops.cat(ids + self.conditions(prompt), 1))))
         empty = ops.zeros_like(lower)

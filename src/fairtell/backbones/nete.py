@@ -39,7 +39,7 @@ class Nete(Recurrent):
     def rate(self, pair: Tensors, context: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
         return self.rating((pair["user"], pair["item"]) + context, noise)
 
-    def begin(self, prompt: Tensors) -> State:
+    def first(self, prompt: Tensors) -> State:
         parts = (prompt["user"], prompt["item"]) + self.conditions(prompt)
         # The feature is the same at every step, so its product is taken once.
         return ops.tanh(self.first_state(ops.cat(parts, 1))), self.feature_gru.input(prompt["feature"])

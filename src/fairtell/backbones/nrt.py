@@ -33,7 +33,7 @@ class Nrt(Recurrent):
     def summarise(self, prompt: Tensors, first: Tensor) -> Tensor:
         return self.review(ops.cat((prompt["user"], prompt["item"]), 1))
 
-    def begin(self, prompt: Tensors) -> State:
+    def first(self, prompt: Tensors) -> State:
         ids = (prompt["user"], prompt["item"])
         parts = ids + (self.review(ops.cat(ids, 1)),) + self.conditions(prompt)
         return (ops.tanh(self.first_state(ops.cat(parts, 1))),)

@@ -31,7 +31,8 @@ class Peter(Backbone):
         self.widen_item = Linear(config.id_width, width, rng) if narrow else nn.Identity()
         steering = self.tone_width + plan.text_context
         self.steered = steering > 0
-        self.steer = Linear(steering, width, rng, 0.1 * steering**-0.5) if self.steered else None
+        if self.steered:
+            self.steer = Linear(steering, width, rng, 0.1 * steering**-0.5)
         self.dropout = Dropout(config.dropout_prob, width, rng)
         sizes = (width, config.peter_heads, config.peter_ffn, longest)
         self.layers = nn.CellList([Layer(*sizes, config.dropout_prob, rng) for _ in range(self.depth)])

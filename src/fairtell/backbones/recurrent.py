@@ -4,37 +4,60 @@ from mindspore import Tensor, ops
 
 from fairtell.backbones.base import Backbone, Blueprint, State
 from fairtell.data.packing import Widths
-from fairtell.layers import Dropout, Rng, Tensors
+from fairtell.layers import Dropout, Linear, Rng, Tensors, lookup
 
 
 class Recurrent(Backbone):
-    """A subclass gives `begin`, `project` and `step`."""
+    """A subclass gives `first`, `project` and `step`."""
 
     def __init__(self, plan: Blueprint, rng: Rng) -> None:
         config = plan.config
         super().__init__(plan, config.rnn_dim, rng)
         self.input_dropout = Dropout(config.word_dropout, config.emsize, rng)
         self.output_dropout = Dropout(config.word_dropout, config.rnn_dim, rng)
+        self.steady = config.steady_context
+        if self.steady:
+            known = 2 * config.id_width + config.emsize + self.tone_width + plan.text_context
+            self.remind = Linear(known, config.emsize, rng, known**-0.5)
+
+    def first(self, prompt: Tensors) -> State:
+        """The first state. Its first tensor is the hidden state."""
+        raise NotImplementedError
 
     def project(self, inputs: Tensor) -> Tensor:
         """The part of a step that needs only the word, done for all positions in one product."""
         raise NotImplementedError
 
     def step(self, state: State, projected: Tensor) -> tuple[State, Tensor | None]:
-        """The next state, whose first tensor is the hidden state, and the (B, 1) gate if there is one."""
+        """The next state, and the (B, 1) gate if there is one."""
         raise NotImplementedError
 
     def summarise(self, prompt: Tensors, first: Tensor) -> Tensor:
         """The vector that the bag-of-words task reads."""
         return first
 
+    def reminder(self, prompt: Tensors) -> Tensor:
+        """(B, E), added to every input word: what only sets the first state fades within a few words."""
+        known = (prompt["user"], prompt["item"], prompt["feature"]) + self.conditions(prompt)
+        return self.remind(ops.cat(known, 1))
+
+    def begin(self, prompt: Tensors) -> State:
+        if self.steady:
+            return self.first(prompt) + (self.reminder(prompt),)
+        return self.first(prompt)
+
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
+        if self.steady:
+            stepped, _ = self.step(state[:-1], self.project(inputs + state[-1]))
+            return stepped[0], stepped + (state[-1],)
         state, _ = self.step(state, self.project(inputs))
         return state[0], state
 
     def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
+        if self.steady:
+            inputs = inputs + lookup(self.reminder(prompt), text["row"])
         projected = ops.split(self.project(self.input_dropout(inputs, text["noise"])), widths, 0)
-        state = self.begin(prompt)
+        state = self.first(prompt)
         summary = self.summarise(prompt, state[0])
         hidden: State = ()
         gates: tuple[Tensor | None, ...] = ()

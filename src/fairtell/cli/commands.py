@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fairtell.cli.experiment_usage import COMPARE, SURVEY
 from fairtell.config import DATA_KEYS, DECODING_KEYS
 
-DEVICE_KEYS = ("device_target", "device_id", "strict_device")
+DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,14 @@ class Command:
 COMMANDS = {
     "train": Command(
         "training:run_train", "Train on your reviews, or on the synthetic sample.", None, "dataset_path"
+    ),
+    "distribute": Command(
+        "cli.distribute:run_distribute",
+        "Train data-parallel on several cards, or several CPU processes.",
+        (),
+        usage="usage: fairtell distribute [WORKERS] [DATASET_PATH] [--key value ...]\n\n"
+        "Runs train on WORKERS processes (2 by default). --batch_size is the global batch.\n"
+        "`fairtell train --help` lists the settings.",
     ),
     "eval": Command(
         "evaluation:run_eval",

@@ -9,7 +9,7 @@ from fairtell.config.schema import KEY_TYPES, USE_ONLY_KEYS
 
 
 def overview() -> str:
-    commands = "\n".join(f"  {name:<10}{command.summary}" for name, command in COMMANDS.items())
+    commands = "\n".join(f"  {name:<12}{command.summary}" for name, command in COMMANDS.items())
     return (
         "usage: fairtell COMMAND [--key value ...]\n\n"
         "Recommenders that explain themselves in a sentence, debiased and fair.\n\n"

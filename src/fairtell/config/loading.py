@@ -72,7 +72,7 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 
 
 def _file_settings(name: str, model: str | None) -> dict[str, Any]:
-    """The preset that a file `extends`, the file's own settings, then its `per_model` part for the backbone."""
+    """The preset that a file `extends`, its own settings, then its `per_model` part for the backbone."""
     path = find_config(name)
     raw = read_yaml(path)
     preset, per_model = raw.pop("extends", None), raw.pop("per_model", None) or {}

@@ -16,6 +16,7 @@ class Config:
     device_target: str
     device_id: int
     strict_device: bool
+    threads: int
     seed: int
 
     # Reading reviews
@@ -69,6 +70,7 @@ class Config:
     gate_min: float
     gate_max: float
     tie_embeddings: bool
+    steady_context: bool
     id_dropout: float
     word_dropout: float
     rating_head: str
@@ -207,6 +209,6 @@ USE_ONLY_KEYS = (
 
 # What belongs to one call, and is never taken from a saved run.
 CALL_KEYS = (
-    "config_path", "output_path", "overwrite", "resume", "device_target", "device_id", "strict_device",
-    "workers", "cache_path", "max_input_gb", *USE_ONLY_KEYS,
+    "config_path", "output_path", "overwrite", "resume", "device_target", "device_id",
+    "strict_device", "threads", "workers", "cache_path", "max_input_gb", *USE_ONLY_KEYS,
 )  # fmt: skip

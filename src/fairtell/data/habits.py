@@ -30,7 +30,7 @@ class Habits:
         return counts / counts.sum()
 
     def likeliest(self, users: Iterable[int], items: Iterable[int]) -> list[str]:
-        """For each pair, the feature with the highest smoothed p(f|u) + p(f|i); popularity for the unknown."""
+        """For each pair, the feature with the highest smoothed p(f|u) + p(f|i)."""
         chosen = []
         for user, item in zip(users, items, strict=True):
             score = self._smoothed(self.of_user, user) + self._smoothed(self.of_item, item)

@@ -6,8 +6,11 @@ from mindspore import Tensor, float32, int32, nn, ops
 from fairtell.backbones.base import Backbone, State
 from fairtell.config import Config
 from fairtell.data.catalog import BOS, EOS, PAD, UNK, Catalog
+from fairtell.layers import lookup
 
 BANNED = -1e9
+# The words that a sentence may hold more than once.
+FUNCTION_WORDS = ", a an and are as at but for i in is it of on or that the to was we were with"
 
 
 class Stepper(nn.Cell):
@@ -27,6 +30,7 @@ class Stepper(nn.Cell):
         self.offsets = Tensor(offsets.copy())
         offsets[EOS] = BANNED
         self.early_offsets = Tensor(offsets)
+        self.once_only = Tensor(~np.isin(catalog.words, FUNCTION_WORDS.split()), int32)
 
     def start(self, feature: Tensor) -> Tensor:
         return ops.zeros_like(feature).reshape(-1, 1) + BOS
@@ -41,9 +45,12 @@ class Stepper(nn.Cell):
         logits = words.logits(hidden, self.early_offsets if position < self.min_words else self.offsets)
         banned: tuple[Tensor, ...] = ()
         if self.ban_repeats and position > 0:
-            # The last word itself, and each word that has followed it before.
-            followers = last + (written[:, :position] == last).astype(int32) * (written[:, 1:] - last)
-            repeats = ops.cat((last, followers), 1)
+            # The last word, each word that has followed it before, and each that is said only once.
+            earlier = written[:, 1:]
+            spent = ops.maximum(
+                (written[:, :position] == last).astype(int32), lookup(self.once_only, earlier)
+            )
+            repeats = ops.cat((last, last + spent * (earlier - last)), 1)
             banned += (repeats,)
             if self.copies:
                 banned += (

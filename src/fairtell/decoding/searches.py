@@ -95,4 +95,4 @@ def rows_of(state: State, rows: Tensor) -> State:
     return taken
 
 
-SEARCHES = {"greedy": Greedy, "sample": Sampling, "beam": Beam}
+SEARCHES: dict[str, type[nn.Cell]] = {"greedy": Greedy, "sample": Sampling, "beam": Beam}

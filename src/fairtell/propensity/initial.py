@@ -55,7 +55,7 @@ def frequencies(ids: np.ndarray, mass: np.ndarray, count: int) -> np.ndarray:
 def by_period(
     ids: np.ndarray, mass: np.ndarray, popular: np.ndarray, times: np.ndarray, periods: int
 ) -> np.ndarray:
-    """Each row's frequency within its period. Periods hold equally many rows; an undated row gets `popular`."""
+    """Each row's frequency within its period. Periods are equally full; an undated row gets `popular`."""
     estimate = popular[ids]
     dated = np.isfinite(times)
     if not dated.any():

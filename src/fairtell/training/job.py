@@ -3,12 +3,13 @@
 import logging
 from pathlib import Path
 
+from fairtell.cluster import cluster
 from fairtell.config import Config
 from fairtell.data.catalog import build_catalog
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError
-from fairtell.runs import BEST, RECORD, Run, create_run, open_run, stored_settings
+from fairtell.runs import BEST, RECORD, Run, new_run, open_run, stored_settings
 from fairtell.training.folder import check_free, claimed, clear, output_folder
 from fairtell.training.trainer import Trainer
 
@@ -19,20 +20,28 @@ def run_train(config: Config) -> Path:
     """Train, or go on training. Returns the run folder."""
     if config.resume and config.overwrite:
         raise FairtellError("--resume keeps a run and --overwrite replaces it. Give only one")
-    folder = output_folder(config)
+    workers, folder = cluster(), output_folder(config)
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
-        data = run.load_data()
-        with claimed(folder):
-            _train(run, data)
+        data, resume = run.load_data(), True
+    else:
+        check_free(folder, config)
+        data, resume = obtain(config), False  # before anything is cleared, so that bad input costs nothing
+        _check_attributes(config, data)
+        run = new_run(folder, config, build_catalog(data, config), data)
+    if run.config.batch_size % workers.size:
+        raise FairtellError(
+            f"--batch_size {run.config.batch_size} must be a multiple of the {workers.size} workers"
+        )
+    workers.total(0)  # every worker has looked at the folder before the writer changes it
+    if not workers.writes:
+        Trainer(run, data, resume).fit()
         return folder
-    check_free(folder, config)
-    data = obtain(config)  # before anything is cleared, so that bad input costs nothing
-    _check_attributes(config, data)
-    catalog = build_catalog(data, config)
     with claimed(folder):
-        clear(folder)
-        _train(create_run(folder, config, catalog, data), data)
+        if not resume:
+            clear(folder)
+            run.create(data)
+        _train(run, data, resume)
     return folder
 
 
@@ -46,7 +55,7 @@ def _check_attributes(config: Config, data: Prepared) -> None:
             )
 
 
-def _train(run: Run, data: Prepared) -> None:
+def _train(run: Run, data: Prepared, resume: bool) -> None:
     config, catalog = run.config, run.catalog
     source = "the synthetic sample" if data.synthetic else config.dataset_path
     logger.info(f"Training {config.model} (--debias {config.debias}) on {source}, on {config.device_target}")
@@ -64,7 +73,7 @@ def _train(run: Run, data: Prepared) -> None:
         logger.warning(
             f"--mean_rating {catalog.positive_from:g} is outside the ratings, {scale}. Try --mean_rating auto"
         )
-    trainer = Trainer(run, data)
+    trainer = Trainer(run, data, resume)
     run.update(
         device=config.device_target, config=stored_settings(config), finished=trainer.progress.done(config)
     )

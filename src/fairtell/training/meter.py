@@ -1,5 +1,7 @@
 """An epoch's training figures, from the reports of its steps. The sums are plain floats, to be saved."""
 
+from typing import Any
+
 import numpy as np
 
 from fairtell.data.encoding import Examples
@@ -9,7 +11,7 @@ WEIGHTED = ("rating", "text")
 
 def add(sums: dict[str, float], report: dict[str, np.ndarray], batch: Examples) -> None:
     present = batch["present"] > 0
-    gains = {name: value for name, value in report.items() if value.ndim == 0}
+    gains: dict[str, Any] = {name: value for name, value in report.items() if value.ndim == 0}
     gains |= {
         "_steps": 1,
         "_rows": present.sum(),
@@ -20,7 +22,7 @@ def add(sums: dict[str, float], report: dict[str, np.ndarray], batch: Examples) 
         weights = report[f"{part}_weight"][present].astype(float)
         gains |= {f"_{part}_sum": weights.sum(), f"_{part}_squares": (weights**2).sum()}
         gains[f"_{part}_clipped"] = report[f"{part}_clipped"][present].sum()
-        sums[f"_{part}_max"] = max(sums.get(f"_{part}_max", 0.0), float(weights.max()))
+        sums[f"_{part}_max"] = max(sums.get(f"_{part}_max", 0.0), float(weights.max(initial=0)))
     for name, gain in gains.items():
         sums[name] = sums.get(name, 0.0) + float(gain)
 
@@ -28,7 +30,7 @@ def add(sums: dict[str, float], report: dict[str, np.ndarray], batch: Examples) 
 def summary(sums: dict[str, float], has_gate: bool) -> dict[str, float]:
     """Mean losses, and for each set of weights its effective sample size, maximum and clipped share.
 
-    The effective sample size (Σw)² / Σw² is given as a share of the rows, the maximum as a multiple of the mean.
+    The effective sample size (Σw)² / Σw² is a share of the rows; the maximum is a multiple of the mean.
     """
     figures = {name: total / sums["_steps"] for name, total in sums.items() if not name.startswith("_")}
     rows = sums["_rows"]

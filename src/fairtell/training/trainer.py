@@ -6,10 +6,12 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
+from signal import SIGTERM
 
 from tqdm import tqdm
 
 from fairtell import checkpoint
+from fairtell.cluster import cluster
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.files import write_text
@@ -27,7 +29,7 @@ SECONDS_BETWEEN_SAVES = 600  # within a long epoch
 
 
 class Trainer:
-    def __init__(self, run: Run, data: Prepared) -> None:
+    def __init__(self, run: Run, data: Prepared, resume: bool) -> None:
         self.run, self.config = run, run.config
         config, catalog = run.config, run.catalog
         self.game, self.batches, valid = set_up(data, catalog, config)
@@ -35,10 +37,10 @@ class Trainer:
         self.validator = Validator(self.model, data.valid, valid, catalog, config)
         self.progress = Progress(config.lr, config.max_lr)
         self.best = checkpoint.snapshot(self.model.named_weights())
-        if (run.folder / LAST).exists():
+        if resume and (run.folder / LAST).exists():
             self._resume()
         elif "rating" in self._parts():  # the rater starts at the ridge solution, which may stay the best
-            self.progress.improves("rating", self.validator.losses()["mse"], epoch=0)
+            self.progress.improves("rating", self._validate()["mse"], epoch=0)
 
     def fit(self) -> None:
         with deferred_signals() as signals:
@@ -47,7 +49,7 @@ class Trainer:
                 self._end_epoch()
 
     def _parts(self) -> dict[str, set[str]]:
-        """The groups of weights that are each kept from their own best epoch. The last decides when to stop."""
+        """Groups of weights, each kept from its own best epoch. The last decides when to stop."""
         names, rating = set(self.model.named_weights()), self.model.rating_names()
         if not self.model.writes:
             return {"rating": names}
@@ -64,11 +66,11 @@ class Trainer:
             batches, label, steps, leave=False, initial=progress.step, unit="step", disable=None
         ) as bar:
             for batch in bar:
-                if signals:
+                if cluster().total(len(signals)):
                     self._save_last()
                     where = f"epoch {progress.epoch}, step {progress.step}"
                     advice = f"Go on with --output_path {self.run.folder} --resume true"
-                    raise Interrupted(f"stopped and saved at {where}. {advice}", signals[0])
+                    raise Interrupted(f"stopped and saved at {where}. {advice}", (signals or [SIGTERM])[0])
                 report = self.game.play(batch, progress.rate(self.config, steps), progress.max_lr)
                 self._check_finite(float(value) for value in report.values() if value.ndim == 0)
                 meter.add(progress.sums, report, batch)
@@ -80,8 +82,11 @@ class Trainer:
                     self._save_last()
                     saved = clock
 
+    def _validate(self) -> dict[str, float]:
+        return {name: cluster().writers(value) for name, value in self.validator.losses().items()}
+
     def _end_epoch(self) -> None:
-        progress, valid = self.progress, self.validator.losses()
+        progress, valid = self.progress, self._validate()
         self._check_finite(valid.values())
         text = valid.get("text_loss", 0.0)
         losses = {"rating": valid["mse"], "text": text, "all": valid["mse"] + text}
@@ -90,7 +95,7 @@ class Trainer:
             gains.append(progress.improves(part, losses[part], progress.epoch))
             if gains[-1]:
                 self.best |= {name: current[name] for name in names}
-        if any(gains) or progress.epoch == 1:
+        if cluster().writes and (any(gains) or progress.epoch == 1):
             checkpoint.save(self.run.folder / BEST, self.best, self.run.id)
         record = {
             "epoch": progress.epoch,
@@ -114,14 +119,15 @@ class Trainer:
             )
 
     def _save_last(self) -> None:
-        state = checkpoint.snapshot(self.game.state())
-        checkpoint.save(self.run.folder / LAST, state, self.run.id, asdict(self.progress))
+        if cluster().writes:
+            state = checkpoint.snapshot(self.game.state())
+            checkpoint.save(self.run.folder / LAST, state, self.run.id, asdict(self.progress))
         self._write_history()
 
     def _write_history(self) -> None:
-        write_text(
-            self.run.folder / HISTORY, "".join(json.dumps(row) + "\n" for row in self.progress.history)
-        )
+        if cluster().writes:
+            lines = (json.dumps(record) + "\n" for record in self.progress.history)
+            write_text(self.run.folder / HISTORY, "".join(lines))
 
     def _resume(self) -> None:
         last, best = self.run.folder / LAST, self.run.folder / BEST

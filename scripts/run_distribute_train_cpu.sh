@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# Data-parallel training on CPU: [WORKERS] [DATASET_PATH] [--key value ...]. --batch_size is the global batch.
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+exec_python -m fairtell distribute --device_target CPU "$@"
