@@ -1,0 +1,44 @@
+# Every row of the USER paper: fairtell compare --config_path configs/paper_tables.yaml --dataset_path FILE
+# Without --dataset_path it runs on the synthetic sample. docs/experiments.md explains the keys.
+title: The tables of the USER paper
+datasets:
+  sample: ""
+
+reference: PETER
+pairs:
+  - NETE-USER vs NETE
+  - PETER-USER vs PETER
+  - NETE-USER vs NETE-USER no debiasing
+  - PETER-USER vs PETER-USER no debiasing
+  - NETE-USER vs MF
+  - NETE-USER vs SVD++
+
+# Each model gets three values of one setting, chosen on validation losses. Baselines follow their own
+# papers, at our width, and decode as our rows do.
+search: {lr: [0.001, 0.002, 0.004]}
+
+rows:
+  MF: {config_path: plain, model: mf, search: {factor_reg: [0.02, 0.1, 0.5]}}
+  SVD++: {config_path: plain, model: svdpp, search: {factor_reg: [0.02, 0.1, 0.5]}}
+  Att2Seq: {config_path: plain, model: att2seq, emsize: 256}
+  NRT: {config_path: plain, model: nrt, emsize: 256}
+  NETE: {config_path: plain, model: nete, emsize: 256, seeds: 3}
+  # PETER's paper trains with SGD. Its feed-forward layer is as wide as PETER-USER's.
+  PETER: {config_path: plain, model: peter, emsize: 256, peter_ffn: 512, seeds: 3, search: {lr: [0.5, 1.0, 2.0]}}
+  NETE-USER: {model: nete, seeds: 3}
+  PETER-USER: {model: peter, seeds: 3}
+
+  NETE-USER no debiasing: {like: NETE-USER, debias: none}
+  NETE-USER-T: {like: NETE-USER, ablate: T}
+  NETE-USER-L: {like: NETE-USER, ablate: L}
+  NETE-USER-I: {like: NETE-USER, ablate: I}
+  NETE-USER-F: {like: NETE-USER, ablate: F}
+  PETER-USER no debiasing: {like: PETER-USER, debias: none}
+  PETER-USER-T: {like: PETER-USER, ablate: T}
+  PETER-USER-L: {like: PETER-USER, ablate: L}
+  PETER-USER-I: {like: PETER-USER, ablate: I}
+  PETER-USER-F: {like: PETER-USER, ablate: F}
+
+  # As they come out: untuned, and with the release's decoding.
+  released preset: {config_path: released, own_decoding: true, search: false}
+  paper preset: {config_path: paper, own_decoding: true, search: false}

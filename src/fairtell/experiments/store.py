@@ -1,0 +1,175 @@
+"""An experiment's runs on disk: finding one by its settings, and doing what it still lacks."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from fairtell.config import DATA_KEYS, DECODING_KEYS, Config
+from fairtell.data.preparing import obtain
+from fairtell.errors import FairtellError, Interrupted
+from fairtell.experiments import processes
+from fairtell.experiments.finished import (
+    FAIRNESS,
+    METRICS,
+    PREDICTIONS,
+    RECORD,
+    ScoredRun,
+    differences,
+    read_record,
+    read_scored,
+)
+from fairtell.experiments.options import digest
+from fairtell.files import read_json, sha256, write_json
+
+logger = logging.getLogger("fairtell")
+
+NOTES = "compare.json"  # in a run folder: its start, its last failure, and how each result file was made
+DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
+
+
+class Pending(Exception):
+    """The work is not done yet, and this call is not to do it."""
+
+
+class Changed(FairtellError):
+    """A folder holds a run with other settings or data than the experiment now asks for."""
+
+
+@dataclass(frozen=True)
+class Job:
+    label: str
+    folder: Path  # <data set>/<row>/<run>
+    config: Config
+    start: Path | None = None  # the run that it fine-tunes
+
+
+class Store:
+    def __init__(self, overwrite: bool = False) -> None:
+        self.overwrite = overwrite
+        self.working = False  # whether missing work is done, or only reported
+        self._tried: set[Path] = set()
+        self._fingerprints: dict[tuple[Any, ...], str] = {}
+
+    def fingerprint(self, config: Config) -> str:
+        key = tuple(getattr(config, key) for key in ("dataset_path", *DATA_KEYS))
+        if key not in self._fingerprints:
+            self._fingerprints[key] = obtain(config).fingerprint
+        return self._fingerprints[key]
+
+    def trained(self, job: Job) -> Path:
+        """A finished training with the job's settings. Rows that train alike share it."""
+        folder, record = self._find(job)
+        if record and record["finished"]:
+            return folder
+        stale = not record and (folder / RECORD).exists()
+        if stale and not (self.overwrite and self.working):
+            raise Changed(f"{self._change(job, folder)}. Add --overwrite true to train changed runs again")
+        with self._step(job, folder, "train"):
+            config = job.config
+            if record:
+                flags = {key: getattr(config, key) for key in DEVICE_KEYS} | {"resume": True}
+            else:
+                flags = {key: getattr(config, key) for key in sorted(config.given - {"config_path", "split"})}
+                flags |= {"overwrite": stale or self.overwrite} | ({"ckpt": job.start} if job.start else {})
+                if stale:  # first, so that a kill cannot leave the old run beside the new notes
+                    (folder / RECORD).unlink()
+                write_json(folder / NOTES, {"start": _weights(job.start)})
+            processes.call("train", flags | {"output_path": folder})
+        return folder
+
+    def scored(self, job: Job, folder: Path) -> ScoredRun:
+        """Scores of another split or decoding than the training's own go in a folder below it."""
+        config, saved = job.config, read_record(folder)["config"]
+        decoding = {key: getattr(config, key) for key in DECODING_KEYS}
+        own = config.split == "test" and all(saved[key] == value for key, value in decoding.items())
+        scores = folder if own else folder / f"{config.split}-{config.decoding}-{digest(decoding)}"
+        flags = decoding | {"split": config.split}
+        where = {} if own else {"output_path": scores}
+        self._make(job, folder, "eval", flags, where, [scores / METRICS, scores / PREDICTIONS])
+        return read_scored(folder, scores, decoding)
+
+    def audited(self, job: Job, folder: Path, flags: dict[str, Any]) -> None:
+        self._make(job, folder, "audit", flags, {}, [folder / FAIRNESS])
+
+    def _make(
+        self,
+        job: Job,
+        folder: Path,
+        command: str,
+        flags: dict[str, Any],
+        where: dict[str, Any],
+        files: list[Path],
+    ) -> None:
+        """Run the command unless its files are what these flags made of these weights, untouched since."""
+
+        def stamp() -> str:
+            return digest(sorted(flags.items()), _weights(folder), [f.is_file() and sha256(f) for f in files])
+
+        name = files[0].relative_to(folder).as_posix()
+        if _notes(folder).get(name) != stamp():
+            with self._step(job, folder, command, name):
+                device = {key: getattr(job.config, key) for key in DEVICE_KEYS}
+                processes.call(command, {"ckpt": folder} | device | flags | where)
+                write_json(folder / NOTES, _notes(folder) | {name: stamp()})
+
+    @contextmanager
+    def _step(self, job: Job, folder: Path, command: str, name: str = "training") -> Iterator[None]:
+        """Try a step once per call, keep its failure for later reports, and leave a busy folder alone."""
+        key = f"failure of {name}"
+        if not self.working or folder / name in self._tried:
+            failure = _notes(folder).get(key)
+            raise FairtellError(failure) if failure else Pending()
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(folder / ".compare.lock", timeout=0):
+                with FileLock(folder / ".lock", timeout=0):  # a training may outlive a killed compare
+                    self._tried.add(folder / name)
+                logger.info(f"{job.label}: {command} in {folder}")
+                write_json(folder / NOTES, _notes(folder) | {key: None})
+                try:
+                    yield
+                except FairtellError as error:
+                    if not isinstance(error, Interrupted):
+                        write_json(folder / NOTES, _notes(folder) | {key: str(error)})
+                    raise
+        except Timeout:
+            logger.info(f"{job.label}: another process is at work in {folder}")
+            raise Pending() from None
+
+    def _find(self, job: Job) -> tuple[Path, dict[str, Any] | None]:
+        others = sorted(path.parent for path in job.folder.parent.parent.glob(f"*/*/{RECORD}"))
+        matches = [f for f in [job.folder, *others] if (f / RECORD).exists() and not self._change(job, f)]
+        found = [(folder, read_record(folder)) for folder in matches]
+        return max(found, key=lambda match: match[1]["finished"]) if found else (job.folder, None)
+
+    def _change(self, job: Job, folder: Path) -> str:
+        """Why the run in the folder is not the job's; empty if it is."""
+        try:
+            record = read_record(folder)
+        except FairtellError as error:
+            return str(error)
+        saved, wanted = record["config"], job.config.values()
+        if keys := differences(saved, wanted):
+            changes = ", ".join(f"--{key} {saved[key]} (now {wanted[key]})" for key in keys)
+            return f"its run was trained with {changes}"
+        if record["data"] != self.fingerprint(job.config):
+            return "its run was trained on other data"
+        if _notes(folder).get("start") != _weights(job.start):
+            return "its run was started from another model"
+        return ""
+
+
+def _weights(folder: Path | None) -> str | None:
+    return sha256(folder / "best.ckpt") if folder else None
+
+
+def _notes(folder: Path) -> dict[str, Any]:
+    with suppress(FairtellError):  # without them, results are only made again
+        if isinstance(notes := read_json(folder / NOTES), dict):
+            return notes
+    return {}

@@ -1,0 +1,88 @@
+"""Fairness against text quality, for runs that were audited."""
+
+from itertools import product
+
+from fairtell.experiments.corpus import Corpus
+from fairtell.experiments.finished import differences
+from fairtell.experiments.rows import Row, mean_scores
+from fairtell.report import Block, Cell, Chart, Number, Panel, Series, Table
+from fairtell.report.measures import MEASURES, labels, numbers
+
+STRENGTH = "fairness_reg"
+AUDITED = {
+    "ind_cf": "Ind-CF",
+    "ind_cf_floor": "Noise floor",
+    "grp_cf": "Grp-CF",
+    "ddp": "DDP",
+    "probe_accuracy": "Probe accuracy",
+}
+QUALITY = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f")
+
+
+def fairness_blocks(corpus: Corpus) -> list[Block]:
+    models = [row for row in corpus.models if row.sentences and all(run.fairness for run in row.runs)]
+    audits = {row: [run.fairness or {} for run in row.runs] for row in models}
+    scores = {
+        row: mean_scores(audits[row]) | {key: row.metrics[key].score for key in QUALITY} for row in models
+    }
+    means = {row: mean_scores([audit["mean_quality"] for audit in audits[row]]) for row in models}
+    groups = list(dict.fromkeys(group for found in means.values() for group in found))
+    rows: list[list[Cell]] = [
+        [
+            row.name,
+            None if (strength := _strength(row)) is None else f"{strength:g}",
+            *(Number(scores[row][key], 3) if key in scores[row] else "n/a" for key in AUDITED),
+            *(Number(means[row][group], 3) if group in means[row] else None for group in groups),
+            *numbers(scores[row], QUALITY),
+        ]
+        for row in models
+    ]
+    table = Table(
+        corpus.title("Fairness and text quality"),
+        ["Row", "λ", *AUDITED.values(), *(f"Mean Q: {group}" for group in groups), *labels(QUALITY)],
+        rows,
+        "Counterfactual measures are n/a for a model that does not read the attribute. Read "
+        "Ind-CF beside its "
+        "noise floor, and a smaller gap beside each group's mean Q: a gap also closes when both get worse.",
+        corpus.file("fairness"),
+    )
+    panels = []
+    for quality, gap in product(("bleu_4", "rouge_2_f"), ("ind_cf", "grp_cf", "ddp")):
+        series = [
+            Series(
+                _family_name(family),
+                [scores[row][gap] for row in family],
+                [scores[row][quality] for row in family],
+                ["" if _strength(row) is None else f"λ={_strength(row):g}" for row in family],
+            )
+            for family in _families([row for row in models if gap in scores[row]])
+        ]
+        label = MEASURES[quality].label
+        panels.append(
+            Panel(f"{label} against {AUDITED[gap]}", f"{AUDITED[gap]} (lower is fairer)", series, label)
+        )
+    chart = Chart(
+        corpus.title("Fairness against BLEU and ROUGE over λ"), panels, name=corpus.file("fairness")
+    )
+    return [table.without_empty_columns(), chart]
+
+
+def _strength(row: Row) -> float | None:
+    return row.settings.get(STRENGTH) if row.settings["fairness"] == "coffee" else None
+
+
+def _families(rows: list[Row]) -> list[list[Row]]:
+    """Rows that differ in λ alone make one curve."""
+    families: list[list[Row]] = []
+    for row in rows:
+        for family in families:
+            if differences(row.settings, family[0].settings, ("seed",)) == [STRENGTH]:
+                family.append(row)
+                break
+        else:
+            families.append([row])
+    return [sorted(family, key=lambda row: _strength(row) or 0) for family in families]
+
+
+def _family_name(family: list[Row]) -> str:
+    return family[0].name if len(family) == 1 else f"{family[0].name} to {family[-1].name}"

@@ -1,0 +1,180 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from experiments.made_up import audit, make_run, sample
+from scipy.stats import ttest_rel
+from tiny import command
+
+from fairtell.cli import main
+from fairtell.experiments.gains import mean_gain, relative_gain
+from fairtell.experiments.popularity import popularity_groups
+from fairtell.metrics.intervals import RowMetric
+from fairtell.report import Number
+
+MARKUP = " <script>document.title='ran'</script> | $x_1 & 5%"
+NAME = "<i>$x_"
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    home = tmp_path_factory.mktemp("runs")
+    make_run(home / "plain", 0.2, debias="none")
+    make_run(home / "user-seed1", 0.9, seed=1)
+    make_run(home / "user-seed2", 0.7, seed=2)
+    make_run(home / "no-adversary", 0.8, MARKUP, ablate="T")
+    make_run(home / "mf", model="mf", debias="none")
+    audit(home / "plain", 2.0, counterfactual=False)
+    return home
+
+
+@pytest.fixture(scope="module")
+def report(runs):
+    """Made by a process of its own, which also tells whether MindSpore was imported."""
+    folders = ["plain", "user-seed1", "user-seed2", f"{NAME}=no-adversary", "mf"]
+    script = "import sys; from fairtell.cli import main; sys.exit(main() or 'mindspore' in sys.modules)"
+    line = [sys.executable, "-c", script, "compare", *folders, "--output_path", "out"]
+    done = subprocess.run(line, cwd=runs, env=command()[1], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return runs / "out"
+
+
+def table(report, name):
+    return pd.read_csv(report / "tables" / f"{name}.csv")
+
+
+def metric(folder, key):
+    return json.loads((folder / "metrics.json").read_text())[key]
+
+
+@pytest.mark.parametrize(
+    ("key", "label"), [("bleu_4", "BLEU-4"), ("rouge_2_f", "ROUGE-2 F"), ("rmse", "RMSE")]
+)
+def test_a_row_is_the_mean_of_its_seeds_within_its_interval(runs, report, key, label):
+    row = table(report, "sample-table2").set_index("Row").loc["user"]
+    assert row["Seeds"] == 2
+    assert row[label] == pytest.approx(np.mean([metric(runs / f"user-seed{n}", key) for n in (1, 2)]))
+    assert row[f"{label} low"] < row[label] < row[f"{label} high"]
+    assert row[f"{label} p"] < 0.05
+
+
+def test_the_paired_test_is_scipys_on_errors_averaged_over_seeds(runs, report):
+    def errors(name):
+        rows = pd.read_csv(runs / name / "predictions.csv")
+        return (rows["predicted_rating"].clip(1, 5) - rows["rating"]).abs()
+
+    expected = ttest_rel((errors("user-seed1") + errors("user-seed2")) / 2, errors("plain")).pvalue
+    pairs = table(report, "sample-pairs")
+    assert pairs.loc[0, ["Row", "Against", "On"]].tolist() == ["user", "plain", "all rows"]
+    assert pairs.loc[0, "MAE p"] == pytest.approx(expected, rel=1e-6, abs=0)
+    assert pairs["On"].str.startswith("rare").sum() == 2
+
+
+def test_every_part_is_there(report):
+    main_rows = table(report, "sample-table2").set_index("Row")
+    assert {"no model: retrieval", "no model: template", "no model: global mean"} < set(main_rows.index)
+    assert np.isnan(main_rows.loc["mf", "BLEU-1"])
+    assert table(report, "sample-table3").set_index("Row").loc[NAME, "Variant of"] == "user"
+    assert set(table(report, "sample-predicted-feature")["Feature accuracy"]) == {0.125}
+    assert table(report, "sample-fairness").loc[0, ["DDP", "Mean Q: b"]].tolist() == [2, 6]
+    assert set(table(report, "sample-weights")["Model"]) == {"user", NAME}
+    assert table(report, "sample-table4")["Case"].count() == 5
+    assert "synthetic" in (report / "report.md").read_text()
+
+
+def test_groups_add_up_to_the_whole(report):
+    groups = table(report, "sample-figure3").query("Row == 'plain'")
+    whole = table(report, "sample-table2").set_index("Row").loc["plain", "FMR"]
+    for letter in "IF":
+        part = groups[groups["Group"].str.startswith(letter)]
+        assert part["Rows"].sum() == len(sample().test)
+        assert np.average(part["FMR"], weights=part["Rows"]) == pytest.approx(whole)
+
+
+def test_popularity_counts_reviews_and_puts_the_unseen_last():
+    items = [name for count, name in enumerate("jihgfedcba", 1) for _ in range(count)]
+    train = pd.DataFrame({"item": items + ["j"] * 30, "review": [*range(len(items)), *[0] * 30]})
+    test = pd.DataFrame({"item": ["a", "b", "c", "f", "h", "j", "new"]})
+    assert popularity_groups(train, test, "item").tolist() == [1, 1, 2, 3, 4, 5, 5]
+
+
+def test_gains():
+    base = np.random.default_rng(0).uniform(1, 2, 50)
+    gain = relative_gain(RowMetric.mean_of(1.3 * base), RowMetric.mean_of(base))
+    assert (gain.low, gain.value, gain.high) == pytest.approx((30, 30, 30))
+    assert relative_gain(RowMetric.mean_of(base), RowMetric.mean_of(0 * base)) is None
+    mean = mean_gain([Number(1, 1, -2, 4), Number(4, 1, 0, 8)])  # margins of 3 and 4 make 5, halved
+    assert (mean.value, mean.low, mean.high, mean.p_value) == pytest.approx((2.5, 0, 5, 0.05))
+    assert mean_gain([gain, None]) is None
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+def test_a_browser_shows_the_report_alone_and_runs_nothing(report, tmp_path):
+    shutil.copy(report / "report.html", tmp_path)
+    (tmp_path / "look.html").write_text(
+        "<iframe src=report.html onload='const page = this.contentDocument; document.body.textContent = "
+        "JSON.stringify([page.title, page.scripts.length, [...page.images].map(image => image.naturalWidth), "
+        "page.body.innerText])'></iframe>"
+    )
+    quiet = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags = ["headless", *quiet.split(), "disable-sync", "allow-file-access-from-files", "dump-dom"]
+    flags += [f"user-data-dir={tmp_path / 'profile'}"] + ["no-sandbox"] * (os.geteuid() == 0)
+    line = ["chromium", *(f"--{flag}" for flag in flags), (tmp_path / "look.html").as_uri()]
+    dom = subprocess.run(line, capture_output=True, text=True, timeout=300).stdout
+    texts, parser = [], HTMLParser()
+    parser.handle_data = texts.append
+    parser.feed(dom)
+    title, scripts, widths, text = json.loads("".join(texts))
+    assert (title, scripts) == ("Comparison of runs", 0)
+    assert len(widths) >= 4 and all(widths)
+    assert MARKUP in text and NAME in text and "Table 2" in text
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("plain other", r"plain and other have different test rows"),
+        ("plain --referense plain", "did you mean --reference"),
+        ("plain --reference plian", "did you mean plain"),
+        ("plain --pairs plain", "ROW vs ROW"),
+        ("plain --epochs 3", "--epochs is for an experiment"),
+        ("plain nowhere", "nowhere does not exist"),
+        ("plain ./plain", "named twice"),
+        ("a=plain a=mf", "must differ in their seed"),
+        ("plain --output_path mf", "is a run's folder"),
+        ("study.yaml", "write --config_path"),
+        ("", "either run folders or --config_path"),
+    ],
+)
+def test_refusals(runs, monkeypatch, capsys, words, message):
+    monkeypatch.chdir(runs)
+    if "other" in words:
+        make_run(Path("other"), sample_reviews=220)
+    assert main(["compare", *words.split()]) == 1
+    assert re.search(message, capsys.readouterr().err)
+    assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("predictions.csv", r"\n.*\n$", "\n", "cut short"),
+        ("predictions.csv", r'(\d),"the ', r'\1,"<unk> ', "different reference sentences"),
+        ("metrics.json", '"run": "', '"run": "x', "does not belong"),
+        ("metrics.json", '"test"', '"valid"', "same --split"),
+        ("history.jsonl", "train", "tram", "history.jsonl is damaged"),
+    ],
+)
+def test_damaged_runs(runs, tmp_path, capsys, file, old, new, message):
+    path = shutil.copytree(runs / "user-seed1", tmp_path / "copy") / file
+    path.write_text(re.sub(old, new, path.read_text()))
+    assert main(["compare", str(runs / "plain"), str(path.parent), "--output_path", str(tmp_path)]) == 1
+    assert message in capsys.readouterr().err

@@ -1,0 +1,213 @@
+import json
+import re
+import signal
+import subprocess
+
+import pandas as pd
+import pytest
+import yaml
+from experiments.made_up import REVIEWS, Commands, sample
+from filelock import FileLock
+from tiny import TINY, command
+
+from fairtell.cli import main
+from fairtell.config import DECODING_KEYS, make_config
+from fairtell.data.prepared import save_prepared
+from fairtell.experiments import processes
+from fairtell.experiments.finished import differences
+from fairtell.experiments.plan_file import read_experiment
+from fairtell.experiments.search import grid_points, validation_loss
+from fairtell.report import formats
+
+
+@pytest.fixture
+def commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(processes, "call", Commands())
+    monkeypatch.setattr(formats, "draw", lambda chart: "")  # most of a report's time
+    return processes.call
+
+
+def compare(rows, *words, **top):
+    with open("study.yaml", "w") as file:
+        yaml.safe_dump({"settings": {"sample_reviews": REVIEWS}, "rows": rows} | top, file, sort_keys=False)
+    return main(["compare", "--config_path", "study.yaml", "--output_path", "out", *words])
+
+
+def table(name):
+    return pd.read_csv(f"out/tables/{name}.csv")
+
+
+def test_search_goes_by_validation_and_passes_its_choice_on(commands):
+    rows = {
+        "A": {"search": {"lr": [0.001, 0.002, 0.008, 9]}, "seeds": 2},
+        "B": {"like": "A", "debias": "none"},
+    }
+    assert compare(rows) == 0
+    trained = [(flags["lr"], flags["seed"], flags.get("debias")) for flags in commands.take("train")]
+    assert trained[4:] == [(0.002, 1111, "none"), (0.002, 1112, None)]
+    assert len(commands.take("eval")) == 3  # the test rows never meet a point that lost
+    assert table("search")["Outcome"].fillna("").tolist() == ["", "chosen", "", "failed"]
+    assert compare(rows, "--tables_only", "true") == 0
+    assert not commands.calls
+
+
+def test_a_failure_is_reported_and_the_rest_go_on(commands, capsys):
+    assert compare({"bad": {"lr": 9}, "good": {}}) == 1
+    assert "1 of 2 runs failed. bad on sample: train failed: the loss became NaN" in capsys.readouterr().err
+    assert table("sample-table2")["Row"][0] == "good"
+    assert "NaN" in table("missing")["Cause"][0]
+
+
+def test_selection_adds_to_the_tables_and_nothing_runs_twice(commands, tmp_path):
+    rows = {"A": {}, "B": {"model": "mf"}}
+    assert compare(rows, "--rows", "b") == 0
+    assert table("missing").values.tolist() == [["A on sample", "not finished"]]
+    assert compare(rows, "--rows", "A") == compare(rows) == 0
+    assert len(commands.calls) == 4
+    assert table("sample-table2")["Row"].tolist()[:2] == ["A", "B"]
+    assert not (tmp_path / "out/tables/missing.csv").exists()
+
+
+def test_changed_settings_are_never_mixed_in(commands, capsys):
+    assert compare({"A": {}, "B": {"lr": 0.003}}) == 0
+    commands.calls.clear()
+    changed = {"A": {}, "B": {"lr": 0.004}}
+    assert compare(changed) == 1
+    assert "--lr 0.003 (now 0.004)" in capsys.readouterr().err
+    assert not commands.calls and "B" not in set(table("sample-table2")["Row"])
+    assert compare(changed, "--overwrite", "true") == 0
+    assert [flags["lr"] for flags in commands.take("train")] == [0.004]
+    assert len(commands.take("eval")) == 1
+
+
+def test_own_data_counts_by_content_and_gains_are_averaged(commands, capsys, tmp_path):
+    for name, reviews in (("one", 200), ("two", 220)):
+        save_prepared(sample(reviews), name)
+        stats = tmp_path / name / "stats.json"
+        stats.write_text(json.dumps(json.loads(stats.read_text()) | {"synthetic": False}))
+    rows = {"A": {"lr": 0.003}, "B": {"lr": 0.008}, "sample only": {"datasets": ["sample"]}}
+    assert compare(rows, "--dataset_path", "one,two") == 0
+    gains = table("gains").set_index("Data")["ROUGE-2 F"].map(float)
+    assert gains["mean of 2"] == pytest.approx((gains["one"] + gains["two"]) / 2)
+    assert len(commands.take("train")) == 4
+    save_prepared(sample(220), "one")
+    assert compare(rows, "--dataset_path", "one") == 1
+    assert "trained on other data" in capsys.readouterr().err
+
+
+def test_other_decoding_or_split_needs_no_training(commands, tmp_path):
+    rows = {"A": {}, "beam": {"like": "A", "decoding": "beam"}}
+    assert compare(rows) == compare(rows, "--split", "valid") == 0
+    assert len(commands.take("train")) == 1 and len(commands.take("eval")) == 4
+    assert "valid rows" in (tmp_path / "out/valid/report.md").read_text()
+    assert "--decoding beam: beam" in (tmp_path / "out/report.md").read_text()
+    with (tmp_path / "out/runs/sample/a/seed1111/metrics.json").open("a") as file:
+        file.write("\n")  # as if someone had run eval with flags of their own
+    assert compare(rows) == 0
+    assert [flags["decoding"] for flags in commands.take("eval")] == ["greedy"]
+
+
+def test_a_run_that_another_process_holds_is_left_alone(commands, tmp_path):
+    with FileLock(tmp_path / "out/runs/sample/a/seed1111/.lock"):
+        assert compare({"A": {}, "B": {"model": "mf"}}) == 0
+    assert [flags["model"] for flags in commands.take("train")] == ["mf"]
+
+
+def test_audits_run_after_eval_and_again_when_their_flags_change(commands):
+    rows = {"A": {}, "mf": {"model": "mf"}}
+    for quality in ("length", "length", "coverage"):
+        assert compare(rows, audit={"quality": quality}) == 0
+    assert [flags["quality"] for flags in commands.take("audit")] == ["length", "coverage"]
+    assert table("sample-fairness")["DDP"].tolist() == [0.25]
+
+
+@pytest.mark.parametrize(
+    ("rows", "top", "message"),
+    [
+        ({"A": {"epoch": 1}}, {}, "row A: unknown key 'epoch'; did you mean epochs"),
+        ({"A": {}, "B": {"ablate": "T", "debias": "none"}}, {}, "row B: --ablate T"),
+        ({"A": {"like": "A"}}, {}, "unknown earlier row"),
+        ({"A": {"seeds": 0}}, {}, "seeds must be"),
+        ({"A": {"search": {"beam_size": [1, 2]}}}, {}, "cannot choose beam_size"),
+        ({"A": {"output_path": "x"}}, {}, "no setting"),
+        ({"A b": {}, "a B": {}}, {}, "share a folder"),
+        ({"A": {}}, {"pair": []}, "did you mean pairs"),
+        ({"A": {}}, {"datasets": {"x": "missing.csv"}}, "missing.csv"),
+        ({"A": {}}, {"extends": "study.yaml"}, "extends itself"),
+        ({}, {}, "no experiment"),
+        (["A"], {}, "rows must hold"),
+    ],
+)
+def test_mistakes_are_found_before_anything_trains(commands, capsys, rows, top, message):
+    assert compare(rows, **top) == 1
+    assert message in capsys.readouterr().err
+    assert not commands.calls
+
+
+def test_the_loss_is_that_of_the_epoch_that_was_kept():
+    epochs = [(1.0, 3.0, 20.0), (2.5, 2.0, 7.0)]
+    history = [{"valid": dict(zip(("mse", "text_loss", "perplexity"), e, strict=True))} for e in epochs]
+    assert validation_loss(history, make_config(select_by="sum"), "perplexity") == 20
+    assert validation_loss(history, make_config(select_by="apart"), "perplexity") == 7
+
+
+def test_the_papers_baselines_get_our_width_decoding_and_budget():
+    experiment, usual = read_experiment("paper_tables", {}, {}), make_config()
+    for name in ("Att2Seq", "NRT", "NETE", "PETER", "PETER-USER"):
+        config = experiment.config(experiment.datasets["sample"], experiment.rows[name], {})
+        assert all(getattr(config, key) == getattr(usual, key) for key in (*DECODING_KEYS, "emsize"))
+        assert config.copy_token == name.endswith("USER")
+    assert {len(grid_points(row.search, usual)) for row in experiment.rows.values() if row.search} == {3}
+    assert not experiment.config(experiment.datasets["sample"], experiment.rows["paper preset"], {}).ban_unk
+    wide = read_experiment("paper_tables", {"search": "paper"}, {})
+    assert len(grid_points(wide.rows["NETE"].search, usual)) == 3 * 4 * 8
+
+
+@pytest.mark.parametrize("name", ["paper_tables", "recipe_ablation", "debiasing_study"])
+def test_each_variant_differs_from_its_model(name):
+    experiment = read_experiment(name, {}, {})
+    configs = {
+        n: experiment.config(experiment.datasets["sample"], row, {}) for n, row in experiment.rows.items()
+    }
+    assert all(configs[row.name] != configs[row.like] for row in experiment.rows.values() if row.like)
+
+
+def test_an_experiment_extends_another(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text(
+        "extends: paper_tables\ndatasets: {x: {rows: [PETER], seeds: 2}}\nrows: {PETER: {epochs: 4}}"
+    )
+    experiment = read_experiment(str(path), {}, {})
+    data, peter = experiment.datasets["x"], experiment.rows["PETER"]
+    assert sum(experiment.seed_count(data, row) for row in experiment.rows.values()) == 2
+    config = experiment.config(data, peter, {}, repeat=1)
+    assert (config.model, config.epochs, config.seed, config.split_seed) == ("peter", 4, 1112, 1111)
+    assert differences(config.values(), experiment.config(data, peter, {}).values()) == ["seed"]
+
+
+def test_a_real_experiment_goes_on_after_a_signal(tmp_path):
+    rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}, "NETE": {}}
+    settings = TINY | {"seq_max_len": 3, "min_words": 1, "epochs": 1, "debias": "none"}
+    (tmp_path / "real.yaml").write_text(yaml.safe_dump({"settings": settings, "rows": rows}))
+    line, environment = command("compare", "--config_path", "real.yaml")
+    options = {"cwd": tmp_path, "env": environment, "text": True}
+    with subprocess.Popen(line, stderr=subprocess.PIPE, **options) as first:
+        next(text for text in first.stderr if "Epoch 1/30" in text)
+        first.terminate()
+        assert "The same command goes on" in first.stderr.read()
+    assert first.returncode == 128 + signal.SIGTERM
+
+    second = subprocess.run(line, capture_output=True, timeout=900, **options)
+    assert second.returncode == 0, second.stderr
+    assert re.search(r"Resuming at epoch (?!1,)", second.stderr) and "Epoch 1/30" not in second.stderr
+    out = tmp_path / "outputs" / "real"
+    scores = pd.read_csv(out / "tables/sample-table2.csv").set_index("Row")
+    saved = json.loads((out / "runs/sample/nete/seed1111/metrics.json").read_text())
+    assert scores.loc["NETE", ["BLEU-1", "MAE"]].tolist() == pytest.approx(
+        [saved["bleu_1"], saved["mae"]], abs=1e-4
+    )
+    assert scores.loc["no model: retrieval", "BLEU-1"] == pytest.approx(
+        saved["model_free"]["retrieval"]["bleu_1"]
+    )
+    assert pd.read_csv(out / "tables/runs.csv")["Epochs"].tolist() == [30, 1]
