@@ -5,6 +5,7 @@ config_path: ""
 dataset_path: ""
 output_path: ""
 ckpt: ""
+init_ckpt: ""
 overwrite: false
 resume: false
 device_target: CPU
@@ -98,6 +99,17 @@ protect_num: 1.0e-12
 # Fairness
 fairness: none
 attribute: ""
+max_groups: 10
+quality: length
+removal_reg: 0.1
+fairness_reg: 0.2
+raise_share: 0.6
+fairness_steps: null
+fairness_lr: 0.002
+fairness_batch: 16
+fairness_samples: 4
+audit_rows: 2000
+audit_samples: 8
 
 # Optimisation
 epochs: 10
@@ -152,6 +164,7 @@ config_path: "A YAML file of settings, or a preset's name: released, paper, plai
 dataset_path: "A review file, a folder of prepared or released data, or nothing for the synthetic sample."
 output_path: "The folder to write. Default: under outputs/, named after the data and the model."
 ckpt: "A checkpoint file or a run folder."
+init_ckpt: "Start from this run's data, settings and weights. --fairness coffee then only fine-tunes."
 overwrite: "Replace what is already in output_path."
 resume: "Go on from last.ckpt in output_path."
 device_target: "The device to run on. One that cannot be used falls back to CPU."
@@ -231,8 +244,19 @@ alternate_num: "Max steps for each min step."
 max_lr: "The adversary's learning rate."
 t: "Temperature of the adversary's softmax."
 protect_num: "Added to the denominator of each weight."
-fairness: "The fairness method."
+fairness: "coffee is the whole method; attribute, adversarial and balanced are its baselines."
 attribute: "The protected attribute columns, comma-separated."
+max_groups: "Keep this many of an attribute's commonest values; the rest count as missing. 0 keeps all."
+quality: "Q: length, coverage, sum, or module:function from a list of sentences to their scores."
+removal_reg: "Weight of confusing the discriminator that reads the attribute off the embeddings."
+fairness_reg: "Lambda: the weight in fine-tuning of the gap in Q, counted in standard deviations of Q."
+raise_share: "Eta: the share of the correction that raises the worse side, rather than lowers the better."
+fairness_steps: "Steps of fine-tuning. Default: a fifth of pre-training's, 400 at the most. 0 only pre-trains."
+fairness_lr: "The learning rate of fine-tuning."
+fairness_batch: "Examples of each batch whose attribute is swapped in fine-tuning."
+fairness_samples: "Sentences sampled on each side of a swap in fine-tuning."
+audit_rows: "Audit at most this many rows. 0 audits all."
+audit_samples: "Sentences that audit samples for each row and value."
 epochs: "Passes over the training data, at the most."
 batch_size: "Examples in a step."
 optimizer: "The min step's optimiser."
@@ -288,7 +312,7 @@ propensity: [auto, frequency, mf, time, logged]
 weight_scale: [release, paper]
 weight_target: [both, rating, text]
 feature_head: [features, vocabulary]
-fairness: [none, attribute]
+fairness: [none, attribute, adversarial, balanced, coffee]
 optimizer: [adam, sgd]
 select_by: [apart, sum]
 decoding: [greedy, beam, sample]

@@ -17,6 +17,7 @@ from fairtell.model import Recommender
 FORMAT_VERSION = 1
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
+PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
 # What a user of a trained model may set anew.
 USE_KEYS = (*DECODING_KEYS, "generated_file_path", "batch_size", "seed")
 

@@ -43,6 +43,15 @@ COMMANDS = {
         ("ckpt", "file_name", "file_format", *DECODING_KEYS, *DEVICE_KEYS),
         "ckpt",
     ),
+    "audit": Command(
+        "auditing:run_audit",
+        "Measure whether a trained model explains as well for every group.",
+        (
+            *("ckpt", "attribute", "quality", "max_groups", "dataset_path", "split", "audit_rows"),
+            *("audit_samples", "seed", "output_path", *DECODING_KEYS, *DEVICE_KEYS),
+        ),
+        "ckpt",
+    ),
     "prepare": Command(
         "data.preparing:run_prepare",
         "Turn a review file into training, validation and test examples.",

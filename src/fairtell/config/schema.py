@@ -11,6 +11,7 @@ class Config:
     dataset_path: str
     output_path: str
     ckpt: str
+    init_ckpt: str
     overwrite: bool
     resume: bool
     device_target: str
@@ -104,6 +105,17 @@ class Config:
     # Fairness
     fairness: str
     attribute: str
+    max_groups: int
+    quality: str
+    removal_reg: float
+    fairness_reg: float
+    raise_share: float
+    fairness_steps: int | None
+    fairness_lr: float
+    fairness_batch: int
+    fairness_samples: int
+    audit_rows: int
+    audit_samples: int
 
     # Optimisation
     epochs: int
@@ -178,7 +190,7 @@ class Config:
     @property
     def attribute_inputs(self) -> tuple[str, ...]:
         """The attributes that the model reads."""
-        return self.attribute_names if self.fairness != "none" else ()
+        return self.attribute_names if self.fairness in ("attribute", "coffee") else ()
 
     @property
     def estimator_name(self) -> str:
@@ -191,8 +203,9 @@ KEY_TYPES: dict[str, Any] = {entry.name: entry.type for entry in fields(Config) 
 DATA_KEYS = (
     "user_column", "item_column", "rating_column", "text_column", "feature_column", "time_column",
     "split_column", "item_propensity_column", "feature_propensity_column", "attribute_columns", "attribute",
-    "encoding", "separator", "fold", "sample_reviews", "split_method", "holdout_share", "split_seed", "k_core",
-    "features_path", "min_feature_count", "max_features", "language_check", "seq_max_len", "vocab_size",
+    "encoding", "separator", "fold", "sample_reviews", "split_method", "holdout_share", "split_seed",
+    "k_core", "features_path", "min_feature_count", "max_features", "language_check", "seq_max_len",
+    "vocab_size",
 )  # fmt: skip
 
 # What may change once a model is trained.
@@ -201,10 +214,16 @@ DECODING_KEYS = (
     "top_k", "top_p", "temperature",
 )  # fmt: skip
 
+# What shapes COFFEE's fine-tuning.
+FINE_TUNING_KEYS = (
+    "quality", "fairness_reg", "raise_share", "fairness_steps", "fairness_lr", "fairness_batch",
+    "fairness_samples",
+)  # fmt: skip
+
 # What only the commands that use a trained model read.
 USE_ONLY_KEYS = (
     "ckpt", "split", "file_name", "file_format", "mindir", "user", "item", "feature", "input_path", "json",
-    "recommend", "host", "port", "max_body_kb", "max_request_rows",
+    "recommend", "host", "port", "max_body_kb", "max_request_rows", "audit_rows", "audit_samples",
 )  # fmt: skip
 
 # What belongs to one call, and is never taken from a saved run.

@@ -27,10 +27,12 @@ _RULES: list[tuple[str, Callable[[float], bool], str]] = [
         lambda x: x > 0,
         "fold max_input_gb sample_reviews seq_max_len vocab_size emsize rnn_dim hidden_size peter_layers "
         "peter_heads peter_ffn time_windows emsize_mf weight_from_epoch max_lr t epochs batch_size lr clip "
-        "endure_times beam_size top_k temperature max_body_kb max_request_rows",
+        "endure_times beam_size top_k temperature max_body_kb max_request_rows fairness_lr fairness_batch",
     ),
     ("at least 0 and below 1", lambda x: 0 <= x < 1, "dropout_prob id_dropout word_dropout"),
-    ("between 0 and 1", lambda x: 0 <= x <= 1, "gate_min gate_max propensity_shrink"),
+    ("between 0 and 1", lambda x: 0 <= x <= 1, "gate_min gate_max propensity_shrink raise_share"),
+    ("2 or more", lambda x: x >= 2, "fairness_samples audit_samples"),
+    ("0, or 2 or more", lambda x: x == 0 or x >= 2, "max_groups"),
     ("above 0 and at most 1", lambda x: 0 < x <= 1, "holdout_share lr_decay top_p"),
     ("above 0 and at most 100", lambda x: 0 < x <= 100, "weight_clip"),
     ("a number", lambda x: True, "mean_rating"),
@@ -66,7 +68,7 @@ def _to_text(key: str, value: Any) -> str:
     if choices is None:
         return (
             os.path.expanduser(text)
-            if key.endswith("_path") or key in ("ckpt", "mindir", "file_name")
+            if key.endswith("_path") or key in ("ckpt", "init_ckpt", "mindir", "file_name")
             else text
         )
     for choice in choices:
@@ -83,7 +85,7 @@ def convert(key: str, value: Any) -> Any:
         return _to_text(key, value)
     if kind not in (int, float) and str(value).lower() in ("none", "null", "auto", ""):
         return None
-    return _to_number(key, value, whole=kind is int)
+    return _to_number(key, value, whole=kind in (int, int | None))
 
 
 def check_together(config: Config) -> None:

@@ -10,6 +10,7 @@ LOSSES = {
     "context_loss": "context",
     "treatment_loss": "treatment",
     "max_objective": "adversary",
+    "discriminator_loss": "discriminator",
 }
 SCORES = {
     "perplexity": "perplexity",

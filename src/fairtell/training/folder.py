@@ -11,19 +11,22 @@ from filelock import FileLock, Timeout
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.files import STAGING_PREFIX
-from fairtell.runs import BEST, DATA, HISTORY, LAST, LOG, RECORD, read_record
+from fairtell.runs import BEST, DATA, FINE_TUNING, HISTORY, LAST, LOG, PRETRAINED, RECORD, read_record
 
 LOCK = ".lock"
 STALE = (
     LAST,
     BEST,
+    PRETRAINED,
     HISTORY,
+    FINE_TUNING,
     LOG,
     "metrics.json",
     "generated.txt",
     "predictions.csv",
     "report.html",
     "fairness.json",
+    "fairness.html",
 )
 
 

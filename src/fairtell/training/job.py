@@ -1,17 +1,21 @@
 """From settings to a trained run folder."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
+from fairtell.backbones import BACKBONES
 from fairtell.cluster import cluster
 from fairtell.config import Config
-from fairtell.data.catalog import build_catalog
+from fairtell.data.attributes import Attribute, find_attributes
+from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError
-from fairtell.runs import BEST, RECORD, Run, new_run, open_run, stored_settings
+from fairtell.runs import RECORD, Run, new_run, open_run
 from fairtell.training.folder import check_free, claimed, clear, output_folder
-from fairtell.training.trainer import Trainer
+from fairtell.training.stages import Stages
+from fairtell.training.warm_start import open_source, source_data
 
 logger = logging.getLogger("fairtell")
 
@@ -24,38 +28,54 @@ def run_train(config: Config) -> Path:
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
         data, resume = run.load_data(), True
+        attributes = _attributes(data, run.config, run.catalog)
     else:
         check_free(folder, config)
-        data, resume = obtain(config), False  # before anything is cleared, so that bad input costs nothing
-        _check_attributes(config, data)
-        run = new_run(folder, config, build_catalog(data, config), data)
+        # Before anything is cleared, so that bad input costs nothing.
+        (run, data, attributes), resume = _new_run(folder, config), False
     if run.config.batch_size % workers.size:
         raise FairtellError(
             f"--batch_size {run.config.batch_size} must be a multiple of the {workers.size} workers"
         )
+    stages = Stages(run, data, attributes, resume)
     workers.total(0)  # every worker has looked at the folder before the writer changes it
     if not workers.writes:
-        Trainer(run, data, resume).fit()
+        stages.fit()
         return folder
     with claimed(folder):
         if not resume:
             clear(folder)
             run.create(data)
-        _train(run, data, resume)
+        _announce(run, data)
+        stages.fit()
     return folder
 
 
-def _check_attributes(config: Config, data: Prepared) -> None:
+def _new_run(folder: Path, config: Config) -> tuple[Run, Prepared, list[Attribute]]:
+    if config.init_ckpt:
+        source = open_source(config)
+        if source.folder.resolve() == folder.resolve():
+            raise FairtellError(
+                f"--init_ckpt {config.init_ckpt} would be replaced. Choose another --output_path"
+            )
+        config, data, catalog = source.config, source_data(source), source.catalog
+    else:
+        data = obtain(config)
+        catalog = build_catalog(data, replace(config, fairness="none"))
+    attributes = _attributes(data, config, catalog)
+    read = {one.name: one.values for one in attributes if one.name in config.attribute_inputs}
+    return new_run(folder, config, replace(catalog, attributes=read), data), data, attributes
+
+
+def _attributes(data: Prepared, config: Config, catalog: Catalog) -> list[Attribute]:
     if config.fairness != "none" and not config.attribute_names:
         raise FairtellError(f"--fairness {config.fairness} needs --attribute COLUMN")
-    for name in config.attribute_names:
-        if name not in data.attributes:
-            raise FairtellError(
-                f"--attribute {name} is not in the data, which has: {', '.join(data.attributes) or 'none'}"
-            )
+    if config.fairness != "none" and config.model not in BACKBONES:
+        raise FairtellError(f"--fairness is about sentences, which --model {config.model} does not write")
+    return find_attributes(data, config, catalog)
 
 
-def _train(run: Run, data: Prepared, resume: bool) -> None:
+def _announce(run: Run, data: Prepared) -> None:
     config, catalog = run.config, run.catalog
     source = "the synthetic sample" if data.synthetic else config.dataset_path
     logger.info(f"Training {config.model} (--debias {config.debias}) on {source}, on {config.device_target}")
@@ -63,6 +83,8 @@ def _train(run: Run, data: Prepared, resume: bool) -> None:
         f"{len(catalog.users):,} users, {len(catalog.items):,} items, {len(catalog.features):,} features, "
         f"{len(catalog.words):,} words"
     )
+    if config.fairness != "none":
+        logger.info(f"--fairness {config.fairness} for {', '.join(config.attribute_names)}")
     if config.dropout_prob > 0.5:
         logger.warning(
             f"--dropout_prob {config.dropout_prob} is the share dropped. The release's MindSpore version "
@@ -73,11 +95,3 @@ def _train(run: Run, data: Prepared, resume: bool) -> None:
         logger.warning(
             f"--mean_rating {catalog.positive_from:g} is outside the ratings, {scale}. Try --mean_rating auto"
         )
-    trainer = Trainer(run, data, resume)
-    run.update(
-        device=config.device_target, config=stored_settings(config), finished=trainer.progress.done(config)
-    )
-    trainer.fit()
-    run.update(finished=True)
-    kept = ", ".join(f"{part} from epoch {epoch}" for part, epoch in trainer.progress.best_epoch.items())
-    logger.info(f"Saved {run.folder / BEST} ({kept})")

@@ -1,9 +1,15 @@
 """From prepared data to a game that is ready to play."""
 
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from fairtell import checkpoint
 from fairtell.config import Config
 from fairtell.data.biases import best_biases
 from fairtell.data.catalog import Catalog
-from fairtell.data.encoding import Examples, encode, training_rows, training_tones
+from fairtell.data.encoding import Examples, encode, select, training_rows, training_tones
 from fairtell.data.prepared import Prepared
 from fairtell.dataset import TrainingBatches
 from fairtell.game import Game
@@ -11,14 +17,28 @@ from fairtell.model import Recommender
 from fairtell.propensity.initial import initial_propensities
 
 
-def set_up(data: Prepared, catalog: Catalog, config: Config) -> tuple[Game, TrainingBatches, Examples]:
-    """The game, its batches, and the encoded validation rows."""
+def set_up(
+    data: Prepared,
+    catalog: Catalog,
+    config: Config,
+    players: Callable[..., Game] = Game,
+    chosen: np.ndarray | None = None,
+    weights: checkpoint.Arrays | None = None,
+) -> tuple[Game, TrainingBatches, Examples]:
+    """The game, its batches, and the encoded validation rows.
+
+    `chosen` lists the training rows to use, with repeats. `weights` are those to start from.
+    """
     rows = training_rows(data.train, config)
     train, valid = encode(rows, catalog, config.seq_max_len), encode(data.valid, catalog, config.seq_max_len)
     train |= initial_propensities(rows, train, catalog, config)
     train["tone"] = training_tones(rows, catalog, config)
     model = Recommender(config, catalog)
     model.prime(train, valid)
+    if weights is not None:
+        checkpoint.restore(model.named_weights(), weights, Path(config.init_ckpt))
     imputer = best_biases(train, valid, catalog) if config.estimator_name == "dr" else None
+    if chosen is not None:
+        train = select(train, chosen)
     batches = TrainingBatches(train, catalog, config, imputer)
-    return Game(model, config, catalog, train, batches.widths), batches, valid
+    return players(model, config, catalog, train, batches.widths), batches, valid

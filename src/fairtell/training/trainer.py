@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from signal import SIGTERM
 
@@ -12,9 +12,12 @@ from tqdm import tqdm
 
 from fairtell import checkpoint
 from fairtell.cluster import cluster
+from fairtell.data.encoding import Examples
 from fairtell.data.prepared import Prepared
+from fairtell.dataset import TrainingBatches
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.files import write_text
+from fairtell.game import Game
 from fairtell.runs import BEST, HISTORY, LAST, Run
 from fairtell.training import meter
 from fairtell.training.epoch_log import describe
@@ -27,9 +30,11 @@ logger = logging.getLogger("fairtell")
 
 SECONDS_BETWEEN_SAVES = 600  # within a long epoch
 
+SetUp = Callable[..., tuple[Game, TrainingBatches, Examples]]
+
 
 class Trainer:
-    def __init__(self, run: Run, data: Prepared, resume: bool) -> None:
+    def __init__(self, run: Run, data: Prepared, resume: bool, set_up: SetUp = set_up) -> None:
         self.run, self.config = run, run.config
         config, catalog = run.config, run.catalog
         self.game, self.batches, valid = set_up(data, catalog, config)
@@ -42,11 +47,20 @@ class Trainer:
         elif "rating" in self._parts():  # the rater starts at the ridge solution, which may stay the best
             self.progress.improves("rating", self._validate()["mse"], epoch=0)
 
-    def fit(self) -> None:
+    def fit(self, more_follows: bool = False) -> None:
         with deferred_signals() as signals:
             while not self.progress.done(self.config):
                 self._train_epoch(signals)
                 self._end_epoch()
+            if more_follows:
+                self._stop_on(signals)
+
+    def _stop_on(self, signals: list[int]) -> None:
+        if cluster().total(len(signals)):
+            self._save_last()
+            where = f"epoch {self.progress.epoch}, step {self.progress.step}"
+            advice = f"Go on with --output_path {self.run.folder} --resume true"
+            raise Interrupted(f"stopped and saved at {where}. {advice}", (signals or [SIGTERM])[0])
 
     def _parts(self) -> dict[str, set[str]]:
         """Groups of weights, each kept from its own best epoch. The last decides when to stop."""
@@ -66,11 +80,7 @@ class Trainer:
             batches, label, steps, leave=False, initial=progress.step, unit="step", disable=None
         ) as bar:
             for batch in bar:
-                if cluster().total(len(signals)):
-                    self._save_last()
-                    where = f"epoch {progress.epoch}, step {progress.step}"
-                    advice = f"Go on with --output_path {self.run.folder} --resume true"
-                    raise Interrupted(f"stopped and saved at {where}. {advice}", (signals or [SIGTERM])[0])
+                self._stop_on(signals)
                 report = self.game.play(batch, progress.rate(self.config, steps), progress.max_lr)
                 self._check_finite(float(value) for value in report.values() if value.ndim == 0)
                 meter.add(progress.sums, report, batch)

@@ -1,0 +1,94 @@
+"""Protected attributes: whose they are, and which groups they form. They come from columns alone."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairtell.config import Config
+from fairtell.data.catalog import Catalog, Index
+from fairtell.data.prepared import Prepared
+from fairtell.errors import FairtellError
+
+logger = logging.getLogger("fairtell")
+
+SIDES = ("user", "item")
+MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    side: str  # "user" or "item": its owner
+    values: list[str]
+    of_owner: dict[str, str]
+
+    @property
+    def labels(self) -> list[str]:
+        """The groups' names. The last is for a value that is missing, or too rare to be kept."""
+        return [*self.values, MISSING if MISSING not in self.values else f"({MISSING})"]
+
+    def groups(self, owners: Iterable[str]) -> np.ndarray:
+        return Index(self.values)(self.of_owner.get(owner, "") for owner in owners)
+
+    def catalog_groups(self, catalog: Catalog) -> np.ndarray:
+        """The group of each row of its side's embedding table, but the last: the unknown owner."""
+        return self.groups(catalog.users if self.side == "user" else catalog.items)
+
+
+def find_attributes(data: Prepared, config: Config, catalog: Catalog | None = None) -> list[Attribute]:
+    """The columns of --attribute. One that a trained model reads keeps the values in its `catalog`."""
+    known = catalog.attributes if catalog else {}
+    return [
+        _attribute(data, name, known.get(name), config.max_groups)
+        for name in dict.fromkeys(config.attribute_names)
+    ]
+
+
+def _attribute(data: Prepared, name: str, values: Sequence[str] | None, max_groups: int) -> Attribute:
+    if name not in data.attributes:
+        raise FairtellError(
+            f"--attribute {name} is not in the data, which has: {', '.join(data.attributes) or 'none'}"
+        )
+    rows = pd.concat([table[["review", *SIDES, name]] for table in data.tables.values()])
+    rows = rows[rows[name] != ""].drop_duplicates([*SIDES, name])
+    values = list(values or _commonest(data.train, name, max_groups))
+    side = _side(rows, name)
+    return Attribute(name, side, values, dict(zip(rows[side], rows[name], strict=True)))
+
+
+def _commonest(train: pd.DataFrame, name: str, max_groups: int) -> list[str]:
+    column = train.drop_duplicates("review")[name]
+    counts = column[column != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    if len(counts) < 2:
+        found = f"only the value {counts.index[0]!r}" if len(counts) else "no value"
+        raise FairtellError(
+            f"--attribute {name} has {found} in the training rows. Name a column with two or more"
+        )
+    kept = counts.iloc[: max_groups or None]
+    if len(kept) < len(counts):
+        logger.warning(
+            f"--attribute {name} has {len(counts):,} values. The {len(kept)} commonest, of "
+            f"{kept.sum() / len(column):.0%} of the reviews, are kept (--max_groups); "
+            "the rest count as missing"
+        )
+    return sorted(kept.index)
+
+
+def _side(rows: pd.DataFrame, name: str) -> str:
+    """The side within which the value never changes. If both, the one whose owners recur more."""
+    counts = {side: rows.groupby(side, sort=False)[name].nunique() for side in SIDES}
+    steady = [side for side in SIDES if counts[side].max() == 1]
+    # Items that each have one review cannot change, which says nothing about whose attribute it is.
+    if steady == ["item"] and len(counts["item"]) == len(rows):
+        steady = []
+    if steady:
+        return min(steady, key=lambda side: len(counts[side]))
+    user = counts["user"].idxmax()
+    first, second = rows.loc[rows["user"] == user, name].unique()[:2]
+    raise FairtellError(
+        f"--attribute {name} changes within user {user!r} ({first!r}, {second!r}), and is no item's "
+        "attribute either. Give each user, or each item, one value"
+    )

@@ -1,0 +1,1 @@
+"""COFFEE: explanations whose quality does not depend on a protected attribute. See docs/fairness.md."""

@@ -1,0 +1,54 @@
+"""Which step of fine-tuning to keep, judged on validation rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtell.data.attributes import Attribute
+from fairtell.data.encoding import encode
+from fairtell.fairness.games import FineTuningGame
+from fairtell.fairness.measures import ddp, sampling_noise
+from fairtell.fairness.rewards import swapped
+from fairtell.fairness.trials import Trial, grouping_of, some_rows
+from fairtell.inference import HeldOut, perplexity
+
+CHECKED_ROWS, CHECKED_SAMPLES = 512, 2
+
+
+class Judge:
+    """Every check uses the same rows, swaps and draws, so that two of them differ by the weights alone."""
+
+    def __init__(self, game: FineTuningGame, valid: pd.DataFrame, attributes: Sequence[Attribute]) -> None:
+        self.game, self.attributes, self.rows = game, attributes, some_rows(valid, CHECKED_ROWS)
+        config, catalog = game.config, game.catalog
+        examples = encode(self.rows, catalog, config.seq_max_len)
+        self.held_out = HeldOut(game.model, examples, catalog, config)
+        rng = np.random.default_rng([config.seed, 9])
+        self.draws = rng.random((len(self.rows), CHECKED_SAMPLES, config.seq_max_len), dtype=np.float32)
+        self.swapped = swapped(examples["attributes"], [len(one.values) for one in attributes], rng)
+
+    def __call__(self) -> dict[str, Any]:
+        game = self.game
+        trial = Trial(game.sampler.graph, self.rows, self.draws, game.quality, game.catalog, game.config)
+        differences = trial.own.quality - trial.write(np.arange(len(self.rows)), self.swapped).quality
+        quality, text = trial.own.quality.mean(1), self.held_out()[1]
+        groupings = {one.name: grouping_of(self.rows, one) for one in self.attributes}
+        return {
+            "text_loss": float(text.mean()) / (game.config.seq_max_len + 1),
+            "perplexity": perplexity(text, self.held_out.lengths),
+            "ind_cf_above_floor": float((np.abs(differences.mean(1)) - sampling_noise(differences)).mean()),
+            "ddp": float(np.mean([ddp(quality, grouping).score for grouping in groupings.values()])),
+            "lowest_mean_quality": min(
+                grouping.mean(quality, group).score
+                for grouping in groupings.values()
+                for group in grouping.compared
+            ),
+        }
+
+
+def criterion(check: dict[str, Any], before: dict[str, Any], price: float) -> float:
+    """The text loss, plus `price` times the two gaps and any fall of the worst-off group. Lower is better."""
+    fall = max(before["lowest_mean_quality"] - check["lowest_mean_quality"], 0.0)
+    return check["text_loss"] + price * (max(check["ind_cf_above_floor"], 0.0) + check["ddp"] + fall)

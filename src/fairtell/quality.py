@@ -1,0 +1,106 @@
+"""Q, the quality of a sentence: a black box that is only queried."""
+
+import os
+import runpy
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from fairtell.errors import FairtellError
+from fairtell.metrics.features import _named
+
+Measure = Callable[[list[str]], Any]
+
+BUILT_IN = ("length", "coverage", "sum")
+SENTENCES_PER_CALL = 512
+CACHED_SENTENCES = 500_000
+SPREAD_SENTENCES = 2048
+
+
+class QualityError(FairtellError):
+    """The user's measure failed."""
+
+
+class Quality:
+    """Sentences to numbers. The measure sees each distinct sentence once, in lists of a bounded size."""
+
+    def __init__(self, name: str, feature_forms: Mapping[str, str]) -> None:
+        self.name = name
+        self.measure = _built_in(name, feature_forms) if name in BUILT_IN else _plugged_in(name)
+        self.known: dict[str, float] = {}
+
+    def __call__(self, sentences: Sequence[str]) -> np.ndarray:
+        if len(self.known) > CACHED_SENTENCES:
+            self.known.clear()
+        new = [sentence for sentence in dict.fromkeys(sentences) if sentence not in self.known]
+        for start in range(0, len(new), SENTENCES_PER_CALL):
+            asked = new[start : start + SENTENCES_PER_CALL]
+            self.known.update(zip(asked, self._ask(asked), strict=True))
+        return np.array([self.known[sentence] for sentence in sentences], dtype=float)
+
+    def spread(self, sentences: Sequence[str]) -> float:
+        """Q's standard deviation on some of the sentences: the unit that lets one λ serve any Q."""
+        return float(self(sentences[:: -(-len(sentences) // SPREAD_SENTENCES)]).std()) or 1.0
+
+    def _ask(self, sentences: list[str]) -> list[float]:
+        flag = f"--quality {self.name}"
+        try:
+            answer = self.measure(list(sentences))
+            if hasattr(answer, "__next__"):
+                answer = list(answer)
+        except (Exception, SystemExit) as error:
+            raise QualityError(
+                f"{flag} raised {_described(error)}. It must take a list of sentences and return their scores"
+            ) from error
+        scores = None
+        with suppress(TypeError, ValueError, OverflowError):
+            scores = np.asarray(answer, dtype=float)
+        if scores is None or scores.shape != (len(sentences),):
+            raise QualityError(
+                f"{flag} must return one number for each sentence of a list. "
+                f"Given {len(sentences)}, it returned {' '.join(repr(answer).split()):.60}"
+            )
+        for sentence, score in zip(sentences, scores, strict=True):
+            if not np.isfinite(score):
+                raise QualityError(f"{flag} returned {score} for {sentence!r}. Make every score finite")
+        return scores.tolist()
+
+
+def _built_in(name: str, feature_forms: Mapping[str, str]) -> Measure:
+    def length(sentences: list[str]) -> np.ndarray:
+        return np.array([len(sentence.split()) for sentence in sentences])
+
+    def coverage(sentences: list[str]) -> np.ndarray:
+        features = _named(sentences, feature_forms)
+        return np.array([len(features[sentence]) for sentence in sentences])
+
+    return {"length": length, "coverage": coverage, "sum": lambda text: length(text) + coverage(text)}[name]
+
+
+def _plugged_in(name: str) -> Measure:
+    source, _, path = name.rpartition(":")
+    if not source or not path:
+        raise QualityError(f"--quality must be {', '.join(BUILT_IN)} or module:function, not {name!r}")
+    first, *rest = path.split(".")
+    if os.getcwd() not in sys.path:  # as under `python -m`, but behind what is installed
+        sys.path.append(os.getcwd())
+    try:
+        names = runpy.run_path(source) if source.endswith(".py") else vars(import_module(source))
+    except (Exception, SystemExit) as error:
+        raise QualityError(
+            f"--quality {name}: loading {source} raised {_described(error)}. "
+            "Name a module that imports from this folder or PYTHONPATH, or a .py file"
+        ) from error
+    measure = reduce(lambda found, part: getattr(found, part, None), rest, names.get(first))
+    if not callable(measure):
+        raise QualityError(f"--quality {name}: {source} has no function {path}")
+    return measure
+
+
+def _described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split()):.200}"

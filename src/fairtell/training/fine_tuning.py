@@ -1,0 +1,149 @@
+"""COFFEE's second stage: a bounded number of steps from `pretrained.ckpt`, checked on validation rows."""
+
+import json
+import logging
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from signal import SIGTERM
+from typing import Any, cast
+
+from tqdm import tqdm
+
+from fairtell import checkpoint
+from fairtell.cluster import cluster
+from fairtell.data.attributes import Attribute
+from fairtell.data.prepared import Prepared
+from fairtell.errors import FairtellError, Interrupted
+from fairtell.fairness.games import FineTuningGame
+from fairtell.fairness.removal import centre_groups
+from fairtell.fairness.selection import Judge, criterion
+from fairtell.files import write_text
+from fairtell.quality import Quality, QualityError
+from fairtell.runs import BEST, FINE_TUNING, LAST, PRETRAINED, Run
+from fairtell.training.interrupts import deferred_signals
+from fairtell.training.setup import set_up
+
+logger = logging.getLogger("fairtell")
+
+# A step costs about three of pre-training's, so a fifth as many keeps this stage the shorter one.
+STEP_SHARE, MOST_STEPS = 0.2, 400
+CHECKS = 4
+WARM_UP = 0.1
+STATE = "fine_tuning"
+
+
+@dataclass
+class Tuning:
+    steps: int
+    step: int = 0  # done
+    seconds: float = 0.0
+    checks: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def check_is_due(self) -> bool:
+        on_schedule = self.step == self.steps or self.step % math.ceil(self.steps / CHECKS) == 0
+        return on_schedule and all(check["step"] != self.step for check in self.checks)
+
+    @property
+    def rate_share(self) -> float:
+        return min((self.step + 1) / (WARM_UP * self.steps), 1 - self.step / self.steps)
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return min(self.checks, key=lambda check: check["criterion"])
+
+
+class FineTuner:
+    def __init__(
+        self, run: Run, data: Prepared, attributes: list[Attribute], quality: Quality, unit: float
+    ) -> None:
+        self.run, self.config, self.attributes = run, run.config, attributes
+        players = partial(FineTuningGame, attributes=attributes, quality=quality, unit=unit)
+        game, self.batches, _ = set_up(data, run.catalog, run.config, players)
+        self.game = cast(FineTuningGame, game)
+        self.judge = Judge(self.game, data.valid, attributes)
+        self.price = run.config.fairness_reg / unit
+        last, start = run.folder / LAST, run.folder / PRETRAINED
+        arrays, state = checkpoint.load(last, run.id) if last.exists() else ({}, None)
+        if state and STATE in state:
+            checkpoint.restore(self.game.state(), arrays, last)
+            self.tuning = Tuning(**state[STATE])
+            logger.info(f"Resuming at step {self.tuning.step} of fine-tuning")
+        else:
+            checkpoint.restore(self.game.model.named_weights(), checkpoint.load(start, run.id)[0], start)
+            self.tuning = Tuning(self._planned_steps())
+
+    def _planned_steps(self) -> int:
+        if self.config.fairness_steps is not None:
+            return self.config.fairness_steps
+        epochs = len(self.run.history()) or self.config.epochs
+        return max(min(int(STEP_SHARE * epochs * self.batches.steps), MOST_STEPS), 1)
+
+    def fit(self) -> None:
+        tuning, folder = self.tuning, self.run.folder
+        resume = f"--output_path {folder} --resume true"
+        bar = tqdm(None, "Fine-tuning", tuning.steps, False, initial=tuning.step, unit="step", disable=None)
+        with deferred_signals() as signals, bar:
+            while tuning.check_is_due or tuning.step < tuning.steps:
+                if cluster().total(len(signals)):
+                    self._save_last()
+                    where = f"step {tuning.step} of fine-tuning"
+                    raise Interrupted(
+                        f"stopped and saved at {where}. Go on with {resume}", (signals or [SIGTERM])[0]
+                    )
+                try:
+                    self._check() if tuning.check_is_due else self._step()
+                except QualityError as error:
+                    self._save_last()
+                    raise FairtellError(f"{error}. The run is saved; go on with {resume}") from error
+                bar.update(tuning.step - bar.n)
+        kept = tuning.best["step"]
+        if not kept:
+            logger.warning("No step did better than the pre-trained model. Try another --fairness_reg")
+        logger.info(f"Saved {folder / BEST} (step {kept} of fine-tuning, which took {tuning.seconds:.0f} s)")
+
+    def _step(self) -> None:
+        tuning, config, started = self.tuning, self.config, time.monotonic()
+        passes, step = divmod(tuning.step, self.batches.steps)
+        epoch = config.epochs + 1 + passes
+        batch = self.batches.collate(self.batches.plan(epoch)[step], epoch, step)
+        report = self.game.play(batch, config.fairness_lr * tuning.rate_share, config.max_lr)
+        self._check_finite(float(report["loss"]))
+        tuning.step += 1
+        tuning.seconds += time.monotonic() - started
+
+    def _check(self) -> None:
+        tuning, model, started = self.tuning, self.game.model, time.monotonic()
+        check = {"step": tuning.step} | self.judge()
+        self._check_finite(check["text_loss"])
+        tuning.checks.append(check)
+        check["criterion"] = criterion(check, tuning.checks[0], self.price)
+        if tuning.best is check and cluster().writes:
+            checkpoint.save(self.run.folder / BEST, checkpoint.snapshot(model.named_weights()), self.run.id)
+        if not tuning.step:  # the model as it came has been judged, and may now change
+            for attribute in self.attributes:
+                centre_groups(model, attribute, self.run.catalog)
+        tuning.seconds += time.monotonic() - started
+        check["seconds"] = round(tuning.seconds, 2)
+        self._save_last()
+        logger.info(
+            f"Fine-tuning {tuning.step}/{tuning.steps}: perplexity {check['perplexity']:.3f}, "
+            f"Ind-CF above its floor {check['ind_cf_above_floor']:.3f}, DDP {check['ddp']:.3f}, "
+            f"worst-off group's Q {check['lowest_mean_quality']:.3f}"
+        )
+
+    def _check_finite(self, loss: float) -> None:
+        if not math.isfinite(loss):
+            raise FairtellError(
+                f"the loss became NaN or infinite in fine-tuning. {self.run.folder / PRETRAINED} is intact: "
+                "give it to --init_ckpt with a lower --fairness_lr or --fairness_reg"
+            )
+
+    def _save_last(self) -> None:
+        if not cluster().writes:
+            return
+        folder, state = self.run.folder, {STATE: asdict(self.tuning)}
+        checkpoint.save(folder / LAST, checkpoint.snapshot(self.game.state()), self.run.id, state)
+        write_text(folder / FINE_TUNING, "".join(json.dumps(check) + "\n" for check in self.tuning.checks))

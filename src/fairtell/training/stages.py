@@ -1,0 +1,82 @@
+"""What a run goes through: training, and with --fairness coffee a fine-tuning after it."""
+
+import json
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from fairtell import checkpoint
+from fairtell.cluster import cluster
+from fairtell.data.attributes import Attribute
+from fairtell.data.balancing import balanced_rows
+from fairtell.data.encoding import training_rows
+from fairtell.data.prepared import Prepared
+from fairtell.errors import FairtellError
+from fairtell.fairness.games import RemovalGame
+from fairtell.files import write_text
+from fairtell.quality import Quality
+from fairtell.runs import BEST, HISTORY, LAST, PRETRAINED, Run, stored_settings
+from fairtell.training.fine_tuning import FineTuner
+from fairtell.training.setup import set_up
+from fairtell.training.trainer import Trainer
+from fairtell.training.warm_start import open_source, starting_weights
+
+logger = logging.getLogger("fairtell")
+
+
+class Stages:
+    """Building this tries Q and reads --init_ckpt, and writes nothing: their faults cost no earlier run."""
+
+    def __init__(self, run: Run, data: Prepared, attributes: list[Attribute], resume: bool) -> None:
+        self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
+        config = run.config
+        self.fine_tunes = config.fairness == "coffee" and config.fairness_steps != 0
+        self.pretrained = resume and (run.folder / PRETRAINED).exists()
+        if self.pretrained and config.epochs != run.record["config"]["epochs"]:
+            raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
+        self.options: dict[str, Any] = {}  # of `set_up`
+        if config.init_ckpt and not self.pretrained and not (resume and (run.folder / LAST).exists()):
+            source = open_source(replace(config, given=frozenset()))
+            self.options["weights"], self.history = starting_weights(source, run), source.history()
+        if config.fairness in ("adversarial", "coffee"):
+            self.options["players"] = partial(RemovalGame, attributes=attributes)
+        if config.fairness == "balanced":
+            rows = training_rows(data.train, config)
+            quality = Quality(config.quality, run.catalog.forms)(rows["sentence"].tolist())
+            groups = [attribute.groups(rows[attribute.side]) for attribute in attributes]
+            self.options["chosen"] = balanced_rows(quality, groups, config.seed)
+        if self.fine_tunes:
+            self.quality = Quality(config.quality, run.catalog.forms)
+            self.unit = self.quality.spread(data.train["sentence"].tolist())
+
+    def fit(self) -> None:
+        if not self.pretrained and self.fine_tunes and "weights" in self.options:
+            self._keep_pretrained(self.options["weights"], self.history)
+        elif not self.pretrained:
+            self._train()
+        if self.fine_tunes:
+            cluster().total(0)  # the writer has saved what the others are about to read
+            FineTuner(self.run, self.data, self.attributes, self.quality, self.unit).fit()
+        self._record(finished=True)
+
+    def _train(self) -> None:
+        run = self.run
+        trainer = Trainer(run, self.data, self.resume, partial(set_up, **self.options))
+        self._record(finished=trainer.progress.done(run.config) and not self.fine_tunes)
+        trainer.fit(more_follows=self.fine_tunes)
+        if self.fine_tunes:
+            self._keep_pretrained(trainer.best, trainer.progress.history)
+        kept = ", ".join(f"{part} from epoch {epoch}" for part, epoch in trainer.progress.best_epoch.items())
+        if cluster().writes:
+            logger.info(f"Saved {run.folder / (PRETRAINED if self.fine_tunes else BEST)} ({kept})")
+
+    def _keep_pretrained(self, weights: checkpoint.Arrays, history: list[dict[str, Any]]) -> None:
+        if cluster().writes:
+            write_text(self.run.folder / HISTORY, "".join(json.dumps(record) + "\n" for record in history))
+            checkpoint.save(self.run.folder / PRETRAINED, weights, self.run.id)
+
+    def _record(self, finished: bool) -> None:
+        config = self.run.config
+        if cluster().writes:
+            self.run.update(device=config.device_target, config=stored_settings(config), finished=finished)
