@@ -88,7 +88,7 @@ class Commands:
         self.calls.append((command, flags))
         folder = flags["output_path" if command == "train" else "ckpt"]
         if command == "audit":
-            audit(folder, 0.25)
+            audit(flags["output_path"], 1 / (1 + read_record(folder)["config"]["fairness_reg"]))
         elif command == "eval":
             skill = min(1, 100 * read_record(folder)["config"]["lr"])  # the test rows like a higher lr
             evaluate(folder, self.data[folder], skill, flags.get("output_path"), flags["split"])

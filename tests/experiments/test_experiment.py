@@ -119,7 +119,27 @@ def test_audits_run_after_eval_and_again_when_their_flags_change(commands):
     for quality in ("length", "length", "coverage"):
         assert compare(rows, audit={"quality": quality}) == 0
     assert [flags["quality"] for flags in commands.take("audit")] == ["length", "coverage"]
-    assert table("sample-fairness")["DDP"].tolist() == [0.25]
+    assert table("sample-fairness")["Row"].tolist() == ["A"]
+
+
+def test_fine_tuned_rows_make_one_curve_over_lambda(commands, monkeypatch):
+    charts = {}
+    monkeypatch.setattr(formats, "draw", lambda chart: charts.update({chart.name: chart}) or "")
+    rows = {"base": {"fairness": "attribute", "attribute": "group"}}
+    rows |= {f"λ {n}": {"start_from": "base", "fairness": "coffee", "fairness_reg": n} for n in (3, 1)}
+    rows["other Q"] = {"like": "base", "audit": {"quality": "coverage"}}
+    assert compare(rows, audit=True) == 0
+    base, *tuned = commands.take("train")
+    assert [flags["init_ckpt"] for flags in tuned] == [base["output_path"]] * 2
+    assert table("sample-fairness")["Row"].tolist() == list(rows)
+    curve = charts["sample-fairness"].panels[0].series[1]
+    assert (curve.x, curve.marks) == ([0.5, 0.25], ["λ=1", "λ=3"])
+
+
+def test_sentiment_has_one_meaning_of_low_for_all_rows(commands):
+    assert compare({"A": {"mean_rating": 2}, "B": {"mean_rating": 4.5}}) == 0
+    first, second = table("sample-sentiment").drop(columns="Row").values.tolist()
+    assert first == second and min(first[:2]) > 0
 
 
 @pytest.mark.parametrize(
@@ -186,8 +206,9 @@ def test_an_experiment_extends_another(tmp_path):
     assert differences(config.values(), experiment.config(data, peter, {}).values()) == ["seed"]
 
 
-def test_a_real_experiment_goes_on_after_a_signal(tmp_path):
-    rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}, "NETE": {}}
+def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys):
+    rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}}
+    rows["Att2Seq"] = {"config_path": "plain", "model": "att2seq", "pack_batches": False}
     settings = TINY | {"seq_max_len": 3, "min_words": 1, "epochs": 1, "debias": "none"}
     (tmp_path / "real.yaml").write_text(yaml.safe_dump({"settings": settings, "rows": rows}))
     line, environment = command("compare", "--config_path", "real.yaml")
@@ -198,14 +219,15 @@ def test_a_real_experiment_goes_on_after_a_signal(tmp_path):
         assert "The same command goes on" in first.stderr.read()
     assert first.returncode == 128 + signal.SIGTERM
 
-    second = subprocess.run(line, capture_output=True, timeout=900, **options)
-    assert second.returncode == 0, second.stderr
-    assert re.search(r"Resuming at epoch (?!1,)", second.stderr) and "Epoch 1/30" not in second.stderr
+    monkeypatch.chdir(tmp_path)
+    code, log = main(["compare", "--config_path", "real.yaml"]), capsys.readouterr().err
+    assert code == 0, log
+    assert re.search(r"Resuming at epoch (?!1,)", log) and "Epoch 1/30" not in log
     out = tmp_path / "outputs" / "real"
     scores = pd.read_csv(out / "tables/sample-table2.csv").set_index("Row")
-    saved = json.loads((out / "runs/sample/nete/seed1111/metrics.json").read_text())
-    assert scores.loc["NETE", ["BLEU-1", "MAE"]].tolist() == pytest.approx(
-        [saved["bleu_1"], saved["mae"]], abs=1e-4
+    saved = json.loads((out / "runs/sample/att2seq/seed1111/metrics.json").read_text())
+    assert scores.loc["Att2Seq", ["BLEU-1", "FMR"]].tolist() == pytest.approx(
+        [saved["bleu_1"], saved["fmr"]], abs=1e-4
     )
     assert scores.loc["no model: retrieval", "BLEU-1"] == pytest.approx(
         saved["model_free"]["retrieval"]["bleu_1"]

@@ -18,8 +18,15 @@ from fairtell.report.curves import History
 RUN_FORMAT = 1
 RECORD, METRICS, PREDICTIONS, FAIRNESS = "run.json", "metrics.json", "predictions.csv", "fairness.json"
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
-# What leaves a trained model as it is. Data counts by its content, not its path.
-NOT_TRAINING = (*CALL_KEYS, *DECODING_KEYS, "dataset_path", "features_path", "generated_file_path")
+# What leaves a trained model as it is. Data and a starting model count by content, not by path.
+NOT_TRAINING = (
+    *CALL_KEYS,
+    *DECODING_KEYS,
+    "dataset_path",
+    "features_path",
+    "generated_file_path",
+    "init_ckpt",
+)
 
 
 @dataclass(eq=False)

@@ -51,8 +51,8 @@ def parse_pairs(value: Any, rows: Collection[str]) -> list[Pair]:
     return pairs
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+def digest(*parts: Any, length: int = 8) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:length]
 
 
 def slug(name: str) -> str:

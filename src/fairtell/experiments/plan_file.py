@@ -22,7 +22,13 @@ FILE_KEYS = (
 ROW_KEYS = ("seeds", "datasets", "like", "start_from", "search", "search_by", "own_decoding", "audit")
 DATASET_KEYS = ("rows", "seeds")
 # What compare decides for each run, or what no training reads.
-NOT_SETTINGS = ("output_path", "overwrite", "resume", *(key for key in USE_ONLY_KEYS if key != "split"))
+NOT_SETTINGS = (
+    "output_path",
+    "overwrite",
+    "resume",
+    "init_ckpt",
+    *(key for key in USE_ONLY_KEYS if key != "split"),
+)
 
 
 def read_experiment(name: str, options: dict[str, str], overrides: Settings) -> Experiment:
@@ -71,7 +77,8 @@ def run_settings(raw: Settings, also_known: tuple[str, ...] = ()) -> Settings:
     settings = typed_settings(raw)
     for key in settings:
         if key in NOT_SETTINGS:
-            raise FairtellError(f"--{key} is no setting of an experiment's runs. Leave it out")
+            cure = "Give the row `start_from`" if key == "init_ckpt" else "Leave it out"
+            raise FairtellError(f"--{key} is no setting of an experiment's runs. {cure}")
     return settings
 
 
@@ -121,7 +128,9 @@ def _row(name: str, entry: Settings, file: dict[str, Any], above: dict[str, Plan
     like, start = (
         pick(entry[k], above, "earlier row") if entry.get(k) else "" for k in ("like", "start_from")
     )
-    audit = entry.get("audit", file.get("audit", False))
+    if like and start and like != start:
+        raise FairtellError("a fine-tuned row is like the row that it starts from. Leave out `like`")
+    like, audit = like or start, entry.get("audit", file.get("audit", False))
     settings = run_settings({key: value for key, value in entry.items() if key not in ROW_KEYS}, ROW_KEYS)
     if "dataset_path" in settings or "split" in settings:
         raise FairtellError("rows share their data: set dataset_path and split under `datasets`")
@@ -136,8 +145,15 @@ def _row(name: str, entry: Settings, file: dict[str, Any], above: dict[str, Plan
         read_grid(entry.get("search", None if like else file.get("search"))),
         pick(entry.get("search_by", file.get("search_by", "auto")), CRITERIA, "search_by"),
         to_bool("own_decoding", entry.get("own_decoding", False)),
-        None if audit is False else {} if audit is True else _mapping(audit, "audit"),
+        None if audit is False else _audit_flags({} if audit is True else _mapping(audit, "audit")),
     )
+
+
+def _audit_flags(raw: Settings) -> Settings:
+    flags = typed_settings(raw)
+    if flags.keys() & {"ckpt", "output_path"}:
+        raise FairtellError("compare sets ckpt and output_path for each audit. Leave them out")
+    return flags
 
 
 def _dataset(name: str, entry: Any, rows: dict[str, PlannedRow]) -> DataSet:

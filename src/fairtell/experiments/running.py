@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.experiments.finished import ScoredRun, read_fairness, read_history
+from fairtell.experiments.finished import ScoredRun, read_history
 from fairtell.experiments.options import slug
 from fairtell.experiments.plan import DataSet, Experiment, PlannedRow, Settings
 from fairtell.experiments.search import CRITERIA, criterion, describe, grid_points, validation_loss
@@ -80,9 +80,8 @@ class Runner:
             run = self.store.scored(job, folder)
             self.outcome.runs.setdefault(dataset.name, {}).setdefault(row.name, []).append(run)
             if row.audit is not None and run.writes:
-                run.fairness = None  # until it is known to be this audit's
-                self.store.audited(job, folder, row.audit)
-                run.fairness = read_fairness(folder)
+                usual = next(one.audit for one in self.experiment.rows.values() if one.audit is not None)
+                run.fairness = self.store.audited(job, folder, row.audit, apart=row.audit != usual)
         except Interrupted:
             raise
         except FairtellError as error:

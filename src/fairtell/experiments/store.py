@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from fairtell.experiments.finished import (
     RECORD,
     ScoredRun,
     differences,
+    read_fairness,
     read_record,
     read_scored,
 )
@@ -75,7 +76,9 @@ class Store:
                 flags = {key: getattr(config, key) for key in DEVICE_KEYS} | {"resume": True}
             else:
                 flags = {key: getattr(config, key) for key in sorted(config.given - {"config_path", "split"})}
-                flags |= {"overwrite": stale or self.overwrite} | ({"ckpt": job.start} if job.start else {})
+                flags |= {"overwrite": stale or self.overwrite} | (
+                    {"init_ckpt": job.start} if job.start else {}
+                )
                 if stale:  # first, so that a kill cannot leave the old run beside the new notes
                     (folder / RECORD).unlink()
                 write_json(folder / NOTES, {"start": _weights(job.start)})
@@ -83,18 +86,17 @@ class Store:
         return folder
 
     def scored(self, job: Job, folder: Path) -> ScoredRun:
-        """Scores of another split or decoding than the training's own go in a folder below it."""
-        config, saved = job.config, read_record(folder)["config"]
-        decoding = {key: getattr(config, key) for key in DECODING_KEYS}
-        own = config.split == "test" and all(saved[key] == value for key, value in decoding.items())
-        scores = folder if own else folder / f"{config.split}-{config.decoding}-{digest(decoding)}"
-        flags = decoding | {"split": config.split}
-        where = {} if own else {"output_path": scores}
-        self._make(job, folder, "eval", flags, where, [scores / METRICS, scores / PREDICTIONS])
-        return read_scored(folder, scores, decoding)
+        scores, decoding = _scoring(job.config, folder)
+        flags = decoding | {"split": job.config.split}
+        self._make(job, folder, "eval", flags, [scores / METRICS, scores / PREDICTIONS])
+        return replace(read_scored(folder, scores, decoding), fairness=None)
 
-    def audited(self, job: Job, folder: Path, flags: dict[str, Any]) -> None:
-        self._make(job, folder, "audit", flags, {}, [folder / FAIRNESS])
+    def audited(self, job: Job, folder: Path, flags: dict[str, Any], apart: bool) -> dict[str, Any] | None:
+        """`apart` keeps the findings from those of a row that shares the run and has other flags."""
+        place, decoding = _scoring(job.config, folder)
+        place = place / f"audit-{digest(sorted(flags.items()))}" if apart else place
+        self._make(job, folder, "audit", decoding | {"split": job.config.split} | flags, [place / FAIRNESS])
+        return read_fairness(place)
 
     def _make(
         self,
@@ -102,7 +104,6 @@ class Store:
         folder: Path,
         command: str,
         flags: dict[str, Any],
-        where: dict[str, Any],
         files: list[Path],
     ) -> None:
         """Run the command unless its files are what these flags made of these weights, untouched since."""
@@ -114,7 +115,7 @@ class Store:
         if _notes(folder).get(name) != stamp():
             with self._step(job, folder, command, name):
                 device = {key: getattr(job.config, key) for key in DEVICE_KEYS}
-                processes.call(command, {"ckpt": folder} | device | flags | where)
+                processes.call(command, {"ckpt": folder, "output_path": files[0].parent} | device | flags)
                 write_json(folder / NOTES, _notes(folder) | {name: stamp()})
 
     @contextmanager
@@ -142,6 +143,8 @@ class Store:
             raise Pending() from None
 
     def _find(self, job: Job) -> tuple[Path, dict[str, Any] | None]:
+        if not self._change(job, job.folder) and (own := read_record(job.folder))["finished"]:
+            return job.folder, own
         others = sorted(path.parent for path in job.folder.parent.parent.glob(f"*/*/{RECORD}"))
         matches = [f for f in [job.folder, *others] if (f / RECORD).exists() and not self._change(job, f)]
         found = [(folder, read_record(folder)) for folder in matches]
@@ -157,11 +160,18 @@ class Store:
         if keys := differences(saved, wanted):
             changes = ", ".join(f"--{key} {saved[key]} (now {wanted[key]})" for key in keys)
             return f"its run was trained with {changes}"
-        if record["data"] != self.fingerprint(job.config):
+        if not job.start and record["data"] != self.fingerprint(job.config):
             return "its run was trained on other data"
         if _notes(folder).get("start") != _weights(job.start):
             return "its run was started from another model"
         return ""
+
+
+def _scoring(config: Config, folder: Path) -> tuple[Path, dict[str, Any]]:
+    """Where scores go, and their decoding. Another split or decoding than the training's gets a subfolder."""
+    saved, decoding = read_record(folder)["config"], {key: getattr(config, key) for key in DECODING_KEYS}
+    own = config.split == "test" and all(saved[key] == value for key, value in decoding.items())
+    return folder if own else folder / f"{config.split}-{config.decoding}-{digest(decoding)}", decoding
 
 
 def _weights(folder: Path | None) -> str | None:

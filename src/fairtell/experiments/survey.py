@@ -67,7 +67,7 @@ def _write_sheet(flags: dict[str, str], arguments: list[str]) -> None:
         for at in drawn:
             shown = run.predictions.iloc[at][["item", "feature", "generated"]].tolist()
             # The id tells nothing of the model, and a sentence that two models wrote is judged once.
-            line = f"x{digest(at, shown)}{digest(shown, at)[:2]}"
+            line = f"x{digest(at, shown, length=12)}"
             lines[line], key[name][str(at)] = shown, line
     sheet = pd.DataFrame(
         [[line, *lines[line], "", ""] for line in rng.permutation(sorted(lines)).tolist()],

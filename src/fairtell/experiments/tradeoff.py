@@ -5,7 +5,7 @@ from itertools import product
 from fairtell.experiments.corpus import Corpus
 from fairtell.experiments.finished import differences
 from fairtell.experiments.rows import Row, mean_scores
-from fairtell.report import Block, Cell, Chart, Number, Panel, Series, Table
+from fairtell.report import Block, Cell, Chart, Number, Panel, Series, Table, Text
 from fairtell.report.measures import MEASURES, labels, numbers
 
 STRENGTH = "fairness_reg"
@@ -64,7 +64,23 @@ def fairness_blocks(corpus: Corpus) -> list[Block]:
     chart = Chart(
         corpus.title("Fairness against BLEU and ROUGE over λ"), panels, name=corpus.file("fairness")
     )
-    return [table.without_empty_columns(), chart]
+    return [*_subjects(models), table.without_empty_columns(), chart]
+
+
+def _subjects(rows: list[Row]) -> list[Text]:
+    """What was audited. Rows that differ in it cannot be set against each other."""
+    found: dict[str, list[str]] = {}
+    for row in rows:
+        for audit in (run.fairness or {} for run in row.runs):
+            if "attribute" in audit:
+                subject = (
+                    f"the attribute {audit['attribute']} with Q = {audit.get('about', {}).get('quality')}"
+                )
+                found.setdefault(subject, []).append(row.name)
+    if len(found) < 2:
+        return [Text(f"Audited for {subject}.") for subject in found]
+    parts = "; ".join(f"{', '.join(dict.fromkeys(names))} for {subject}" for subject, names in found.items())
+    return [Text(f"These audits measure different things: {parts}.", warning=True)]
 
 
 def _strength(row: Row) -> float | None:

@@ -11,7 +11,7 @@ from fairtell.report.blocks import Chart, Panel
 
 COLUMNS = 3
 PANEL_WIDTH, PANEL_HEIGHT, LEGEND_LINE = 3.7, 2.9, 0.22  # inches
-LONGEST_LABEL = 40
+LONGEST_LABEL = 60
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c564b")
 MARKERS, DASHES = "os^Dv", ("-", "--", ":")
 STYLE: Any = {
@@ -84,6 +84,8 @@ def _draw_panel(axes: Any, panel: Panel, labels: list[str]) -> dict[str, Any]:
             )
         for mark, *point in zip(series.marks, x, series.y, strict=False):
             axes.annotate(_short(mark), point, xytext=(3, 4), textcoords="offset points", fontsize=8)
+    if any(series.marks for series in panel.series):
+        axes.margins(0.15)
     if names:
         axes.set_xticks(range(len(names)), [_short(name) for name in names])
     else:

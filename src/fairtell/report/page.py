@@ -11,7 +11,7 @@ from fairtell.report.charts import draw
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 76rem;
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 88rem;
   margin: 2rem auto; padding: 0 1.25rem; overflow-wrap: break-word; }
 h1 { font-size: 1.7rem; margin-bottom: .4rem; }
 h2 { margin-top: 2.4rem; padding-bottom: .2rem; border-bottom: 2px solid #0072b2; }
@@ -22,12 +22,13 @@ nav a { margin-right: 1rem; color: #005a8c; }
 .note { color: #57606a; font-size: .86rem; margin: .4rem 0; max-width: 60rem; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-size: .88rem; }
-th, td { padding: .3rem .55rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e1e4e8; }
+th, td { padding: .3rem .4rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e1e4e8; }
 th { border-bottom: 2px solid #8c959f; vertical-align: bottom; }
 tbody tr:hover { background: #f3f7fa; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 td.number { white-space: nowrap; }
-td small { display: block; color: #57606a; font-size: .72rem; }
+td small { display: block; color: #57606a; font-size: .68rem; letter-spacing: -.03em; }
+td:first-child:not(.number) { min-width: 7.5rem; }
 img { max-width: 100%; height: auto; }
 """
 
