@@ -28,7 +28,8 @@ run_python() {
 # exec_on_device train|eval GPU|Ascend|CPU [DEVICE_ID] [PATH] [--key value ...]
 exec_on_device() {
     local command=$1 device_id='' path='' path_flag=--dataset_path path_name=DATASET_PATH
-    local flags=(--device_target "$2")
+    local flags=(--device_target "$2") extra=''
+    if [[ $2 == GPU ]]; then extra=gpu; fi
     shift 2
     if [[ $command == eval ]]; then path_flag=--ckpt path_name=CKPT; fi
     local usage="usage: bash $0 [DEVICE_ID] [$path_name] [--key value ...]"
@@ -45,6 +46,9 @@ exec_on_device() {
         fi
         shift
     done
-    if [[ ${1-} == -h || ${1-} == --help ]]; then echo "$usage"; fi
-    exec_python "$ROOT/$command.py" "${flags[@]}" "$@"
+    if [[ ${1-} == -h || ${1-} == --help ]]; then
+        echo "$usage"
+        extra=''
+    fi
+    exec_python --extra "$extra" "$ROOT/$command.py" "${flags[@]}" "$@"
 }

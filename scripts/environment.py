@@ -18,7 +18,7 @@ from pathlib import Path
 SOURCE = str(Path(__file__).resolve().parents[1] / "src")
 sys.path.insert(0, SOURCE)
 
-from fairtell import FairtellError
+from fairtell import FairtellError, cuda
 from fairtell.handover import PYTHONS, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, requirements, unmet_here
 
 LOCK = VENV / "fairtell-lock"
@@ -108,6 +108,20 @@ def choose_python(extra: str) -> str:
     return str(VENV_PYTHON)
 
 
+def choose_gpu_python() -> str:
+    """The CUDA wheels are for a machine with a driver and no CUDA 11. A job can go on without them."""
+    python = choose_python("")
+    if not cuda.wheels_are_needed():
+        return python
+    if unmet_here(requirements("gpu")) and not venv_is_ready("gpu"):
+        say("There is an NVIDIA driver but no CUDA 11, which MindSpore needs; fetching it (once; about 3 GB)")
+    try:
+        return choose_python("gpu")
+    except FairtellError as error:
+        say(f"The CUDA 11 libraries were not installed: {error}")
+        return python
+
+
 def main(arguments: list[str]) -> int:
     extra = ""
     if arguments[:1] == ["--extra"]:
@@ -117,7 +131,7 @@ def main(arguments: list[str]) -> int:
     # Leaving by an exception makes subprocess stop pip as well.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        python = choose_python(extra)
+        python = choose_gpu_python() if extra == "gpu" else choose_python(extra)
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
         os.execv(python, [python, *arguments])
     except FairtellError as error:

@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import sysconfig
 import time
 import venv
@@ -15,6 +16,9 @@ from pathlib import Path
 
 import packaging
 import pytest
+from numpy.fft import _pocketfft_internal
+
+from fairtell import cuda
 
 ROOT = Path(__file__).parents[1]
 REPORTER = """
@@ -45,6 +49,7 @@ subprocess.run([sys.executable, "-I", "-m", "venv", "--without-pip", sys.argv[1]
 """
 PYPROJECT = """
 [project.optional-dependencies]
+gpu = ["cudalibs"]
 more = ["gadget[all]>=1"]
 test = [
     "fairtell[more]",  # it's [nested]
@@ -65,6 +70,7 @@ class Checkout:
         package = [f"src/fairtell/{name}.py" for name in ("__init__", "errors", "handover")]
         for name in ("train.py", "eval.py", "export.py", *package):
             shutil.copy(ROOT / name, self.root / name)
+        shutil.copytree(ROOT / "src/fairtell/cuda", self.root / "src/fairtell/cuda")
         files = {tools / f"{name}.py": REPORTER for name in ("ruff", "mypy", "pytest")}
         files |= {self.root / f"src/fairtell/{name}.py": REPORTER for name in ("cli", "__main__")}
         files |= {tools / "pip.py": FAKE_PIP, tools / "venv.py": FAKE_VENV, self.pip_log: ""}
@@ -78,10 +84,15 @@ class Checkout:
         self.env = {"PATH": f"{self.active}/bin:{programs}", "PYTHONPATH": tools, "PIP_CALLS": self.pip_log}
         self.env |= {key: value for key, value in os.environ.items() if key.endswith("LIBRARY_PATH")}
 
-    def give_active(self, version):
+    def give_active(self, version, name="widget"):
         site = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": self.active}))
-        (site / "widget.dist-info").mkdir()
-        (site / "widget.dist-info/METADATA").write_text(f"Name: widget\nVersion: {version}\n")
+        (site / f"{name}.dist-info").mkdir()
+        (site / f"{name}.dist-info/METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+
+    def give_driver(self):
+        """Any library will do for a driver, under the driver's name."""
+        self.env["LD_LIBRARY_PATH"] = f"{self.caller}:{self.env.get('LD_LIBRARY_PATH', '')}"
+        (self.caller / cuda.DRIVER).symlink_to(_pocketfft_internal.__file__)
 
     def start(self, script, *arguments, **env):
         command = ["python" if script.endswith(".py") else "bash", f"../my project/{script}", *arguments]
@@ -100,6 +111,7 @@ class Checkout:
 
 
 TRAIN = "scripts/run_standalone_train_cpu.sh"
+TRAIN_GPU = "scripts/run_standalone_train_gpu.sh"
 
 
 @pytest.fixture
@@ -111,6 +123,7 @@ def bare(tmp_path):
 def ready(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("ready"))
     checkout.give_active("1.26")
+    checkout.give_active("1", "cudalibs")  # for a machine with a driver
     return checkout
 
 
@@ -231,6 +244,28 @@ def test_a_broken_venv_of_the_users_own_is_left_alone(bare):
     (bare.venv / "mine").touch()
     _, (message,) = bare.run(TRAIN, code=2)
     assert "delete or rename it" in message and (bare.venv / "mine").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="MindSpore's GPU plugin is for Linux")
+def test_only_the_gpu_scripts_fetch_cuda_and_a_failure_does_not_stop_the_job(bare):
+    bare.give_driver()
+    bare.run(TRAIN)
+    bare.run(TRAIN_GPU, "--help")
+    assert bare.pip_calls() == ["widget<2"]
+
+    (call,), messages = bare.run(TRAIN_GPU, PIP_ERROR="ERROR: No space left")
+    assert call["argv"][:3] == ["train", "--device_target", "GPU"]
+    assert "CUDA 11 libraries were not installed" in messages[-1] and "No space left" in messages[-1]
+    assert bare.pip_calls()[1:] == ["widget<2 cudalibs"]
+
+    _, messages = bare.run("scripts/run_eval_gpu.sh", "run")  # the stand-in pip left its metadata
+    assert not messages and len(bare.pip_calls()) == 2
+
+
+@pytest.mark.skipif(cuda.has_driver(), reason="this machine has an NVIDIA driver")
+def test_without_a_driver_no_cuda_is_fetched(bare):
+    bare.run(TRAIN_GPU)
+    assert bare.pip_calls() == ["widget<2"]
 
 
 def test_no_python_at_all(bare):
