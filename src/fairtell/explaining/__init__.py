@@ -1,10 +1,9 @@
-"""Explanations for the user's own ids, from a run or from an exported bundle."""
+"""Explanations for the user's own ids, from a run or from an exported bundle.
 
-from fairtell.runtime import quieten
+Importing this does not import MindSpore, which must wait until the device is chosen.
+"""
 
-quieten()  # the imports below bring MindSpore in
-
-from fairtell.explaining.command import run_explain  # noqa: E402
-from fairtell.explaining.explainer import Explainer  # noqa: E402
+from fairtell.explaining.command import run_explain
+from fairtell.explaining.explainer import Explainer
 
 __all__ = ["Explainer", "run_explain"]

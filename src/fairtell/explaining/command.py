@@ -11,7 +11,6 @@ from fairtell.data.reading import read_table
 from fairtell.data.reading.names import ALIASES, chosen_name, find_column, listing, require_column
 from fairtell.errors import FairtellError
 from fairtell.explaining.answers import Answer, Answerer
-from fairtell.explaining.loading import load_answerer
 from fairtell.explaining.questions import BadField
 
 logger = logging.getLogger("fairtell")
@@ -20,6 +19,8 @@ ROLES = ("user", "item", "feature")
 
 
 def run_explain(config: Config) -> None:
+    from fairtell.explaining.loading import load_answerer
+
     _check_flags(config)
     table = _read_questions(Path(config.input_path), config) if config.input_path else None
     answerer = load_answerer(config)

@@ -9,7 +9,6 @@ import pandas as pd
 from fairtell.config import make_config
 from fairtell.errors import FairtellError
 from fairtell.explaining.answers import Answer, Answerer
-from fairtell.explaining.loading import load_answerer
 from fairtell.explaining.questions import Attribute
 from fairtell.runtime import start
 
@@ -27,7 +26,10 @@ class Explainer:
     @classmethod
     def load(cls, path: str | PathLike[str], *, device_target: str = "CPU") -> "Explainer":
         """Open a run folder, a checkpoint in one, or an exported X.mindir with its X.json."""
-        return cls(load_answerer(start(make_config(ckpt=fspath(path), device_target=device_target))))
+        config = start(make_config(ckpt=fspath(path), device_target=device_target))
+        from fairtell.explaining.loading import load_answerer
+
+        return cls(load_answerer(config))
 
     def explain(
         self, user: str | int, item: str | int, feature: str | None = None, attribute: Attribute = None

@@ -1,6 +1,7 @@
 """Opening whatever a path names: a run folder, a checkpoint or a bundle."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from fairtell.decoding import Generator
 from fairtell.errors import FairtellError
 from fairtell.explaining.answers import Answerer
 from fairtell.exporting import dynamic_inputs
-from fairtell.inference import Graph
+from fairtell.inference import Graph, call
 from fairtell.runs import Run, open_run
 
 # Here they describe the questions, and in a run the data that it was trained on.
@@ -21,6 +22,11 @@ QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "e
 
 
 def load_answerer(config: Config) -> Answerer:
+    model = _open(config)
+    return Answerer(partial(call, model.graph), model.catalog, model.habits, config.batch_size)
+
+
+def _open(config: Config) -> Bundle:
     """--ckpt and --mindir each take either kind of path."""
     if bool(config.ckpt) == bool(config.mindir):
         raise FairtellError("name one model: --mindir X.mindir, or --ckpt with a run folder or a checkpoint")
@@ -28,12 +34,12 @@ def load_answerer(config: Config) -> Answerer:
     if _names_a_bundle(path):
         if fixed := sorted(config.given.intersection(DECODING_KEYS)):
             raise FairtellError(f"--{fixed[0]} is fixed in an exported model. Export again, or use --ckpt")
-        return Answerer(load_bundle(path), config.batch_size)
+        return load_bundle(path)
     if not path.exists():
         raise FairtellError(f"{path} does not exist. Name a run folder, a checkpoint or an exported X.mindir")
     run = open_run(path, replace(config, given=config.given - QUESTION_KEYS))
     habits = learn_habits(run.load_data().train, run.catalog)
-    return Answerer(Bundle(_graph_of(run), run.catalog, habits), config.batch_size)
+    return Bundle(_graph_of(run), run.catalog, habits)
 
 
 def _names_a_bundle(path: Path) -> bool:

@@ -23,7 +23,7 @@ class BadField(FairtellError):
 
     def __init__(self, field: str, problem: str) -> None:
         super().__init__(f"{field} {problem}")
-        self.field = field
+        self.field, self.problem = field, problem
 
 
 class Question(NamedTuple):

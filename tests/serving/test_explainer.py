@@ -1,0 +1,134 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from tiny import FIXTURES, ROOT, eager, tiny_config, tiny_data
+
+from fairtell import Explainer, FairtellError
+from fairtell.data.catalog import UNK, build_catalog
+from fairtell.data.habits import learn_habits
+from fairtell.explaining.answers import Answerer
+
+TRAIN = pd.read_csv(FIXTURES / "run_v1/data/train.csv")
+PAIRS = TRAIN[["user", "item", "feature"]].iloc[::29].head(7)
+
+
+def close_to(answers):
+    return [answer | {"rating": pytest.approx(answer["rating"], abs=2e-4)} for answer in answers]
+
+
+def untrained(**settings):
+    """Use it under `eager`."""
+    from fairtell.decoding import Generator
+    from fairtell.inference import call
+    from fairtell.model import Recommender
+
+    config, data = tiny_config(**settings), tiny_data()
+    catalog = build_catalog(data, config)
+    graph = partial(call, Generator(Recommender(config, catalog), config, catalog))
+    return Answerer(graph, catalog, learn_habits(data.train, catalog), config.batch_size)
+
+
+def recording(answerer):
+    calls, run_graph = [], answerer.run_graph
+    answerer.run_graph = lambda inputs: calls.append(inputs) or run_graph(inputs)
+    return calls
+
+
+def test_a_checkpoint_and_its_bundle_answer_alike_singly_and_in_a_batch(explainer, tmp_path):
+    run = Explainer.load(shutil.copytree(FIXTURES / "run_v1", tmp_path / "run") / "best.ckpt")
+    singly = [explainer.explain(**row) for row in PAIRS.to_dict("records")]
+    assert len({answer["rating"] for answer in singly}) > 3 and all(a["explanation"] for a in singly)
+    assert explainer.explain_many(PAIRS) == close_to(singly)
+    assert run.explain_many(PAIRS) == close_to(singly)
+    assert run.recommend("u1", 2) == close_to(explainer.recommend("u1", 2))
+    assert explainer.explain_many([]) == []
+
+
+def test_recommend_gives_the_best_of_the_unreviewed_items(explainer):
+    unreviewed = sorted(set(TRAIN["item"]) - set(TRAIN["item"][TRAIN["user"] == "u1"]))
+    rated = explainer.explain_many({"user": "u1", "item": item} for item in unreviewed)
+    best = sorted((answer["rating"] for answer in rated), reverse=True)[:3]
+    assert [answer["rating"] for answer in explainer.recommend("u1", 3)] == pytest.approx(best, abs=2e-4)
+    assert sorted(answer["item"] for answer in explainer.recommend("u1", 1000)) == unreviewed
+    assert explainer.recommend("stranger", 1)[0]["unknown"] == ["user"]
+
+
+@pytest.mark.parametrize(
+    ("question", "feature", "unknown"),
+    [
+        (("u1", "hotel2", " ROOMS "), "room", []),
+        (("u1", "hotel2", "Helipad"), "helipad", ["feature"]),
+        (("u1", "hotel2", "<eos>"), "eos", ["feature"]),
+        (("U1", "hotel2", "room"), "room", ["user"]),
+        (("007", 7), TRAIN["feature"].mode()[0], ["user", "item"]),
+    ],
+)
+def test_what_is_unknown_is_flagged(explainer, question, feature, unknown):
+    answer = explainer.explain(*question)
+    assert (answer["user"], answer["item"]) == (question[0], str(question[1]))
+    assert (answer["feature"], answer["unknown"], answer["cold_start"]) == (feature, unknown, bool(unknown))
+    assert 1 <= answer["rating"] <= 5 and "<" not in answer["explanation"]
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda e: e.explain("", "hotel2"), "user is missing"),
+        (lambda e: e.explain("u1", ["hotel2"]), "item must be text"),
+        (lambda e: e.explain("u1", "hotel2", attribute="a"), "this model reads none"),
+        (lambda e: e.explain_many([{"user": "u1", "item": "x"}, {"user": "u1"}]), "row 1: item is missing"),
+        (lambda e: e.recommend("u1", 0), "k must be"),
+        (lambda e: e.load("nowhere"), "nowhere does not exist"),
+        (lambda e: e.load("nowhere.mindir"), "A bundle is the pair"),
+    ],
+)
+def test_bad_input_is_named(explainer, use, message):
+    with pytest.raises(FairtellError, match=message):
+        use(explainer)
+
+
+def test_a_fair_model_takes_its_attribute_and_an_unknown_feature_is_copied():
+    with eager():
+        answerer = untrained(fairness="attribute", attribute="group", force_feature=True)
+        calls = recording(answerer)
+        forms = ["b", "B", "group=b", {"Group": "b"}, "a", None, "martian"]
+        rows = [{"user": "u1", "item": "hotel2", "feature": "helipad", "attribute": form} for form in forms]
+        answers = Explainer(answerer).explain_many([*rows, {**rows[5], "group": "b"}])
+        assert calls[0][3][:, 0].tolist() == [1, 1, 1, 1, 0, 2, 2, 1]
+        assert ["attribute" in answer["unknown"] for answer in answers] == [False] * 6 + [True, False]
+        assert all("helipad" in answer["explanation"] for answer in answers) and (calls[0][2] == UNK).all()
+        assert len(answerer.recommend("u1", 2, "b")) == 2 and (calls[-1][3] == 1).all()
+        with pytest.raises(FairtellError, match=r"no part 'age'.*group"):
+            Explainer(answerer).explain("u1", "hotel2", attribute={"age": 3})
+
+
+def test_a_rating_model_gives_ratings_alone_and_batches_take_few_sizes():
+    with eager():
+        answerer = untrained(model="mf", batch_size=12)
+        calls, question = recording(answerer), answerer.reader.question("u1", "hotel2", "helipad")
+        for count in range(1, 15):
+            assert len(answers := answerer.explain([question] * count)) == count
+    assert {len(inputs[0]) for inputs in calls} == {1, 2, 4, 8, 12}
+    assert (answers[0]["explanation"], answers[0]["feature"], answers[0]["cold_start"]) == ("", "", False)
+    assert np.isfinite(answers[0]["rating"])
+
+
+def test_the_client_in_the_manual_needs_mindspore_alone(explainer, bundle):
+    manual = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    (client,) = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "GraphCell" in code]
+    assert len([line for line in client.splitlines() if line]) <= 10 and "fairtell" not in client
+    done = subprocess.run(
+        [sys.executable, "-I", "-c", client], cwd=bundle.parent, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    expected = explainer.explain("u12", "hotel2", "breakfast")
+    assert done.stdout == f"{expected['rating']:.1f} {expected['explanation']}\n"
+    signature = json.loads(bundle.with_suffix(".json").read_text())["signature"]
+    assert all(f"| `{entry['name']}` |" in manual for entry in signature["inputs"] + signature["outputs"])

@@ -1,0 +1,117 @@
+import asyncio
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fairtell.cli import main
+from fairtell.server.batching import Batcher
+
+httpx = pytest.importorskip("httpx")
+
+PAIR = {"user": "u1", "item": "hotel2"}
+
+
+@pytest.fixture
+def client(server):
+    with httpx.Client(base_url=server, trust_env=False, timeout=120) as opened:
+        yield opened
+
+
+def test_the_routes_answer_as_the_python_interface_does(client, explainer):
+    rows = [PAIR, {"user": 7, "item": "hotel2", "feature": "Rooms"}]
+    assert client.post("/explain", json=PAIR).json() == explainer.explain(**PAIR)
+    assert client.post("/explain", json=rows).json() == explainer.explain_many(rows)
+    assert client.post("/explain", json=[]).json() == []
+    assert client.post("/recommend", json={"user": "u1", "k": 2}).json() == explainer.recommend("u1", 2)
+    assert client.get("/healthz").json()["status"] == "ok"
+    described = client.get("/openapi.json").json()["components"]["schemas"]["Answer"]
+    assert list(described["properties"]) == list(explainer.explain(**PAIR))
+
+
+def test_concurrent_clients_get_their_own_answers_whatever_the_others_send(client, explainer):
+    requests = [
+        [{"user": f"u{n % 20}", "item": f"hotel{n + i}"} for i in range(1 + n % 6)] for n in range(32)
+    ]
+
+    def ask(rows):
+        assert client.post("/explain", json={**PAIR, "attribute": "x"}).status_code == 422
+        return client.post("/explain", json=rows).json()
+
+    with ThreadPoolExecutor(32) as pool:
+        replies = list(pool.map(ask, requests))
+    for rows, reply in zip(requests, replies, strict=True):
+        expected = explainer.explain_many(rows)
+        assert reply == [a | {"rating": pytest.approx(a["rating"], abs=2e-4)} for a in expected]
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "field"),
+    [
+        ("explain", {"user": "u1"}, 422, "item"),
+        ("explain", {"usr": "u1", "item": "x"}, 422, "usr"),
+        ("explain", {**PAIR, "user": 1.5}, 422, "user"),
+        ("explain", {**PAIR, "user": True}, 422, "user"),
+        ("explain", {**PAIR, "feature": "x" * 101}, 422, "feature"),
+        ("explain", [PAIR, {**PAIR, "item": " "}], 422, "[1].item"),
+        ("explain", [PAIR, "u1"], 422, "[1]"),
+        ("explain", None, 422, "body"),
+        ("explain", [PAIR] * 21, 413, "body"),
+        ("explain", b"", 400, "body"),
+        ("explain", b'{"user": "\xff"}', 400, "body"),
+        ("explain", b"[" * 5000, 400, "body"),
+        ("explain", b" " * 8193, 413, "body"),
+        ("recommend", {"user": "u1", "k": 0}, 422, "k"),
+        ("recommend", {"user": "u1", "k": 21}, 422, "k"),
+        ("recommend", {"user": ""}, 422, "user"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_request_is_refused_by_its_field(client, route, body, status, field):
+    reply = client.post(route, content=body if isinstance(body, bytes) else json.dumps(body))
+    assert (reply.status_code, reply.json()["field"]) == (status, field)
+    assert reply.json()["detail"].startswith(field)
+
+
+def test_half_an_emoji_is_no_server_error(client):
+    assert client.post("/explain", content=json.dumps({**PAIR, "feature": "\ud83d"})).status_code < 500
+    assert client.post("/explain", content=json.dumps({**PAIR, "\ud83d": 1})).status_code == 422
+
+
+@pytest.mark.parametrize(("size", "status"), [(8192, 200), (8193, 413)])
+def test_a_chunked_body_has_the_same_limit(client, size, status):
+    body = json.dumps(PAIR).ljust(size).encode()
+    reply = client.post("/explain", content=(body[at : at + 1000] for at in range(0, size, 1000)))
+    assert reply.request.headers["transfer-encoding"] == "chunked" and reply.status_code == status
+
+
+def test_a_port_in_use_gets_one_line(server, bundle, capsys):
+    port = server.rpartition(":")[2]
+    assert main(["serve", str(bundle), "--port", port]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"port {port} is in use" in line
+
+
+def test_a_lone_request_goes_at_once_and_those_behind_it_share_a_batch():
+    batches, entered, release = [], threading.Event(), threading.Event()
+
+    def work(rows):
+        batches.append(rows)
+        entered.set()
+        release.wait(60)
+        return [12 // row for row in rows]
+
+    async def scenario():
+        batcher = Batcher(work, 3)
+        first = asyncio.create_task(batcher.submit([0]))
+        await asyncio.to_thread(entered.wait, 60)
+        others = [asyncio.create_task(batcher.submit(rows)) for rows in ([1], [2], [3], [4, 6, 12, 1], [2])]
+        await asyncio.sleep(0)
+        others.pop(1).cancel()
+        release.set()
+        return await asyncio.gather(first, *others, return_exceptions=True)
+
+    failure, *results = asyncio.run(scenario())
+    assert isinstance(failure, ZeroDivisionError) and results == [[12], [4], [3, 2, 1, 12], [6]]
+    assert batches[:3] == [[0], [1, 2, 3], [4, 6, 12]]
