@@ -9,7 +9,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
-from fairtell.layers import Rng, Tensors, lookup, parameter, uniform
+from fairtell.layers import INIT_RANGE, Rng, Tensors, lookup, parameter, uniform
 
 State = tuple[Tensor, ...]  # every tensor has the batch as its first axis
 
@@ -66,15 +66,20 @@ class Backbone(IdModel):
         self.words = Words(plan.config, plan.catalog, state_width, rng)
         # With --rating_head biased the backbone's own head would never be used, so it is not built.
         self.builds_rating = plan.config.rating_head == "backbone"
+        self.steady = plan.config.steady_context
         self.has_tone = plan.config.sentiment_source != "none"
         self.tone_width = plan.config.id_width if self.has_tone else 0
         self.tones = parameter(rng.standard_normal((2, self.tone_width))) if self.has_tone else None
 
     def conditions(self, prompt: Tensors) -> tuple[Tensor, ...]:
         """What steers the text besides the ids and the feature: `tone_width + text_context` wide."""
+        vectors = prompt["context"]
         if self.has_tone:
-            return (lookup(self.tones, prompt["tone"]),) + prompt["context"]
-        return prompt["context"]
+            vectors = (lookup(self.tones, prompt["tone"]),) + vectors
+        if self.steady and len(vectors) > 0:
+            # The confounders grow without limit to please their heads, and would drown out the words.
+            return (INIT_RANGE * ops.tanh(ops.cat(vectors, 1)),)
+        return vectors
 
     def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
         """Read whole sentences, packed as in `data.packing`. `inputs` is (P, E).

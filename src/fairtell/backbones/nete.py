@@ -42,7 +42,8 @@ class Nete(Recurrent):
     def first(self, prompt: Tensors) -> State:
         parts = (prompt["user"], prompt["item"]) + self.conditions(prompt)
         # The feature is the same at every step, so its product is taken once.
-        return ops.tanh(self.first_state(ops.cat(parts, 1))), self.feature_gru.input(prompt["feature"])
+        feature = self.feature_gru.input(self.gain * prompt["feature"])
+        return ops.tanh(self.first_state(ops.cat(parts, 1))), feature
 
     def project(self, inputs: Tensor) -> Tensor:
         return self.word_gru.input(inputs)

@@ -6,6 +6,9 @@ from fairtell.backbones.base import Backbone, Blueprint, State
 from fairtell.data.packing import Widths
 from fairtell.layers import Dropout, Linear, Rng, Tensors, lookup
 
+# Tied embeddings must be small to score words, which leaves them too faint as inputs.
+TIED_GAIN = 4.0
+
 
 class Recurrent(Backbone):
     """A subclass gives `first`, `project` and `step`."""
@@ -15,7 +18,7 @@ class Recurrent(Backbone):
         super().__init__(plan, config.rnn_dim, rng)
         self.input_dropout = Dropout(config.word_dropout, config.emsize, rng)
         self.output_dropout = Dropout(config.word_dropout, config.rnn_dim, rng)
-        self.steady = config.steady_context
+        self.gain = TIED_GAIN if config.tie_embeddings else 1.0
         if self.steady:
             known = 2 * config.id_width + config.emsize + self.tone_width + plan.text_context
             self.remind = Linear(known, config.emsize, rng, known**-0.5)
@@ -48,15 +51,15 @@ class Recurrent(Backbone):
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
         if self.steady:
-            stepped, _ = self.step(state[:-1], self.project(inputs + state[-1]))
+            stepped, _ = self.step(state[:-1], self.project(self.gain * (inputs + state[-1])))
             return stepped[0], stepped + (state[-1],)
-        state, _ = self.step(state, self.project(inputs))
+        state, _ = self.step(state, self.project(self.gain * inputs))
         return state[0], state
 
     def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
         if self.steady:
             inputs = inputs + lookup(self.reminder(prompt), text["row"])
-        projected = ops.split(self.project(self.input_dropout(inputs, text["noise"])), widths, 0)
+        projected = ops.split(self.project(self.input_dropout(self.gain * inputs, text["noise"])), widths, 0)
         state = self.first(prompt)
         summary = self.summarise(prompt, state[0])
         hidden: State = ()

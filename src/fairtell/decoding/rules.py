@@ -25,6 +25,7 @@ class Stepper(nn.Cell):
         self.length, self.min_words = config.seq_max_len, config.min_words
         self.ban_repeats, self.force_feature = config.ban_repeats, config.force_feature
         self.copies, self.copy_id = backbone.words.copies, backbone.words.copy_id
+        self.most = ops.ReduceMax()
         offsets = np.zeros(len(catalog.words), dtype=np.float32)
         offsets[[BOS, PAD, UNK]] = BANNED * config.ban_unk
         self.offsets = Tensor(offsets.copy())
@@ -65,7 +66,7 @@ class Stepper(nn.Cell):
 
     def lacks(self, written: Tensor, feature: Tensor) -> Tensor:
         """(B,) 1 where the feature has not been named."""
-        return 1 - (written == feature.reshape(-1, 1)).astype(int32).max(1)
+        return 1 - self.most((written == feature.reshape(-1, 1)).astype(int32), 1)
 
     def extend(self, written: Tensor, choice: Tensor, feature: Tensor, position: int) -> Tensor:
         """Append the (B,) choice: the feature for the copy token, and padding after <eos>."""
@@ -78,4 +79,4 @@ class Stepper(nn.Cell):
         return ops.cat((written, choice.reshape(-1, 1)), 1)
 
     def ended(self, written: Tensor) -> Tensor:
-        return (written == EOS).astype(int32).max(1)
+        return self.most((written == EOS).astype(int32), 1)
