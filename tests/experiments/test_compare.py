@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from experiments.made_up import audit, make_run, sample
+from experiments.made_up import audit, evaluate, make_run, sample, train
 from scipy.stats import ttest_rel
 from tiny import command
 
 from fairtell.cli import main
+from fairtell.experiments import processes
 from fairtell.experiments.gains import mean_gain, relative_gain
 from fairtell.experiments.popularity import popularity_groups
 from fairtell.metrics.intervals import RowMetric
@@ -178,3 +179,13 @@ def test_damaged_runs(runs, tmp_path, capsys, file, old, new, message):
     path.write_text(re.sub(old, new, path.read_text()))
     assert main(["compare", str(runs / "plain"), str(path.parent), "--output_path", str(tmp_path)]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_a_run_without_scores_is_evaluated_first(tmp_path, monkeypatch):
+    data, calls = train(tmp_path / "run", model="mf"), []
+    monkeypatch.setattr(
+        processes, "call", lambda name, flags: calls.append(name) or evaluate(flags["ckpt"], data)
+    )
+    for _ in range(2):
+        assert main(["compare", str(tmp_path / "run"), "--output_path", str(tmp_path)]) == 0
+    assert calls == ["eval"]

@@ -210,7 +210,7 @@ def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys)
     rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}}
     rows["Att2Seq"] = {"config_path": "plain", "model": "att2seq", "pack_batches": False}
     settings = TINY | {"seq_max_len": 3, "min_words": 1, "epochs": 1, "debias": "none"}
-    (tmp_path / "real.yaml").write_text(yaml.safe_dump({"settings": settings, "rows": rows}))
+    (tmp_path / "real.yaml").write_text(yaml.safe_dump({"settings": settings, "rows": rows}, sort_keys=False))
     line, environment = command("compare", "--config_path", "real.yaml")
     options = {"cwd": tmp_path, "env": environment, "text": True}
     with subprocess.Popen(line, stderr=subprocess.PIPE, **options) as first:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -57,8 +58,8 @@ def relative_gain(first: RowMetric, second: RowMetric) -> Number | None:
     )
     with np.errstate(all="ignore"):
         gain, low, high = bootstrap_intervals({"gain": ratio})["gain"]
-    interval = (low, high) if math.isfinite(low + high) else (None, None)
-    return Number(gain, 1, *interval, paired_test(first, second).p_value, signed=True, unit="%")
+    number = Number(gain, 1, p_value=paired_test(first, second).p_value, signed=True, unit="%")
+    return replace(number, low=low, high=high) if math.isfinite(low + high) else number
 
 
 def mean_gain(gains: Sequence[Number | None]) -> Number | None:
@@ -76,12 +77,12 @@ def mean_gain(gains: Sequence[Number | None]) -> Number | None:
 
 
 def gain_table(corpora: Sequence[Corpus]) -> Table:
-    """The named pairs, then each main row against the reference."""
+    """The named pairs, then each variant against its model and each other row against the reference."""
     pairs = [pair for corpus in corpora for pair in corpus.pairs] + [
-        (row.name, corpus.reference)
+        (row.name, row.like or corpus.reference)
         for corpus in corpora
         for row in corpus.models
-        if corpus.reference not in ("", row.name) and not row.like
+        if row.like or corpus.reference not in ("", row.name)
     ]
     rows: list[list[Cell]] = []
     for pair in dict.fromkeys(pairs):

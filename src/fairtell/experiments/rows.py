@@ -69,7 +69,8 @@ def mean_scores(seeds: Sequence[dict[str, Any]]) -> dict[str, float]:
 
 
 def _statistics(run: ScoredRun) -> dict[str, RowMetric]:
-    table, catalog, metrics = run.predictions, run.catalog, {}
+    table, catalog = run.predictions, run.catalog
+    metrics: dict[str, RowMetric] = {}
     if run.writes:
         references, generated, features = (
             table[key].tolist() for key in ("reference", "generated", "feature")

@@ -4,7 +4,7 @@ import math
 from itertools import product
 from typing import Any
 
-from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, Config
+from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, FINE_TUNING_KEYS, Config
 from fairtell.config.loading import typed_settings
 from fairtell.errors import FairtellError
 from fairtell.experiments.options import listed
@@ -16,6 +16,7 @@ PAPER_GRID: Grid = {
     "hidden_size": [32, 64, 128, 256],
     "rating_reg": [0.0001, 0.001, 0.01, 0.1, 1, 10, 100, 1000],
 }
+NOT_SEARCHED = ("dataset_path", "model", "seed", *FINE_TUNING_KEYS)  # fine-tuning logs no epochs
 RATING_MODELS = ("mf", "svdpp")
 CRITERIA = {"auto": "", "perplexity": "perplexity", "mse": "MSE", "sum": "MSE + log perplexity"}
 
@@ -31,7 +32,7 @@ def read_grid(value: Any) -> Grid:
             raise FairtellError(f"search has no values for {name}")
         for one in listed(values):
             for key, typed in typed_settings({name: one}).items():
-                if key in (*CALL_KEYS, *DATA_KEYS, *DECODING_KEYS, "dataset_path", "model", "seed"):
+                if key in (*CALL_KEYS, *DATA_KEYS, *DECODING_KEYS, *NOT_SEARCHED):
                     raise FairtellError(f"validation losses cannot choose {key}. Give each value a row")
                 grid[key] = list(dict.fromkeys([*grid.get(key, []), typed]))
     return grid
