@@ -4,10 +4,10 @@ import json
 import logging
 import math
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import partial
 from signal import SIGTERM
-from typing import Any, cast
+from typing import cast
 
 from tqdm import tqdm
 
@@ -18,6 +18,7 @@ from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.games import FineTuningGame
 from fairtell.fairness.removal import centre_groups
+from fairtell.fairness.schedule import Tuning, default_steps
 from fairtell.fairness.selection import Judge, criterion
 from fairtell.files import write_text
 from fairtell.quality import Quality, QualityError
@@ -27,32 +28,7 @@ from fairtell.training.setup import set_up
 
 logger = logging.getLogger("fairtell")
 
-# A step costs about three of pre-training's, so a fifth as many keeps this stage the shorter one.
-STEP_SHARE, MOST_STEPS = 0.2, 400
-CHECKS = 4
-WARM_UP = 0.1
 STATE = "fine_tuning"
-
-
-@dataclass
-class Tuning:
-    steps: int
-    step: int = 0  # done
-    seconds: float = 0.0
-    checks: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def check_is_due(self) -> bool:
-        on_schedule = self.step == self.steps or self.step % math.ceil(self.steps / CHECKS) == 0
-        return on_schedule and all(check["step"] != self.step for check in self.checks)
-
-    @property
-    def rate_share(self) -> float:
-        return min((self.step + 1) / (WARM_UP * self.steps), 1 - self.step / self.steps)
-
-    @property
-    def best(self) -> dict[str, Any]:
-        return min(self.checks, key=lambda check: check["criterion"])
 
 
 class FineTuner:
@@ -73,13 +49,8 @@ class FineTuner:
             logger.info(f"Resuming at step {self.tuning.step} of fine-tuning")
         else:
             checkpoint.restore(self.game.model.named_weights(), checkpoint.load(start, run.id)[0], start)
-            self.tuning = Tuning(self._planned_steps())
-
-    def _planned_steps(self) -> int:
-        if self.config.fairness_steps is not None:
-            return self.config.fairness_steps
-        epochs = len(self.run.history()) or self.config.epochs
-        return max(min(int(STEP_SHARE * epochs * self.batches.steps), MOST_STEPS), 1)
+            pretraining = (len(run.history()) or run.config.epochs) * self.batches.steps
+            self.tuning = Tuning(run.config.fairness_steps or default_steps(pretraining))
 
     def fit(self) -> None:
         tuning, folder = self.tuning, self.run.folder
