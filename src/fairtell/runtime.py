@@ -6,6 +6,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import replace
 
+from fairtell import cuda
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 
@@ -27,6 +28,8 @@ def quieten() -> None:
 def start(config: Config) -> Config:
     """Choose the device, and return the settings with the one really used."""
     quieten()
+    if config.device_target == "GPU":
+        cuda.import_mindspore_for_gpu()
     import mindspore
 
     # STRICT: what cannot be compiled is an error, not a silent call back into Python.

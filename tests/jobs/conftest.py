@@ -1,0 +1,25 @@
+import shutil
+
+import pytest
+from tiny import FIXTURES, TINY, flags
+
+from fairtell.cli import main
+
+
+@pytest.fixture(scope="session")
+def training_flags():
+    return flags(**TINY, epochs=2, lr=0.02)
+
+
+@pytest.fixture(scope="session")
+def nete_run(tmp_path_factory, training_flags):
+    """An unbroken default run in graph mode. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("nete") / "run"
+    assert main(["train", "--output_path", str(folder), *training_flags]) == 0
+    return folder
+
+
+@pytest.fixture
+def stored_run(tmp_path):
+    """A copy of the committed format-1 run."""
+    return shutil.copytree(FIXTURES / "run_v1", tmp_path / "run")

@@ -1,0 +1,39 @@
+import ipaddress
+import json
+import subprocess
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+from tiny import command
+
+from fairtell import checkpoint
+
+
+def listening(process):
+    addresses = set()
+    with suppress(psutil.Error):
+        for child in psutil.Process(process.pid).children(recursive=True):
+            addresses |= {c.laddr.ip for c in child.net_connections() if c.status == psutil.CONN_LISTEN}
+    return addresses
+
+
+def test_two_workers_on_loopback_match_one(nete_run, training_flags, tmp_path):
+    line, environment = command("distribute", 2, "--output_path", tmp_path, *training_flags)
+    addresses, deadline = set(), time.monotonic() + 400
+    with subprocess.Popen(line, env=environment, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+        while process.poll() is None and time.monotonic() < deadline:
+            addresses |= listening(process)
+            time.sleep(1)
+        process.terminate()
+        screen = process.stderr.read()
+    assert process.returncode == 0, screen
+    assert addresses
+    assert all(ipaddress.ip_address(address).is_loopback for address in addresses), addresses
+    assert screen.count("Epoch 2/2") == (tmp_path / "train.log").read_text().count("Epoch 2/2") == 1
+
+    run_id = json.loads((nete_run / "run.json").read_text())["id"]
+    one, two = (checkpoint.load(folder / "last.ckpt", run_id)[0] for folder in (nete_run, tmp_path))
+    for name in one:
+        np.testing.assert_allclose(two[name], one[name], rtol=1e-2, atol=2e-3, err_msg=name)

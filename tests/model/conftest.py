@@ -1,0 +1,8 @@
+import pytest
+from tiny import eager as eager_mode
+
+
+@pytest.fixture
+def eager():
+    with eager_mode():
+        yield
