@@ -34,7 +34,8 @@ def probe(vectors: np.ndarray, groups: np.ndarray) -> Probe | None:
     bent = _standardised(np.maximum(linear @ directions + rng.standard_normal(RANDOM_FEATURES), 0))
     recalls = max((_recalls(x, labels, sizes) for x in (linear, np.hstack([linear, bent]))), key=np.mean)
     accuracy = float(recalls.mean())
-    margin = 1.96 * float(np.sqrt((recalls * (1 - recalls) / sizes).sum())) / len(sizes)
+    eased = (recalls * sizes + 1) / (sizes + 2)  # a recall of 1 on a few owners is no certainty
+    margin = 1.96 * float(np.sqrt((eased * (1 - eased) / sizes).sum())) / len(sizes)
     return Probe(accuracy, max(accuracy - margin, 0.0), min(accuracy + margin, 1.0), 1 / len(sizes))
 
 

@@ -1,0 +1,72 @@
+import json
+import shutil
+
+import pytest
+
+from fairtell.auditing import run_audit
+from fairtell.config import make_config
+from fairtell.data.catalog import Catalog
+from fairtell.data.encoding import encode
+from fairtell.decoding import Generator
+from fairtell.errors import FairtellError
+from fairtell.inference import generate, graph_inputs
+from fairtell.runs import open_run
+from fairtell.runtime import start
+
+
+def audited(run, folder, **flags):
+    run_audit(start(make_config(ckpt=run, output_path=folder, audit_samples=2, **flags)))
+    return json.loads((folder / "fairness.json").read_text()), (folder / "fairness.html").read_text()
+
+
+def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys):
+    found, page = audited(coffee_run / "pretrained.ckpt", tmp_path, quality="sum")
+    group, style = found["attributes"].values()
+    assert (group["side"], style["side"], found["ind_cf"]) == ("user", "item", group["ind_cf"])
+    assert set(style["mean_quality"]) == {"<b>", "inn", "spa", "(missing)"}
+    assert found["ddp"] == pytest.approx(abs(found["mean_quality"]["a"] - found["mean_quality"]["b"]))
+    low, high = found["intervals"]["ind_cf"]
+    assert 0 < low < found["ind_cf"] < high
+    assert found["searched"]["grp_cf"] == found["searched"]["ind_cf"] == pytest.approx(1)  # as planted
+    assert found["searched"]["ind_cf_floor"] == 0 < found["ind_cf_floor"]
+    shown = found["distribution"]
+    mean = sum(q * share for q, share in zip(shown["quality"], shown["shares"]["a"], strict=True))
+    assert mean == pytest.approx(found["mean_quality"]["a"])
+    assert all(one["swapped_to"] != one["group"] for one in style["examples"])
+    assert "Under the swap" in page
+    assert "<td>&lt;b&gt;</td>" in page
+    assert "attribute withheld" in capsys.readouterr().out
+
+
+def test_a_model_that_reads_none_and_its_greedy_sentences(raw_run, tmp_path):
+    found, page = audited(raw_run, tmp_path, attribute="group")
+    assert [found[key] for key in ("ind_cf", "ind_cf_floor", "grp_cf", "withheld")] == [None] * 4
+    assert "not applicable" in page
+    run = open_run(raw_run, make_config())
+    data = run.load_data()
+    inputs = graph_inputs(encode(data.test, run.catalog, run.config.seq_max_len), run.config)
+    _, tokens = generate(Generator(run.load_model(), run.config, run.catalog), inputs, 32)
+    greedy = data.test.assign(sentence=list(map(run.catalog.sentence, tokens, data.test["mention"])))
+    for view, rows in (("searched", greedy), ("data", data.train)):
+        lengths = rows["sentence"].str.split().str.len().groupby(rows["group"]).mean()
+        assert found[view]["mean_quality"] == pytest.approx(lengths.to_dict())
+    assert {one["sentence"] for one in found["searched"]["examples"]} <= set(greedy["sentence"])
+
+
+def test_the_catalog_that_a_bundle_carries_names_values_and_not_who_has_them(coffee_run):
+    catalog = Catalog(**json.loads((coffee_run / "catalog.json").read_text()))
+    assert catalog.attributes == {"group": ["a", "b"], "style": ["<b>", "inn", "spa"]}
+
+
+def test_an_audit_needs_an_attribute(raw_run, tmp_path):
+    with pytest.raises(FairtellError, match=r"needs --attribute COLUMN\. The run's data has: group"):
+        audited(raw_run, tmp_path)
+
+
+def test_code_named_by_a_run_folder_is_not_run_unasked(coffee_run, tmp_path):
+    run = shutil.copytree(coffee_run, tmp_path / "run")
+    record = json.loads((run / "run.json").read_text())
+    record["config"]["quality"] = "theirs:score"
+    (run / "run.json").write_text(json.dumps(record))
+    with pytest.raises(FairtellError, match="Give that flag again"):
+        audited(run, tmp_path)

@@ -1,0 +1,193 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+from mindspore import Tensor, nn
+from tiny import eager, tiny_game
+
+from fairtell import checkpoint
+from fairtell.config import make_config
+from fairtell.data.attributes import find_attributes
+from fairtell.data.encoding import encode
+from fairtell.dataset import to_tensors
+from fairtell.errors import FairtellError, Interrupted
+from fairtell.fairness.games import FineTuningGame, RemovalGame, WithRemoval
+from fairtell.fairness.removal import centre_groups
+from fairtell.inference import HeldOut
+from fairtell.quality import Quality, QualityError
+from fairtell.runs import new_run, read_record
+from fairtell.runtime import start
+from fairtell.train_step import MINIMISE, Adam, GroupStep
+from fairtell.training import run_train
+from fairtell.training.setup import set_up
+from fairtell.training.trainer import Trainer
+from fairtell.training.validation import Validator
+from fairtell.training.warm_start import starting_weights
+
+
+def weights(folder, name="last.ckpt"):
+    return checkpoint.load(folder / name, read_record(folder)["id"])[0]
+
+
+def checks(folder):
+    return [json.loads(line) for line in (folder / "fine_tuning.jsonl").read_text().splitlines()]
+
+
+def assert_same(first, second):
+    for name in ("best.ckpt", "last.ckpt"):
+        np.testing.assert_equal(weights(first, name), weights(second, name))
+
+
+def on_call(monkeypatch, owner, method, number, act):
+    """Do something just before a method's nth call."""
+    real, calls = getattr(owner, method), []
+
+    def wrapped(*arguments):
+        calls.append(1)
+        if len(calls) == number:
+            act()
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, method, wrapped)
+
+
+def test_fine_tuning_moves_the_text_and_leaves_the_ratings(coffee_run):
+    before, after = weights(coffee_run, "pretrained.ckpt"), weights(coffee_run)
+    moved = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert {"attributes.table", "backbone.users", "backbone.words.embedding"} <= moved
+    assert not any(name.startswith(("rater.", "z1.")) for name in moved)
+    assert [check["step"] for check in checks(coffee_run)] == [0, 8, 16, 24, 32]
+    assert read_record(coffee_run)["finished"]
+
+
+def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
+    train, coffee_run, coffee_flags, tmp_path, monkeypatch
+):
+    def ctrl_c():
+        signal.raise_signal(signal.SIGINT)
+
+    def fail():
+        raise QualityError("--quality mine:score returned nan")
+
+    on_call(monkeypatch, RemovalGame, "play", 2, ctrl_c)
+    on_call(monkeypatch, Validator, "sentences", 8, ctrl_c)
+    on_call(monkeypatch, FineTuningGame, "play", 1, ctrl_c)
+    with pytest.raises(Interrupted, match="epoch 1, step 2"):
+        train(tmp_path, **coffee_flags)
+    for where in ("epoch 9, step 0", "step 1 of fine-tuning"):
+        with pytest.raises(Interrupted, match=where):
+            train(tmp_path, resume=True)
+    on_call(monkeypatch, Quality, "__call__", 5, fail)
+    with pytest.raises(FairtellError, match=r"returned nan\. The run is saved"):
+        train(tmp_path, resume=True)
+    assert not read_record(tmp_path)["finished"]
+    with pytest.raises(FairtellError, match="--epochs cannot change"):
+        train(tmp_path, resume=True, epochs=12)
+    assert_same(train(tmp_path, resume=True), coffee_run)
+
+
+def test_one_pretraining_serves_another_run(train, coffee_run, coffee_flags, tmp_path):
+    train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
+    assert_same(tmp_path, coffee_run)
+
+
+def test_the_gap_closes_upwards_and_the_best_check_is_kept(coffee_run):
+    found = checks(coffee_run)
+    before, kept = found[0], min(found, key=lambda check: check["criterion"])
+    assert before["ddp"] > 0.3
+    assert kept["ddp"] < before["ddp"] / 2
+    assert kept["ind_cf_above_floor"] < before["ind_cf_above_floor"] / 2
+    assert kept["lowest_mean_quality"] > before["lowest_mean_quality"]
+    best, last = (weights(coffee_run, name)["attributes.table"] for name in ("best.ckpt", "last.ckpt"))
+    assert np.array_equal(best, last) == (kept is found[-1])
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": "peter", "debias": "none", "sentiment_source": "none"}])
+def test_an_attribute_input_is_added_to_a_trained_model_with_no_effect(settings, tmp_path):
+    def text_losses(tiny):
+        rows = encode(tiny.data.valid[:8], tiny.catalog, 2)
+        return HeldOut(tiny.model, rows, tiny.catalog, tiny.config)()[1]
+
+    with eager():
+        old = tiny_game(seq_max_len=2, **settings)
+        new = tiny_game(seq_max_len=2, seed=5, fairness="coffee", attribute="group", **settings)
+        source, run = (new_run(tmp_path, one.config, one.catalog, one.data) for one in (old, new))
+        checkpoint.save(source.weights_path, checkpoint.snapshot(old.model.named_weights()), source.id)
+        new.model = set_up(new.data, new.catalog, new.config, weights=starting_weights(source, run))[0].model
+        assert text_losses(new) == pytest.approx(text_losses(old), rel=1e-5)
+
+
+class NoLoss(nn.Cell):
+    def construct(self, batch):
+        return 0.0, (batch["discriminator0"],)
+
+
+def test_the_adversary_wears_away_a_planted_trace():
+    start(make_config())
+    tiny = tiny_game(attribute="group", debias="none", seq_max_len=2)
+    (group,) = find_attributes(tiny.data, tiny.config)
+    users, sides = tiny.model.backbone.users, group.catalog_groups(tiny.catalog)
+
+    def distance():
+        vectors = users.asnumpy()[:-1]
+        return np.linalg.norm(vectors[sides == 0].mean(0) - vectors[sides == 1].mean(0))
+
+    users.set_data(Tensor(users.asnumpy() + np.append(0.2 * sides, 0)[:, None].astype(np.float32)))
+    planted, batches = distance(), tiny.batches
+    game = RemovalGame(tiny.model, tiny.config, tiny.catalog, batches.examples, batches.widths, [group])
+    removal = GroupStep(WithRemoval(NoLoss(), game.discriminators, 1.0), Adam([users]), MINIMISE)
+    owners = to_tensors(game.discriminators.owners(np.random.default_rng(0)))
+    for _ in range(100):
+        game.guess_step.take(0.01, owners)
+        removal.take(0.005, owners)
+    assert distance() < planted / 3
+    centre_groups(tiny.model, group, tiny.catalog)
+    assert distance() < 1e-6
+
+
+@pytest.mark.parametrize("method", ["adversarial", "balanced"])
+def test_each_baseline_makes_its_one_change(raw_run, tmp_path, monkeypatch, method):
+    made = []
+    monkeypatch.setattr(Trainer, "fit", lambda self, more_follows: made.append(self))
+    monkeypatch.setattr(Trainer, "_validate", lambda self: {"mse": 1.0})
+    (tmp_path / "mine.py").write_text("def score(text):\n    return ['the' in s.split() for s in text]\n")
+    settings = {"fairness": method, "attribute": "group", "quality": f"{tmp_path / 'mine.py'}:score"}
+    run_train(make_config(init_ckpt=raw_run, output_path=tmp_path / "run", **settings))
+    (trainer,) = made
+    assert not trainer.model.has_attributes
+    assert isinstance(trainer.game, RemovalGame) == (method == "adversarial")
+    np.testing.assert_equal(trainer.best, weights(raw_run, "best.ckpt"))
+    rows = trainer.run.load_data().train
+    group = trainer.run.catalog.user_ids(rows["user"][rows["group"] == "a"])
+    examples = trainer.batches.examples
+    named = (examples["tokens"] == trainer.run.catalog.word_ids(["the"])).any(1)
+    is_a = np.isin(examples["user"], group)
+    assert (abs(named[is_a].mean() - named[~is_a].mean()) < 0.02) == (method == "balanced")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"attribute": ""}, "needs --attribute"),
+        ({"model": "mf"}, "does not write"),
+        ({"quality": "math:sqrt"}, "raised TypeError"),
+        ({"fairness_samples": 1}, "2 or more"),
+        ({"fairness_steps": 2.5}, "whole number"),
+        ({"init_ckpt": "nowhere"}, "--init_ckpt nowhere does not exist"),
+    ],
+)
+def test_bad_settings_leave_no_folder(train, coffee_flags, tmp_path, settings, message):
+    with pytest.raises(FairtellError, match=message):
+        train(tmp_path / "run", **coffee_flags | settings)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_start_that_does_not_fit_is_refused(train, coffee_run, tmp_path):
+    for folder, settings, message in [
+        (tmp_path, {"attribute": "style"}, "reads the attribute group, style"),
+        (tmp_path, {"emsize": 16}, "--emsize cannot change"),
+        (coffee_run, {"overwrite": True}, "would be replaced"),
+    ]:
+        with pytest.raises(FairtellError, match=message):
+            train(folder, init_ckpt=coffee_run, **settings)
