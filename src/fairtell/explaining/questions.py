@@ -116,4 +116,5 @@ class QuestionReader:
             parts = [text]  # its value may hold a comma
         else:
             parts = text.split(",")
-        return dict(part.split("=", 1) if "=" in part else ("", part) for part in parts)
+        pieces = (part.partition("=") for part in parts)
+        return dict((name, value) if equals else ("", name) for name, equals, value in pieces)
