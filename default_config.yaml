@@ -66,6 +66,7 @@ gate_min: 0.1
 gate_max: 0.5
 tie_embeddings: true
 steady_context: true
+unigram_start: true
 id_dropout: 0.3
 word_dropout: 0.2
 rating_head: biased
@@ -216,7 +217,8 @@ text_average: "Divide a sentence's loss by all positions, by its own length, or 
 gate_min: "The least share of NETE's state that comes from the feature."
 gate_max: "The largest share of NETE's state that comes from the feature."
 tie_embeddings: "Share the input and output word embeddings."
-steady_context: "Give a recurrent decoder the ids, the tone and the feature at every word, not only at the start."
+steady_context: "Bound the context vectors, and give a recurrent decoder them, the ids and the feature at every word."
+unigram_start: "Start the output bias at the words' log frequencies."
 id_dropout: "The share of training ids replaced by a learnt unknown user or item."
 word_dropout: "Dropout on a recurrent decoder's input and output."
 rating_head: "biased is mean + user and item biases + a small MLP; backbone is the backbone's own head."

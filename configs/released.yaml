@@ -15,6 +15,7 @@ gate_min: 0.0
 gate_max: 1.0
 tie_embeddings: false
 steady_context: false
+unigram_start: false
 id_dropout: 0.0
 word_dropout: 0.0
 rating_head: backbone

@@ -66,10 +66,15 @@ class Backbone(IdModel):
         self.words = Words(plan.config, plan.catalog, state_width, rng)
         # With --rating_head biased the backbone's own head would never be used, so it is not built.
         self.builds_rating = plan.config.rating_head == "backbone"
+        self.unigram_start = plan.config.unigram_start
         self.steady = plan.config.steady_context
         self.has_tone = plan.config.sentiment_source != "none"
         self.tone_width = plan.config.id_width if self.has_tone else 0
         self.tones = parameter(rng.standard_normal((2, self.tone_width))) if self.has_tone else None
+
+    def prime(self, train: Examples, valid: Examples) -> None:
+        if self.unigram_start:
+            self.words.start_at_frequencies(train)
 
     def conditions(self, prompt: Tensors) -> tuple[Tensor, ...]:
         """What steers the text besides the ids and the feature: `tone_width + text_context` wide."""

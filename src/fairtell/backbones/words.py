@@ -4,7 +4,8 @@ import numpy as np
 from mindspore import Tensor, float32, nn, ops
 
 from fairtell.config import Config
-from fairtell.data.catalog import Catalog
+from fairtell.data.catalog import PAD, Catalog
+from fairtell.data.encoding import Examples
 from fairtell.layers import Linear, Rng, Tensors, lookup, parameter, pick, uniform
 
 SMALLEST_PROBABILITY = 1e-35
@@ -28,6 +29,14 @@ class Words(nn.Cell):
         self.product = ops.MatMul()
         self.product_transposed = ops.MatMul(transpose_b=True)
         self.add = ops.BiasAdd()
+
+    def start_at_frequencies(self, train: Examples) -> None:
+        """A bias moves too slowly to learn them, so the decoder would saturate its state to do it."""
+        targets = train["tokens"][:, 1:]
+        if self.copies:
+            targets = np.where(targets == train["feature_word"][:, None], self.copy_id, targets)
+        counts = np.bincount(targets[targets != PAD], minlength=self.bias.size) + 0.5
+        self.bias.set_data(Tensor(np.log(counts / counts.sum()), float32))
 
     def embed(self, words: Tensor, feature_words: Tensor) -> Tensor:
         """The decoder's inputs: (N,), (N,) -> (N, E)."""

@@ -8,6 +8,8 @@ from fairtell.config.loading import typed_settings
 from fairtell.config.schema import KEY_TYPES
 from fairtell.errors import FairtellError
 
+OTHER_SWITCHES = ("cuda", "tables_only")
+
 
 def parse(name: str, words: list[str]) -> Config:
     flags, bare = split_words(words)
@@ -35,7 +37,7 @@ def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
         key = key.replace("-", "_")
         if not equals:
             follows = bool(rest) and not rest[0].startswith("--")
-            if (KEY_TYPES.get(key) is bool or key == "cuda") and not follows:
+            if (KEY_TYPES.get(key) is bool or key in OTHER_SWITCHES) and not follows:
                 value = "true"
             elif follows:
                 value = rest.pop(0)

@@ -72,6 +72,7 @@ class Config:
     gate_max: float
     tie_embeddings: bool
     steady_context: bool
+    unigram_start: bool
     id_dropout: float
     word_dropout: float
     rating_head: str

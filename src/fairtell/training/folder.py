@@ -1,6 +1,7 @@
 """Claiming a run folder without losing what is in it."""
 
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,20 +15,7 @@ from fairtell.files import STAGING_PREFIX
 from fairtell.runs import BEST, DATA, FINE_TUNING, HISTORY, LAST, LOG, PRETRAINED, RECORD, read_record
 
 LOCK = ".lock"
-STALE = (
-    LAST,
-    BEST,
-    PRETRAINED,
-    HISTORY,
-    FINE_TUNING,
-    LOG,
-    "metrics.json",
-    "generated.txt",
-    "predictions.csv",
-    "report.html",
-    "fairness.json",
-    "fairness.html",
-)
+SCORES = ("metrics.json", "generated.txt", "predictions.csv", "report.html", "fairness.json", "fairness.html")
 
 
 def output_folder(config: Config) -> Path:
@@ -60,12 +48,16 @@ def check_free(folder: Path, config: Config) -> None:
 
 def clear(folder: Path) -> None:
     """Remove an earlier run's own files, and nothing else."""
-    for name in (*STALE, RECORD):
-        if name == LOG:
-            with suppress(FileNotFoundError), (folder / LOG).open("r+") as log:
-                log.truncate()
-        else:
-            (folder / name).unlink(missing_ok=True)
+    forget_scores(folder)
+    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RECORD):
+        (folder / name).unlink(missing_ok=True)
+    os.truncate(folder / LOG, 0)  # it is open already
+
+
+def forget_scores(folder: Path) -> None:
+    """They would pass for those of the weights to come."""
+    for name in SCORES:
+        (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError
 from fairtell.runs import RECORD, Run, new_run, open_run
-from fairtell.training.folder import check_free, claimed, clear, output_folder
+from fairtell.training.folder import check_free, claimed, clear, forget_scores, output_folder
 from fairtell.training.stages import Stages
 from fairtell.training.warm_start import open_source, source_data
 
@@ -46,6 +46,8 @@ def run_train(config: Config) -> Path:
         if not resume:
             clear(folder)
             run.create(data)
+        elif not run.record["finished"] or run.config.epochs != run.record["config"]["epochs"]:
+            forget_scores(folder)
         _announce(run, data)
         stages.fit()
     return folder
