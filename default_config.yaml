@@ -113,10 +113,10 @@ audit_rows: 2000
 audit_samples: 8
 
 # Optimisation
-epochs: 10
+epochs: 6
 batch_size: 128
 optimizer: adam
-lr: 0.002
+lr: 0.003
 lr_decay: 0.25
 lr_anneal: true
 clip: 1.0
@@ -133,7 +133,7 @@ pack_batches: true
 decoding: greedy
 ban_unk: true
 ban_repeats: true
-min_words: 5
+min_words: 0
 force_feature: false
 beam_size: 4
 length_penalty: 1.0

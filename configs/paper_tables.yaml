@@ -15,7 +15,7 @@ pairs:
 
 # Each model gets three values of one setting, chosen on validation losses. Baselines follow their own
 # papers, at our width, and decode as our rows do.
-search: {lr: [0.001, 0.002, 0.004]}
+search: {lr: [0.001, 0.003, 0.006]}
 
 rows:
   MF: {config_path: plain, model: mf, search: {factor_reg: [0.02, 0.1, 0.5]}}

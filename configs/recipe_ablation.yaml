@@ -10,6 +10,7 @@ rows:
   loss per sentence: {like: full recipe, text_average: sentence}
   free gate: {like: full recipe, gate_min: 0, gate_max: 1}
   context at the start only: {like: full recipe, steady_context: false}
+  no unigram start: {like: full recipe, unigram_start: false}
   untied embeddings: {like: full recipe, tie_embeddings: false}
   no id dropout: {like: full recipe, id_dropout: 0}
   no word dropout: {like: full recipe, word_dropout: 0}
@@ -18,4 +19,4 @@ rows:
   no annealing: {like: full recipe, lr_anneal: false}
   no debiasing: {like: full recipe, debias: none}
   # Decoding alone differs, so this row is scored on the first row's model.
-  no decoding rules: {like: full recipe, ban_unk: false, ban_repeats: false, min_words: 0}
+  no decoding rules: {like: full recipe, ban_unk: false, ban_repeats: false}

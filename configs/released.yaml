@@ -43,7 +43,6 @@ pack_batches: false
 
 ban_unk: false
 ban_repeats: false
-min_words: 0
 
 per_model:
   peter: {sentiment_source: none, peter_ffn: 2048, context_reg: 1.0}

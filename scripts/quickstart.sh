@@ -14,14 +14,8 @@ done
 overwrite=false
 if [[ $run == outputs/quickstart ]]; then overwrite=true; fi
 
-explain() {
-    printf '\n%s on %s, about the %s:\n' "$@"
-    run_python -m fairtell explain --mindir "$run/model.mindir" --user "$1" --item "$2" --feature "$3"
-}
-
-run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 5 "$@"
+run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 3 "$@"
 run_python "$ROOT/eval.py" --ckpt "$run"
 run_python "$ROOT/export.py" --ckpt "$run" --file_name "$run/model"
-explain u12 hotel2 breakfast
-explain u3 hotel0 room
-explain u3 hotel7 "air conditioning"
+printf '\nExplanations from the exported model (user, item, predicted rating, sentence):\n'
+run_python -m fairtell explain --mindir "$run/model.mindir" --input_path "$ROOT/scripts/quickstart_questions.csv"

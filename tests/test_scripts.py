@@ -162,11 +162,11 @@ def test_quickstart_runs_its_steps_in_order(ready):
     calls, _ = ready.run("scripts/quickstart.sh", "--model", "peter")
     lines = [" ".join(call["argv"]).replace("outputs/quickstart", "RUN") for call in calls]
     assert lines[:3] == [
-        "train --output_path RUN --overwrite true --epochs 5 --model peter",
+        "train --output_path RUN --overwrite true --epochs 3 --model peter",
         "eval --ckpt RUN",
         "export --ckpt RUN --file_name RUN/model",
     ]
-    assert [line.split(" --user ")[0] for line in lines[3:]] == ["explain --mindir RUN/model.mindir"] * 3
+    assert [line.split(" --input_path ")[0] for line in lines[3:]] == ["explain --mindir RUN/model.mindir"]
 
 
 def test_quickstart_follows_another_folder_without_overwriting_it_and_stops_at_a_failure(ready):

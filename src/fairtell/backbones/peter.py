@@ -27,12 +27,13 @@ class Peter(Backbone):
         self.positions = Tensor(sinusoids(longest, width))
         self.mask = Tensor(attention_mask(longest))
         narrow = config.id_width != width
-        self.widen_user = Linear(config.id_width, width, rng) if narrow else nn.Identity()
-        self.widen_item = Linear(config.id_width, width, rng) if narrow else nn.Identity()
+        keeps_scale = (3 / config.id_width) ** 0.5
+        self.widen_user = Linear(config.id_width, width, rng, keeps_scale) if narrow else nn.Identity()
+        self.widen_item = Linear(config.id_width, width, rng, keeps_scale) if narrow else nn.Identity()
         steering = self.tone_width + plan.text_context
         self.steered = steering > 0
         if self.steered:
-            self.steer = Linear(steering, width, rng, 0.1 * steering**-0.5)
+            self.steer = Linear(steering, width, rng, steering**-0.5)
         self.dropout = Dropout(config.dropout_prob, width, rng)
         sizes = (width, config.peter_heads, config.peter_ffn, longest)
         self.layers = nn.CellList([Layer(*sizes, config.dropout_prob, rng) for _ in range(self.depth)])
