@@ -223,7 +223,7 @@ id_dropout: "The share of training ids replaced by a learnt unknown user or item
 word_dropout: "Dropout on a recurrent decoder's input and output."
 rating_head: "biased is mean + user and item biases + a small MLP; backbone is the backbone's own head."
 sentiment_source: "What sets the tone input in training. At inference it is always the predicted rating."
-debias: "user is the whole method; ips, snips and dr use fixed propensities and no confounders."
+debias: "user is the whole method; ips, snips and dr use fixed propensities and no confounders. All are tempered by weight_power and weight_clip."
 ablate: "Leave out of USER: T the adversary, L the confounders, I item weights, F feature weights."
 estimator: "How weights and losses combine under --debias user."
 propensity: "The initial propensities. auto takes logged ones if the data has them, else frequencies."

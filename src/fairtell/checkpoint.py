@@ -55,6 +55,10 @@ def load(path: Path, run_id: str) -> tuple[Arrays, Any]:
     """The arrays and the state that were saved."""
     if not path.is_file():
         raise FairtellError(f"{path} does not exist. If training was cut short, go on with --resume true")
+    if path.suffix != ".ckpt":
+        raise FairtellError(
+            f"{path} cannot be read as a checkpoint: MindSpore needs its name to end in .ckpt"
+        )
     damaged = FairtellError(
         f"{path} is cut short or damaged. Restore it from a copy, or use the run's other .ckpt"
     )

@@ -1,9 +1,6 @@
 """Batches, through `mindspore.dataset`. All randomness is a function of (seed, epoch, step)."""
 
-import signal
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 from mindspore import Tensor, mutable
@@ -28,16 +25,6 @@ from fairtell.layers import MASK_POOL, Rng, Tensors
 NOISE_DRAWS = 3  # dropout masks per example: for the model, the treatment heads and the propensities
 FEATURE_DROPOUT_RATIO = 0.1  # of --id_dropout: teaches the copy token to carry a feature never seen
 ATTRIBUTE_DROPOUT = 0.15  # teaches the answer for a request that gives no attribute
-
-
-@contextmanager
-def own_signal_handlers() -> Iterator[None]:
-    """Starting a dataset puts MindSpore's handlers in place of ours, and they turn Ctrl-C into SIGTERM."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    yield
-    if threading.current_thread() is threading.main_thread():
-        for number, handler in handlers.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
 
 def to_tensors(arrays: Examples) -> Tensors:
@@ -92,8 +79,7 @@ class Batches:
                 yield tuple(self.collate(plan[step], epoch, step).values())
 
         dataset = GeneratorDataset(source, names, shuffle=False, python_multiprocessing=False)
-        with own_signal_handlers():
-            return dataset.create_dict_iterator(num_epochs=1, output_numpy=True)
+        return dataset.create_dict_iterator(num_epochs=1, output_numpy=True)
 
 
 class TrainingBatches(Batches):

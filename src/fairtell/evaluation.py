@@ -88,6 +88,7 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
         }
     metrics["model_free"] = baselines
     metrics["about"] = {"split": config.split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
+    metrics["about"]["checkpoint"] = run.weights_path.name
     metrics["about"]["decoding"] = {key: getattr(config, key) for key in DECODING_KEYS}
     predictions = rows[["user", "item"]].assign(
         feature=mentions,
@@ -129,8 +130,9 @@ def describe(metrics: dict[str, Any], name: str) -> str:
 
 def run_eval(config: Config) -> None:
     run = open_run(config.ckpt, config)
-    result = evaluate(run, run.load_data())
     folder = Path(config.output_path) if config.output_path not in ("", config.ckpt) else run.folder
+    run.protect(folder / run.config.generated_file_path, "generated_file_path")
+    result = evaluate(run, run.load_data())
     save_evaluation(result, folder, run.config)
     run_page(folder, run.record, result.metrics, result.predictions, run.history())
     print(describe(result.metrics, run.config.model))

@@ -1,5 +1,7 @@
 """The `export` command: one MindIR from ids to a rating and a sentence, checked by reloading it."""
 
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +69,21 @@ def verify(reloaded: Graph, inputs: list[np.ndarray], ratings: np.ndarray, token
             )
 
 
+def bundle_name(run: Run) -> Path:
+    name, folder = run.config.file_name, run.config.output_path
+    if folder in ("", run.config.ckpt):  # the release's --checkpoint sets both
+        folder = "." if name else str(run.folder)
+    return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
+
+
+def write_mindir(generator: Generator, inputs: list[Tensor], path: Path) -> None:
+    """By way of a plain name: MindSpore refuses a path with a space or an accent in it."""
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder) / "model.mindir"
+        mindspore.export(generator, *inputs, file_name=str(plain), file_format="MINDIR")
+        shutil.copyfile(plain, path)
+
+
 def run_export(config: Config) -> Path:
     run = open_run(config.ckpt, config)
     if run.config.decoding == "sample":
@@ -74,7 +91,7 @@ def run_export(config: Config) -> Path:
             "--decoding sample cannot be exported, as a bundle is repeatable. Use greedy or beam"
         )
     data, model = run.load_data(), run.load_model()
-    graph_path, manifest_path = bundle_paths(config.file_name or run.folder / "model")
+    graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
     largest = max(CHECKED_BATCHES)
@@ -82,11 +99,7 @@ def run_export(config: Config) -> Path:
     inputs = graph_inputs(encode(rows, run.catalog, run.config.seq_max_len), run.config)
     expected = generate(Generator(model, run.config, run.catalog), inputs, largest)
     with atomic(graph_path) as scratch:
-        generator = Generator(model, run.config, run.catalog)
-        mindspore.export(
-            generator, *dynamic_inputs(run), file_name=str(scratch), file_format=config.file_format
-        )
-        scratch.chmod(scratch.stat().st_mode | 0o644)
+        write_mindir(Generator(model, run.config, run.catalog), dynamic_inputs(run), scratch)
         verify(load_graph(scratch), inputs, *expected)
         described = manifest(scratch, signature(run), run.catalog, learn_habits(data.train, run.catalog))
         write_json(manifest_path, described, indent=None)

@@ -30,7 +30,7 @@ class AttributeEmbedding(nn.Cell):
 class Recommender(nn.Cell):
     def __init__(self, config: Config, catalog: Catalog) -> None:
         super().__init__()
-        # A generator for each part, so that leaving one out does not change how the others start.
+        # A generator for each part, so that the embeddings start alike with and without the others.
         text_rng, rating_rng, confounder_rng, attribute_rng = np.random.default_rng(config.seed).spawn(4)
         self.writes = config.model in BACKBONES
         self.confounded = config.has_confounders

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
+RUN_FILES = (RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
 # What a user of a trained model may set anew.
 USE_KEYS = (*DECODING_KEYS, "generated_file_path", "batch_size", "seed")
 
@@ -43,6 +44,15 @@ class Run:
         save_prepared(data, self.folder / DATA)
         write_json(self.folder / CATALOG, self.catalog.to_json(), indent=None)
         self.update(catalog=sha256(self.folder / CATALOG))
+
+    def protect(self, path: Path, flag: str) -> Path:
+        """`path`, unless writing there would damage the run."""
+        for own in (self.folder / name for name in RUN_FILES):
+            if path.resolve().is_relative_to(own.resolve()):
+                raise FairtellError(
+                    f"--{flag} would write over {own}, which the run needs. Choose another name"
+                )
+        return path
 
     def history(self) -> list[dict[str, Any]]:
         try:
@@ -118,7 +128,11 @@ def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KE
     path = Path(path)
     if not path.exists():
         raise FairtellError(f"--ckpt {path} does not exist")
-    folder, weights_path = (path, path / BEST) if path.is_dir() else (path.resolve().parent, path)
+    folder, weights_path = (path, path / BEST) if path.is_dir() else (path.parent, path)
+    if path.is_file() and not (
+        (folder / RECORD).is_file() and path.suffix == ".ckpt"
+    ):  # perhaps a link to one
+        folder, weights_path = path.resolve().parent, path.resolve()
     if not (folder / RECORD).is_file():
         raise FairtellError(
             f"{folder} is no run folder: it has no {RECORD}. A checkpoint needs the folder that train wrote"

@@ -49,7 +49,7 @@ def test_ctrl_c_then_resume_equals_an_unbroken_run(nete_run, training_flags, tmp
         return play(*arguments)
 
     monkeypatch.setattr(Game, "play", interrupted)
-    assert main(["train", "--output_path", str(tmp_path), *training_flags]) == 130
+    assert main(["train", "--output_path", str(tmp_path), *training_flags]) in (130, 143)
     assert [stored(tmp_path, "last.ckpt")[1][key] for key in ("epoch", "step")] == [2, 6]
     assert main(["train", "--output_path", str(tmp_path), *training_flags]) == 1
     assert main(["train", "--output_path", str(tmp_path), "--resume", "true"]) == 0
@@ -81,7 +81,8 @@ def test_sigterm_kill_9_and_a_full_disk_each_leave_checkpoints_that_load(tmp_pat
         return process.returncode
 
     assert stop_with(signal.SIGTERM, lambda: epochs() > 1) == 143
-    assert (reached := stored(tmp_path, "last.ckpt")[1]["epoch"]) == epochs() + 1
+    reached = stored(tmp_path, "last.ckpt")[1]["epoch"]
+    assert reached == epochs() + 1
 
     def is_saving():
         try:
@@ -173,3 +174,21 @@ def test_changed_data_under_a_run_is_refused(stored_run, tmp_path, capsys):
     assert "test.csv was changed" in refusal(capsys, *resume)
     shutil.copytree(FIXTURES / "prepared_v1", stored_run / "data", dirs_exist_ok=True)
     assert "data is not the data" in refusal(capsys, "export", stored_run)
+
+
+def test_no_flag_writes_over_what_is_not_its_own(stored_run, tmp_path, capsys):
+    before = {path: path.read_bytes() for path in stored_run.rglob("*") if path.is_file()}
+    again = ["train", "--overwrite", "true", "--sample_reviews", 200, "--output_path"]
+    assert "--time_column" in refusal(capsys, *again, stored_run, "--propensity", "time")
+    assert "would write over" in refusal(capsys, "eval", stored_run, "--generated_file_path", "best.ckpt")
+    assert "would write over" in refusal(capsys, "export", stored_run, "--file_name", stored_run / "run")
+    assert {path: path.read_bytes() for path in before} == before
+    (tmp_path / "metrics.json").write_text("mine")
+    assert "metrics.json is not a run's" in refusal(capsys, *again, tmp_path)
+    assert (tmp_path / "metrics.json").read_text() == "mine"
+
+
+def test_a_link_to_a_checkpoint_finds_its_run(stored_run, tmp_path):
+    (tmp_path / "latest").symlink_to(stored_run / "last.ckpt")
+    run = open_run(tmp_path / "latest", make_config())
+    assert (run.folder, run.weights_path.name) == (stored_run, "last.ckpt")

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from tiny import FIXTURES, TINY, flags
+from tiny import FIXTURES, ROOT, TINY, flags
 
 from fairtell.bundle import load_bundle
 from fairtell.cli import main
@@ -16,7 +16,8 @@ from fairtell.data.sample import raw_reviews
 from fairtell.data.tables import read_csv
 from fairtell.inference import call
 
-METRICS = "bleu_1 bleu_4 rouge_1_p rouge_1_r rouge_1_f rouge_2_p rouge_2_r rouge_2_f usr fmr fcr div mae rmse perplexity"
+METRICS = """bleu_1 bleu_4 rouge_1_p rouge_1_r rouge_1_f rouge_2_p rouge_2_r rouge_2_f
+usr fmr fcr div mae rmse perplexity"""
 WITH_MINDSPORE_ALONE = """
 import json, sys
 import mindspore
@@ -41,11 +42,22 @@ def runs(tmp_path_factory, nete_run):
     assert main(["train", str(home / "reviews.csv"), "--output_path", str(home / "first"), *settings]) == 0
     (home / "reviews.csv").unlink()
     folders = {
-        "nete": shutil.copytree(nete_run, home / "nete"),
+        "nete": shutil.copytree(nete_run, home / "my café (nete)"),
         "peter": (home / "first").rename(home / "peter"),
     }
     for folder in folders.values():
-        assert main(["eval", "--ckpt", str(folder / "best.ckpt")]) == 0
+        assert (
+            main(
+                [
+                    "eval",
+                    "--ckpt",
+                    str(folder / "best.ckpt"),
+                    "--config_path",
+                    str(ROOT / "default_config.yaml"),
+                ]
+            )
+            == 0
+        )
         assert main(["export", "--ckpt", str(folder), "--file_name", str(folder / "X")]) == 0
     return folders
 

@@ -73,7 +73,8 @@ def test_word_losses_have_the_gradient_of_cross_entropy(tied):
         rng.random(6, "f"),
     )
     table = words.table().asnumpy()
-    slopes = weights[:, None] * (softmax(hidden @ table.T + words.bias.asnumpy(), 1) - np.eye(len(table))[targets])
+    chances = softmax(hidden @ table.T + words.bias.asnumpy(), 1)
+    slopes = weights[:, None] * (chances - np.eye(len(table))[targets])
 
     def loss(x):
         return (words.losses(x, Tensor(targets)) * Tensor(weights)).sum()

@@ -11,7 +11,7 @@ from fairtell.data.encoding import encode
 from fairtell.errors import FairtellError
 from fairtell.estimators import ESTIMATORS
 from fairtell.propensity.factorised import fit_softmax
-from fairtell.propensity.initial import by_period, frequencies, initial_propensities
+from fairtell.propensity.initial import by_period, check_columns, frequencies, initial_propensities
 
 RNG = np.random.default_rng(0)
 LOSSES, CHANCES = np.array([1.0, 2.0, 9.0]), np.array([0.7, 0.2, 0.1])
@@ -81,4 +81,4 @@ def test_logged_propensities_are_used_for_real_data_but_not_peeked_at_in_the_sam
     assert np.allclose(estimate(replace(catalog, synthetic=False)), true)
     assert np.allclose(estimate(catalog, propensity="logged", propensity_shrink=1), estimate(catalog))
     with pytest.raises(FairtellError, match="--time_column"):
-        estimate(catalog, propensity="time")
+        check_columns(rows, tiny_config(propensity="time"))

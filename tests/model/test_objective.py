@@ -1,16 +1,20 @@
 """Each preset's objective against NumPy, and what the two steps move."""
 
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from mindspore import Parameter, Tensor, mutable, nn
 from scipy.special import softmax
-from tiny import tiny_game
+from tiny import tiny_config, tiny_game
 
 from fairtell import checkpoint
 from fairtell.dataset import to_tensors
 from fairtell.losses import packed_text
 from fairtell.objective import PASSED_ON
 from fairtell.train_step import MAXIMISE, MINIMISE, Adam, GroupStep
+from fairtell.training.progress import Progress
 
 pytestmark = pytest.mark.usefixtures("eager")
 WITHOUT_NOISE = {"dropout_prob": 0, "word_dropout": 0, "id_dropout": 0, "propensity": "frequency"}
@@ -221,3 +225,25 @@ def test_a_batch_of_one_and_another_length_work():
     """The release fails on both."""
     tiny = tiny_game(config_path="released", propensity="frequency", batch_size=1, seq_max_len=2)
     assert np.isfinite(tiny.game.play(tiny.batch, 1e-3, 0.1)["loss"])
+
+
+def test_the_released_min_step_sees_the_propensities_after_its_max_steps():
+    played, by_hand = (shaken(config_path="released", alternate_num=2) for _ in range(2))
+    game, batch = by_hand.game, to_tensors(by_hand.batch)
+    before = objectives(by_hand)[0]
+    for _ in range(2):
+        game.max_step.take(0.1, batch, mutable(dict(zip(PASSED_ON, game.forward(batch), strict=True))))
+    assert float(played.game.play(played.batch, 1e-3, 0.1)["loss"]) == pytest.approx(objectives(by_hand)[0])
+    assert objectives(by_hand)[0] != pytest.approx(before)
+
+
+def test_the_releases_schedule_cuts_both_rates_and_survives_saving():
+    config = tiny_config(config_path="released")
+    progress = Progress(config.lr, config.max_lr)
+    for loss in (5, 6, 4, 4, 3, 7):
+        assert not progress.done(config)
+        progress.end_epoch(progress.improves("all", loss, progress.epoch), config)
+        progress = Progress(**json.loads(json.dumps(asdict(progress))))
+    assert progress.done(config)
+    assert (progress.rate(config, 10), progress.max_lr) == pytest.approx((0.001 * 0.25**3, 0.1 * 0.9**3))
+    assert progress.best_epoch == {"all": 5}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fairtell.cli.commands import COMMANDS
-from fairtell.config import Config, make_config
+from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
 from fairtell.config.loading import typed_settings
 from fairtell.config.schema import KEY_TYPES
 from fairtell.errors import FairtellError
@@ -19,6 +19,10 @@ def parse(name: str, words: list[str]) -> Config:
             raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
         flags[key] = bare[0]
     config = make_config(**flags)
+    if name in ("eval", "export"):
+        # The file that trained a run may be given again; the run knows which of its settings flags replaced.
+        given = {*typed_settings(flags), *(config.given & {*CALL_KEYS, *DECODING_KEYS})}
+        return replace(config, given=frozenset(given))
     if name == "prepare" and "seed" in config.given and "split_seed" not in config.given:
         return replace(config, split_seed=config.seed)
     return config

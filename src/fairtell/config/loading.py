@@ -76,6 +76,7 @@ def _file_settings(name: str, model: str | None) -> dict[str, Any]:
     path = find_config(name)
     raw = read_yaml(path)
     preset, per_model = raw.pop("extends", None), raw.pop("per_model", None) or {}
+    preset = preset if preset is None else str(preset).lower()
     try:
         if not isinstance(per_model, dict) or not all(isinstance(part, dict) for part in per_model.values()):
             raise FairtellError("per_model must map each model's name to its settings")

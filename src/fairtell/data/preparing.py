@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from fairtell.config import DATA_KEYS, Config
+from fairtell.config.defaults import defaults
 from fairtell.data.assembling import assemble
 from fairtell.data.extraction import EXTRACTION_VERSION
 from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
@@ -18,6 +19,7 @@ from fairtell.files import sha256
 logger = logging.getLogger("fairtell")
 
 PLOT = "long_tail.png"
+TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
 
 
 def prepare(config: Config) -> Prepared:
@@ -35,6 +37,7 @@ def obtain(config: Config) -> Prepared:
         prepared = prepare(config)
     elif is_prepared(_source(config)):
         prepared = load_prepared(_source(config))
+        _warn_of_unused_settings(config)
     else:
         prepared = _through_cache(config)
     for note in prepared.stats.get("notes", ()):
@@ -52,6 +55,17 @@ def run_prepare(config: Config) -> None:
     draw_long_tail(prepared, folder / PLOT)
     print(describe(prepared))
     print(f"\nWrote {', '.join(FILES)} and {PLOT} to {folder}")
+
+
+def _warn_of_unused_settings(config: Config) -> None:
+    usual = defaults().values
+    unused = [
+        f"--{key}" for key in DATA_KEYS if key not in TRAINING_TOO and getattr(config, key) != usual[key]
+    ]
+    if unused:
+        logger.warning(
+            f"{config.dataset_path} is prepared already, so these have no effect: {', '.join(unused)}"
+        )
 
 
 def _source(config: Config) -> Path:

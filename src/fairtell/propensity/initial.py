@@ -13,6 +13,15 @@ PSEUDO_COUNT = 1.0
 COLUMNS = ("item_propensity", "feature_propensity")
 
 
+def check_columns(rows: pd.DataFrame, config: Config) -> None:
+    if config.propensity == "logged" and not set(COLUMNS) & set(rows):
+        raise FairtellError(
+            "--propensity logged needs a column of propensities; name it with --item_propensity_column"
+        )
+    if config.propensity == "time" and "time" not in rows:
+        raise FairtellError("--propensity time needs a column of dates; name it with --time_column")
+
+
 def initial_propensities(rows: pd.DataFrame, train: Examples, catalog: Catalog, config: Config) -> Examples:
     """Both columns, for the training rows. `train` is `rows`, encoded."""
     # An item is observed once per review, a feature once per example.
@@ -20,12 +29,6 @@ def initial_propensities(rows: pd.DataFrame, train: Examples, catalog: Catalog, 
         "item_propensity": (train["item"], train["share"], len(catalog.items)),
         "feature_propensity": (train["feature"], np.ones(len(rows)), len(catalog.features)),
     }
-    if config.propensity == "logged" and not set(COLUMNS) & set(rows):
-        raise FairtellError(
-            "--propensity logged needs a column of propensities; name it with --item_propensity_column"
-        )
-    if config.propensity == "time" and "time" not in rows:
-        raise FairtellError("--propensity time needs a column of dates; name it with --time_column")
     # The sample logs its true propensities, which a real method must not see unless asked to.
     logged = config.propensity == "logged" or (config.propensity == "auto" and not catalog.synthetic)
     estimates = {}

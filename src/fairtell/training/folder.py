@@ -12,9 +12,11 @@ from filelock import FileLock, Timeout
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.files import STAGING_PREFIX
-from fairtell.runs import BEST, DATA, FINE_TUNING, HISTORY, LAST, LOG, PRETRAINED, RECORD, read_record
+from fairtell.runs import BEST, FINE_TUNING, HISTORY, LAST, LOG, PRETRAINED, RECORD, RUN_FILES, read_record
 
 LOCK = ".lock"
+MARKER = ".fairtell"  # tells a run that was killed before its run.json from a folder of the user's own
+BUNDLE = ("model.mindir", "model.json")
 SCORES = ("metrics.json", "generated.txt", "predictions.csv", "report.html", "fairness.json", "fairness.html")
 
 
@@ -27,29 +29,36 @@ def output_folder(config: Config) -> Path:
 
 
 def check_free(folder: Path, config: Config) -> None:
-    """Refuse to write over a checkpoint, or over somebody's own `data` folder."""
+    """Refuse to write over a checkpoint unasked, and ever to write over files that are not a run's."""
     if folder.exists() and not folder.is_dir():
         raise FairtellError(f"--output_path {folder} is a file. Name a folder")
-    if config.overwrite:
+    if not _is_ours(folder):
+        for name in (*RUN_FILES, *SCORES, *BUNDLE):
+            if (folder / name).exists():
+                raise FairtellError(
+                    f"{folder / name} is not a run's, and would be replaced. Choose another --output_path"
+                )
+    if config.overwrite or not any((folder / name).exists() for name in (BEST, LAST)):
         return
-    if any((folder / name).exists() for name in (BEST, LAST)):
-        if (folder / RECORD).exists() and not read_record(folder)["finished"]:
-            raise FairtellError(
-                f"{folder} holds an unfinished run. Add --resume true, or --overwrite true to start again"
-            )
+    if (folder / RECORD).exists() and not read_record(folder)["finished"]:
         raise FairtellError(
-            f"{folder} holds a finished run. Choose another --output_path, or add --overwrite true"
+            f"{folder} holds an unfinished run. Add --resume true, or --overwrite true to start again"
         )
-    if (folder / DATA / "train.csv").exists() and not (folder / LOG).exists():
-        raise FairtellError(
-            f"{folder / DATA} is not a run's, and would be replaced. Choose another --output_path"
-        )
+    raise FairtellError(
+        f"{folder} holds a finished run. Choose another --output_path, or add --overwrite true"
+    )
+
+
+def _is_ours(folder: Path) -> bool:
+    with suppress(FairtellError):
+        return (folder / MARKER).exists() or bool(read_record(folder))
+    return False
 
 
 def clear(folder: Path) -> None:
     """Remove an earlier run's own files, and nothing else."""
     forget_scores(folder)
-    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RECORD):
+    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, *BUNDLE, RECORD):
         (folder / name).unlink(missing_ok=True)
     os.truncate(folder / LOG, 0)  # it is open already
 
@@ -67,6 +76,7 @@ def claimed(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / LOCK)
         lock.acquire(timeout=0)
+        (folder / MARKER).touch()
         handler = logging.FileHandler(folder / LOG, encoding="utf-8")
     except Timeout:
         raise FairtellError(

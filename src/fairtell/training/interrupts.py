@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Yields the list of signals received. A second one stops at once."""
+    """Yields the list of signals received. A second one stops at once.
+
+    Once a graph has run, MindSpore catches SIGINT itself and passes it on as SIGTERM.
+    """
     received: list[int] = []
     if threading.current_thread() is not threading.main_thread():
         yield received

@@ -12,6 +12,7 @@ from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError
+from fairtell.propensity.initial import check_columns
 from fairtell.runs import RECORD, Run, new_run, open_run
 from fairtell.training.folder import check_free, claimed, clear, forget_scores, output_folder
 from fairtell.training.stages import Stages
@@ -24,6 +25,8 @@ def run_train(config: Config) -> Path:
     """Train, or go on training. Returns the run folder."""
     if config.resume and config.overwrite:
         raise FairtellError("--resume keeps a run and --overwrite replaces it. Give only one")
+    if config.ckpt not in ("", config.output_path):  # the release's --checkpoint sets both
+        raise FairtellError("train does not take --ckpt. Use --init_ckpt to start from one, or --resume true")
     workers, folder = cluster(), output_folder(config)
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
@@ -31,6 +34,8 @@ def run_train(config: Config) -> Path:
         attributes = _attributes(data, run.config, run.catalog)
     else:
         check_free(folder, config)
+        if config.resume:
+            logger.warning(f"{folder} holds no run to resume, so a new one starts")
         # Before anything is cleared, so that bad input costs nothing.
         (run, data, attributes), resume = _new_run(folder, config), False
     if run.config.batch_size % workers.size:
@@ -46,7 +51,7 @@ def run_train(config: Config) -> Path:
         if not resume:
             clear(folder)
             run.create(data)
-        elif not run.record["finished"] or run.config.epochs != run.record["config"]["epochs"]:
+        elif not run.record["finished"]:
             forget_scores(folder)
         _announce(run, data)
         stages.fit()
@@ -64,6 +69,7 @@ def _new_run(folder: Path, config: Config) -> tuple[Run, Prepared, list[Attribut
     else:
         data = obtain(config)
         catalog = build_catalog(data, replace(config, fairness="none"))
+    check_columns(data.train, config)
     attributes = _attributes(data, config, catalog)
     read = {one.name: one.values for one in attributes if one.name in config.attribute_inputs}
     return new_run(folder, config, replace(catalog, attributes=read), data), data, attributes

@@ -36,7 +36,8 @@ class Stages:
         if self.pretrained and config.epochs != run.record["config"]["epochs"]:
             raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
         self.options: dict[str, Any] = {}  # of `set_up`
-        if config.init_ckpt and not self.pretrained and not (resume and (run.folder / LAST).exists()):
+        under_way = resume and all((run.folder / name).exists() for name in (BEST, LAST))
+        if config.init_ckpt and not self.pretrained and not under_way:
             source = open_source(replace(config, given=frozenset()))
             self.options["weights"], self.history = starting_weights(source, run), source.history()
         if config.fairness in ("adversarial", "coffee"):

@@ -21,6 +21,7 @@ from fairtell.game import Game
 from fairtell.runs import BEST, HISTORY, LAST, Run
 from fairtell.training import meter
 from fairtell.training.epoch_log import describe
+from fairtell.training.folder import forget_scores
 from fairtell.training.interrupts import deferred_signals
 from fairtell.training.progress import Progress
 from fairtell.training.setup import set_up
@@ -106,6 +107,7 @@ class Trainer:
             if gains[-1]:
                 self.best |= {name: current[name] for name in names}
         if cluster().writes and (any(gains) or progress.epoch == 1):
+            forget_scores(self.run.folder)
             checkpoint.save(self.run.folder / BEST, self.best, self.run.id)
         record = {
             "epoch": progress.epoch,
@@ -146,10 +148,16 @@ class Trainer:
             raise FairtellError(f"{last} holds weights alone, so training cannot go on from it")
         checkpoint.restore(self.game.state(), arrays, last)
         self.progress = Progress(**state)
-        if self.progress.epoch > 1:
+        if self.progress.epoch > 1 or best.exists():
             self.best, _ = checkpoint.load(best, self.run.id)
         self._write_history()
-        where = f"epoch {self.progress.epoch}, step {self.progress.step}"
-        logger.info(
-            "This run has finished already" if self.progress.done(self.config) else f"Resuming at {where}"
-        )
+        progress = self.progress
+        if progress.done(self.config):
+            cause = (
+                "--endure_times epochs without gain"
+                if progress.epoch <= self.config.epochs
+                else "its --epochs"
+            )
+            logger.info(f"This run has finished already, after {cause}")
+        else:
+            logger.info(f"Resuming at epoch {progress.epoch}, step {progress.step}")
