@@ -110,17 +110,19 @@ def test_the_expected_gradient_is_the_exact_one(backbone):
         scores = np.array([quality(row) for row in tokens]).reshape(2, count)
         assert scores.T.tolist() == [[quality(side) for side in pair] for pair in sentences]
 
-        # The estimator's mean over every pair of such outcomes: N = 2.
-        earned = np.zeros((2, count))
-        for pair in map(list, product(range(count), repeat=2)):
-            np.add.at(earned.T, pair, mass[pair].prod() * rewards(scores[:, None, pair], ETA)[:, 0].T)
-        earned = Tensor(earned.ravel().astype(np.float32))
+        # The estimator's mean over every triple of such outcomes: N = 3.
+        triples, earned = np.array(list(product(range(count), repeat=3))), np.zeros((count, 2))
+        weighted = len(triples) * mass[triples].prod(1)[:, None] * rewards(scores[:, triples], ETA)
+        np.add.at(earned, triples, weighted.transpose(1, 2, 0))
+        earned = Tensor(earned.T.ravel().astype(np.float32))
         gradients = grad(lambda: (earned * likelihood(drawn)).sum(), None, weights)()
     estimate = sum((g.asnumpy() * way).sum() for g, way in zip(gradients, direction, strict=True))
 
-    worse = np.array([mass @ (scores[0] < scores[1]), mass @ (scores[1] < scores[0])])
-    expected = (2 * ETA * worse - 2 * (1 - ETA) * worse[::-1]) @ slopes
-    assert worse.max() > 0.05
+    gaps = scores[0] - scores[1]
+    first_leads = mass @ np.sign(gaps[:, None] + gaps) @ mass  # as judged from two other samples
+    clearness = (mass @ np.sign(gaps)) ** 2
+    expected = -first_leads * (slopes[0] - slopes[1]) + (2 * ETA - 1) * clearness * slopes.sum()
+    assert abs(first_leads) > 0.05
     assert estimate == pytest.approx(expected, rel=0.01)
 
 
@@ -129,6 +131,15 @@ def test_eta_shares_the_correction_between_the_sides():
     assert rewards(scores, 1.0).tolist() == [[[-2, 2]], [[0, 0]]]
     assert rewards(scores, 0.0).tolist() == [[[0, 0]], [[2, -2]]]
     assert rewards(scores[::-1], 0.5).tolist() == [[[1, -1]], [[-1, 1]]]
+
+
+def test_equal_sides_are_not_lifted_for_ever():
+    scores = np.random.default_rng(0).normal(size=(2, 20_000, 4))
+    # For a normal Q, the score function of the mean is Q itself.
+    assert (rewards(scores, 1.0) * scores).sum((1, 2)) == pytest.approx([0, 0], abs=0.03)
+    assert (rewards(scores + np.reshape([0, 9], (2, 1, 1)), 1.0) * scores).sum((1, 2)) == pytest.approx(
+        [2, 0], abs=0.05
+    )
 
 
 def test_sides_that_agree_earn_nothing():
