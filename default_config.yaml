@@ -47,14 +47,14 @@ cache_path: ""
 
 # Model
 model: nete
-emsize: 256
+emsize: 128
 id_emsize: 32
-rnn_dim: 256
+rnn_dim: 128
 hidden_size: 64
 nlayers: 1
 peter_layers: 2
 peter_heads: 2
-peter_ffn: 512
+peter_ffn: 256
 dropout_prob: 0.2
 mean_rating: null
 
@@ -113,10 +113,10 @@ audit_rows: 2000
 audit_samples: 8
 
 # Optimisation
-epochs: 6
+epochs: 7
 batch_size: 128
 optimizer: adam
-lr: 0.003
+lr: 0.005
 lr_decay: 0.25
 lr_anneal: true
 clip: 1.0

@@ -30,7 +30,7 @@ rows:
   power 1: {like: USER, weight_power: 1}
   rating weighted: {like: USER, weight_target: rating}
   text weighted: {like: USER, weight_target: text}
-  last epochs weighted: {like: USER, weight_from_epoch: 5}
+  last epochs weighted: {like: USER, weight_from_epoch: 6}
   divided by features: {like: USER, divide_by_features: true}
   doubly robust: {like: USER, estimator: dr}
   # Frequencies are popularity already, so only the factorised propensities can be shrunk toward it.

@@ -15,16 +15,16 @@ pairs:
 
 # Each model gets three values of one setting, chosen on validation losses. Baselines follow their own
 # papers, at our width, and decode as our rows do.
-search: {lr: [0.001, 0.003, 0.006]}
+search: {lr: [0.001, 0.0025, 0.005]}
 
 rows:
   MF: {config_path: plain, model: mf, search: {factor_reg: [0.02, 0.1, 0.5]}}
   SVD++: {config_path: plain, model: svdpp, search: {factor_reg: [0.02, 0.1, 0.5]}}
-  Att2Seq: {config_path: plain, model: att2seq, emsize: 256}
-  NRT: {config_path: plain, model: nrt, emsize: 256}
-  NETE: {config_path: plain, model: nete, emsize: 256, seeds: 3}
+  Att2Seq: {config_path: plain, model: att2seq, emsize: 128, rnn_dim: 128}
+  NRT: {config_path: plain, model: nrt, emsize: 128, rnn_dim: 128}
+  NETE: {config_path: plain, model: nete, emsize: 128, rnn_dim: 128, seeds: 3}
   # PETER's paper trains with SGD. Its feed-forward layer is as wide as PETER-USER's.
-  PETER: {config_path: plain, model: peter, emsize: 256, peter_ffn: 512, seeds: 3, search: {lr: [0.5, 1.0, 2.0]}}
+  PETER: {config_path: plain, model: peter, emsize: 128, peter_ffn: 256, seeds: 3, search: {lr: [0.5, 1.0, 2.0]}}
   NETE-USER: {model: nete, seeds: 3}
   PETER-USER: {model: peter, seeds: 3}
 
