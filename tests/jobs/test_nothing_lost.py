@@ -34,7 +34,7 @@ def refusal(capsys, *words):
     assert main([*map(str, words)]) == 1
     *notes, line = capsys.readouterr().err.splitlines()
     assert line.startswith("fairtell: error: ")
-    assert all("split" in note for note in notes)  # the tiny data's own warning
+    assert all(note.startswith("The split is small") or "prepared already" in note for note in notes)
     return line
 
 
