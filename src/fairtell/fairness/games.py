@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from mindspore import Parameter, Tensor, nn
 
+from fairtell.cluster import cluster
 from fairtell.config import Config
 from fairtell.data.attributes import Attribute
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
 from fairtell.dataset import to_tensors
+from fairtell.errors import FairtellError
 from fairtell.fairness.policy import RECORDED, SampleLikelihood, Sampler
 from fairtell.fairness.removal import Discriminators
 from fairtell.fairness.rewards import rewards, swapped
@@ -62,6 +64,8 @@ class RemovalGame(Game):
         widths: Widths,
         attributes: Sequence[Attribute],
     ) -> None:
+        if cluster().size > 1:
+            raise FairtellError(f"--fairness {config.fairness} runs on one worker only. Use `fairtell train`")
         super().__init__(model, config, catalog, train, widths)
         self.catalog = catalog
         self.discriminators = Discriminators(model, attributes, catalog, config)
@@ -100,8 +104,7 @@ class FineTuningGame(RemovalGame):
         reward = config.fairness_reg * rewards(quality / self.unit, config.raise_share)
         sampled = {DRAWN + name: drawn[name] for name in RECORDED}
         sampled["reward"] = reward.reshape(-1).astype(np.float32)
-        gap = np.abs((quality[0] - quality[1]).mean(1)).mean()
-        return super().play(arrays | sampled, lr, max_lr) | {"gap": np.asarray(gap)}
+        return super().play(arrays | sampled, lr, max_lr)
 
     def _prompts(self, arrays: Examples) -> Examples:
         """2·M·N rows: M examples N times as they are, then the same, draws included, under a swap."""
