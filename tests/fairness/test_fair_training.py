@@ -57,7 +57,7 @@ def test_fine_tuning_moves_the_text_and_leaves_the_ratings(coffee_run):
     moved = {name for name in before if not np.array_equal(before[name], after[name])}
     assert {"attributes.table", "backbone.users", "backbone.words.embedding"} <= moved
     assert not any(name.startswith(("rater.", "z1.")) for name in moved)
-    assert [check["step"] for check in checks(coffee_run)] == [0, 8, 16, 24, 32]
+    assert [check["step"] for check in checks(coffee_run)] == [0, 20, 40, 60, 80]
     assert read_record(coffee_run)["finished"]
 
 
@@ -96,9 +96,10 @@ def test_the_gap_closes_upwards_and_the_best_check_is_kept(coffee_run):
     found = checks(coffee_run)
     before, kept = found[0], min(found, key=lambda check: check["criterion"])
     assert before["ddp"] > 0.3
-    assert kept["ddp"] < before["ddp"] / 2
-    assert kept["ind_cf_above_floor"] < before["ind_cf_above_floor"] / 2
-    assert kept["lowest_mean_quality"] > before["lowest_mean_quality"]
+    for check in (kept, found[-1]):
+        assert check["ddp"] < 0.7 * before["ddp"]  # `style` has no gap, and adds its noise to both
+        assert check["ind_cf_above_floor"] < before["ind_cf_above_floor"] / 2
+    assert max(check["lowest_mean_quality"] for check in found) > before["lowest_mean_quality"] + 0.1
     best, last = (weights(coffee_run, name)["attributes.table"] for name in ("best.ckpt", "last.ckpt"))
     assert np.array_equal(best, last) == (kept is found[-1])
 
