@@ -103,7 +103,7 @@ attribute: ""
 max_groups: 10
 quality: length
 removal_reg: 0.1
-fairness_reg: 0.2
+fairness_reg: 0.1
 raise_share: 0.6
 fairness_steps: null
 fairness_lr: 0.002

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fairtell.errors import FairtellError
-from fairtell.metrics.features import _named
+from fairtell.metrics.features import named_features
 
 Measure = Callable[[list[str]], Any]
 
@@ -76,7 +76,7 @@ def _built_in(name: str, feature_forms: Mapping[str, str]) -> Measure:
         return np.array([len(sentence.split()) for sentence in sentences])
 
     def coverage(sentences: list[str]) -> np.ndarray:
-        features = _named(sentences, feature_forms)
+        features = named_features(sentences, feature_forms)
         return np.array([len(features[sentence]) for sentence in sentences])
 
     return {"length": length, "coverage": coverage, "sum": lambda text: length(text) + coverage(text)}[name]

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from mindspore import Parameter, Tensor, nn
 
-from fairtell.cluster import cluster
 from fairtell.config import Config
 from fairtell.data.attributes import Attribute
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
 from fairtell.dataset import to_tensors
-from fairtell.errors import FairtellError
 from fairtell.fairness.policy import RECORDED, SampleLikelihood, Sampler
 from fairtell.fairness.removal import Discriminators
 from fairtell.fairness.rewards import rewards, swapped
@@ -64,8 +62,6 @@ class RemovalGame(Game):
         widths: Widths,
         attributes: Sequence[Attribute],
     ) -> None:
-        if cluster().size > 1:
-            raise FairtellError(f"--fairness {config.fairness} runs on one worker only. Use `fairtell train`")
         super().__init__(model, config, catalog, train, widths)
         self.catalog = catalog
         self.discriminators = Discriminators(model, attributes, catalog, config)

@@ -12,7 +12,7 @@ def _forms(features: Iterable[str], feature_forms: Mapping[str, str] | None) -> 
     return {feature: feature for feature in (*features, *listed.values())} | dict(listed)
 
 
-def _named(generated: Sequence[str], forms: Mapping[str, str]) -> dict[str, set[str]]:
+def named_features(generated: Sequence[str], forms: Mapping[str, str]) -> dict[str, set[str]]:
     """The folded features in each distinct sentence, matched as whole consecutive words."""
     phrases = {" ".join(surface.split()): folded for surface, folded in forms.items()}
     lengths = {phrase.count(" ") + 1 for phrase in phrases} - {1}
@@ -31,7 +31,7 @@ def feature_matches(
 ) -> np.ndarray:
     """1.0 for each row whose sentence names its feature in any form, else 0.0. The mean is FMR."""
     forms = _forms(features, feature_forms)
-    named = _named(generated, forms)
+    named = named_features(generated, forms)
     rows = zip(generated, features, strict=True)
     return np.array([forms[feature] in named[sentence] for sentence, feature in rows], dtype=np.float64)
 
@@ -40,7 +40,7 @@ def coverage_and_diversity(
     generated: Sequence[str], features: Sequence[str], feature_forms: Mapping[str, str] | None = None
 ) -> dict[str, float]:
     forms = _forms((), feature_forms) or _forms(features, None)
-    named = _named(generated, forms)
+    named = named_features(generated, forms)
     rows_naming = Counter(feature for sentence in generated for feature in named[sentence])
     known = {folded for folded in forms.values() if folded.strip()}
     # A feature that n rows name is shared by n(n - 1) ordered pairs, so no pair need be visited.

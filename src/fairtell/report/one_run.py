@@ -106,6 +106,6 @@ def _settings(settings: dict[str, Any]) -> Table:
     rows = [
         [f"--{key}", str(value), str(usual.get(key, ""))]
         for key, value in settings.items()
-        if value != usual.get(key) and not key.endswith("_path")  # a page gets passed on; paths are private
+        if value != usual.get(key) and not key.endswith(("_path", "ckpt"))  # paths are private
     ]
     return Table("What differs from the defaults", ["Flag", "Value", "Default"], rows)

@@ -41,6 +41,8 @@ class Stages:
             source = open_source(replace(config, given=frozenset()))
             self.options["weights"], self.history = starting_weights(source, run), source.history()
         if config.fairness in ("adversarial", "coffee"):
+            if cluster().size > 1:
+                raise FairtellError(f"--fairness {config.fairness} runs on one worker. Use `fairtell train`")
             self.options["players"] = partial(RemovalGame, attributes=attributes)
         if config.fairness == "balanced":
             rows = training_rows(data.train, config)
@@ -57,7 +59,6 @@ class Stages:
         elif not self.pretrained:
             self._train()
         if self.fine_tunes:
-            cluster().total(0)  # the writer has saved what the others are about to read
             FineTuner(self.run, self.data, self.attributes, self.quality, self.unit).fit()
         self._record(finished=True)
 
