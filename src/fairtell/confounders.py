@@ -4,7 +4,7 @@ from mindspore import Tensor, nn
 
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
-from fairtell.layers import Rng, Tensors, TwoLayer, cross_entropy
+from fairtell.layers import Rng, Tensors, TwoLayer
 
 
 def _network(config: Config, inputs: int, outputs: int, rng: Rng) -> TwoLayer:
@@ -22,11 +22,11 @@ class ItemConfounder(nn.Cell):
     def construct(self, pair: Tensors, noise: Tensor | None) -> Tensor:
         return self.g((pair["user"], pair["item"]), noise)
 
-    def logits(self, pair: Tensors, noise: Tensor | None) -> Tensor:
-        return self.head((pair["user"], self.construct(pair, noise)), noise)
+    def evidence(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+        return pair["user"], self.construct(pair, noise)
 
     def losses(self, pair: Tensors, batch: Tensors, noise: Tensor | None) -> Tensor:
-        return cross_entropy(self.logits(pair, noise), batch["item"])
+        return self.head.losses(self.evidence(pair, noise), batch["item"], noise)
 
 
 class FeatureConfounder(nn.Cell):
@@ -43,8 +43,8 @@ class FeatureConfounder(nn.Cell):
     def construct(self, prompt: Tensors, noise: Tensor | None) -> Tensor:
         return self.g((prompt["user"], prompt["item"], prompt["feature"]), noise)
 
-    def logits(self, prompt: Tensors, noise: Tensor | None) -> Tensor:
-        return self.head((prompt["user"], prompt["item"], self.construct(prompt, noise)), noise)
+    def evidence(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+        return prompt["user"], prompt["item"], self.construct(prompt, noise)
 
     def losses(self, prompt: Tensors, batch: Tensors, noise: Tensor | None) -> Tensor:
-        return cross_entropy(self.logits(prompt, noise), batch[self.target])
+        return self.head.losses(self.evidence(prompt, noise), batch[self.target], noise)

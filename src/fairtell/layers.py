@@ -11,6 +11,10 @@ Rng = np.random.Generator
 
 INIT_RANGE = 0.1
 MASK_POOL = 2048
+SMALLEST_PROBABILITY = 1e-35
+
+product, product_transposed = ops.MatMul(), ops.MatMul(transpose_b=True)
+add_bias = ops.BiasAdd()  # its gradient is far cheaper than a broadcast add's
 
 
 def parameter(values: np.ndarray, trainable: bool = True) -> Parameter:
@@ -30,9 +34,21 @@ def pick(scores: Tensor, ids: Tensor) -> Tensor:
     return ops.gather_elements(scores, 1, ids.reshape(-1, 1)).reshape(-1)
 
 
-def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """Per row. On CPU this is many times as fast as nn.CrossEntropyLoss."""
-    return -pick(ops.log_softmax(logits, -1), targets)
+def with_bias(x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """(N, H + 1) and (C, H + 1), whose product is x·tableᵀ + bias. It saves a pass over the (N, C) result."""
+    return ops.cat((x, ops.ones_like(x[:, :1])), 1), ops.cat((table, bias.reshape(-1, 1)), 1)
+
+
+def cross_entropy(x: Tensor, table: Tensor, targets: Tensor) -> Tensor:
+    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,).
+
+    Its gradient is that of x·(E_p[w] - w_target) with p held fixed. Differentiating that instead leaves
+    three matrix products and one softmax as the only work on an (N, C) array.
+    """
+    probabilities = ops.stop_gradient(ops.softmax(product_transposed(x, table), -1))
+    value = -ops.log(pick(probabilities, targets) + SMALLEST_PROBABILITY)
+    slope = (x * (product(probabilities, table) - lookup(table, targets))).sum(1)
+    return value + (slope - ops.stop_gradient(slope))
 
 
 def draw(noise: Tensor | None, use: int) -> Tensor | None:
@@ -43,17 +59,15 @@ def draw(noise: Tensor | None, use: int) -> Tensor | None:
 
 
 class Linear(nn.Cell):
-    """(N, inputs) -> (N, outputs). BiasAdd's gradient is far cheaper than a broadcast add's."""
+    """(N, inputs) -> (N, outputs)."""
 
     def __init__(self, inputs: int, outputs: int, rng: Rng, bound: float = INIT_RANGE) -> None:
         super().__init__()
         self.weight = uniform(rng, outputs, inputs, bound=bound)
         self.bias = parameter(np.zeros(outputs))
-        self.product = ops.MatMul(transpose_b=True)
-        self.add = ops.BiasAdd()
 
     def construct(self, x: Tensor) -> Tensor:
-        return self.add(self.product(x, self.weight), self.bias)
+        return add_bias(product_transposed(x, self.weight), self.bias)
 
 
 class Dropout(nn.Cell):
@@ -84,7 +98,15 @@ class TwoLayer(nn.Cell):
         self.out = Linear(hidden, outputs, rng)
 
     def construct(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
-        return self.out(ops.relu(self.dropout(self.hidden(ops.cat(parts, 1)), noise)))
+        return self.out(self._inner(parts, noise))
+
+    def losses(self, parts: tuple[Tensor, ...], targets: Tensor, noise: Tensor | None) -> Tensor:
+        """(N,) cross-entropies, with the outputs as the logits of classes."""
+        x, table = with_bias(self._inner(parts, noise), self.out.weight, self.out.bias)
+        return cross_entropy(x, table, targets)
+
+    def _inner(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
+        return ops.relu(self.dropout(self.hidden(ops.cat(parts, 1)), noise))
 
 
 class RatingMlp(nn.Cell):

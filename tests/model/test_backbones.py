@@ -132,8 +132,12 @@ def test_peter_equals_a_numpy_transformer():
 
 
 def test_the_gate_stays_within_its_bounds():
-    gate = tiny_game().model.backbone.gate
-    states = Tensor(np.random.default_rng(0).normal(size=(200, 8)).astype("f"))
-    gate.out.weight.set_data(gate.out.weight * 1000)
-    values = gate(states, states).asnumpy()
+    tiny = tiny_game()
+    backbone, (rows, widths) = tiny.model.backbone, first_rows(tiny, 100)
+    for layer in (backbone.gate.word, backbone.gate.feature, backbone.gate.out):
+        layer.weight.set_data(layer.weight * 1000)
+    text = packed_text(
+        to_tensors(pack_sentences(rows["tokens"], rows["feature_word"], tiny.catalog, widths)), None
+    )
+    values = backbone.token_losses(prompt_for(tiny.model, rows), text, widths)[1]["gate"].asnumpy()
     assert (values.min(), values.max()) == pytest.approx((0.1, 0.5), abs=1e-4)

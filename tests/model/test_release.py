@@ -141,7 +141,8 @@ def test_token_losses_and_heads(release):
         tone = model.tone(model.rate(pair, None))
         prompt = model.prompt(batch["user"], batch["item"], batch["feature_word"], tone, None, None)
         token_losses, _ = model.backbone.token_losses(prompt, packed_text(batch, None), release.widths)
-        heads = [model.z1.logits(pair, None), model.z2.logits(prompt, None), model.z3.logits(prompt, None)]
+        given = ((model.z1, pair), (model.z2, prompt), (model.z3, prompt))
+        heads = [z.head(z.evidence(ids, None), None) for z, ids in given]
         assert tone.asnumpy().tolist() == EXPECTED["sentiment"]
         assert_close(token_losses, EXPECTED["token_nll"])
         for number, logits in enumerate(heads, 1):

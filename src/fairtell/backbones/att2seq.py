@@ -44,7 +44,7 @@ class Att2Seq(Recurrent):
     def project(self, inputs: Tensor) -> Tensor:
         return self.lower.input(inputs)
 
-    def step(self, state: State, projected: Tensor) -> tuple[State, Tensor | None]:
+    def step(self, state: State, projected: Tensor) -> State:
         _, lower, lower_memory, upper, upper_memory, user, item = state
         lower, lower_memory = self.lower(projected, lower, lower_memory)
         upper, upper_memory = self.upper(self.upper.input(lower), upper, upper_memory)
@@ -53,4 +53,4 @@ class Att2Seq(Recurrent):
             ops.tanh(self.score(ops.cat((upper, user), 1))) - ops.tanh(self.score(ops.cat((upper, item), 1)))
         )
         hidden = ops.tanh(self.combine(ops.cat((upper, item + to_user * (user - item)), 1)))
-        return (hidden, lower, lower_memory, upper, upper_memory, user, item), None
+        return hidden, lower, lower_memory, upper, upper_memory, user, item

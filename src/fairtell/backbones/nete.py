@@ -3,23 +3,20 @@
 from mindspore import Tensor, nn, ops
 
 from fairtell.backbones.base import Blueprint, State
+from fairtell.backbones.fusion import Fusion, Group, side_by_side
 from fairtell.backbones.recurrent import Recurrent
-from fairtell.layers import Gru, Linear, RatingMlp, Rng, Tensors
+from fairtell.data.packing import Widths
+from fairtell.layers import Gru, Linear, RatingMlp, Rng, Tensors, lookup
 
 
 class Gate(nn.Cell):
-    """γ = σ(w·[tanh(W_w h_w), tanh(W_f h_f)]), stretched over [low, high]."""
+    """The weights of γ = σ(w·[tanh(W_w h_w), tanh(W_f h_f)]), stretched over [gate_min, gate_max]."""
 
-    def __init__(self, width: int, low: float, high: float, rng: Rng) -> None:
+    def __init__(self, width: int, rng: Rng) -> None:
         super().__init__()
         self.word = Linear(width, width, rng)
         self.feature = Linear(width, width, rng)
         self.out = Linear(2 * width, 1, rng)
-        self.low, self.span = low, high - low
-
-    def construct(self, by_word: Tensor, by_feature: Tensor) -> Tensor:
-        both = ops.tanh(ops.cat((self.word(by_word), self.feature(by_feature)), 1))
-        return self.low + self.span * ops.sigmoid(self.out(both))  # (B, 1)
 
 
 class Nete(Recurrent):
@@ -30,7 +27,8 @@ class Nete(Recurrent):
         config, ids = plan.config, 2 * plan.config.id_width
         self.word_gru = Gru(config.emsize, config.rnn_dim, rng)
         self.feature_gru = Gru(config.emsize, config.rnn_dim, rng)
-        self.gate = Gate(config.rnn_dim, config.gate_min, config.gate_max, rng)
+        self.gate = Gate(config.rnn_dim, rng)
+        self.fusion = Fusion(config.rnn_dim, config.gate_min, config.gate_max)
         self.first_state = Linear(ids + self.tone_width + plan.text_context, config.rnn_dim, rng)
         if self.builds_rating:
             inputs = ids + plan.rating_context
@@ -48,9 +46,22 @@ class Nete(Recurrent):
     def project(self, inputs: Tensor) -> Tensor:
         return self.word_gru.input(inputs)
 
-    def step(self, state: State, projected: Tensor) -> tuple[State, Tensor | None]:
+    def joined(self) -> Group:
+        """The weights as `Fusion` takes them."""
+        word, feature, gate = self.word_gru.state, self.feature_gru.state, self.gate
+        rows = side_by_side(word.weight.reshape(1, -1), feature.weight.reshape(1, -1))
+        bias = side_by_side(word.bias.reshape(1, -1), feature.bias.reshape(1, -1))
+        state = (rows.reshape(-1, word.weight.shape[1]), bias.reshape(-1))
+        nothing = ops.zeros_like(gate.word.weight)
+        blocks = (ops.cat((gate.word.weight, nothing), 1), ops.cat((nothing, gate.feature.weight), 1))
+        inner = (ops.cat(blocks, 0), ops.cat((gate.word.bias, gate.feature.bias), 0))
+        return state + inner + (gate.out.weight * 1.0, gate.out.bias * 1.0)
+
+    def step(self, state: State, projected: Tensor) -> State:
         hidden, feature = state  # (B, H), (B, 3H)
-        by_word = self.word_gru(projected, hidden)
-        by_feature = self.feature_gru(feature, hidden)
-        gate = self.gate(by_word, by_feature)
-        return (by_word + gate * (by_feature - by_word), feature), gate
+        return self.fusion.step(side_by_side(projected, feature), hidden, self.joined())[0], feature
+
+    def unroll(self, state: State, projected: Tensor, text: Tensors, widths: Widths) -> Tensors:
+        inputs = side_by_side(projected, lookup(state[1], text["row"]))
+        hidden, opening = self.fusion(inputs, state[0], self.joined(), widths)[:2]
+        return {"hidden": hidden, "gate": self.fusion.gate(opening).reshape(-1)}

@@ -41,5 +41,5 @@ class Nrt(Recurrent):
     def project(self, inputs: Tensor) -> Tensor:
         return self.gru.input(inputs)
 
-    def step(self, state: State, projected: Tensor) -> tuple[State, Tensor | None]:
-        return (self.gru(projected, state[0]),), None
+    def step(self, state: State, projected: Tensor) -> State:
+        return (self.gru(projected, state[0]),)

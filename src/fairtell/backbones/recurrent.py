@@ -31,9 +31,17 @@ class Recurrent(Backbone):
         """The part of a step that needs only the word, done for all positions in one product."""
         raise NotImplementedError
 
-    def step(self, state: State, projected: Tensor) -> tuple[State, Tensor | None]:
-        """The next state, and the (B, 1) gate if there is one."""
+    def step(self, state: State, projected: Tensor) -> State:
         raise NotImplementedError
+
+    def unroll(self, state: State, projected: Tensor, text: Tensors, widths: Widths) -> Tensors:
+        """Step through all P packed words: "hidden" (P, H), and "gate" (P,) if there is one."""
+        words = ops.split(projected, widths, 0)
+        hidden: State = ()
+        for position in range(len(widths)):
+            state = self.step(first_rows(state, widths[position]), words[position])
+            hidden += (state[0],)
+        return {"hidden": ops.cat(hidden, 0)}
 
     def summarise(self, prompt: Tensors, first: Tensor) -> Tensor:
         """The vector that the bag-of-words task reads."""
@@ -51,26 +59,19 @@ class Recurrent(Backbone):
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
         if self.steady:
-            stepped, _ = self.step(state[:-1], self.project(self.gain * (inputs + state[-1])))
+            stepped = self.step(state[:-1], self.project(self.gain * (inputs + state[-1])))
             return stepped[0], stepped + (state[-1],)
-        state, _ = self.step(state, self.project(self.gain * inputs))
+        state = self.step(state, self.project(self.gain * inputs))
         return state[0], state
 
     def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
         if self.steady:
             inputs = inputs + lookup(self.reminder(prompt), text["row"])
-        projected = ops.split(self.project(self.input_dropout(self.gain * inputs, text["noise"])), widths, 0)
+        projected = self.project(self.input_dropout(self.gain * inputs, text["noise"]))
         state = self.first(prompt)
-        summary = self.summarise(prompt, state[0])
-        hidden: State = ()
-        gates: tuple[Tensor | None, ...] = ()
-        for position in range(len(widths)):
-            state, gate = self.step(first_rows(state, widths[position]), projected[position])
-            hidden += (state[0],)
-            gates += (gate,)
-        taught = {"hidden": self.output_dropout(ops.cat(hidden, 0), text["noise"]), "summary": summary}
-        if self.has_gate:
-            taught["gate"] = ops.cat(gates, 0).reshape(-1)
+        taught = self.unroll(state, projected, text, widths)
+        taught["hidden"] = self.output_dropout(taught["hidden"], text["noise"])
+        taught["summary"] = self.summarise(prompt, state[0])
         return taught
 
 

@@ -3,12 +3,28 @@
 import numpy as np
 from mindspore import Tensor, nn, ops
 
-from fairtell.layers import Dropout, Linear, Rng, lookup
+from fairtell.layers import Dropout, Linear, Rng, add_bias, lookup, product
 
 
 def sinusoids(positions: int, width: int) -> np.ndarray:
     angles = np.arange(positions)[:, None] / 10000 ** (np.arange(width) // 2 * 2 / width)
     return np.where(np.arange(width) % 2 == 0, np.sin(angles), np.cos(angles)).astype(np.float32)
+
+
+class Norm(nn.LayerNorm):
+    """On CPU the stock kernel's gradient is slow, so training spells the norm out in matrix products."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__((width,), epsilon=1e-5)
+        self.averaging = Tensor(np.full((width, 1), 1 / width, np.float32))
+        self.across = Tensor(np.ones((1, width), np.float32))
+
+    def construct(self, x: Tensor, noise: Tensor | None) -> Tensor:
+        if noise is None:
+            return self.layer_norm(x, self.gamma, self.beta)[0]
+        centred = x - product(product(x, self.averaging), self.across)
+        scale = ops.rsqrt(product(centred * centred, self.averaging) + self.epsilon)  # (N, 1)
+        return add_bias(centred * product(scale, self.gamma.reshape(1, -1)), self.beta)
 
 
 class Layer(nn.Cell):
@@ -21,8 +37,7 @@ class Layer(nn.Cell):
         self.merge = Linear(width, width, rng, width**-0.5)
         self.expand = Linear(width, ffn, rng, width**-0.5)
         self.contract = Linear(ffn, width, rng, ffn**-0.5)
-        self.attention_norm = nn.LayerNorm((width,), epsilon=1e-5)
-        self.output_norm = nn.LayerNorm((width,), epsilon=1e-5)
+        self.attention_norm, self.output_norm = Norm(width), Norm(width)
         self.weight_dropout = Dropout(dropout, heads * longest, rng)
         self.attention_dropout = Dropout(dropout, width, rng)
         self.inner_dropout = Dropout(dropout, ffn, rng)
@@ -54,6 +69,6 @@ class Layer(nn.Cell):
 
     def finish(self, x: Tensor, attended: Tensor, noise: Tensor | None) -> Tensor:
         """The residuals, norms and feed-forward part, which treat each row alone: (N, E)."""
-        x = self.attention_norm(x + self.attention_dropout(self.merge(attended), noise))
+        x = self.attention_norm(x + self.attention_dropout(self.merge(attended), noise), noise)
         inner = self.inner_dropout(ops.relu(self.expand(x)), noise)
-        return self.output_norm(x + self.output_dropout(self.contract(inner), noise))
+        return self.output_norm(x + self.output_dropout(self.contract(inner), noise), noise)

@@ -6,9 +6,18 @@ from mindspore import Tensor, float32, nn, ops
 from fairtell.config import Config
 from fairtell.data.catalog import PAD, Catalog
 from fairtell.data.encoding import Examples
-from fairtell.layers import Linear, Rng, Tensors, lookup, parameter, pick, uniform
-
-SMALLEST_PROBABILITY = 1e-35
+from fairtell.layers import (
+    Linear,
+    Rng,
+    Tensors,
+    cross_entropy,
+    lookup,
+    parameter,
+    product,
+    product_transposed,
+    uniform,
+    with_bias,
+)
 
 
 class Words(nn.Cell):
@@ -26,9 +35,6 @@ class Words(nn.Cell):
             self.fit = Linear(state_width, config.emsize, rng)
         # Marks an input word as the feature, which the decoder could not tell for a rare one.
         self.feature_mark = uniform(rng, 1, config.emsize) if self.copies else None
-        self.product = ops.MatMul()
-        self.product_transposed = ops.MatMul(transpose_b=True)
-        self.add = ops.BiasAdd()
 
     def start_at_frequencies(self, train: Examples) -> None:
         """A bias moves too slowly to learn them, so the decoder would saturate its state to do it."""
@@ -43,7 +49,7 @@ class Words(nn.Cell):
         vectors = lookup(self.embedding, words)
         if self.copies:
             is_feature = (words == feature_words).astype(float32).reshape(-1, 1)
-            vectors = vectors + self.product(is_feature, self.feature_mark)
+            vectors = vectors + product(is_feature, self.feature_mark)
         return vectors
 
     def table(self) -> Tensor:
@@ -53,25 +59,21 @@ class Words(nn.Cell):
 
     def logits(self, hidden: Tensor, offsets: Tensor | float = 0.0) -> Tensor:
         """(N, H) -> (N, V). `offsets` (V,) is added to every row."""
-        return self.add(self.product_transposed(self.fit(hidden), self.table()), self.bias + offsets)
+        hidden, table = with_bias(self.fit(hidden), self.table(), self.bias + offsets)
+        return product_transposed(hidden, table)
 
     def losses(self, hidden: Tensor, targets: Tensor) -> Tensor:
-        """Cross-entropy of each row: (N, H), (N,) -> (N,).
-
-        Its gradient is that of h·(E_p[w] - w_target) with p held fixed. Differentiating that instead
-        leaves three matrix products and one softmax as the only work on an (N, V) array.
-        """
-        hidden = self.fit(hidden)
-        hidden = ops.cat((hidden, ops.ones((hidden.shape[0], 1), float32)), 1)
-        table = ops.cat((self.table(), self.bias.reshape(-1, 1)), 1)
-        probabilities = ops.stop_gradient(ops.softmax(self.product_transposed(hidden, table), -1))
-        value = -ops.log(pick(probabilities, targets) + SMALLEST_PROBABILITY)
-        slope = (hidden * (self.product(probabilities, table) - lookup(table, targets))).sum(1)
-        return value + (slope - ops.stop_gradient(slope))
+        """Cross-entropy of each row: (N, H), (N,) -> (N,)."""
+        hidden, table = with_bias(self.fit(hidden), self.table(), self.bias)
+        return cross_entropy(hidden, table, targets)
 
     def bag_losses(self, summary: Tensor, text: Tensors) -> Tensor:
         """Mean cross-entropy of a sentence's words, in any order, from one vector: (B, H) -> (B,)."""
         targets = lookup(text["targets"], text["slot"][:, :-1])
         is_word = text["mask"][:, 1:]  # a target is a word, not <eos>, if another follows it
-        scores = ops.gather_elements(ops.log_softmax(self.logits(summary), -1), 1, targets)
-        return -(scores * is_word).sum(1) / ops.maximum(is_word.sum(1), 1.0)
+        shares = (is_word / ops.maximum(is_word.sum(1, keepdims=True), 1.0)).expand_dims(1)  # (B, 1, T)
+        summary, table = with_bias(self.fit(summary), self.table(), self.bias)
+        # The words share a softmax, so their losses differ from the first one's by their logits alone.
+        first, mean_word = targets[:, 0], ops.bmm(shares, lookup(table, targets)).squeeze(1)
+        apart = (summary * (lookup(table, first) - mean_word)).sum(1)
+        return is_word[:, 0] * (cross_entropy(summary, table, first) + apart)

@@ -7,7 +7,7 @@ from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
-from fairtell.layers import Tensors, lookup, pick, uniform
+from fairtell.layers import Tensors, cross_entropy, lookup, uniform
 
 Three = tuple[Tensor, Tensor, Tensor]  # for the rating's item, the text's item and the feature
 
@@ -24,7 +24,6 @@ class Adversary(nn.Cell):
         self.update_parameters_name("adversary.")
         self.temperature, self.bound = config.t, config.adversary_bound
         self.log_items, self.log_features = math.log(len(catalog.items)), math.log(len(catalog.features))
-        self.scores = ops.MatMul(transpose_b=True)
 
     def construct(self, batch: Tensors, z: Three) -> Three:
         """The three propensities at the observed item and feature, each (B,)."""
@@ -44,7 +43,7 @@ class Adversary(nn.Cell):
     def propensity(
         self, query: Tensor, table: Tensor, observed: Tensor, initial: Tensor, log_count: float
     ) -> Tensor:
-        log_p = pick(ops.log_softmax(self.scores(query / self.temperature, table), -1), observed)
+        log_p = -cross_entropy(query / self.temperature, table, observed)
         if self.bound == 0:
             return ops.exp(log_p)
         # Bounded, the softmax's distance from uniform moves p̂, so that the game starts at p̂.

@@ -1,10 +1,10 @@
 """Softmax matrix factorisation for the initial propensities. The release loads these but ships no trainer."""
 
 import numpy as np
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, nn
 
 from fairtell.config import Config
-from fairtell.layers import Rng, cross_entropy, lookup, parameter, uniform
+from fairtell.layers import Rng, cross_entropy, lookup, parameter, uniform, with_bias
 
 BATCH = 512
 LEARNING_RATE = 0.01
@@ -20,12 +20,11 @@ class SoftmaxFactors(nn.Cell):
         self.sources = uniform(rng, sources, width)
         self.targets = uniform(rng, len(popular), width)
         self.bias = parameter(np.log(popular), trainable=False)
-        self.product, self.add = ops.MatMul(transpose_b=True), ops.BiasAdd()
 
     def construct(self, given: Tensor, target: Tensor) -> Tensor:
         """(B, ids), (B,) -> (B,) negative log-probabilities."""
-        query = lookup(self.sources, given).sum(1)
-        return cross_entropy(self.add(self.product(query, self.targets), self.bias), target)
+        query, table = with_bias(lookup(self.sources, given).sum(1), self.targets, self.bias)
+        return cross_entropy(query, table, target)
 
 
 class MeanLoss(nn.Cell):
