@@ -70,7 +70,7 @@ unigram_start: true
 id_dropout: 0.3
 word_dropout: 0.2
 rating_head: biased
-sentiment_source: sentence
+sentiment_source: words
 
 # Debiasing
 debias: user
@@ -128,6 +128,7 @@ context_reg: 0.0
 l2_reg: 0.0
 factor_reg: 0.1
 pack_batches: true
+logged_rows: 1024
 
 # Decoding
 decoding: greedy
@@ -222,7 +223,7 @@ unigram_start: "Start the output bias at the words' log frequencies."
 id_dropout: "The share of training ids replaced by a learnt unknown user or item."
 word_dropout: "Dropout on a recurrent decoder's input and output."
 rating_head: "biased is mean + user and item biases + a small MLP; backbone is the backbone's own head."
-sentiment_source: "What sets the tone input in training. At inference it is always the predicted rating."
+sentiment_source: "What marks a training sentence as critical: words that go with low ratings in this data, a lexicon (sentence), or a rating. At inference it is always the predicted rating."
 debias: "user is the whole method; ips, snips and dr use fixed propensities and no confounders. All are tempered by weight_power and weight_clip."
 ablate: "Leave out of USER: T the adversary, L the confounders, I item weights, F feature weights."
 estimator: "How weights and losses combine under --debias user."
@@ -274,6 +275,7 @@ context_reg: "Weight of the bag-of-words task of PETER and NRT."
 l2_reg: "Weight decay of the min step."
 factor_reg: "Regularisation of MF and SVD++."
 pack_batches: "Give every batch the same mix of sentence lengths, so that padding is skipped."
+logged_rows: "Validation rows whose sentences are written and scored for the log, each epoch. 0 saves that time."
 decoding: "How sentences are searched for."
 ban_unk: "Never write <unk>."
 ban_repeats: "Never repeat a pair of words, or any word but a function word."
@@ -306,7 +308,7 @@ split_method: [auto, paper, random, time]
 model: [nete, peter, nrt, att2seq, mf, svdpp]
 text_average: [positions, sentence, tokens]
 rating_head: [biased, backbone]
-sentiment_source: [sentence, rating, predicted, none]
+sentiment_source: [words, sentence, rating, predicted, none]
 debias: [user, none, ips, snips, dr]
 ablate: ["", T, L, I, F]
 estimator: [ips, snips, dr]

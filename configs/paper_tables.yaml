@@ -3,6 +3,7 @@
 title: The tables of the USER paper
 datasets:
   sample: ""
+settings: {logged_rows: 0}
 
 reference: PETER
 pairs:
@@ -13,9 +14,9 @@ pairs:
   - NETE-USER vs MF
   - NETE-USER vs SVD++
 
-# Each model gets three values of one setting, chosen on validation losses. Baselines follow their own
-# papers, at our width, and decode as our rows do.
-search: {lr: [0.001, 0.0025, 0.005]}
+# Each model that writes gets two learning rates, chosen on validation losses; the rating models get three
+# penalties. Baselines follow their own papers, at our width, and decode as our rows do.
+search: {lr: [0.002, 0.005]}
 
 rows:
   MF: {config_path: plain, model: mf, search: {factor_reg: [0.02, 0.1, 0.5]}}
@@ -24,15 +25,11 @@ rows:
   NRT: {config_path: plain, model: nrt, emsize: 128, rnn_dim: 128}
   NETE: {config_path: plain, model: nete, emsize: 128, rnn_dim: 128, seeds: 3}
   # PETER's paper trains with SGD. Its feed-forward layer is as wide as PETER-USER's.
-  PETER: {config_path: plain, model: peter, emsize: 128, peter_ffn: 256, seeds: 3, search: {lr: [0.5, 1.0, 2.0]}}
-  NETE-USER: {model: nete, seeds: 3}
-  PETER-USER: {model: peter, seeds: 3}
+  PETER: {config_path: plain, model: peter, emsize: 128, peter_ffn: 256, seeds: 3, search: {lr: [1.0, 2.0]}}
+  NETE-USER: {model: nete, seeds: 3, search: {lr: [0.005, 0.01]}}
+  PETER-USER: {model: peter, seeds: 3, search: {lr: [0.005, 0.01]}}
 
   NETE-USER no debiasing: {like: NETE-USER, debias: none}
-  NETE-USER-T: {like: NETE-USER, ablate: T}
-  NETE-USER-L: {like: NETE-USER, ablate: L}
-  NETE-USER-I: {like: NETE-USER, ablate: I}
-  NETE-USER-F: {like: NETE-USER, ablate: F}
   PETER-USER no debiasing: {like: PETER-USER, debias: none}
   PETER-USER-T: {like: PETER-USER, ablate: T}
   PETER-USER-L: {like: PETER-USER, ablate: L}

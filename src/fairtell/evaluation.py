@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtell.config import DECODING_KEYS, Config
+from fairtell.config import Config
 from fairtell.data.catalog import Catalog, tokens_of
 from fairtell.data.encoding import encode
 from fairtell.data.habits import learn_habits
@@ -89,7 +89,7 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
     metrics["model_free"] = baselines
     metrics["about"] = {"split": config.split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
     metrics["about"]["checkpoint"] = run.weights_path.name
-    metrics["about"]["decoding"] = {key: getattr(config, key) for key in DECODING_KEYS}
+    metrics["about"]["decoding"] = config.decoding_settings()
     predictions = rows[["user", "item"]].assign(
         feature=mentions,
         rating=rows["rating"],

@@ -10,7 +10,7 @@ import numpy as np
 from mindspore import Tensor, int32
 
 from fairtell.bundle import bundle_paths, load_graph, manifest
-from fairtell.config import DECODING_KEYS, Config
+from fairtell.config import Config
 from fairtell.data.encoding import encode
 from fairtell.data.habits import learn_habits
 from fairtell.decoding import Generator
@@ -52,7 +52,7 @@ def signature(run: Run) -> dict[str, Any]:
                 "meaning": "positions in words, up to 1 (<eos>)",
             },
         ],
-        "decoding": {key: getattr(run.config, key) for key in DECODING_KEYS},
+        "decoding": run.config.decoding_settings(),
     }
 
 

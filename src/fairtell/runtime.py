@@ -52,7 +52,7 @@ def start(config: Config) -> Config:
 
 
 def _set_threads(count: int) -> None:
-    """MindSpore keeps one core of a small machine for dispatch, unless both numbers are set."""
+    """Both numbers are set, or MindSpore takes its dispatch threads out of the count."""
     import mindspore
 
     with suppress(RuntimeError):  # they can be set only once in a process

@@ -178,7 +178,7 @@ def test_the_papers_baselines_get_our_width_decoding_and_budget():
         config = experiment.config(experiment.datasets["sample"], experiment.rows[name], {})
         assert all(getattr(config, key) == getattr(usual, key) for key in (*DECODING_KEYS, "emsize"))
         assert config.copy_token == name.endswith("USER")
-    assert {len(grid_points(row.search, usual)) for row in experiment.rows.values() if row.search} == {3}
+        assert len(grid_points(experiment.rows[name].search, usual)) == 2
     assert not experiment.config(experiment.datasets["sample"], experiment.rows["paper preset"], {}).ban_unk
     wide = read_experiment("paper_tables", {"search": "paper"}, {})
     assert len(grid_points(wide.rows["NETE"].search, usual)) == 3 * 4 * 8

@@ -124,6 +124,16 @@ class NoLoss(nn.Cell):
         return 0.0, (batch["discriminator0"],)
 
 
+def play_removal(tiny, group, steps):
+    users, batches = tiny.model.backbone.users, tiny.batches
+    game = RemovalGame(tiny.model, tiny.config, tiny.catalog, batches.examples, batches.widths, [group])
+    removal = GroupStep(WithRemoval(NoLoss(), game.discriminators, 1.0), Adam([users]), MINIMISE)
+    owners = to_tensors(game.discriminators.owners(np.random.default_rng(0)))
+    for _ in range(steps):
+        game.guess_step.take(0.01, owners)
+        removal.take(0.005, owners)
+
+
 def test_the_adversary_wears_away_a_planted_trace():
     start(make_config())
     tiny = tiny_game(attribute="group", debias="none", seq_max_len=2)
@@ -135,13 +145,8 @@ def test_the_adversary_wears_away_a_planted_trace():
         return np.linalg.norm(vectors[sides == 0].mean(0) - vectors[sides == 1].mean(0))
 
     users.set_data(Tensor(users.asnumpy() + np.append(0.2 * sides, 0)[:, None].astype(np.float32)))
-    planted, batches = distance(), tiny.batches
-    game = RemovalGame(tiny.model, tiny.config, tiny.catalog, batches.examples, batches.widths, [group])
-    removal = GroupStep(WithRemoval(NoLoss(), game.discriminators, 1.0), Adam([users]), MINIMISE)
-    owners = to_tensors(game.discriminators.owners(np.random.default_rng(0)))
-    for _ in range(100):
-        game.guess_step.take(0.01, owners)
-        removal.take(0.005, owners)
+    planted = distance()
+    play_removal(tiny, group, 100)
     assert distance() < planted / 3
     centre_groups(tiny.model, group, tiny.catalog)
     assert distance() < 1e-6

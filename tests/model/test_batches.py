@@ -7,13 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import tiny_config, tiny_data, tiny_game
 
-from fairtell.data.biases import fit_biases
+from fairtell.data.biases import best_biases, fit_biases
 from fairtell.data.catalog import PAD, UNK, build_catalog, tokens_of
 from fairtell.data.encoding import encode
 from fairtell.data.habits import learn_habits
 from fairtell.data.model_free import retrieval
 from fairtell.data.packing import ABSENT, dealt_batches, packed_widths
 from fairtell.data.prepared import Prepared
+from fairtell.data.tones import training_tones
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
@@ -86,7 +87,8 @@ def test_the_predicted_feature_follows_the_item_and_else_popularity():
     assert [sorted(items) for items in habits.reviewed] == [[0, 1], [1], [2]]
 
 
-def test_the_biases_solve_the_ridge_regression(monkeypatch):
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_biases_solve_the_ridge_regression(monkeypatch, weighted):
     monkeypatch.setattr("fairtell.data.biases.SWEEPS", 300)
     catalog = build_catalog(tiny_data(), tiny_config())
     reviews = encode(tiny_data().train.drop_duplicates("review"), catalog, 4)
@@ -94,8 +96,36 @@ def test_the_biases_solve_the_ridge_regression(monkeypatch):
     design = np.hstack(
         [np.eye(users)[reviews["user"]], np.eye(items)[reviews["item"]], reviews["share"][:, None]]
     )
+    weights = 1.0 + weighted * reviews["item"]
+    left = design.T * weights / weights.mean()
     solved = np.linalg.solve(
-        design.T @ design + np.diag([2] * users + [5] * items + [0]), design.T @ reviews["rating"]
+        left @ design + np.diag([2] * users + [5] * items + [0]), left @ reviews["rating"]
     )
-    biases = fit_biases(encode(tiny_data().train, catalog, 4), catalog, 2, 5)
+    train = encode(tiny_data().train, catalog, 4)
+    biases = fit_biases(train | {"rating_weight": 1.0 + train["item"]}, catalog, 2, 5, weighted)
     assert [*biases.user[:-1], *biases.item[:-1], biases.mean] == pytest.approx(solved, abs=1e-4)
+
+
+def test_the_biases_take_the_weights_only_if_validation_rows_gain():
+    catalog = build_catalog(tiny_data(), tiny_config())
+    train, valid = (encode(rows, catalog, 4) for rows in (tiny_data().train, tiny_data().valid))
+    unweighted = best_biases(train, valid, catalog)
+    # The sample's log over-represents good stays, so leaning on poor ones helps, and the reverse harms.
+    helped, harmed = (
+        best_biases(train | {"rating_weight": train["rating"] ** power}, valid, catalog)
+        for power in (-0.5, 2)
+    )
+    assert helped.mean < unweighted.mean == harmed.mean
+
+
+def test_the_critical_tone_goes_to_words_of_low_ratings_whatever_a_lexicon_says():
+    said = [(1.0, "skunky aroma"), (1.0, "golden aroma"), (3.0, "skunky aroma"), (5.0, "skunky aroma")]
+    said += [(5.0, "dark bitter aroma"), (5.0, "golden aroma"), (5.0, "golden aroma")]
+    train = rows(*((n, "a", str(n), rating, "aroma", "aroma", text) for n, (rating, text) in enumerate(said)))
+    catalog = build_catalog(Prepared(train, train, train, {}), tiny_config())
+
+    def tones(source):
+        return training_tones(train, encode(train, catalog, 4), catalog, tiny_config(sentiment_source=source))
+
+    assert tones("words").tolist() == [0, 1, 0, 1, 1, 1, 1]
+    assert tones("rating").tolist() == [0, 0, 1, 1, 1, 1, 1]

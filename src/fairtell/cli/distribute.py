@@ -12,6 +12,7 @@ import psutil
 
 import fairtell
 from fairtell.config import Config, make_config
+from fairtell.config.values import check_workers
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.runtime import start
 
@@ -39,8 +40,7 @@ def _check(config: Config, workers: int) -> Path:
     from fairtell.data.preparing import obtain
     from fairtell.training.folder import check_free, output_folder
 
-    if config.batch_size % workers:
-        raise FairtellError(f"--batch_size {config.batch_size} must be a multiple of the {workers} workers")
+    check_workers(config, workers)
     folder = output_folder(config)
     if not config.resume:
         check_free(folder, config)

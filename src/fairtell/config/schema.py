@@ -134,6 +134,7 @@ class Config:
     l2_reg: float
     factor_reg: float
     pack_batches: bool
+    logged_rows: int
 
     # Decoding
     decoding: str
@@ -171,6 +172,9 @@ class Config:
 
     def values(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in KEY_TYPES}
+
+    def decoding_settings(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in DECODING_KEYS}
 
     @property
     def id_width(self) -> int:
@@ -230,5 +234,5 @@ USE_ONLY_KEYS = (
 # What belongs to one call, and is never taken from a saved run.
 CALL_KEYS = (
     "config_path", "output_path", "overwrite", "resume", "device_target", "device_id",
-    "strict_device", "threads", "workers", "cache_path", "max_input_gb", *USE_ONLY_KEYS,
+    "strict_device", "threads", "workers", "cache_path", "max_input_gb", "logged_rows", *USE_ONLY_KEYS,
 )  # fmt: skip

@@ -88,6 +88,11 @@ def convert(key: str, value: Any) -> Any:
     return _to_number(key, value, whole=kind in (int, int | None))
 
 
+def check_workers(config: Config, workers: int) -> None:
+    if config.batch_size % workers:
+        raise FairtellError(f"--batch_size {config.batch_size} must be a multiple of the {workers} workers")
+
+
 def check_together(config: Config) -> None:
     """Refuse settings that are each fine but contradict one another."""
     if config.gate_min > config.gate_max:

@@ -24,9 +24,13 @@ class Biases:
         return (self.mean + self.user[user] + self.item[item]).astype(np.float32)
 
 
-def fit_biases(train: Examples, catalog: Catalog, user_ridge: float, item_ridge: float) -> Biases:
-    """Alternating least squares, with each review counted once."""
+def fit_biases(
+    train: Examples, catalog: Catalog, user_ridge: float, item_ridge: float, weighted: bool = False
+) -> Biases:
+    """Alternating least squares. A review counts once, or by its "rating_weight" over the mean one."""
     user, item, share = train["user"], train["item"], train["share"]
+    if weighted:
+        share = share * train["rating_weight"] / np.average(train["rating_weight"], weights=share)
     user_bias, item_bias = np.zeros(len(catalog.users) + 1), np.zeros(len(catalog.items) + 1)
     user_mass = np.bincount(user, share, len(user_bias)) + user_ridge
     item_mass = np.bincount(item, share, len(item_bias)) + item_ridge
@@ -44,9 +48,10 @@ def fit_biases(train: Examples, catalog: Catalog, user_ridge: float, item_ridge:
 
 
 def best_biases(train: Examples, valid: Examples, catalog: Catalog) -> Biases:
-    """The pair of ridges with the lowest validation error."""
+    """The ridges with the lowest validation error, and the propensity weights only if they lower it."""
 
     def error(biases: Biases) -> float:
         return float(np.mean((biases.predict(valid["user"], valid["item"]) - valid["rating"]) ** 2))
 
-    return min((fit_biases(train, catalog, *ridges) for ridges in product(RIDGES, RIDGES)), key=error)
+    weighted = (False, True) if "rating_weight" in train and np.ptp(train["rating_weight"]) else (False,)
+    return min((fit_biases(train, catalog, *tried) for tried in product(RIDGES, RIDGES, weighted)), key=error)

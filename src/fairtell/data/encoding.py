@@ -43,19 +43,5 @@ def encode_attributes(columns: Mapping[str, Sequence[str]] | pd.DataFrame, catal
     return np.stack([Index(values)(columns[name]) for name, values in catalog.attributes.items()], axis=1)
 
 
-def training_tones(rows: pd.DataFrame, catalog: Catalog, config: Config) -> np.ndarray:
-    """0 for a critical example and 1 for any other.
-
-    Even poor reviews are mostly neutral or kind, so a model told only the rating learns to praise
-    everything. With `sentence`, an example is critical only if its own words are.
-    """
-    critical = rows["rating"].to_numpy() < catalog.positive_from
-    if config.sentiment_source == "sentence" and critical.any():
-        from fairtell.metrics import polarity
-
-        critical[critical] = polarity(rows["sentence"][critical].tolist()) < 0
-    return (~critical).astype(np.int32)
-
-
 def select(examples: Examples, rows: np.ndarray | slice) -> Examples:
     return {name: column[rows] for name, column in examples.items()}

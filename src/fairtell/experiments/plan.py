@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fairtell.config import DECODING_KEYS, Config, make_config
+from fairtell.config import Config, make_config
 from fairtell.experiments.options import Pair
 
 Settings = dict[str, Any]
@@ -61,8 +61,7 @@ class Experiment:
         line, settings = self.ancestors(row), self.settings | dataset.settings
         if not any(member.own_decoding for member in line):
             # A baseline's preset must not decode differently from the rows beside it.
-            shared = make_config(**settings)
-            settings = {key: getattr(shared, key) for key in DECODING_KEYS} | settings
+            settings = make_config(**settings).decoding_settings() | settings
         for member in line:
             settings = settings | member.settings | chosen.get(member.name, {})
         config = make_config(**settings | self.overrides)

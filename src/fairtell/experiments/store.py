@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fairtell.config import DATA_KEYS, DECODING_KEYS, Config
+from fairtell.config import DATA_KEYS, Config
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.experiments import processes
@@ -169,7 +169,7 @@ class Store:
 
 def _scoring(config: Config, folder: Path) -> tuple[Path, dict[str, Any]]:
     """Where scores go, and their decoding. Another split or decoding than the training's gets a subfolder."""
-    saved, decoding = read_record(folder)["config"], {key: getattr(config, key) for key in DECODING_KEYS}
+    saved, decoding = read_record(folder)["config"], config.decoding_settings()
     own = config.split == "test" and all(saved[key] == value for key, value in decoding.items())
     return folder if own else folder / f"{config.split}-{config.decoding}-{digest(decoding)}", decoding
 

@@ -22,6 +22,8 @@ from fairtell.quality import Quality
 from fairtell.train_step import MAXIMISE, MINIMISE, Adam, GroupStep
 
 DISCRIMINATOR_LR = 0.01
+# Without it the discriminator learns each owner's group by heart, and fooling it writes the group in.
+DISCRIMINATOR_DECAY = 0.03
 DRAWN = "drawn_"  # marks the sampled sentences' columns in a batch
 
 
@@ -65,7 +67,8 @@ class RemovalGame(Game):
         super().__init__(model, config, catalog, train, widths)
         self.catalog = catalog
         self.discriminators = Discriminators(model, attributes, catalog, config)
-        self.guess_step = GroupStep(self.discriminators, Adam(self.discriminators.own_weights()), MAXIMISE)
+        optimizer = Adam(self.discriminators.own_weights(), DISCRIMINATOR_DECAY)
+        self.guess_step = GroupStep(self.discriminators, optimizer, MAXIMISE)
         objective = WithRemoval(self.min_step.network, self.discriminators, config.removal_reg)
         self.min_step = GroupStep(objective, self.min_step.optimizer, MINIMISE, config.clip)
 

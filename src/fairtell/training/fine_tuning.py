@@ -1,6 +1,5 @@
 """COFFEE's second stage: a bounded number of steps from `pretrained.ckpt`, checked on validation rows."""
 
-import json
 import logging
 import math
 import time
@@ -20,7 +19,7 @@ from fairtell.fairness.games import FineTuningGame
 from fairtell.fairness.removal import centre_groups
 from fairtell.fairness.schedule import Tuning, default_steps
 from fairtell.fairness.selection import Judge, criterion
-from fairtell.files import write_text
+from fairtell.files import write_json_lines
 from fairtell.quality import Quality, QualityError
 from fairtell.runs import BEST, FINE_TUNING, LAST, PRETRAINED, Run
 from fairtell.training.interrupts import deferred_signals
@@ -117,4 +116,4 @@ class FineTuner:
             return
         folder, state = self.run.folder, {STATE: asdict(self.tuning)}
         checkpoint.save(folder / LAST, checkpoint.snapshot(self.game.state()), self.run.id, state)
-        write_text(folder / FINE_TUNING, "".join(json.dumps(check) + "\n" for check in self.tuning.checks))
+        write_json_lines(folder / FINE_TUNING, self.tuning.checks)

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairtell.backbones import BACKBONES
 from fairtell.cluster import cluster
 from fairtell.config import Config
+from fairtell.config.values import check_workers
 from fairtell.data.attributes import Attribute, find_attributes
 from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
@@ -38,10 +39,7 @@ def run_train(config: Config) -> Path:
             logger.warning(f"{folder} holds no run to resume, so a new one starts")
         # Before anything is cleared, so that bad input costs nothing.
         (run, data, attributes), resume = _new_run(folder, config), False
-    if run.config.batch_size % workers.size:
-        raise FairtellError(
-            f"--batch_size {run.config.batch_size} must be a multiple of the {workers.size} workers"
-        )
+    check_workers(run.config, workers.size)
     stages = Stages(run, data, attributes, resume)
     workers.total(0)  # every worker has looked at the folder before the writer changes it
     if not workers.writes:

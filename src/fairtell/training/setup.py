@@ -9,12 +9,14 @@ from fairtell import checkpoint
 from fairtell.config import Config
 from fairtell.data.biases import best_biases
 from fairtell.data.catalog import Catalog
-from fairtell.data.encoding import Examples, encode, select, training_rows, training_tones
+from fairtell.data.encoding import Examples, encode, select, training_rows
 from fairtell.data.prepared import Prepared
+from fairtell.data.tones import training_tones
 from fairtell.dataset import TrainingBatches
 from fairtell.game import Game
 from fairtell.model import Recommender
 from fairtell.propensity.initial import initial_propensities
+from fairtell.propensity.weights import Weights
 
 
 def set_up(
@@ -32,9 +34,10 @@ def set_up(
     rows = training_rows(data.train, config)
     train, valid = encode(rows, catalog, config.seq_max_len), encode(data.valid, catalog, config.seq_max_len)
     train |= initial_propensities(rows, train, catalog, config)
-    train["tone"] = training_tones(rows, catalog, config)
+    train["tone"] = training_tones(rows, train, catalog, config)
+    with_weights = train | {"rating_weight": Weights(config, catalog, train).rating_at_start(train)}
     model = Recommender(config, catalog)
-    model.prime(train, valid)
+    model.prime(with_weights, valid)
     if weights is not None:
         checkpoint.restore(model.named_weights(), weights, Path(config.init_ckpt))
     imputer = best_biases(train, valid, catalog) if config.estimator_name == "dr" else None

@@ -1,10 +1,12 @@
 """What a run goes through: training, and with --fairness coffee a fine-tuning after it."""
 
-import json
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from fairtell import checkpoint
 from fairtell.cluster import cluster
@@ -14,7 +16,8 @@ from fairtell.data.encoding import training_rows
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
 from fairtell.fairness.games import RemovalGame
-from fairtell.files import write_text
+from fairtell.files import write_json_lines
+from fairtell.game import Game
 from fairtell.quality import Quality
 from fairtell.runs import BEST, HISTORY, LAST, PRETRAINED, Run, stored_settings
 from fairtell.training.fine_tuning import FineTuner
@@ -35,27 +38,29 @@ class Stages:
         self.pretrained = resume and (run.folder / PRETRAINED).exists()
         if self.pretrained and config.epochs != run.record["config"]["epochs"]:
             raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
-        self.options: dict[str, Any] = {}  # of `set_up`
+        self.weights: checkpoint.Arrays | None = None
+        self.players: Callable[..., Game] = Game
+        self.chosen: np.ndarray | None = None
         under_way = resume and all((run.folder / name).exists() for name in (BEST, LAST))
         if config.init_ckpt and not self.pretrained and not under_way:
             source = open_source(replace(config, given=frozenset()))
-            self.options["weights"], self.history = starting_weights(source, run), source.history()
+            self.weights, self.history = starting_weights(source, run), source.history()
         if config.fairness in ("adversarial", "coffee"):
             if cluster().size > 1:
                 raise FairtellError(f"--fairness {config.fairness} runs on one worker. Use `fairtell train`")
-            self.options["players"] = partial(RemovalGame, attributes=attributes)
+            self.players = partial(RemovalGame, attributes=attributes)
+        if config.fairness == "balanced" or self.fine_tunes:
+            self.quality = Quality(config.quality, run.catalog.forms)
         if config.fairness == "balanced":
             rows = training_rows(data.train, config)
-            quality = Quality(config.quality, run.catalog.forms)(rows["sentence"].tolist())
             groups = [attribute.groups(rows[attribute.side]) for attribute in attributes]
-            self.options["chosen"] = balanced_rows(quality, groups, config.seed)
+            self.chosen = balanced_rows(self.quality(rows["sentence"].tolist()), groups, config.seed)
         if self.fine_tunes:
-            self.quality = Quality(config.quality, run.catalog.forms)
             self.unit = self.quality.spread(data.train["sentence"].tolist())
 
     def fit(self) -> None:
-        if not self.pretrained and self.fine_tunes and "weights" in self.options:
-            self._keep_pretrained(self.options["weights"], self.history)
+        if not self.pretrained and self.fine_tunes and self.weights is not None:
+            self._keep_pretrained(self.weights, self.history)
         elif not self.pretrained:
             self._train()
         if self.fine_tunes:
@@ -64,7 +69,8 @@ class Stages:
 
     def _train(self) -> None:
         run = self.run
-        trainer = Trainer(run, self.data, self.resume, partial(set_up, **self.options))
+        build = partial(set_up, players=self.players, chosen=self.chosen, weights=self.weights)
+        trainer = Trainer(run, self.data, self.resume, build)
         self._record(finished=trainer.progress.done(run.config) and not self.fine_tunes)
         trainer.fit(more_follows=self.fine_tunes)
         if self.fine_tunes:
@@ -75,7 +81,7 @@ class Stages:
 
     def _keep_pretrained(self, weights: checkpoint.Arrays, history: list[dict[str, Any]]) -> None:
         if cluster().writes:
-            write_text(self.run.folder / HISTORY, "".join(json.dumps(record) + "\n" for record in history))
+            write_json_lines(self.run.folder / HISTORY, history)
             checkpoint.save(self.run.folder / PRETRAINED, weights, self.run.id)
 
     def _record(self, finished: bool) -> None:

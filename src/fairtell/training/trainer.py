@@ -1,6 +1,5 @@
 """The epoch loop: steps, validation, selection and saving."""
 
-import json
 import logging
 import math
 import time
@@ -16,7 +15,7 @@ from fairtell.data.encoding import Examples
 from fairtell.data.prepared import Prepared
 from fairtell.dataset import TrainingBatches
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.files import write_text
+from fairtell.files import write_json_lines
 from fairtell.game import Game
 from fairtell.runs import BEST, HISTORY, LAST, Run
 from fairtell.training import meter
@@ -138,8 +137,7 @@ class Trainer:
 
     def _write_history(self) -> None:
         if cluster().writes:
-            lines = (json.dumps(record) + "\n" for record in self.progress.history)
-            write_text(self.run.folder / HISTORY, "".join(lines))
+            write_json_lines(self.run.folder / HISTORY, self.progress.history)
 
     def _resume(self) -> None:
         last, best = self.run.folder / LAST, self.run.folder / BEST

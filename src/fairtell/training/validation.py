@@ -13,7 +13,6 @@ from fairtell.inference import HeldOut, generate, graph_inputs, perplexity
 from fairtell.metrics import quick_scores, rating_scores
 from fairtell.model import Recommender
 
-DECODED_ROWS = 1024  # sentences are only logged, so a part of the rows will do
 SHOWN_SENTENCES = 3
 
 
@@ -24,7 +23,7 @@ class Validator:
         self.model, self.examples, self.catalog, self.config = model, examples, catalog, config
         self.held_out = HeldOut(model, examples, catalog, config)
         self.generator = Generator(model, config, catalog)
-        decoded = np.random.default_rng(0).permutation(len(rows))[:DECODED_ROWS]
+        decoded = np.random.default_rng(0).permutation(len(rows))[: config.logged_rows]
         self.rows, self.inputs = rows.iloc[decoded], graph_inputs(select(examples, decoded), config)
 
     def losses(self) -> dict[str, float]:
@@ -40,7 +39,7 @@ class Validator:
         return figures
 
     def sentences(self) -> dict[str, Any]:
-        if not self.model.writes:
+        if not self.model.writes or self.rows.empty:
             return {}
         _, tokens = generate(self.generator, self.inputs, self.config.batch_size)
         mentions = self.rows["mention"].tolist()
