@@ -19,8 +19,8 @@ pairs:
 search: {lr: [0.002, 0.005]}
 
 rows:
-  MF: {config_path: plain, model: mf, search: {factor_reg: [0.02, 0.1, 0.5]}}
-  SVD++: {config_path: plain, model: svdpp, search: {factor_reg: [0.02, 0.1, 0.5]}}
+  MF: {config_path: plain, model: mf, search: {factor_reg: [0.1, 0.5, 2.0]}}
+  SVD++: {config_path: plain, model: svdpp, search: {factor_reg: [0.1, 0.5, 2.0]}}
   Att2Seq: {config_path: plain, model: att2seq, emsize: 128, rnn_dim: 128}
   NRT: {config_path: plain, model: nrt, emsize: 128, rnn_dim: 128}
   NETE: {config_path: plain, model: nete, emsize: 128, rnn_dim: 128, seeds: 3}

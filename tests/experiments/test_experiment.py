@@ -193,6 +193,16 @@ def test_each_variant_differs_from_its_model(name):
     assert all(configs[row.name] != configs[row.like] for row in experiment.rows.values() if row.like)
 
 
+def test_a_data_set_fixes_a_rows_setting_in_place_of_its_search(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("extends: paper_tables\ndatasets: {x: {rows: {PETER-USER: {lr: 0.3}, PETER: }}, y: ''}")
+    experiment = read_experiment(str(path), {}, {})
+    (x, y), rows = experiment.datasets.values(), experiment.rows
+    assert x.rows == ["PETER-USER", "PETER"]
+    assert [bool(one.search(rows[name])) for one in (x, y) for name in x.rows] == [False, True, True, True]
+    assert [experiment.config(one, rows["PETER-USER-T"], {}).lr for one in (x, y)] == [0.3, make_config().lr]
+
+
 def test_an_experiment_extends_another(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text(

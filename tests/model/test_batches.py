@@ -118,9 +118,9 @@ def test_the_biases_take_the_weights_only_if_validation_rows_gain():
     assert helped.mean < unweighted.mean == harmed.mean
 
 
-def test_the_critical_tone_goes_to_words_of_low_ratings_whatever_a_lexicon_says():
-    said = [(1.0, "skunky aroma"), (1.0, "golden aroma"), (3.0, "skunky aroma"), (5.0, "skunky aroma")]
-    said += [(5.0, "dark bitter aroma"), (5.0, "golden aroma"), (5.0, "golden aroma")]
+def test_the_critical_tone_goes_to_complaints_that_low_ratings_make():
+    said = [(1.0, "weak aroma"), (1.0, "dark aroma"), (3.0, "weak aroma"), (4.0, "weak aroma")]
+    said += [(5.0, "dark aroma")] * 3
     train = rows(*((n, "a", str(n), rating, "aroma", "aroma", text) for n, (rating, text) in enumerate(said)))
     catalog = build_catalog(Prepared(train, train, train, {}), tiny_config())
 
@@ -128,4 +128,4 @@ def test_the_critical_tone_goes_to_words_of_low_ratings_whatever_a_lexicon_says(
         return training_tones(train, encode(train, catalog, 4), catalog, tiny_config(sentiment_source=source))
 
     assert tones("words").tolist() == [0, 1, 0, 1, 1, 1, 1]
-    assert tones("rating").tolist() == [0, 0, 1, 1, 1, 1, 1]
+    assert tones("sentence").tolist() == tones("rating").tolist() == [0, 0, 1, 1, 1, 1, 1]

@@ -16,6 +16,13 @@ class DataSet:
     settings: Settings
     rows: list[str] | None = None  # None for all
     seeds: int | None = None  # at the most
+    per_row: dict[str, Settings] = field(default_factory=dict)
+
+    def search(self, row: "PlannedRow") -> Grid:
+        """What this data set fixes for a row is not searched."""
+        return {
+            key: values for key, values in row.search.items() if key not in self.per_row.get(row.name, {})
+        }
 
 
 @dataclass
@@ -63,6 +70,6 @@ class Experiment:
             # A baseline's preset must not decode differently from the rows beside it.
             settings = make_config(**settings).decoding_settings() | settings
         for member in line:
-            settings = settings | member.settings | chosen.get(member.name, {})
+            settings |= member.settings | dataset.per_row.get(member.name, {}) | chosen.get(member.name, {})
         config = make_config(**settings | self.overrides)
         return replace(config, seed=config.seed + repeat, given=config.given | {"seed"})

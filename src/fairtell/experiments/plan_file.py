@@ -131,12 +131,9 @@ def _row(name: str, entry: Settings, file: dict[str, Any], above: dict[str, Plan
     if like and start and like != start:
         raise FairtellError("a fine-tuned row is like the row that it starts from. Leave out `like`")
     like, audit = like or start, entry.get("audit", file.get("audit", False))
-    settings = run_settings({key: value for key, value in entry.items() if key not in ROW_KEYS}, ROW_KEYS)
-    if "dataset_path" in settings or "split" in settings:
-        raise FairtellError("rows share their data: set dataset_path and split under `datasets`")
     return PlannedRow(
         name,
-        settings,
+        _row_settings({key: value for key, value in entry.items() if key not in ROW_KEYS}, ROW_KEYS),
         whole_number(entry.get("seeds", file.get("seeds", 1)), "seeds"),
         listed(entry["datasets"]) if "datasets" in entry else None,
         like,
@@ -149,6 +146,13 @@ def _row(name: str, entry: Settings, file: dict[str, Any], above: dict[str, Plan
     )
 
 
+def _row_settings(raw: Settings, also_known: tuple[str, ...] = ()) -> Settings:
+    settings = run_settings(raw, also_known)
+    if "dataset_path" in settings or "split" in settings:
+        raise FairtellError("rows share their data: set dataset_path and split under `datasets`")
+    return settings
+
+
 def _audit_flags(raw: Settings) -> Settings:
     flags = typed_settings(raw)
     if flags.keys() & {"ckpt", "output_path"}:
@@ -159,11 +163,18 @@ def _audit_flags(raw: Settings) -> Settings:
 def _dataset(name: str, entry: Any, rows: dict[str, PlannedRow]) -> DataSet:
     entry = entry if isinstance(entry, dict) else {"dataset_path": entry}
     settings = run_settings({k: value for k, value in entry.items() if k not in DATASET_KEYS}, DATASET_KEYS)
+    named = (
+        entry["rows"] if isinstance(entry.get("rows"), dict) else dict.fromkeys(listed(entry.get("rows", [])))
+    )
+    per_row = {
+        pick(row, rows, "row"): _row_settings(_mapping(own, f"row {row}")) for row, own in named.items()
+    }
     return DataSet(
         name,
         settings,
-        [pick(row, rows, "row") for row in listed(entry["rows"])] if "rows" in entry else None,
+        list(per_row) if "rows" in entry else None,
         whole_number(entry["seeds"], "seeds") if "seeds" in entry else None,
+        per_row,
     )
 
 

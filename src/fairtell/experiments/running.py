@@ -102,7 +102,7 @@ class Runner:
     def _chosen(self, dataset: DataSet, row: PlannedRow) -> Chosen:
         chosen: Chosen = {}
         for member in self.experiment.ancestors(row):
-            if member.search:
+            if dataset.search(member):
                 chosen[member.name] = self._search(dataset, member, chosen)
         return chosen
 
@@ -110,7 +110,7 @@ class Runner:
         """On the first seed. Nothing is chosen until every point has finished or failed."""
         config, trials, waiting, cause = self.experiment.config(dataset, row, chosen), [], False, ""
         by = criterion(row.search_by, config)
-        for point in grid_points(row.search, config):
+        for point in grid_points(dataset.search(row), config):
             job = self._job(dataset, row, chosen | {row.name: point}, 0)
             try:
                 folder = self.store.trained(job)
