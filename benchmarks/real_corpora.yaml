@@ -4,6 +4,9 @@ extends: paper_tables
 rows:
   MF: {search: {factor_reg: [0.5, 2.0]}}
   SVD++: {search: {factor_reg: [0.5, 2.0]}}
+  # Our rows run at their defaults.
+  NETE-USER: {search: false}
+  PETER-USER: {search: false}
 
 datasets:
   ratebeer: data/ratebeer.csv.gz
@@ -16,7 +19,7 @@ datasets:
       SVD++:
       NETE: {lr: 0.005}
       PETER: {lr: 2.0}
-      NETE-USER: {lr: 0.005, epochs: 3}
-      PETER-USER: {lr: 0.005, epochs: 3}
+      NETE-USER: {epochs: 3}
+      PETER-USER: {epochs: 3}
       NETE-USER no debiasing:
   steam: {<<: *larger, dataset_path: data/steam.csv.gz}

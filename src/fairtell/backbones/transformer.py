@@ -60,7 +60,10 @@ class Layer(nn.Cell):
         scores = self.product_transposed(queries, keys) * self.scale
         weights = ops.softmax(scores if mask is None else scores + mask, -1)
         if noise is not None and self.weight_dropout.active:
-            masks = lookup(self.weight_dropout.masks[:, : self.heads * length], noise)
+            pool = self.weight_dropout.masks
+            if pool.shape[1] > self.heads * length:  # even a slice of everything is slow on CPU
+                pool = pool[:, : self.heads * length]
+            masks = lookup(pool, noise)
             weights = weights * masks.reshape(-1, length, self.heads, length).transpose(0, 2, 1, 3)
         attended = self.product(weights, values)
         if length > 1:
