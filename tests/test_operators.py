@@ -82,7 +82,7 @@ def operators(tmp_path_factory):
         graphs = [path.read_text() for path in folder.rglob(pattern)]
         assert len(graphs) >= 6  # the min step, the max step and the export, of each model
         found[stage] = set(re.findall(r"^\s*%\d+\(.*?\) = (?:PrimFunc_)?(\w+)", "\n".join(graphs), re.M))
-        assert {"Adam", "LayerNormGrad", "TanhGrad", "Argmax"} <= found[stage]
+        assert {"Adam", "LayerNorm", "TanhGrad", "Argmax"} <= found[stage]
     return {stage: names - STRUCTURE for stage, names in found.items()}
 
 

@@ -12,7 +12,7 @@ tables/ (CSV and LaTeX) and figures/. Runs that differ only in their seed make o
   --pairs "A vs B,..."   Further pairs, tested overall and in the rare groups.
 
 For an experiment, which goes on where it stopped:
-  --config_path FILE     Or paper_tables, recipe_ablation or debiasing_study.
+  --config_path FILE     Or paper_tables, recipe_ablation, debiasing_study or fairness.
   --dataset_path FILE    Your own data, in place of the experiment's. Several: A,B.
   --rows A,B             Work on these rows only. The tables show all that have finished.
   --datasets A,B         Work on these data sets only.

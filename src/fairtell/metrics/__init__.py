@@ -1,4 +1,4 @@
-"""Scores for sentences and ratings, in plain Python. docs/metrics.md has the definitions."""
+"""Scores for sentences and ratings, in plain Python. docs/reference/metrics.md has the definitions."""
 
 from fairtell.metrics.ratings import rating_scores
 from fairtell.metrics.sentiment import polarity, sentiment_scores

@@ -1,4 +1,4 @@
-"""A synthetic log of hotel reviews whose bias is known. docs/sample.md describes it."""
+"""A synthetic log of hotel reviews whose bias is known. docs/reference/sample.md describes it."""
 
 from fairtell.data.sample.draws import Draw, draw_held_out, draw_training
 from fairtell.data.sample.log import raw_reviews, sample_log
