@@ -104,7 +104,7 @@ max_groups: 10
 quality: length
 removal_reg: 0.1
 fairness_reg: 0.1
-raise_share: 0.6
+raise_share: 0.5
 fairness_steps: null
 fairness_lr: 0.002
 fairness_batch: 16

@@ -1,9 +1,9 @@
 # COFFEE beside its baselines, on the sample's planted gap: fairtell compare --config_path configs/fairness.yaml
 # For your own data, add --dataset_path FILE --attribute COLUMN. docs/fairness.md has the results.
 title: COFFEE and its baselines
-settings: {attribute: group, emsize: 128, rnn_dim: 128, epochs: 4, lr: 0.005, unigram_start: false, min_words: 5}
+settings: {attribute: group, epochs: 4, logged_rows: 0}
 reference: Attribute
-audit: true
+audit: {audit_samples: 4}
 
 rows:
   Raw: {fairness: none}

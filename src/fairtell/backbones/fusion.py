@@ -55,7 +55,8 @@ class Fusion(nn.Cell):
 
     def construct(self, inputs: Tensor, first: Tensor, weights: Group, widths: Widths) -> Group:
         """What `step` gives, for all P packed words. Only the states carry a gradient."""
-        state, steps = first, ()
+        state = first
+        steps: tuple[Group, ...] = ()
         for position, words in enumerate(ops.split(inputs, widths, 0)):
             steps += (self.step(words, state[: widths[position]], weights),)
             state = steps[-1][0]
@@ -79,21 +80,25 @@ class Fusion(nn.Cell):
         by_product = ops.cat((by_state_new * state_new * (1 - reset), kept * replaced, by_state_new), 1)
         mix = add_bias(product(self.gate(opening), self.signs), self.word_side)  # 1 - γ, then γ
 
-        of_gate, of_both, of_product, of_state = (), (), (), None
-        end = state.shape[0]
+        # Gradients, gathered from the last word back to the first.
+        gates: Group = ()
+        boths: Group = ()
+        products: Group = ()
+        of_state, end = None, state.shape[0]
         for width in widths[::-1]:
             start = end - width
             of_following = gradients[0][start:end]
             if of_state is not None:
                 of_following = of_following + _filled(of_state, width)
-            of_gate = ((of_following * apart[start:end]).sum(1, keepdims=True),) + of_gate
-            direct = ops.cat((of_following, of_following), 1) * mix[start:end]
-            of_both = (direct + of_gate[0] * gate_by_both[start:end],) + of_both
-            of_product = (ops.cat(of_both[:1] * 3, 1) * by_product[start:end],) + of_product
-            by_word, by_feature = halves(of_both[0] * update[start:end])
-            of_state, end = product(of_product[0], weights[0]) + by_word + by_feature, start
+            of_gate = (of_following * apart[start:end]).sum(1, keepdims=True)
+            of_both = ops.cat((of_following, of_following), 1) * mix[start:end]
+            of_both = of_both + of_gate * gate_by_both[start:end]
+            of_product = ops.cat((of_both, of_both, of_both), 1) * by_product[start:end]
+            by_word, by_feature = halves(of_both * update[start:end])
+            of_state, end = product(of_product, weights[0]) + by_word + by_feature, start
+            gates, boths, products = (of_gate,) + gates, (of_both,) + boths, (of_product,) + products
 
-        of_gate, of_both, of_product = ops.cat(of_gate, 0), ops.cat(of_both, 0), ops.cat(of_product, 0)
+        of_gate, of_both, of_product = ops.cat(gates, 0), ops.cat(boths, 0), ops.cat(products, 0)
         of_sum = of_gate * gate_by_sum
         of_reset, of_update, _ = thirds(of_product)
         of_weights = (
