@@ -7,6 +7,9 @@ rows:
   # Our rows run at their defaults.
   NETE-USER: {search: false}
   PETER-USER: {search: false}
+  # Cut short, from up to 100 epochs.
+  released preset: {epochs: 4}
+  paper preset: {epochs: 4}
 
 datasets:
   ratebeer: data/ratebeer.csv.gz

@@ -14,9 +14,9 @@ def private_cache(tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep tests that share a trained model on one worker: a file's, and all of tests/fairness."""
+    """Keep tests that share a trained model on one worker: a file's, or a whole folder's."""
     for item in items:
         folder = item.path.parent.name
         item.add_marker(
-            pytest.mark.xdist_group(folder if folder == "fairness" else f"{folder}-{item.path.stem}")
+            pytest.mark.xdist_group(folder if folder in ("fairness", "jobs") else f"{folder}-{item.path.stem}")
         )

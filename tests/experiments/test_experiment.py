@@ -203,6 +203,12 @@ def test_a_data_set_fixes_a_rows_setting_in_place_of_its_search(tmp_path):
     assert [experiment.config(one, rows["PETER-USER-T"], {}).lr for one in (x, y)] == [0.3, make_config().lr]
 
 
+@pytest.mark.parametrize(("fairness", "expected"), [("none", ["lr"]), ("coffee", ["raise_share", "lr"])])
+def test_settings_of_fairness_change_only_fair_runs(fairness, expected):
+    first, second = ({"fairness": fairness, "raise_share": x, "lr": x} for x in (0.5, 0.6))
+    assert differences(first, second) == expected
+
+
 def test_an_experiment_extends_another(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text(

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairtell.config import CALL_KEYS, DECODING_KEYS
+from fairtell.config import CALL_KEYS, DECODING_KEYS, FINE_TUNING_KEYS
 from fairtell.config.defaults import defaults
 from fairtell.data.catalog import Catalog
 from fairtell.data.tables import read_csv
@@ -97,7 +97,9 @@ def read_scored(
 
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:
-    """The settings in which two trainings differ."""
+    """The settings in which two trainings differ. Those of fairness count only where it is on."""
+    if first.get("fairness") == second.get("fairness") == "none":
+        but = (*but, *FINE_TUNING_KEYS, "removal_reg")
     return [
         key
         for key in first
