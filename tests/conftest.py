@@ -18,5 +18,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
         item.add_marker(
-            pytest.mark.xdist_group(folder if folder in ("fairness", "jobs") else f"{folder}-{item.path.stem}")
+            pytest.mark.xdist_group(
+                folder if folder in ("fairness", "jobs") else f"{folder}-{item.path.stem}"
+            )
         )
