@@ -47,7 +47,7 @@ class Nete(Recurrent):
         return self.word_gru.input(inputs)
 
     def joined(self) -> Group:
-        """The weights as `Fusion` takes them."""
+        """The weights as `Fusion` takes them: side by side, and as tensors, not parameters."""
         word, feature, gate = self.word_gru.state, self.feature_gru.state, self.gate
         rows = side_by_side(word.weight.reshape(1, -1), feature.weight.reshape(1, -1))
         bias = side_by_side(word.bias.reshape(1, -1), feature.bias.reshape(1, -1))
