@@ -5,4 +5,4 @@ cd "$ROOT"
 run_python --extra test -m ruff check .
 run_python --extra test -m ruff format --check .
 run_python --extra test -m mypy
-exec_python --extra test -m pytest -n 2 --dist loadgroup "$@"
+exec_python --extra test -m pytest -n 2 --dist loadgroup --no-loadscope-reorder "$@"

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,19 @@ import pytest
 from fairtell.runtime import quieten
 
 quieten()
+gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often takes a tenth of its time
+
+# The slowest groups start first, so that neither worker is left with one at the end.
+SLOWEST = (
+    "jobs",
+    "fairness",
+    "tests-test_operators",
+    "experiments-test_experiment",
+    "model-test_objective",
+    "model-test_backbones",
+    "model-test_release",
+    "tests-test_doctor",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -12,13 +26,14 @@ def private_cache(tmp_path_factory):
     os.environ["FAIRTELL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+def group_of(item):
+    """Tests that share a trained model stay on one worker: a file's, or a whole folder's."""
+    folder = item.path.parent.name
+    return folder if folder in ("fairness", "jobs") else f"{folder}-{item.path.stem}"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep tests that share a trained model on one worker: a file's, or a whole folder's."""
+    items.sort(key=lambda item: (*SLOWEST, group_of(item)).index(group_of(item)))
     for item in items:
-        folder = item.path.parent.name
-        item.add_marker(
-            pytest.mark.xdist_group(
-                folder if folder in ("fairness", "jobs") else f"{folder}-{item.path.stem}"
-            )
-        )
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))

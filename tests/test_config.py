@@ -47,6 +47,11 @@ def test_flags(words, expected):
     assert {key: getattr(config, key) for key in expected} == expected
 
 
+def test_the_releases_checkpoint_flag_is_written_by_train_and_read_by_eval():
+    train, evaluate = (parse(name, ["--checkpoint", "run"]) for name in ("train", "eval"))
+    assert (train.output_path, train.ckpt, evaluate.output_path, evaluate.ckpt) == ("run", "", "", "run")
+
+
 def test_the_seed_moves_the_split_only_for_prepare():
     assert [parse(name, ["--seed", "7"]).split_seed for name in ("prepare", "train")] == [7, 1111]
 

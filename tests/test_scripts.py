@@ -203,7 +203,7 @@ def test_run_tests_adds_the_test_extra_and_keeps_the_venv(bare):
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],
         ["mypy"],
-        ["pytest", "-n", "2", "--dist", "loadgroup", "-k", "a or b"],
+        ["pytest", "-n", "2", "--dist", "loadgroup", "--no-loadscope-reorder", "-k", "a or b"],
     ]
     assert [call["argv"] for call in calls] == expected
     assert {call["cwd"] for call in calls} == {str(bare.root)}

@@ -130,7 +130,7 @@ def describe(metrics: dict[str, Any], name: str) -> str:
 
 def run_eval(config: Config) -> None:
     run = open_run(config.ckpt, config)
-    folder = Path(config.output_path) if config.output_path not in ("", config.ckpt) else run.folder
+    folder = Path(config.output_path or run.folder)
     run.protect(folder / run.config.generated_file_path, "generated_file_path")
     result = evaluate(run, run.load_data())
     save_evaluation(result, folder, run.config)

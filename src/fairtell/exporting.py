@@ -70,9 +70,8 @@ def verify(reloaded: Graph, inputs: list[np.ndarray], ratings: np.ndarray, token
 
 
 def bundle_name(run: Run) -> Path:
-    name, folder = run.config.file_name, run.config.output_path
-    if folder in ("", run.config.ckpt):  # the release's --checkpoint sets both
-        folder = "." if name else str(run.folder)
+    name = run.config.file_name
+    folder = run.config.output_path or ("." if name else run.folder)
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 

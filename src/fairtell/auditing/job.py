@@ -73,7 +73,7 @@ def run_audit(config: Config) -> Findings:
     data = replace(run, config=replace(run.config, given=config.given - {"dataset_path"})).load_data()
     _check(run, data, config)
     found = audit(run, with_attributes(data, run.config))
-    folder = Path(config.output_path) if config.output_path not in ("", config.ckpt) else run.folder
+    folder = Path(config.output_path or run.folder)
     write_json(folder / FINDINGS, found)
     audit_page(folder / PAGE, found)
     print(describe(found))

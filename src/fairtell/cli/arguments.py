@@ -9,6 +9,7 @@ from fairtell.config.schema import KEY_TYPES
 from fairtell.errors import FairtellError
 
 OTHER_SWITCHES = ("cuda", "tables_only")
+WRITERS = ("prepare", "train")
 
 
 def parse(name: str, words: list[str]) -> Config:
@@ -19,6 +20,8 @@ def parse(name: str, words: list[str]) -> Config:
             raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
         flags[key] = bare[0]
     config = make_config(**flags)
+    if config.ckpt == config.output_path:  # the release's --checkpoint: written by train, read by the rest
+        config = replace(config, ckpt="") if name in WRITERS else replace(config, output_path="")
     if name in ("eval", "export"):
         # The file that trained a run may be given again; the run knows which of its settings flags replaced.
         given = {*typed_settings(flags), *(config.given & {*CALL_KEYS, *DECODING_KEYS})}

@@ -53,5 +53,5 @@ def best_biases(train: Examples, valid: Examples, catalog: Catalog) -> Biases:
     def error(biases: Biases) -> float:
         return float(np.mean((biases.predict(valid["user"], valid["item"]) - valid["rating"]) ** 2))
 
-    weighted = (False, True) if "rating_weight" in train and np.ptp(train["rating_weight"]) else (False,)
+    weighted = (False, True) if "rating_weight" in train else (False,)
     return min((fit_biases(train, catalog, *tried) for tried in product(RIDGES, RIDGES, weighted)), key=error)

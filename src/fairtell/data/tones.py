@@ -20,15 +20,14 @@ def training_tones(rows: pd.DataFrame, train: Examples, catalog: Catalog, config
     if config.sentiment_source in ("sentence", "words") and critical.any():
         from fairtell.metrics import polarity
 
-        negative = polarity(rows["sentence"].tolist()) < 0
-        if config.sentiment_source == "sentence":
-            critical &= negative
-        else:
+        ranks = config.sentiment_source == "words"
+        poorer = np.flatnonzero(critical | (ranks & (rating < rating.mean())))
+        worst = poorer[polarity(rows["sentence"].iloc[poorer].tolist()) < 0]
+        if ranks:
             # The lexicon alone takes "dark" and "bitter" for complaints about a beer, so the data's own
             # words rank its choices. As many are kept as there are low ratings.
-            poorer = np.flatnonzero(negative & (critical | (rating < rating.mean())))
-            worst = poorer[np.argsort(rating_by_words(train)[poorer], kind="stable")[: critical.sum()]]
-            critical = np.isin(np.arange(len(rating)), worst)
+            worst = worst[np.argsort(rating_by_words(train)[worst], kind="stable")[: critical.sum()]]
+        critical = np.isin(np.arange(len(rating)), worst)
     return (~critical).astype(np.int32)
 
 

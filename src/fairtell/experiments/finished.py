@@ -97,14 +97,23 @@ def read_scored(
 
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:
-    """The settings in which two trainings differ. Those of fairness count only where it is on."""
-    if first.get("fairness") == second.get("fairness") == "none":
-        but = (*but, *FINE_TUNING_KEYS, "removal_reg")
+    """The settings in which two trainings differ. Those of fairness count only where they are used."""
+    but = (*but, *_unused(first) & _unused(second))
     return [
         key
         for key in first
         if key in second and first[key] != second[key] and key not in (*NOT_TRAINING, *but)
     ]
+
+
+def _unused(settings: dict[str, Any]) -> set[str]:
+    every = {"removal_reg", *FINE_TUNING_KEYS}
+    used = {
+        "adversarial": {"removal_reg"},
+        "balanced": {"quality"},
+        "coffee": {"removal_reg", "fairness_steps"} if settings.get("fairness_steps") == 0 else every,
+    }
+    return every - used.get(settings.get("fairness", ""), set())
 
 
 def read_fairness(folder: Path) -> dict[str, Any] | None:

@@ -45,10 +45,11 @@ class Weights(nn.Cell):
             return rating, text
         return rating**self.power, text**self.power
 
-    def rating_at_start(self, train: Examples) -> np.ndarray:
-        """Each row's rating weight under the initial propensities."""
-        weights = np.minimum(self.unclipped(train, initial(train))[0], self.rating_cap)
-        return weights if self.on_rating else np.ones_like(weights)
+    def at_start(self, train: Examples) -> Examples:
+        """The column "rating_weight" under the initial propensities, if ratings are weighted."""
+        if not self.on_rating:
+            return {}
+        return {"rating_weight": np.minimum(self.unclipped(train, initial(train))[0], self.rating_cap)}
 
     def construct(self, batch: Tensors, p: Three) -> Tensors:
         rating, text = self.unclipped(batch, p)

@@ -26,7 +26,7 @@ def run_train(config: Config) -> Path:
     """Train, or go on training. Returns the run folder."""
     if config.resume and config.overwrite:
         raise FairtellError("--resume keeps a run and --overwrite replaces it. Give only one")
-    if config.ckpt not in ("", config.output_path):  # the release's --checkpoint sets both
+    if config.ckpt:
         raise FairtellError("train does not take --ckpt. Use --init_ckpt to start from one, or --resume true")
     workers, folder = cluster(), output_folder(config)
     if config.resume and (folder / RECORD).is_file():

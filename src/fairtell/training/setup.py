@@ -35,9 +35,8 @@ def set_up(
     train, valid = encode(rows, catalog, config.seq_max_len), encode(data.valid, catalog, config.seq_max_len)
     train |= initial_propensities(rows, train, catalog, config)
     train["tone"] = training_tones(rows, train, catalog, config)
-    with_weights = train | {"rating_weight": Weights(config, catalog, train).rating_at_start(train)}
     model = Recommender(config, catalog)
-    model.prime(with_weights, valid)
+    model.prime(train | Weights(config, catalog, train).at_start(train), valid)
     if weights is not None:
         checkpoint.restore(model.named_weights(), weights, Path(config.init_ckpt))
     imputer = best_biases(train, valid, catalog) if config.estimator_name == "dr" else None
