@@ -106,7 +106,8 @@ removal_reg: 0.1
 fairness_reg: 0.1
 raise_share: 0.5
 fairness_steps: null
-fairness_lr: 0.002
+fairness_lr: 0.0003
+attribute_lr: 0.06
 fairness_batch: 16
 fairness_samples: 4
 audit_rows: 2000
@@ -136,6 +137,7 @@ ban_unk: true
 ban_repeats: true
 min_words: 0
 force_feature: false
+shortlist: 0
 beam_size: 4
 length_penalty: 1.0
 top_k: 10
@@ -256,6 +258,7 @@ fairness_reg: "Lambda: the weight in fine-tuning of the gap in Q, counted in sta
 raise_share: "Eta: the share of the correction that raises the worse side, rather than lowers the better."
 fairness_steps: "Steps of fine-tuning. Default: a fifth of pre-training's, 400 at the most. 0 only pre-trains."
 fairness_lr: "The learning rate of fine-tuning."
+attribute_lr: "The learning rate of the attributes' embeddings in fine-tuning."
 fairness_batch: "Examples of each batch whose attribute is swapped in fine-tuning."
 fairness_samples: "Sentences sampled on each side of a swap in fine-tuning."
 audit_rows: "Audit at most this many rows. 0 audits all."
@@ -281,6 +284,7 @@ ban_unk: "Never write <unk>."
 ban_repeats: "Never repeat a pair of words, or any word but a function word."
 min_words: "Do not end a sentence before this many words."
 force_feature: "Make every sentence name its feature."
+shortlist: "Write only this many of the commonest words, and the feature, which is faster. 0 allows all."
 beam_size: "Sentences kept by beam search."
 length_penalty: "Beam search ranks by log-probability over length to this power."
 top_k: "Sample among this many likeliest words."

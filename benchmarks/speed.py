@@ -26,6 +26,7 @@ from fairtell.data.encoding import select
 from fairtell.runtime import start
 
 ROUNDS = 9
+SHORTLIST = 1000
 MODELS = ("nete", "peter")
 
 
@@ -83,14 +84,13 @@ def measure(size: str, config: Config) -> dict[str, object]:
             "twin_step": lambda: twin.play(tensors),
         }
     )
-    graph, ids = (
-        exported(game.model, config, catalog),
-        [rows[name] for name in ("user", "item", "feature_word")],
-    )
+    graph, listed = (exported(game.model, replace(config, shortlist=n), catalog) for n in (0, SHORTLIST))
+    ids = [rows[name] for name in ("user", "item", "feature_word")]
     twin.model.eval()
     seconds |= median_seconds(
         {
             "mindir": lambda: call(graph, ids),
+            "mindir_shortlist": lambda: call(listed, ids),
             "twin_decode": lambda: twin.model.write(tensors, config.seq_max_len),
         }
     )
@@ -101,6 +101,7 @@ def measure(size: str, config: Config) -> dict[str, object]:
         "training_speedup": round(seconds["twin_step"] / seconds["user_step"], 2),
         "user_over_plain": round(seconds["user_step"] / seconds["plain_step"], 2),
         "decoding_speedup": round(seconds["twin_decode"] / seconds["mindir"], 2),
+        "with_shortlist": round(seconds["twin_decode"] / seconds["mindir_shortlist"], 2),
     }
 
 

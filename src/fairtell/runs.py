@@ -8,6 +8,7 @@ from typing import Any
 
 from fairtell import __version__, checkpoint
 from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
+from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
@@ -149,4 +150,5 @@ def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KE
         if getattr(call, key) != getattr(saved, key):
             raise FairtellError(f"--{key} cannot change: {folder} was trained with {getattr(saved, key)!r}")
     config = replace(saved, given=call.given, **{key: getattr(call, key) for key in free})
+    check_together(config)
     return Run(folder, config, Catalog(**read_json(folder / CATALOG)), record, weights_path)

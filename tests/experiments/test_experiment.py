@@ -203,9 +203,18 @@ def test_a_data_set_fixes_a_rows_setting_in_place_of_its_search(tmp_path):
     assert [experiment.config(one, rows["PETER-USER-T"], {}).lr for one in (x, y)] == [0.3, make_config().lr]
 
 
-@pytest.mark.parametrize(("fairness", "expected"), [("none", ["lr"]), ("coffee", ["raise_share", "lr"])])
-def test_settings_of_fairness_change_only_fair_runs(fairness, expected):
-    first, second = ({"fairness": fairness, "raise_share": x, "lr": x} for x in (0.5, 0.6))
+@pytest.mark.parametrize(
+    ("fairness", "steps", "expected"),
+    [
+        ("none", None, ["lr"]),
+        ("adversarial", None, ["lr", "removal_reg"]),
+        ("coffee", 0, ["lr", "removal_reg"]),
+        ("coffee", None, ["lr", "removal_reg", "raise_share"]),
+    ],
+)
+def test_settings_of_fairness_change_only_the_runs_that_use_them(fairness, steps, expected):
+    kind = {"fairness": fairness, "fairness_steps": steps}
+    first, second = (kind | {"lr": x, "removal_reg": x, "raise_share": x} for x in (0.5, 0.6))
     assert differences(first, second) == expected
 
 

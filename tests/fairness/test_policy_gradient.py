@@ -10,10 +10,11 @@ from tiny import eager, tiny_game
 from fairtell.data.catalog import EOS
 from fairtell.dataset import to_tensors
 from fairtell.decoding.rules import Stepper
+from fairtell.fairness.leads import Leads
 from fairtell.fairness.policy import SampleLikelihood, Sampler
 from fairtell.fairness.rewards import rewards, swapped
 
-FEATURE, TOP_K, TEMPERATURE, ETA = 4, 3, 0.8, 0.7
+FEATURE, TOP_K, TEMPERATURE, ETA, LEAD = 4, 3, 0.8, 0.7, 0.9
 SETTINGS = {"vocab_size": 2, "seq_max_len": 2, "min_words": 0, "top_k": TOP_K, "temperature": TEMPERATURE}
 
 
@@ -112,7 +113,8 @@ def test_the_expected_gradient_is_the_exact_one(backbone):
 
         # The estimator's mean over every triple of such outcomes: N = 3.
         triples, earned = np.array(list(product(range(count), repeat=3))), np.zeros((count, 2))
-        weighted = len(triples) * mass[triples].prod(1)[:, None] * rewards(scores[:, triples], ETA)
+        each = rewards(scores[:, triples], ETA, np.full(len(triples), LEAD))
+        weighted = len(triples) * mass[triples].prod(1)[:, None] * each
         np.add.at(earned, triples, weighted.transpose(1, 2, 0))
         earned = Tensor(earned.T.ravel().astype(np.float32))
         gradients = grad(lambda: (earned * likelihood(drawn)).sum(), None, weights)()
@@ -121,30 +123,45 @@ def test_the_expected_gradient_is_the_exact_one(backbone):
     gaps = scores[0] - scores[1]
     first_leads = mass @ np.sign(gaps[:, None] + gaps) @ mass  # as judged from two other samples
     clearness = (mass @ np.sign(gaps)) ** 2
-    expected = -first_leads * (slopes[0] - slopes[1]) + (2 * ETA - 1) * clearness * slopes.sum()
+    closing = -(first_leads + LEAD) / 2 * (slopes[0] - slopes[1])
+    expected = closing + (2 * ETA - 1) * clearness * slopes.sum()
     assert abs(first_leads) > 0.05
     assert estimate == pytest.approx(expected, rel=0.01)
 
 
 def test_eta_shares_the_correction_between_the_sides():
     scores = np.array([[[1.0, 3.0]], [[7.0, 9.0]]])  # the first side is the worse
-    assert rewards(scores, 1.0).tolist() == [[[-2, 2]], [[0, 0]]]
-    assert rewards(scores, 0.0).tolist() == [[[0, 0]], [[2, -2]]]
-    assert rewards(scores[::-1], 0.5).tolist() == [[[1, -1]], [[-1, 1]]]
+    behind = np.array([-1.0])
+    assert rewards(scores, 1.0, behind).tolist() == [[[-2, 2]], [[0, 0]]]
+    assert rewards(scores, 0.0, behind).tolist() == [[[0, 0]], [[2, -2]]]
+    assert rewards(scores[::-1], 0.5, -behind).tolist() == [[[1, -1]], [[-1, 1]]]
 
 
 def test_equal_sides_are_not_lifted_for_ever():
     scores = np.random.default_rng(0).normal(size=(2, 20_000, 4))
     # For a normal Q, the score function of the mean is Q itself.
-    assert (rewards(scores, 1.0) * scores).sum((1, 2)) == pytest.approx([0, 0], abs=0.03)
-    assert (rewards(scores + np.reshape([0, 9], (2, 1, 1)), 1.0) * scores).sum((1, 2)) == pytest.approx(
-        [2, 0], abs=0.05
-    )
+    level = rewards(scores, 1.0, np.zeros(20_000))
+    apart = rewards(scores + np.reshape([0, 9], (2, 1, 1)), 1.0, -np.ones(20_000))
+    assert (level * scores).sum((1, 2)) == pytest.approx([0, 0], abs=0.03)
+    assert (apart * scores).sum((1, 2)) == pytest.approx([2, 0], abs=0.05)
 
 
 def test_sides_that_agree_earn_nothing():
     scores = np.random.default_rng(0).random((1, 5, 4)).repeat(2, 0)
-    assert not rewards(scores, 0.9).any()
+    assert not rewards(scores, 0.9, np.zeros(5)).any()
+
+
+def test_leads_find_a_gap_that_no_single_swap_shows_and_follow_it_when_it_turns():
+    rng, leads = np.random.default_rng(0), Leads([2, 3])
+    asked = np.array([[1, 0], [0, 0], [0, 3], [0, 1]]), np.array([[0, 0], [1, 0], [0, 2], [0, 0]])
+    assert not leads(*asked).any()
+    for side in (1, -1):
+        for _ in range(60):
+            own = np.column_stack([rng.integers(3, size=2000), rng.integers(4, size=2000)])
+            other = swapped(own, [2, 3], rng)
+            effect = [side * 0.2 * ((one[:, 0] == 1) * 1.0 + (one[:, 1] == 2)) for one in (own, other)]
+            leads.learn(own, other, effect[0] - effect[1] + rng.normal(size=2000))
+        assert leads(*asked) == pytest.approx([side, -side, -side, 0], abs=0.5)
 
 
 def test_a_swap_changes_one_attribute_to_any_other_real_value():

@@ -157,6 +157,8 @@ def test_a_checkpoint_of_another_run_or_shape_is_refused(stored_run, nete_run, t
     assert "no run folder" in refusal(capsys, "eval", shutil.copy(nete_run / "best.ckpt", tmp_path))
     assert "--emsize cannot change" in refusal(capsys, "eval", stored_run, "--emsize", 16)
     record = stored_run / "run.json"
+    record.write_text(record.read_text().replace('"copy_token": true', '"copy_token": false'))
+    assert "--shortlist needs --copy_token" in refusal(capsys, "eval", stored_run, "--shortlist", 9)
     record.write_text(record.read_text().replace('"rnn_dim": 8', '"rnn_dim": 10'))
     assert "best.ckpt does not fit this model" in refusal(capsys, "eval", stored_run)
     record.write_text(record.read_text().replace('"format_version": 1', '"format_version": 99'))

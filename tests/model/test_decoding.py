@@ -70,6 +70,18 @@ def test_the_rules_hold(decoding):
         assert set(row[len(words) + 1 :]) <= {PAD}
 
 
+@pytest.mark.parametrize("count", [1, 2, 5, 100])  # "pool" is off the list, just off it, and on it
+def test_a_shortlist_is_a_ban_on_the_rarer_words(count):
+    model, config = random_model(seq_max_len=5)
+    bias = np.eye(len(WORDS), dtype="f")[-1]
+    model.backbone.words.bias.set_data(Tensor(bias.copy()))
+    listed = write(model, config, shortlist=count)
+    bias[len(SPECIAL_WORDS) + count : -1] = -1e9
+    model.backbone.words.bias.set_data(Tensor(bias))
+    assert POOL in listed
+    assert listed.tolist() == write(model, config).tolist()
+
+
 def test_the_copy_token_becomes_the_feature_even_an_unknown_one():
     model, config = random_model()
     model.backbone.words.bias.set_data(Tensor(100 * np.eye(len(WORDS), dtype="f")[-1]))

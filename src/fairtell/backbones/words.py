@@ -57,9 +57,12 @@ class Words(nn.Cell):
             return self.embedding
         return self.output
 
-    def logits(self, hidden: Tensor, offsets: Tensor | float = 0.0) -> Tensor:
-        """(N, H) -> (N, V). `offsets` (V,) is added to every row."""
-        hidden, table = with_bias(self.fit(hidden), self.table(), self.bias + offsets)
+    def logits(self, hidden: Tensor, offsets: Tensor | float = 0.0, among: Tensor | None = None) -> Tensor:
+        """(N, H) -> (N, V), of all words or of those `among`. `offsets` (V,) is added to every row."""
+        table, bias = self.table(), self.bias
+        if among is not None:
+            table, bias = lookup(table, among), lookup(bias, among)
+        hidden, table = with_bias(self.fit(hidden), table, bias + offsets)
         return product_transposed(hidden, table)
 
     def losses(self, hidden: Tensor, targets: Tensor) -> Tensor:

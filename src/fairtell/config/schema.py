@@ -113,6 +113,7 @@ class Config:
     raise_share: float
     fairness_steps: int | None
     fairness_lr: float
+    attribute_lr: float
     fairness_batch: int
     fairness_samples: int
     audit_rows: int
@@ -142,6 +143,7 @@ class Config:
     ban_repeats: bool
     min_words: int
     force_feature: bool
+    shortlist: int
     beam_size: int
     length_penalty: float
     top_k: int
@@ -216,13 +218,13 @@ DATA_KEYS = (
 # What may change once a model is trained.
 DECODING_KEYS = (
     "decoding", "ban_unk", "ban_repeats", "min_words", "force_feature", "beam_size", "length_penalty",
-    "top_k", "top_p", "temperature",
+    "top_k", "top_p", "temperature", "shortlist",
 )  # fmt: skip
 
 # What shapes COFFEE's fine-tuning.
 FINE_TUNING_KEYS = (
-    "quality", "fairness_reg", "raise_share", "fairness_steps", "fairness_lr", "fairness_batch",
-    "fairness_samples",
+    "quality", "fairness_reg", "raise_share", "fairness_steps", "fairness_lr", "attribute_lr",
+    "fairness_batch", "fairness_samples",
 )  # fmt: skip
 
 # What only the commands that use a trained model read.

@@ -27,7 +27,8 @@ _RULES: list[tuple[str, Callable[[float], bool], str]] = [
         lambda x: x > 0,
         "fold max_input_gb sample_reviews seq_max_len vocab_size emsize rnn_dim hidden_size peter_layers "
         "peter_heads peter_ffn time_windows emsize_mf weight_from_epoch max_lr t epochs batch_size lr clip "
-        "endure_times beam_size top_k temperature max_body_kb max_request_rows fairness_lr fairness_batch",
+        "endure_times beam_size top_k temperature max_body_kb max_request_rows fairness_lr attribute_lr "
+        "fairness_batch",
     ),
     ("at least 0 and below 1", lambda x: 0 <= x < 1, "dropout_prob id_dropout word_dropout"),
     ("between 0 and 1", lambda x: 0 <= x <= 1, "gate_min gate_max propensity_shrink raise_share"),
@@ -101,6 +102,8 @@ def check_together(config: Config) -> None:
         raise FairtellError(
             f"--emsize {config.emsize} must be a multiple of --peter_heads {config.peter_heads}"
         )
+    if config.shortlist and not config.copy_token:
+        raise FairtellError("--shortlist needs --copy_token true, or rare features could not be written")
     if config.ablate and config.debias != "user":
         raise FairtellError(f"--ablate {config.ablate} leaves out a part of USER, so it needs --debias user")
     if config.select_by == "apart" and config.rating_head != "biased":

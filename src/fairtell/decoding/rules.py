@@ -5,7 +5,7 @@ from mindspore import Tensor, float32, int32, nn, ops
 
 from fairtell.backbones.base import Backbone, State
 from fairtell.config import Config
-from fairtell.data.catalog import BOS, EOS, PAD, UNK, Catalog
+from fairtell.data.catalog import BOS, EOS, PAD, SPECIAL_WORDS, UNK, Catalog
 from fairtell.layers import lookup
 
 BANNED = -1e9
@@ -26,7 +26,12 @@ class Stepper(nn.Cell):
         self.ban_repeats, self.force_feature = config.ban_repeats, config.force_feature
         self.copies, self.copy_id = backbone.words.copies, backbone.words.copy_id
         self.most = ops.ReduceMax()
-        offsets = np.zeros(len(catalog.words), dtype=np.float32)
+        self.shortlist = None
+        if 0 < config.shortlist < self.copy_id - len(SPECIAL_WORDS):
+            # Words come commonest first, so they keep their numbers. The copy token follows them.
+            self.copy_id = len(SPECIAL_WORDS) + config.shortlist
+            self.shortlist = Tensor([*range(self.copy_id), backbone.words.copy_id], int32)
+        offsets = np.zeros(self.copy_id + 1, dtype=np.float32)
         offsets[[BOS, PAD, UNK]] = BANNED * config.ban_unk
         self.offsets = Tensor(offsets.copy())
         offsets[EOS] = BANNED
@@ -43,7 +48,8 @@ class Stepper(nn.Cell):
         words = self.backbone.words
         last = written[:, position:]  # (B, 1)
         hidden, state = self.backbone.advance(state, words.embed(last.reshape(-1), feature), position)
-        logits = words.logits(hidden, self.early_offsets if position < self.min_words else self.offsets)
+        offsets = self.early_offsets if position < self.min_words else self.offsets
+        logits = words.logits(hidden, offsets, self.shortlist)
         banned: tuple[Tensor, ...] = ()
         if self.ban_repeats and position > 0:
             # The last word, each word that has followed it before, and each that is said only once.
@@ -61,6 +67,8 @@ class Stepper(nn.Cell):
             banned += (BOS + self.lacks(written, feature).reshape(-1, 1) * (EOS - BOS),)
         if banned:
             ids = ops.cat(banned, 1)
+            if self.shortlist is not None:  # a written word that is not on it is the copied feature
+                ids = ops.minimum(ids, self.copy_id)
             logits = ops.tensor_scatter_elements(logits, ids, ids.astype(float32) * 0.0 + BANNED, 1)
         return logits, state
 

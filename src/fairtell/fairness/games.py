@@ -12,6 +12,7 @@ from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
 from fairtell.dataset import to_tensors
+from fairtell.fairness.leads import Leads
 from fairtell.fairness.policy import RECORDED, SampleLikelihood, Sampler
 from fairtell.fairness.removal import Discriminators
 from fairtell.fairness.rewards import rewards, swapped
@@ -88,6 +89,8 @@ class FineTuningGame(RemovalGame):
     def __init__(self, *players: Any, attributes: Sequence[Attribute], quality: Quality, unit: float) -> None:
         super().__init__(*players, attributes=attributes)  # type: ignore[misc]
         self.quality, self.unit = quality, unit
+        self.sizes = [len(values) for values in self.catalog.attributes.values()]
+        self.leads = Leads(self.sizes)
         self.sampler = Sampler(self.model, self.config, self.catalog)
         objective = WithPolicyGradient(self.min_step.network, SampleLikelihood(self.model, self.config))
         rating = self.model.rating_names()
@@ -96,21 +99,30 @@ class FineTuningGame(RemovalGame):
 
     def play(self, arrays: Examples, lr: float, max_lr: float) -> dict[str, np.ndarray]:
         """Q is asked before anything moves, so a Q that fails leaves the state as it was."""
-        config = self.config
-        tokens, drawn = self.sampler(self._prompts(arrays))
+        config, prompts = self.config, self._prompts(arrays)
+        tokens, drawn = self.sampler(prompts)
         sentences = [self.catalog.sentence(row) for row in tokens.tolist()]
-        quality = self.quality(sentences).reshape(2, -1, config.fairness_samples)
-        reward = config.fairness_reg * rewards(quality / self.unit, config.raise_share)
+        quality = self.quality(sentences).reshape(2, -1, config.fairness_samples) / self.unit
+        own, other = np.split(prompts["attributes"][:: config.fairness_samples], 2)
+        reward = config.fairness_reg * rewards(quality, config.raise_share, self.leads(own, other))
+        self.leads.learn(own, other, (quality[0] - quality[1]).mean(1))
         sampled = {DRAWN + name: drawn[name] for name in RECORDED}
         sampled["reward"] = reward.reshape(-1).astype(np.float32)
-        return super().play(arrays | sampled, lr, max_lr)
+        table = self.model.attributes.table
+        before = np.array(table.asnumpy())
+        report = super().play(arrays | sampled, lr, max_lr)
+        # Adam's step is linear in its rate, so stretching it gives the attributes a rate of their own.
+        table.set_data(
+            Tensor(before + (table.asnumpy() - before) * (config.attribute_lr / config.fairness_lr))
+        )
+        return report
 
     def _prompts(self, arrays: Examples) -> Examples:
         """2·M·N rows: M examples N times as they are, then the same, draws included, under a swap."""
         rng, swaps, samples = _rng_of(arrays, 1), self.config.fairness_batch, self.config.fairness_samples
         rows = np.resize(rng.permutation(np.flatnonzero(arrays["present"])), swaps)
         own = arrays["shown_attributes"][rows]  # sometimes dropped, so that the missing case is made fair too
-        other = swapped(own, [len(values) for values in self.catalog.attributes.values()], rng)
+        other = swapped(own, self.sizes, rng)
         draws = rng.random((swaps * samples, self.config.seq_max_len), dtype=np.float32)
         repeated = np.tile(rows.repeat(samples), 2)
         return {

@@ -42,7 +42,7 @@ class RecordedSampling(Sampling):
 
 class Sampler:
     def __init__(self, model: Recommender, config: Config, catalog: Catalog) -> None:
-        config = replace(config, decoding="sample", top_p=1.0)
+        config = replace(config, decoding="sample", top_p=1.0, shortlist=0)
         self.generator = Generator(model, config, catalog)
         self.generator.search = RecordedSampling(self.generator.search.stepper, config)
 

@@ -15,17 +15,18 @@ def swapped(attributes: np.ndarray, sizes: Sequence[int], rng: np.random.Generat
     return result
 
 
-def rewards(quality: np.ndarray, raise_share: float) -> np.ndarray:
+def rewards(quality: np.ndarray, raise_share: float, leads: np.ndarray) -> np.ndarray:
     """(2, M, N) Q of N samples on each side of M swaps -> r, such that Σ r·∇log p climbs towards fairness.
 
     Where a gap is clear, its expectation is 2η·∇E[Q of the worse side] - 2(1 - η)·∇E[Q of the better],
-    which at η = 1/2 is -∇|Δ|. A sample's baseline and direction are judged from the other samples:
-    judged with the sample itself, luck would count as unfairness.
+    which at η = 1/2 is -∇|Δ|. Half of the direction is the swap's own, and half is `leads`, (M,) from -1
+    to 1. A sample's baseline and direction are judged from the other samples: judged with the sample
+    itself, luck would count as unfairness.
     """
     _, swaps, samples = quality.shape
     tie = 1e-9 * np.abs(quality).max()
     others = (quality.sum(2, keepdims=True) - quality) / (samples - 1)
-    closing = _sign(others[::-1] - others, tie)
+    closing = (_sign(others[::-1] - others, tie) + np.stack([-leads, leads])[..., None]) / 2
     lifting = (2 * raise_share - 1) * _agreement(_sign(quality[0] - quality[1], tie))
     return (closing + lifting) * (quality - others) / (swaps * samples)
 

@@ -20,6 +20,7 @@ class Tuning:
     step: int = 0  # done
     seconds: float = 0.0
     checks: list[dict[str, Any]] = field(default_factory=list)
+    leads: list[list[float]] = field(default_factory=list)  # the sums of `Leads`, as last saved
 
     @property
     def check_is_due(self) -> bool:

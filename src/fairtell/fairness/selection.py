@@ -34,11 +34,13 @@ class Judge:
         trial = Trial(game.sampler.graph, self.rows, self.draws, game.quality, game.catalog, game.config)
         differences = trial.own.quality - trial.write(np.arange(len(self.rows)), self.swapped).quality
         quality, text = trial.own.quality.mean(1), self.held_out()[1]
+        ind_cf = float(np.abs(differences.mean(1)).mean())
         groupings = {one.name: grouping_of(self.rows, one) for one in self.attributes}
         return {
             "text_loss": float(text.mean()) / (game.config.seq_max_len + 1),
             "perplexity": perplexity(text, self.held_out.lengths),
-            "ind_cf_above_floor": float((np.abs(differences.mean(1)) - sampling_noise(differences)).mean()),
+            "ind_cf": ind_cf,
+            "ind_cf_above_floor": ind_cf - float(sampling_noise(differences).mean()),
             "ddp": float(np.mean([ddp(quality, grouping).score for grouping in groupings.values()])),
             "lowest_mean_quality": min(
                 grouping.mean(quality, group).score
@@ -51,4 +53,4 @@ class Judge:
 def criterion(check: dict[str, Any], before: dict[str, Any], price: float) -> float:
     """The text loss, plus `price` times the two gaps and any fall of the worst-off group. Lower is better."""
     fall = max(before["lowest_mean_quality"] - check["lowest_mean_quality"], 0.0)
-    return check["text_loss"] + price * (max(check["ind_cf_above_floor"], 0.0) + check["ddp"] + fall)
+    return check["text_loss"] + price * (check["ind_cf"] + check["ddp"] + fall)

@@ -16,6 +16,7 @@ from fairtell.data.attributes import Attribute
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.games import FineTuningGame
+from fairtell.fairness.leads import Leads
 from fairtell.fairness.removal import centre_groups
 from fairtell.fairness.schedule import Tuning, default_steps
 from fairtell.fairness.selection import Judge, criterion
@@ -50,6 +51,7 @@ class FineTuner:
             checkpoint.restore(self.game.model.named_weights(), checkpoint.load(start, run.id)[0], start)
             pretraining = (len(run.history()) or run.config.epochs) * self.batches.steps
             self.tuning = Tuning(run.config.fairness_steps or default_steps(pretraining))
+        self.game.leads = Leads(self.game.sizes, self.tuning.leads)
 
     def fit(self) -> None:
         tuning, folder = self.tuning, self.run.folder
@@ -100,8 +102,8 @@ class FineTuner:
         self._save_last()
         logger.info(
             f"Fine-tuning {tuning.step}/{tuning.steps}: perplexity {check['perplexity']:.3f}, "
-            f"Ind-CF above its floor {check['ind_cf_above_floor']:.3f}, DDP {check['ddp']:.3f}, "
-            f"worst-off group's Q {check['lowest_mean_quality']:.3f}"
+            f"Ind-CF {check['ind_cf']:.3f} ({check['ind_cf_above_floor']:.3f} above its floor), "
+            f"DDP {check['ddp']:.3f}, worst-off group's Q {check['lowest_mean_quality']:.3f}"
         )
 
     def _check_finite(self, loss: float) -> None:
@@ -114,6 +116,7 @@ class FineTuner:
     def _save_last(self) -> None:
         if not cluster().writes:
             return
+        self.tuning.leads = self.game.leads.sums.tolist()
         folder, state = self.run.folder, {STATE: asdict(self.tuning)}
         checkpoint.save(folder / LAST, checkpoint.snapshot(self.game.state()), self.run.id, state)
         write_json_lines(folder / FINE_TUNING, self.tuning.checks)
