@@ -107,7 +107,7 @@ fairness_reg: 0.1
 raise_share: 0.5
 fairness_steps: null
 fairness_lr: 0.0003
-attribute_lr: 0.06
+attribute_lr: 0.04
 fairness_batch: 16
 fairness_samples: 4
 audit_rows: 2000
@@ -256,7 +256,7 @@ quality: "Q: length, coverage, sum, or module:function from a list of sentences 
 removal_reg: "Weight of confusing the discriminator that reads the attribute off the embeddings."
 fairness_reg: "Lambda: the weight in fine-tuning of the gap in Q, counted in standard deviations of Q."
 raise_share: "Eta: the share of the correction that raises the worse side, rather than lowers the better."
-fairness_steps: "Steps of fine-tuning. Default: a fifth of pre-training's, 400 at the most. 0 only pre-trains."
+fairness_steps: "Steps of fine-tuning. Default: 15% of pre-training's, 400 at the most. 0 only pre-trains."
 fairness_lr: "The learning rate of fine-tuning."
 attribute_lr: "The learning rate of the attributes' embeddings in fine-tuning."
 fairness_batch: "Examples of each batch whose attribute is swapped in fine-tuning."

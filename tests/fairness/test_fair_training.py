@@ -14,6 +14,7 @@ from fairtell.dataset import to_tensors
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.games import FineTuningGame, RemovalGame, WithRemoval
 from fairtell.fairness.removal import centre_groups
+from fairtell.fairness.schedule import Tuning
 from fairtell.inference import HeldOut
 from fairtell.quality import Quality, QualityError
 from fairtell.runs import new_run, read_record
@@ -94,7 +95,7 @@ def test_one_pretraining_serves_another_run(train, coffee_run, coffee_flags, tmp
 
 def test_the_gap_closes_upwards_and_the_best_check_is_kept(coffee_run):
     found = checks(coffee_run)
-    before, kept = found[0], min(found, key=lambda check: check["criterion"])
+    before, kept = found[0], Tuning(80, checks=found).best
     assert before["ddp"] > 0.3
     for check in (kept, found[-1]):
         assert check["ddp"] < 0.7 * before["ddp"]  # `style` has no gap, and adds its noise to both
@@ -102,6 +103,12 @@ def test_the_gap_closes_upwards_and_the_best_check_is_kept(coffee_run):
     assert max(check["lowest_mean_quality"] for check in found) > before["lowest_mean_quality"] + 0.1
     best, last = (weights(coffee_run, name)["attributes.table"] for name in ("best.ckpt", "last.ckpt"))
     assert np.array_equal(best, last) == (kept is found[-1])
+
+
+@pytest.mark.parametrize(("last", "kept"), [(1.05, 2), (1.15, 1), (0.5, 2)])
+def test_an_earlier_step_is_kept_only_if_it_wins_by_more_than_noise(last, kept):
+    found = [{"step": step, "criterion": x, "margin": 0.1} for step, x in enumerate((1.02, 1.0, last))]
+    assert Tuning(2, checks=found).best["step"] == kept
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "peter", "debias": "none", "sentiment_source": "none"}])

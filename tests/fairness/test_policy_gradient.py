@@ -156,7 +156,7 @@ def test_leads_find_a_gap_that_no_single_swap_shows_and_follow_it_when_it_turns(
     asked = np.array([[1, 0], [0, 0], [0, 3], [0, 1]]), np.array([[0, 0], [1, 0], [0, 2], [0, 0]])
     assert not leads(*asked).any()
     for side in (1, -1):
-        for _ in range(60):
+        for _ in range(20):
             own = np.column_stack([rng.integers(3, size=2000), rng.integers(4, size=2000)])
             other = swapped(own, [2, 3], rng)
             effect = [side * 0.2 * ((one[:, 0] == 1) * 1.0 + (one[:, 1] == 2)) for one in (own, other)]

@@ -1,15 +1,15 @@
 """Which values of an attribute have lately raised Q, over all rows.
 
-A row's few samples cannot tell the sign of a small gap. Those of the last ten or so batches together can.
+A row's few samples cannot tell the sign of a small gap. Those of the last few batches together can.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-KEPT_PER_STEP = 0.9
+KEPT_PER_STEP = 0.6  # a longer memory lags, and the gap then swings round zero
 RIDGE = 1.0
-CLEAR_LEAD = 0.05  # in standard deviations of Q
+CLEAR_LEAD = 0.1  # in standard deviations of Q
 
 
 class Leads:

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-# A step costs about three of pre-training's, so a fifth as many keeps this stage the shorter one.
-STEP_SHARE, MOST_STEPS = 0.2, 400
+# A step costs three or four of pre-training's, so this share keeps this stage the shorter one.
+STEP_SHARE, MOST_STEPS = 0.15, 400
 CHECKS = 4
 WARM_UP = 0.1
 
@@ -33,4 +33,6 @@ class Tuning:
 
     @property
     def best(self) -> dict[str, Any]:
-        return min(self.checks, key=lambda check: check["criterion"])
+        """The latest check that none beats by more than noise. The rate falls, so later is steadier."""
+        lowest = min(check["criterion"] for check in self.checks)
+        return [check for check in self.checks if check["criterion"] <= lowest + check.get("margin", 0)][-1]

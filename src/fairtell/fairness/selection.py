@@ -9,12 +9,13 @@ import pandas as pd
 from fairtell.data.attributes import Attribute
 from fairtell.data.encoding import encode
 from fairtell.fairness.games import FineTuningGame
-from fairtell.fairness.measures import ddp, sampling_noise
+from fairtell.fairness.measures import ddp, ddp_by_chance, sampling_noise
 from fairtell.fairness.rewards import swapped
 from fairtell.fairness.trials import Trial, grouping_of, some_rows
 from fairtell.inference import HeldOut, perplexity
 
 CHECKED_ROWS, CHECKED_SAMPLES = 512, 2
+NOISE_IN_FLOORS = 2.5  # a gap by chance is 0.8 standard errors
 
 
 class Judge:
@@ -42,12 +43,18 @@ class Judge:
             "ind_cf": ind_cf,
             "ind_cf_above_floor": ind_cf - float(sampling_noise(differences).mean()),
             "ddp": float(np.mean([ddp(quality, grouping).score for grouping in groupings.values()])),
+            "ddp_floor": float(np.mean([ddp_by_chance(quality, one)[0] for one in groupings.values()])),
             "lowest_mean_quality": min(
                 grouping.mean(quality, group).score
                 for grouping in groupings.values()
                 for group in grouping.compared
             ),
         }
+
+
+def margin(check: dict[str, Any], price: float) -> float:
+    """About two standard errors of the criterion, whose noise is mostly that of the groups' means."""
+    return price * NOISE_IN_FLOORS * check["ddp_floor"]
 
 
 def criterion(check: dict[str, Any], before: dict[str, Any], price: float) -> float:

@@ -19,7 +19,7 @@ from fairtell.fairness.games import FineTuningGame
 from fairtell.fairness.leads import Leads
 from fairtell.fairness.removal import centre_groups
 from fairtell.fairness.schedule import Tuning, default_steps
-from fairtell.fairness.selection import Judge, criterion
+from fairtell.fairness.selection import Judge, criterion, margin
 from fairtell.files import write_json_lines
 from fairtell.quality import Quality, QualityError
 from fairtell.runs import BEST, FINE_TUNING, LAST, PRETRAINED, Run
@@ -92,6 +92,7 @@ class FineTuner:
         self._check_finite(check["text_loss"])
         tuning.checks.append(check)
         check["criterion"] = criterion(check, tuning.checks[0], self.price)
+        check["margin"] = margin(check, self.price)
         if tuning.best is check and cluster().writes:
             checkpoint.save(self.run.folder / BEST, checkpoint.snapshot(model.named_weights()), self.run.id)
         if not tuning.step:  # the model as it came has been judged, and may now change
