@@ -75,7 +75,9 @@ def make_run(folder, skill=0.5, suffix="", **settings):
 def audit(folder, gap, counterfactual=True):
     measures = dict.fromkeys(("ind_cf", "ind_cf_floor", "grp_cf"), gap if counterfactual else None)
     quality = {"a": 8.0, "b": 8.0 - gap}
-    write_json(Path(folder) / "fairness.json", measures | {"ddp": gap, "mean_quality": quality})
+    group = measures | {"ddp": gap, "mean_quality": quality}
+    each = {"group": group, "item style": group | {"ddp": 3 * gap}}
+    write_json(Path(folder) / "fairness.json", group | {"attributes": each})
 
 
 class Commands:

@@ -86,6 +86,7 @@ def test_every_part_is_there(report):
     assert table(report, "sample-table3").set_index("Row").loc[NAME, "Variant of"] == "user"
     assert set(table(report, "sample-predicted-feature")["Feature accuracy"]) == {0.125}
     assert table(report, "sample-fairness").loc[0, ["DDP", "Mean Q: b"]].tolist() == [2, 6]
+    assert table(report, "sample-fairness-item-style").loc[0, "DDP"] == 6
     assert set(table(report, "sample-weights")["Model"]) == {"user", NAME}
     assert table(report, "sample-table4")["Case"].count() == 5
     assert "synthetic" in (report / "report.md").read_text()

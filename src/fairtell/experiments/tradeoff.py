@@ -1,9 +1,11 @@
 """Fairness against text quality, for runs that were audited."""
 
 from itertools import product
+from typing import Any
 
 from fairtell.experiments.corpus import Corpus
 from fairtell.experiments.finished import differences
+from fairtell.experiments.options import slug
 from fairtell.experiments.rows import Row, mean_scores
 from fairtell.report import Block, Cell, Chart, Number, Panel, Series, Table, Text
 from fairtell.report.measures import MEASURES, labels, numbers
@@ -14,6 +16,7 @@ AUDITED = {
     "ind_cf_floor": "Noise floor",
     "grp_cf": "Grp-CF",
     "ddp": "DDP",
+    "ddp_floor": "DDP by chance",
     "probe_accuracy": "Probe accuracy",
 }
 QUALITY = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f")
@@ -22,6 +25,19 @@ QUALITY = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f")
 def fairness_blocks(corpus: Corpus) -> list[Block]:
     models = [row for row in corpus.models if row.sentences and all(run.fairness for run in row.runs)]
     audits = {row: [run.fairness or {} for run in row.runs] for row in models}
+    blocks = [*_subjects(models), *_compared(corpus, audits, "")]
+    # The top level of an audit is its first attribute. Others are shown where every row has them.
+    others = [list(audit.get("attributes", ()))[1:] for seeds in audits.values() for audit in seeds]
+    for name in others[0] if others else ():
+        if all(name in names for names in others):
+            own = {row: [audit["attributes"][name] for audit in seeds] for row, seeds in audits.items()}
+            blocks += _compared(corpus, own, name)
+    return blocks
+
+
+def _compared(corpus: Corpus, audits: dict[Row, list[dict[str, Any]]], attribute: str) -> list[Block]:
+    models, suffix = list(audits), f" for {attribute}" if attribute else ""
+    file = corpus.file(f"fairness-{slug(attribute)}" if attribute else "fairness")
     scores = {
         row: mean_scores(audits[row]) | {key: row.metrics[key].score for key in QUALITY} for row in models
     }
@@ -38,13 +54,12 @@ def fairness_blocks(corpus: Corpus) -> list[Block]:
         for row in models
     ]
     table = Table(
-        corpus.title("Fairness and text quality"),
+        corpus.title(f"Fairness and text quality{suffix}"),
         ["Row", "λ", *AUDITED.values(), *(f"Mean Q: {group}" for group in groups), *labels(QUALITY)],
         rows,
-        "Counterfactual measures are n/a for a model that does not read the attribute. Read "
-        "Ind-CF beside its "
-        "noise floor, and a smaller gap beside each group's mean Q: a gap also closes when both get worse.",
-        corpus.file("fairness"),
+        "Counterfactual measures are n/a for a model that does not read the attribute. Read Ind-CF beside "
+        "its noise floor, and a smaller gap beside each group's mean Q: it also closes when both get worse.",
+        file,
     )
     panels = []
     for quality, gap in product(("bleu_4", "rouge_2_f"), ("ind_cf", "grp_cf", "ddp")):
@@ -61,10 +76,8 @@ def fairness_blocks(corpus: Corpus) -> list[Block]:
         panels.append(
             Panel(f"{label} against {AUDITED[gap]}", f"{AUDITED[gap]} (lower is fairer)", series, label)
         )
-    chart = Chart(
-        corpus.title("Fairness against BLEU and ROUGE over λ"), panels, name=corpus.file("fairness")
-    )
-    return [*_subjects(models), table.without_empty_columns(), chart]
+    chart = Chart(corpus.title(f"Fairness{suffix} against BLEU and ROUGE over λ"), panels, name=file)
+    return [table.without_empty_columns(), chart]
 
 
 def _subjects(rows: list[Row]) -> list[Text]:
@@ -84,7 +97,8 @@ def _subjects(rows: list[Row]) -> list[Text]:
 
 
 def _strength(row: Row) -> float | None:
-    return row.settings.get(STRENGTH) if row.settings["fairness"] == "coffee" else None
+    fine_tuned = row.settings["fairness"] == "coffee" and row.settings["fairness_steps"] != 0
+    return row.settings[STRENGTH] if fine_tuned else None
 
 
 def _families(rows: list[Row]) -> list[list[Row]]:

@@ -82,8 +82,9 @@ def _draw_panel(axes: Any, panel: Panel, labels: list[str]) -> dict[str, Any]:
             (handles[series.label],) = axes.plot(
                 x, series.y, color=colour, linestyle=dashes, marker=MARKERS[index % len(MARKERS)], ms=3.5
             )
-        for mark, *point in zip(series.marks, x, series.y, strict=False):
-            axes.annotate(_short(mark), point, xytext=(3, 4), textcoords="offset points", fontsize=8)
+        for place, (mark, *point) in enumerate(zip(series.marks, x, series.y, strict=False)):
+            offset = (3, -10 if place % 2 else 4)  # neighbours may lie on one another
+            axes.annotate(_short(mark), point, xytext=offset, textcoords="offset points", fontsize=8)
     if any(series.marks for series in panel.series):
         axes.margins(0.15)
     if names:
