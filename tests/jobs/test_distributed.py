@@ -20,7 +20,8 @@ def listening(process):
 
 
 def test_two_workers_on_loopback_match_one(nete_run, training_flags, tmp_path):
-    line, environment = command("distribute", 2, "--output_path", tmp_path, *training_flags)
+    words = ["--output_path", tmp_path, "--logged_rows", 0, *training_flags]
+    line, environment = command("distribute", 2, *words)
     addresses, deadline = set(), time.monotonic() + 400
     with subprocess.Popen(line, env=environment, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
         while process.poll() is None and time.monotonic() < deadline:
