@@ -102,7 +102,7 @@ fairness: none
 attribute: ""
 max_groups: 10
 quality: length
-removal_reg: 0.1
+removal_reg: null
 fairness_reg: 0.1
 raise_share: 0.5
 fairness_steps: null
@@ -253,7 +253,7 @@ fairness: "coffee is the whole method; attribute, adversarial and balanced are i
 attribute: "The protected attribute columns, comma-separated."
 max_groups: "Keep this many of an attribute's commonest values; the rest count as missing. 0 keeps all."
 quality: "Q: length, coverage, sum, or module:function from a list of sentences to their scores."
-removal_reg: "Weight of confusing the discriminator that reads the attribute off the embeddings."
+removal_reg: "Weight of confusing the discriminator that reads the attribute off the embeddings. Default: 0.02 for coffee, 0.1 for adversarial."
 fairness_reg: "Lambda: the weight in fine-tuning of the gap in Q, counted in standard deviations of Q."
 raise_share: "Eta: the share of the correction that raises the worse side, rather than lowers the better."
 fairness_steps: "Steps of fine-tuning. Default: 15% of pre-training's, 400 at the most. 0 only pre-trains."

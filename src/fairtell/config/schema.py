@@ -108,7 +108,7 @@ class Config:
     attribute: str
     max_groups: int
     quality: str
-    removal_reg: float
+    removal_reg: float | None
     fairness_reg: float
     raise_share: float
     fairness_steps: int | None
@@ -177,6 +177,13 @@ class Config:
 
     def decoding_settings(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in DECODING_KEYS}
+
+    @property
+    def removal_weight(self) -> float:
+        """COFFEE gives the attribute an input of its own, so a gentler adversary serves."""
+        if self.removal_reg is None:
+            return 0.02 if self.fairness == "coffee" else 0.1
+        return self.removal_reg
 
     @property
     def id_width(self) -> int:

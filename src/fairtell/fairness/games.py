@@ -70,7 +70,7 @@ class RemovalGame(Game):
         self.discriminators = Discriminators(model, attributes, catalog, config)
         optimizer = Adam(self.discriminators.own_weights(), DISCRIMINATOR_DECAY)
         self.guess_step = GroupStep(self.discriminators, optimizer, MAXIMISE)
-        objective = WithRemoval(self.min_step.network, self.discriminators, config.removal_reg)
+        objective = WithRemoval(self.min_step.network, self.discriminators, config.removal_weight)
         self.min_step = GroupStep(objective, self.min_step.optimizer, MINIMISE, config.clip)
 
     def state(self) -> dict[str, Parameter]:
