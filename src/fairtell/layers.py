@@ -14,6 +14,7 @@ MASK_POOL = 2048
 SMALLEST_PROBABILITY = 1e-35
 
 product, product_transposed = ops.MatMul(), ops.MatMul(transpose_b=True)
+thirds = ops.Split(1, 3)
 add_bias = ops.BiasAdd()  # its gradient is far cheaper than a broadcast add's
 
 
@@ -127,6 +128,16 @@ class RatingMlp(nn.Cell):
         return self.out(x).reshape(-1)
 
 
+def gru_update(of_input: Tensor, of_state: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+    """From the input's and the state's (B, 3H) products: the next state, then the steps that led to it."""
+    input_reset, input_update, input_new = thirds(of_input)
+    state_reset, state_update, state_new = thirds(of_state)
+    reset, update = ops.sigmoid(input_reset + state_reset), ops.sigmoid(input_update + state_update)
+    new = ops.tanh(input_new + reset * state_new)
+    kept = update * (state - new)
+    return new + kept, state_new, reset, update, new, kept
+
+
 class Gru(nn.Cell):
     """PyTorch's GRU cell (rows: reset, update, new), with the input's product apart so it can be batched."""
 
@@ -138,11 +149,7 @@ class Gru(nn.Cell):
         self.state = Linear(width, 3 * width, rng, bound)
         self.input.bias = uniform(rng, 3 * width, bound=bound)
         self.state.bias = uniform(rng, 3 * width, bound=bound)
-        self.thirds = ops.Split(1, 3)
 
     def construct(self, projected: Tensor, state: Tensor) -> Tensor:
         """`projected` is self.input(x): (B, 3H). `state` is (B, H)."""
-        input_reset, input_update, input_new = self.thirds(projected)
-        state_reset, state_update, state_new = self.thirds(self.state(state))
-        new = ops.tanh(input_new + ops.sigmoid(input_reset + state_reset) * state_new)
-        return new + ops.sigmoid(input_update + state_update) * (state - new)
+        return gru_update(projected, self.state(state), state)[0]

@@ -10,11 +10,11 @@ import numpy as np
 from mindspore import Tensor, float32, nn, ops
 
 from fairtell.data.packing import Widths
-from fairtell.layers import add_bias, product, product_transposed
+from fairtell.layers import add_bias, gru_update, product, product_transposed, thirds
 
 Group = tuple[Tensor, ...]
 
-halves, thirds = ops.Split(1, 2), ops.Split(1, 3)
+halves = ops.Split(1, 2)
 over_rows = ops.MatMul(transpose_a=True)  # Σ over rows of their outer products
 
 
@@ -35,14 +35,8 @@ class Fusion(nn.Cell):
 
     def step(self, inputs: Tensor, state: Tensor, weights: Group) -> Group:
         """The next state and the gate's sigmoid, then what the backward pass needs."""
-        input_reset, input_update, input_new = thirds(inputs)
-        state_reset, state_update, state_new = thirds(
-            add_bias(product_transposed(state, weights[0]), weights[1])
-        )
-        reset, update = ops.sigmoid(input_reset + state_reset), ops.sigmoid(input_update + state_update)
-        new = ops.tanh(input_new + reset * state_new)
-        kept = update * (ops.cat((state, state), 1) - new)
-        both = new + kept
+        of_state = add_bias(product_transposed(state, weights[0]), weights[1])
+        both, state_new, reset, update, new, kept = gru_update(inputs, of_state, ops.cat((state, state), 1))
         inner = ops.tanh(add_bias(product_transposed(both, weights[2]), weights[3]))
         opening = ops.sigmoid(add_bias(product_transposed(inner, weights[4]), weights[5]))  # (B, 1)
         by_word, by_feature = halves(both)
