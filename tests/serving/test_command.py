@@ -36,7 +36,7 @@ def test_recommendations_are_a_line_each(explain, explainer):
 
 def test_a_table_as_a_spreadsheet_saves_it(explain, tmp_path):
     path = tmp_path / "pairs.csv"
-    path.write_text("User ID;Hotel;Feature\r\n007;hotel2;Rooms\r\n\r\nu1;hotel2;\r\n", encoding="utf-16")
+    path.write_text('User ID;Hotel;Feature\r\n007;hotel2;Rooms\r\n\r\n="u1";hotel2;\r\n', encoding="utf-16")
     answers = json.loads(explain("--input_path", path, "--feature", "staff", "--json"))
     assert [(a["user"], a["feature"], a["cold_start"]) for a in answers] == [
         ("007", "room", True),

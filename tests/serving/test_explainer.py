@@ -100,7 +100,7 @@ def test_a_fair_model_takes_its_attribute_and_an_unknown_feature_is_copied():
         calls = recording(answerer)
         forms = ["b", "B", "group=b", {"Group": "b"}, "a", None, "martian"]
         rows = [{"user": "u1", "item": "hotel2", "feature": "helipad", "attribute": form} for form in forms]
-        answers = Explainer(answerer).explain_many([*rows, {**rows[5], "group": "b"}])
+        answers = Explainer(answerer).explain_many([*rows, {**rows[5], "Group": "b"}])
         assert calls[0][3][:, 0].tolist() == [1, 1, 1, 1, 0, 2, 2, 1]
         assert ["attribute" in answer["unknown"] for answer in answers] == [False] * 6 + [True, False]
         assert all("helipad" in answer["explanation"] for answer in answers) and (calls[0][2] == UNK).all()

@@ -81,15 +81,11 @@ def _read_questions(path: Path, config: Config) -> pd.DataFrame:
 
 
 def _explain_table(answerer: Answerer, table: pd.DataFrame, config: Config) -> list[Answer]:
-    """--feature and --attribute stand in where a row has none."""
     reader, questions = answerer.reader, []
-    fallback = reader.attributes(config.attribute)
+    fallback = reader.attributes(config.attribute)  # here, so that its fault is the flag's and no row's
     for number, row in zip(table.index, table.to_dict("records"), strict=True):
         try:
-            named = reader.attributes(row.get("attribute"))
-            attributes = {name: row.get(name) or named[name] or value for name, value in fallback.items()}
-            feature = row.get("feature") or config.feature
-            questions.append(reader.question(row["user"], row["item"], feature, attributes))
+            questions.append(reader.row(row, config.feature, fallback))
         except BadField as error:
             raise FairtellError(f"{config.input_path}, row {number}: {error}") from None
     return answerer.explain(questions)

@@ -9,7 +9,8 @@ import pandas as pd
 from fairtell.data.catalog import COPY_WORD, SPECIAL_WORDS, Catalog
 from fairtell.data.extraction.scanning import plain_feature
 from fairtell.data.habits import Habits
-from fairtell.data.reading.names import excerpt, listing
+from fairtell.data.reading.names import excerpt, listing, name_key
+from fairtell.data.reading.rows import bare_id
 from fairtell.data.reading.table import cell_text
 from fairtell.errors import FairtellError
 
@@ -46,6 +47,13 @@ def as_text(field: str, value: Any, required: bool = False) -> str:
     return text
 
 
+def cell(row: Mapping[Any, Any], name: str) -> Any:
+    """`Age Group` stands for `age_group`, as it does in a review file."""
+    if name in row:
+        return row[name]
+    return next((value for key, value in row.items() if name_key(str(key)) == name_key(name)), None)
+
+
 class QuestionReader:
     def __init__(self, catalog: Catalog, habits: Habits) -> None:
         self.catalog = catalog
@@ -59,7 +67,8 @@ class QuestionReader:
         }
 
     def question(self, user: Any, item: Any, feature: Any = None, attribute: Any = None) -> Question:
-        user, item = as_text("user", user, required=True), as_text("item", item, required=True)
+        user = bare_id(as_text("user", user, required=True))
+        item = bare_id(as_text("item", item, required=True))
         written, feature_known = self._feature(as_text("feature", feature))
         attributes = self.attributes(attribute)
         known = {
@@ -70,13 +79,14 @@ class QuestionReader:
         }
         return Question(user, item, written, attributes, [name for name in known if not known[name]])
 
-    def row(self, row: Mapping[str, Any]) -> Question:
-        """Attributes may also stand in columns of their own. Other columns are ignored."""
+    def row(self, row: Mapping[str, Any], feature: str = "", attribute: Attribute = None) -> Question:
+        """Attributes may also stand in columns of their own. The arguments stand in where a row has none."""
         if not isinstance(row, Mapping):
             raise FairtellError(f"expected a mapping with user and item, not {type(row).__name__}")
-        columns = {name: row[name] for name in self.catalog.attributes if name in row}
-        attribute = columns or row.get("attribute")
-        return self.question(row.get("user"), row.get("item"), row.get("feature"), attribute)
+        named, fallback = self.attributes(cell(row, "attribute")), self.attributes(attribute)
+        values = {name: as_text(name, cell(row, name)) or named[name] or fallback[name] for name in named}
+        feature = as_text("feature", cell(row, "feature")) or feature
+        return self.question(cell(row, "user"), cell(row, "item"), feature, values)
 
     def _feature(self, text: str) -> tuple[str, bool]:
         if len(text) > MAX_FEATURE_CHARS:

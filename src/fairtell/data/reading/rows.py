@@ -77,7 +77,7 @@ def _parsed(columns: Columns, config: Config) -> dict[str, np.ndarray]:
     if times is not None:
         values["time"] = times
     for role in ("user", "item"):
-        values[role] = np.array([_bare_id(value) for value in text[role]], dtype=object)
+        values[role] = np.array([bare_id(value) for value in text[role]], dtype=object)
     values["rating"] = parse_ratings(
         text["rating"], lambda value: columns.table.place(columns.numbers[text["rating"].index(value)])
     )
@@ -89,7 +89,7 @@ def _parsed(columns: Columns, config: Config) -> dict[str, np.ndarray]:
     return values
 
 
-def _bare_id(value: str) -> str:
+def bare_id(value: str) -> str:
     """`="007"` is how exports keep a spreadsheet from eating the zeros."""
     return value[2:-1] if value.startswith('="') and value.endswith('"') else value
 
