@@ -61,11 +61,20 @@ def compile_graphs():
     from tiny import make_config, start, tiny_game
 
     start(make_config())
+    from fairtell.data.attributes import find_attributes
     from fairtell.decoding import Generator
     from fairtell.exporting import dynamic_inputs
+    from fairtell.fairness.games import FineTuningGame
+    from fairtell.quality import Quality
 
-    for model in ("nete", "peter"):
-        tiny = tiny_game(model=model, seq_max_len=2, min_words=1, force_feature=True)
+    # COFFEE's fine-tuning holds all of USER's steps, and adds its own.
+    fair = {"model": "nete", "fairness": "coffee", "attribute": "group"}
+    for settings in (fair, {"model": "peter", "decoding": "beam", "shortlist": 20}):
+        tiny = tiny_game(seq_max_len=2, min_words=1, force_feature=True, **settings)
+        if settings is fair:
+            players = (tiny.model, tiny.config, tiny.catalog, tiny.batches.examples, tiny.batches.widths)
+            attributes, quality = find_attributes(tiny.data, tiny.config), Quality("length", {})
+            tiny.game = FineTuningGame(*players, attributes=attributes, quality=quality, unit=1.0)
         tiny.game.play(tiny.batch, 0.1, 0.1)
         generator = Generator(tiny.model, tiny.config, tiny.catalog)
         generator.compile(*dynamic_inputs(tiny))
@@ -80,9 +89,9 @@ def operators(tmp_path_factory):
     found = {}
     for stage, pattern in (("written", "*_validate_*.ir"), ("lowered", "graph_build_*.ir")):
         graphs = [path.read_text() for path in folder.rglob(pattern)]
-        assert len(graphs) >= 6  # the min step, the max step and the export, of each model
+        assert len(graphs) >= 8  # each model's two steps and export; COFFEE's sampler and discriminator
         found[stage] = set(re.findall(r"^\s*%\d+\(.*?\) = (?:PrimFunc_)?(\w+)", "\n".join(graphs), re.M))
-        assert {"Adam", "LayerNorm", "TanhGrad", "Argmax"} <= found[stage]
+        assert {"Adam", "LayerNorm", "TanhGrad", "Argmax", "TopK"} <= found[stage]
     return {stage: names - STRUCTURE for stage, names in found.items()}
 
 

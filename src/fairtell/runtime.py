@@ -60,6 +60,12 @@ def _set_threads(count: int) -> None:
         mindspore.device_context.cpu.op_tuning.threads_num(count)
 
 
+def card_count(target: str) -> int:
+    import mindspore
+
+    return int(getattr(mindspore.device_context, target.lower()).device_count())
+
+
 def _use(target: str, device_id: int) -> str | None:
     """Switch to the device, or say why not."""
     import mindspore
@@ -68,8 +74,8 @@ def _use(target: str, device_id: int) -> str | None:
     try:
         if not context.is_available():
             return CURES[target]
-        if device_id >= context.device_count():
-            return f"there is no card {device_id}, only {context.device_count()}; choose another --device_id"
+        if device_id >= card_count(target):
+            return f"there is no card {device_id}, only {card_count(target)}; choose another --device_id"
         mindspore.set_device(target, device_id)
     except (RuntimeError, ValueError):
         return CURES[target]

@@ -6,9 +6,12 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
+import pytest
 from tiny import command
 
 from fairtell import checkpoint
+from fairtell.cli import distribute
+from fairtell.errors import FairtellError
 
 
 def listening(process):
@@ -17,6 +20,21 @@ def listening(process):
         for child in psutil.Process(process.pid).children(recursive=True):
             addresses |= {c.laddr.ip for c in child.net_connections() if c.status == psutil.CONN_LISTEN}
     return addresses
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"device_target": "GPU"}, "2 workers need GPU cards 0 to 1, and this machine has 1"),
+        ({"fairness": "coffee", "attribute": "group"}, "runs on one worker"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_a_worker_starts(monkeypatch, flags, message):
+    monkeypatch.setattr(distribute, "start", lambda config: config)
+    monkeypatch.setattr(distribute, "card_count", lambda target: 1)
+    monkeypatch.setattr(distribute, "_launch", None)
+    with pytest.raises(FairtellError, match=message):
+        distribute.run_distribute(flags, [])
 
 
 def test_two_workers_on_loopback_match_one(nete_run, training_flags, tmp_path):

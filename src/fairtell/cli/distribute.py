@@ -14,7 +14,7 @@ import fairtell
 from fairtell.config import Config, make_config
 from fairtell.config.values import check_workers
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.runtime import start
+from fairtell.runtime import card_count, start
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_WORKERS = 2
@@ -31,7 +31,9 @@ def run_distribute(flags: dict[str, str], bare: list[str]) -> None:
     flags = flags | {"dataset_path": bare[0]} if bare else flags
     config = start(make_config(**flags))
     logs = _check(config, workers) / "workers"
-    train = [f"--{key}={value}" for key, value in (flags | {"device_target": config.device_target}).items()]
+    # A worker that fell back to the CPU alone would leave the others waiting.
+    flags = flags | {"device_target": config.device_target, "strict_device": "true"}
+    train = [f"--{key}={value}" for key, value in flags.items()]
     _launch(["python", "-m", "fairtell", "train", *train], workers, logs)
 
 
@@ -41,6 +43,12 @@ def _check(config: Config, workers: int) -> Path:
     from fairtell.training.folder import check_free, output_folder
 
     check_workers(config, workers)
+    target, last = config.device_target, config.device_id + workers - 1
+    if target != "CPU" and last >= card_count(target):
+        raise FairtellError(
+            f"{workers} workers need {target} cards {config.device_id} to {last}, and this machine has "
+            f"{card_count(target)}. Give fewer workers, or use `fairtell train`"
+        )
     folder = output_folder(config)
     if not config.resume:
         check_free(folder, config)

@@ -92,6 +92,8 @@ def convert(key: str, value: Any) -> Any:
 def check_workers(config: Config, workers: int) -> None:
     if config.batch_size % workers:
         raise FairtellError(f"--batch_size {config.batch_size} must be a multiple of the {workers} workers")
+    if workers > 1 and config.fairness in ("adversarial", "coffee"):
+        raise FairtellError(f"--fairness {config.fairness} runs on one worker. Use `fairtell train`")
 
 
 def check_together(config: Config) -> None:
