@@ -1,7 +1,7 @@
 # COFFEE beside its baselines, on the sample's planted gap: fairtell compare --config_path configs/fairness.yaml
 # For your own data, add --dataset_path FILE --attribute COLUMN. docs/fairness.md has the results.
 title: COFFEE and its baselines
-settings: {attribute: group, epochs: 4, logged_rows: 0}
+settings: {attribute: group, logged_rows: 0}
 reference: Attribute
 audit: {audit_samples: 4}
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
+from fairtell.data.attributes import filled_in, find_attributes
 from fairtell.data.catalog import Catalog, tokens_of
 from fairtell.data.encoding import encode
 from fairtell.data.habits import learn_habits
@@ -52,8 +53,10 @@ def references(rows: pd.DataFrame, catalog: Catalog, config: Config) -> list[str
 
 
 def evaluate(run: Run, data: Prepared) -> Evaluation:
-    config, catalog, rows = run.config, run.catalog, data.tables[run.config.split]
-    model = run.load_model()
+    config, catalog = run.config, run.catalog
+    if catalog.attributes:
+        data = filled_in(data, find_attributes(data, config, catalog))
+    model, rows = run.load_model(), data.tables[config.split]
     examples, generator = encode(rows, catalog, config.seq_max_len), Generator(model, config, catalog)
 
     def write_about(features: list[str]) -> tuple[np.ndarray, list[str]]:

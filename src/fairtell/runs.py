@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ from fairtell.data.prepared import Prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
 from fairtell.files import check_version, read_json, sha256, write_json
 from fairtell.model import Recommender
+from fairtell.quality import BUILT_IN
+
+logger = logging.getLogger("fairtell")
 
 FORMAT_VERSION = 1
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
@@ -55,6 +59,13 @@ class Run:
                 )
         return path
 
+    def check_quality_is_asked_for(self) -> None:
+        if self.config.quality not in BUILT_IN and "quality" not in self.config.given:
+            raise FairtellError(
+                f"{self.folder} was trained with --quality {self.config.quality}, and code is not run on a "
+                "folder's word alone. Give that flag again, or --quality length"
+            )
+
     def history(self) -> list[dict[str, Any]]:
         try:
             return [
@@ -65,6 +76,9 @@ class Run:
 
     def load_model(self) -> Recommender:
         arrays, _ = checkpoint.load(self.weights_path, self.id)
+        if not self.record["finished"]:
+            risk = ", so it may not be fair yet" if self.config.fairness == "coffee" else ""
+            logger.warning(f"{self.folder} has not finished training{risk}. Go on with `train --resume true`")
         model = Recommender(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)
         return model

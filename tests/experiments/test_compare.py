@@ -16,6 +16,7 @@ from tiny import command
 
 from fairtell.cli import main
 from fairtell.experiments import processes
+from fairtell.experiments.folders import read_rows
 from fairtell.experiments.gains import mean_gain, relative_gain
 from fairtell.experiments.popularity import popularity_groups
 from fairtell.metrics.intervals import RowMetric
@@ -190,3 +191,12 @@ def test_a_run_without_scores_is_evaluated_first(tmp_path, monkeypatch):
     for _ in range(2):
         assert main(["compare", str(tmp_path / "run"), "--output_path", str(tmp_path)]) == 0
     assert calls == ["eval"]
+
+
+@pytest.mark.parametrize(("split", "kept"), [("test", True), ("valid", False)])
+def test_an_audit_of_other_rows_is_left_out(runs, tmp_path, caplog, split, kept):
+    folder = shutil.copytree(runs / "plain", tmp_path / "plain")
+    found = json.loads((folder / "fairness.json").read_text())
+    (folder / "fairness.json").write_text(json.dumps(found | {"about": {"split": split}}))
+    ((run,),) = read_rows([str(folder)], {}).values()
+    assert (run.fairness is not None) == kept == ("is left out" not in caplog.text)

@@ -26,7 +26,7 @@ def coffee_flags(tmp_path_factory):
     data = obtain(config)
     save_prepared(Prepared(*map(planted, data.tables.values()), data.stats), folder)
     fairness = {"fairness": "coffee", "attribute": "group,style", "fairness_steps": 80, "fairness_reg": 10}
-    rates = {"epochs": 8, "endure_times": 8, "lr": 0.05, "fairness_lr": 0.03}
+    rates = {"epochs": 8, "endure_times": 8, "lr": 0.05, "fairness_lr": 0.03, "removal_reg": 0.1}
     return {key: getattr(config, key) for key in config.given} | fairness | rates | {"dataset_path": folder}
 
 

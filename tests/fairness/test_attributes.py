@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tiny import tiny_data
 
 from fairtell.config import make_config
-from fairtell.data.attributes import find_attributes
+from fairtell.data.attributes import filled_in, find_attributes
 from fairtell.data.attributes_file import with_attributes
 from fairtell.data.balancing import balanced_rows, balancing_weights
-from fairtell.data.prepared import Prepared
+from fairtell.data.prepared import Prepared, save_prepared
 from fairtell.errors import FairtellError
 
 
@@ -32,6 +33,11 @@ def test_a_missing_value_is_a_group_of_its_own_and_no_change():
     assert [age.labels[group] for group in age.groups("abcd")] == ["o", "y", "(missing)", "(missing)"]
 
 
+def test_a_value_given_once_holds_for_all_of_its_owners_rows():
+    data = data_with(age="o  y  ")
+    assert "".join(filled_in(data, find(data, "age")).train["age"]) == "ooyy"
+
+
 def test_only_the_commonest_values_are_kept():
     (style,) = find(data_with(style="rqrqrp"), "style", max_groups=2)
     assert style.values == ["q", "r"]
@@ -43,6 +49,7 @@ def test_only_the_commonest_values_are_kept():
     [
         (data_with(age="ooyoyy"), r"changes within user 'b' \('y', 'o'\)"),
         (data_with(items="uvwxyz", age="ooyoyy"), "changes within user 'b'"),
+        (data_with(users="aabbccd", items="pqrstuu", age="oyooyyy"), "changes within user 'a'"),
         (data_with(age="oo  oo"), "only the value 'o'"),
         (data_with(age="      "), "has no value"),
         (data_with(style="pqpqpr"), "age is not in the data, which has: style"),
@@ -60,6 +67,13 @@ def test_a_column_that_the_run_lacks_is_looked_up_in_a_file(tmp_path):
     assert with_attributes(data_with(), config).train["age"].tolist() == ["old", "", "", "young", "", ""]
     with pytest.raises(FairtellError, match="none of the run's reviews"):
         with_attributes(data_with(users="eeffgg"), config)
+
+
+def test_a_prepared_folders_own_columns_are_no_attributes(tmp_path):
+    save_prepared(tiny_data(), tmp_path)
+    config = make_config(attribute="item", dataset_path=str(tmp_path))
+    with pytest.raises(FairtellError, match="item is not in the data, which has: group"):
+        find_attributes(with_attributes(tiny_data(), config), config)
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)

@@ -5,13 +5,13 @@ import pytest
 
 from fairtell.auditing import run_audit
 from fairtell.config import make_config
-from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import encode
 from fairtell.decoding import Generator
 from fairtell.errors import FairtellError
 from fairtell.inference import generate, graph_inputs
 from fairtell.runs import open_run
 from fairtell.runtime import start
+from fairtell.training import run_train
 
 
 def audited(run, folder, **flags):
@@ -34,6 +34,7 @@ def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys):
     assert mean == pytest.approx(found["mean_quality"]["a"])
     assert all(one["swapped_to"] != one["group"] for one in style["examples"])
     assert "Under the swap" in page
+    assert found["about"]["checkpoint"] == "pretrained.ckpt"
     assert "<td>&lt;b&gt;</td>" in page
     assert "attribute withheld" in capsys.readouterr().out
 
@@ -53,11 +54,6 @@ def test_a_model_that_reads_none_and_its_greedy_sentences(raw_run, tmp_path):
     assert {one["sentence"] for one in found["searched"]["examples"]} <= set(greedy["sentence"])
 
 
-def test_the_catalog_that_a_bundle_carries_names_values_and_not_who_has_them(coffee_run):
-    catalog = Catalog(**json.loads((coffee_run / "catalog.json").read_text()))
-    assert catalog.attributes == {"group": ["a", "b"], "style": ["<b>", "inn", "spa"]}
-
-
 def test_an_audit_needs_an_attribute(raw_run, tmp_path):
     with pytest.raises(FairtellError, match=r"needs --attribute COLUMN\. The run's data has: group"):
         audited(raw_run, tmp_path)
@@ -70,3 +66,14 @@ def test_code_named_by_a_run_folder_is_not_run_unasked(coffee_run, tmp_path):
     (run / "run.json").write_text(json.dumps(record))
     with pytest.raises(FairtellError, match="Give that flag again"):
         audited(run, tmp_path)
+    with pytest.raises(FairtellError, match="Give that flag again"):
+        run_train(make_config(init_ckpt=run, output_path=tmp_path / "next"))
+
+
+def test_an_unfinished_run_says_that_it_may_not_be_fair(coffee_run, caplog):
+    run = open_run(coffee_run, make_config())
+    run.load_model()
+    assert not caplog.text
+    run.record["finished"] = False
+    run.load_model()
+    assert "may not be fair yet" in caplog.text

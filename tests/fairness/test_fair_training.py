@@ -21,10 +21,11 @@ from fairtell.runs import new_run, read_record
 from fairtell.runtime import start
 from fairtell.train_step import MINIMISE, Adam, GroupStep
 from fairtell.training import run_train
+from fairtell.training.folder import output_folder
 from fairtell.training.setup import set_up
 from fairtell.training.trainer import Trainer
 from fairtell.training.validation import Validator
-from fairtell.training.warm_start import starting_weights
+from fairtell.training.warm_start import open_source, starting_weights
 
 
 def weights(folder, name="last.ckpt"):
@@ -91,6 +92,13 @@ def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
 def test_one_pretraining_serves_another_run(train, coffee_run, coffee_flags, tmp_path):
     train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
     assert_same(tmp_path, coffee_run)
+
+
+def test_a_new_run_keeps_its_sources_fine_tuning_settings_but_not_its_steps(coffee_run):
+    call = make_config(init_ckpt=coffee_run / "pretrained.ckpt", raise_share=0.9)
+    config = open_source(call).config
+    assert (config.fairness_reg, config.raise_share, config.fairness_steps) == (10, 0.9, None)
+    assert output_folder(call).name == f"{coffee_run.name}-tuned"
 
 
 def test_the_gap_closes_upwards_and_the_best_check_is_kept(coffee_run):

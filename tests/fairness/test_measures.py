@@ -67,8 +67,8 @@ def test_the_probe_finds_linear_and_other_traces_and_invents_none():
 
 
 def test_selection_sees_all_three_traps():
-    before = {"text_loss": 1.0, "ind_cf_above_floor": 4.0, "ddp": 4.0, "lowest_mean_quality": 6.0}
-    fair = before | {"text_loss": 1.1, "ind_cf_above_floor": 0.0, "ddp": 0.0}
+    before = {"text_loss": 1.0, "ind_cf": 4.0, "ddp": 4.0, "lowest_mean_quality": 6.0}
+    fair = before | {"text_loss": 1.1, "ind_cf": 0.0, "ddp": 0.0}
     for worse in (before, fair | {"ddp": 4.0}, fair | {"lowest_mean_quality": 3.0}):
         assert criterion(fair, before, 0.1) < criterion(worse, before, 0.1)
     assert criterion(fair | {"ind_cf_above_floor": -1.0}, before, 0.1) == criterion(fair, before, 0.1)

@@ -10,7 +10,7 @@ from fairtell.auditing.findings import Findings
 from fairtell.auditing.page import audit_page, describe
 from fairtell.backbones import BACKBONES
 from fairtell.config import Config
-from fairtell.data.attributes import find_attributes
+from fairtell.data.attributes import filled_in, find_attributes
 from fairtell.data.attributes_file import with_attributes
 from fairtell.data.prepared import Prepared
 from fairtell.decoding import Generator
@@ -19,7 +19,7 @@ from fairtell.evaluation import references
 from fairtell.fairness.trials import Trial, some_rows
 from fairtell.files import write_json
 from fairtell.metrics import quick_scores
-from fairtell.quality import BUILT_IN, Quality
+from fairtell.quality import Quality
 from fairtell.runs import USE_KEYS, Run, open_run
 
 FORMAT_VERSION = 1
@@ -31,6 +31,7 @@ def audit(run: Run, data: Prepared) -> Findings:
     """The top level describes the first attribute; "attributes" holds the same for each."""
     config, catalog = run.config, run.catalog
     attributes = find_attributes(data, config, catalog)
+    data = filled_in(data, attributes)
     quality, model = Quality(config.quality, catalog.forms), run.load_model()
     written_by_people = some_rows(data.train, DATA_ROWS)
     their_quality = quality(written_by_people["sentence"].tolist())
@@ -58,12 +59,13 @@ def audit(run: Run, data: Prepared) -> Findings:
     generated, mentions = served.own.sentences[:, 0].tolist(), rows["mention"].tolist()
     about = {key: getattr(config, key) for key in ("split", "quality", "fairness", "top_k", "audit_samples")}
     about |= {"search": "beam" if config.decoding == "beam" else "greedy", "rows": len(rows)}
+    about |= {"run": run.id, "checkpoint": run.weights_path.name, "finished": run.record["finished"]}
     return {
         "format_version": FORMAT_VERSION,
         **each[attributes[0].name],
         "attributes": each,
         "text": quick_scores(references(rows, catalog, config), generated, mentions),
-        "about": about | {"synthetic": data.synthetic, "run": run.id},
+        "about": about | {"synthetic": data.synthetic},
     }
 
 
@@ -71,7 +73,7 @@ def run_audit(config: Config) -> Findings:
     run = open_run(config.ckpt, config, (*USE_KEYS, "attribute", "quality", "max_groups"))
     # Here --dataset_path only supplies columns, so it need not be the very data of the run.
     data = replace(run, config=replace(run.config, given=config.given - {"dataset_path"})).load_data()
-    _check(run, data, config)
+    _check(run, data)
     found = audit(run, with_attributes(data, run.config))
     folder = Path(config.output_path or run.folder)
     write_json(folder / FINDINGS, found)
@@ -81,15 +83,11 @@ def run_audit(config: Config) -> Findings:
     return found
 
 
-def _check(run: Run, data: Prepared, call: Config) -> None:
+def _check(run: Run, data: Prepared) -> None:
     config = run.config
     if config.model not in BACKBONES:
         raise FairtellError(f"{run.folder} holds {config.model}, which writes no sentences to audit")
     if not config.attribute_names:
         carried = ", ".join(data.attributes) or "none; name a file that has one with --dataset_path"
         raise FairtellError(f"audit needs --attribute COLUMN. The run's data has: {carried}")
-    if config.quality not in BUILT_IN and "quality" not in call.given:
-        raise FairtellError(
-            f"{run.folder} was trained with --quality {config.quality}, and code is not run on a folder's "
-            "word alone. Give that flag again, or --quality length"
-        )
+    run.check_quality_is_asked_for()

@@ -46,9 +46,12 @@ def audit_page(path: Path, found: Findings) -> None:
         Text(
             f"Q is {about['quality']}. {about['rows']:,} {about['split']} rows, each with "
             f"{about['audit_samples']} top-{about['top_k']} samples and one {about['search']} sentence. "
-            f"Brackets hold 95% intervals. Run {about['run']}, trained with --fairness {about['fairness']}."
+            f"Brackets hold 95% intervals. The weights are {about['checkpoint']} of run {about['run']}, "
+            f"trained with --fairness {about['fairness']}."
         )
     ]
+    if not about["finished"]:
+        blocks.append(Text("Training has not finished. Go on with --resume true.", warning=True))
     if about["synthetic"]:
         blocks.append(Text(SYNTHETIC, warning=True))
     for one in found["attributes"].values():

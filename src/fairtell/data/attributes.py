@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ logger = logging.getLogger("fairtell")
 
 SIDES = ("user", "item")
 MISSING = "(missing)"
+MOST_LUCK = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,17 @@ def find_attributes(data: Prepared, config: Config, catalog: Catalog | None = No
         _attribute(data, name, known.get(name), config.max_groups)
         for name in dict.fromkeys(config.attribute_names)
     ]
+
+
+def filled_in(data: Prepared, attributes: Sequence[Attribute]) -> Prepared:
+    """With an owner's value on all of its rows, also on those that left the cell empty."""
+
+    def filled(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(
+            **{one.name: [one.of_owner.get(owner, "") for owner in rows[one.side]] for one in attributes}
+        )
+
+    return replace(data, **{split: filled(rows) for split, rows in data.tables.items()})
 
 
 def _attribute(data: Prepared, name: str, values: Sequence[str] | None, max_groups: int) -> Attribute:
@@ -81,8 +93,9 @@ def _side(rows: pd.DataFrame, name: str) -> str:
     """The side within which the value never changes. If both, the one whose owners recur more."""
     counts = {side: rows.groupby(side, sort=False)[name].nunique() for side in SIDES}
     steady = [side for side in SIDES if counts[side].max() == 1]
-    # Items that each have one review cannot change, which says nothing about whose attribute it is.
-    if steady == ["item"] and len(counts["item"]) == len(rows):
+    # Where items seldom recur, their reviews may agree by luck, which says nothing of whose attribute it is.
+    two_agree = (rows[name].value_counts(normalize=True) ** 2).sum()
+    if steady == ["item"] and two_agree ** (len(rows) - len(counts["item"])) > MOST_LUCK:
         steady = []
     if steady:
         return min(steady, key=lambda side: len(counts[side]))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.prepared import Prepared, is_prepared, load_prepared
+from fairtell.data.prepared import COLUMNS, OPTIONAL_COLUMNS, Prepared, is_prepared, load_prepared
 from fairtell.data.reading import read_reviews
 from fairtell.errors import FairtellError
 
@@ -28,7 +28,7 @@ def with_attributes(data: Prepared, config: Config) -> Prepared:
         rows = pd.concat(load_prepared(source).tables.values())
     else:
         rows = read_reviews(source, replace(config, attribute=",".join(lacking))).rows
-    found = [name for name in lacking if name in rows]
+    found = [name for name in lacking if name in rows and name not in COLUMNS + OPTIONAL_COLUMNS]
     columns = rows[PAIR + found].astype(str).drop_duplicates(PAIR)
     if data.train.merge(columns, on=PAIR).empty:
         raise FairtellError(f"{source} has none of the run's reviews. Name the file that it was trained on")

@@ -38,7 +38,7 @@ class ScoredRun:
     history: History
     metrics: dict[str, Any]
     predictions: pd.DataFrame
-    fairness: dict[str, Any] | None
+    fairness: dict[str, Any] | None = None
 
     @property
     def writes(self) -> bool:
@@ -92,8 +92,7 @@ def read_scored(
     except TypeError:
         raise FairtellError(f"{folder / 'catalog.json'} is damaged. Restore it from a copy") from None
     settings = record["config"] | (decoding or about.get("decoding") or {})
-    history = read_history(folder)
-    return ScoredRun(folder, record, settings, catalog, history, metrics, predictions, read_fairness(folder))
+    return ScoredRun(folder, record, settings, catalog, read_history(folder), metrics, predictions)
 
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:

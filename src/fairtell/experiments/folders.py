@@ -4,15 +4,18 @@ import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fairtell.errors import FairtellError
 from fairtell.experiments import processes
 from fairtell.experiments.finished import (
+    FAIRNESS,
     METRICS,
     PREDICTIONS,
     ScoredRun,
     differences,
+    read_fairness,
     read_record,
     read_scored,
 )
@@ -37,7 +40,7 @@ def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
         if not (folder / METRICS).is_file() or not (folder / PREDICTIONS).is_file():
             logger.info(f"Evaluating {folder}")
             processes.call("eval", {"ckpt": folder, **device})
-        run = read_scored(folder)
+        run = _with_audit(read_scored(folder))
         seeds = next((runs for given, runs in groups if given == name and _is_another_seed(run, runs)), None)
         if seeds:
             seeds.append(run)
@@ -51,6 +54,20 @@ def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
         clashes = name in MODEL_FREE_ROWS or (not given and names.count(name) > 1)
         rows[str(runs[0].folder) if clashes else name] = runs
     return rows
+
+
+def _with_audit(run: ScoredRun) -> ScoredRun:
+    """Gaps stand beside scores only if both are of the same weights and rows."""
+    found, scored = read_fairness(run.folder), run.metrics["about"]
+    audited = found.get("about", {}) if found else {}
+    for key in ("run", "checkpoint", "split"):
+        if key in audited and key in scored and audited[key] != scored[key]:
+            logger.warning(
+                f"{run.folder / FAIRNESS} is left out: its {key} is {audited[key]}, and that of {METRICS} "
+                f"is {scored[key]}. Run `fairtell audit` again"
+            )
+            return run
+    return replace(run, fairness=found)
 
 
 def differing_in(rows: Rows, key: str, plain: str) -> list[Pair]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,7 @@ class Store:
         scores, decoding = _scoring(job.config, folder)
         flags = decoding | {"split": job.config.split}
         self._make(job, folder, "eval", flags, [scores / METRICS, scores / PREDICTIONS])
-        return replace(read_scored(folder, scores, decoding), fairness=None)
+        return read_scored(folder, scores, decoding)
 
     def audited(self, job: Job, folder: Path, flags: dict[str, Any], apart: bool) -> dict[str, Any] | None:
         """`apart` keeps the findings from those of a row that shares the run and has other flags."""

@@ -23,6 +23,9 @@ SCORES = ("metrics.json", "generated.txt", "predictions.csv", "report.html", "fa
 def output_folder(config: Config) -> Path:
     if config.output_path:
         return Path(config.output_path)
+    if config.init_ckpt and not config.dataset_path:
+        start = Path(config.init_ckpt).resolve()
+        return Path("outputs") / f"{(start if start.is_dir() else start.parent).name}-tuned"
     source = Path(config.dataset_path).absolute()
     name = source.name.split(".")[0] if config.dataset_path else "sample"
     return Path("outputs") / f"{source.parent.name if name == 'reviews' else name}-{config.model}"

@@ -51,7 +51,7 @@ def run_train(config: Config) -> Path:
             run.create(data)
         elif not run.record["finished"]:
             forget_scores(folder)
-        _announce(run, data)
+        _announce(run, data, attributes)
         stages.fit()
     return folder
 
@@ -63,10 +63,14 @@ def _new_run(folder: Path, config: Config) -> tuple[Run, Prepared, list[Attribut
             raise FairtellError(
                 f"--init_ckpt {config.init_ckpt} would be replaced. Choose another --output_path"
             )
+        if source.config.fairness in ("balanced", "coffee"):
+            source.check_quality_is_asked_for()
         config, data, catalog = source.config, source_data(source), source.catalog
     else:
         data = obtain(config)
         catalog = build_catalog(data, replace(config, fairness="none"))
+        if config.fairness != "none":  # a bundle lists the ids, and a file's order may follow the groups
+            catalog = replace(catalog, users=sorted(catalog.users), items=sorted(catalog.items))
     check_columns(data.train, config)
     attributes = _attributes(data, config, catalog)
     read = {one.name: one.values for one in attributes if one.name in config.attribute_inputs}
@@ -81,7 +85,7 @@ def _attributes(data: Prepared, config: Config, catalog: Catalog) -> list[Attrib
     return find_attributes(data, config, catalog)
 
 
-def _announce(run: Run, data: Prepared) -> None:
+def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
     config, catalog = run.config, run.catalog
     source = "the synthetic sample" if data.synthetic else config.dataset_path
     logger.info(f"Training {config.model} (--debias {config.debias}) on {source}, on {config.device_target}")
@@ -90,7 +94,9 @@ def _announce(run: Run, data: Prepared) -> None:
         f"{len(catalog.words):,} words"
     )
     if config.fairness != "none":
-        logger.info(f"--fairness {config.fairness} for {', '.join(config.attribute_names)}")
+        names = ", ".join(f"the {one.side}'s {one.name}" for one in attributes)
+        quality = f"; Q is {config.quality}" if config.fairness in ("balanced", "coffee") else ""
+        logger.info(f"--fairness {config.fairness} for {names}{quality}")
     if config.dropout_prob > 0.5:
         logger.warning(
             f"--dropout_prob {config.dropout_prob} is the share dropped. The release's MindSpore version "

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairtell import checkpoint
 from fairtell.cluster import cluster
-from fairtell.data.attributes import Attribute
+from fairtell.data.attributes import Attribute, filled_in
 from fairtell.data.balancing import balanced_rows
 from fairtell.data.encoding import training_rows
 from fairtell.data.prepared import Prepared
@@ -32,6 +32,7 @@ class Stages:
     """Building this tries Q and reads --init_ckpt, and writes nothing: their faults cost no earlier run."""
 
     def __init__(self, run: Run, data: Prepared, attributes: list[Attribute], resume: bool) -> None:
+        data = filled_in(data, attributes)
         self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
         config = run.config
         self.fine_tunes = config.fairness == "coffee" and config.fairness_steps != 0
@@ -46,8 +47,6 @@ class Stages:
             source = open_source(replace(config, given=frozenset()))
             self.weights, self.history = starting_weights(source, run), source.history()
         if config.fairness in ("adversarial", "coffee"):
-            if cluster().size > 1:
-                raise FairtellError(f"--fairness {config.fairness} runs on one worker. Use `fairtell train`")
             self.players = partial(RemovalGame, attributes=attributes)
         if config.fairness == "balanced" or self.fine_tunes:
             self.quality = Quality(config.quality, run.catalog.forms)

@@ -12,10 +12,10 @@ from fairtell.errors import FairtellError
 from fairtell.model import Recommender
 from fairtell.runs import USE_KEYS, Run, open_run
 
-OWN_KEYS = ("init_ckpt", *FINE_TUNING_KEYS)  # never taken from the other run
+OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
 FREE_KEYS = (
-    *USE_KEYS, *OWN_KEYS, "fairness", "attribute", "max_groups", "removal_reg", "epochs", "optimizer", "lr",
-    "lr_decay", "lr_anneal", "max_lr", "clip", "endure_times", "l2_reg",
+    *USE_KEYS, *OWN_KEYS, *FINE_TUNING_KEYS, "fairness", "attribute", "max_groups", "removal_reg", "epochs",
+    "optimizer", "lr", "lr_decay", "lr_anneal", "max_lr", "clip", "endure_times", "l2_reg",
 )  # fmt: skip
 
 
