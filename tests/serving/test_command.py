@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 
 import pytest
 
@@ -25,6 +27,12 @@ def test_one_pair_as_text_and_as_json(explain, explainer):
     assert json.loads(explain(*words, "--json", "true")) == expected
     sentence = f"{expected['rating']:.1f}  {expected['explanation']}"
     assert explain(*words) == f"{sentence}  (cold start: unknown user)\n"
+
+
+def test_an_ascii_locale_still_gets_every_letter(explain, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    explain("--user", "Zoë", "--item", "hotel2", "--json")
+    assert json.loads(sys.stdout.buffer.getvalue())["user"] == "Zoë"
 
 
 def test_recommendations_are_a_line_each(explain, explainer):

@@ -1,5 +1,6 @@
 """The command line: arguments, messages and exit codes."""
 
+import io
 import logging
 import os
 import signal
@@ -19,6 +20,8 @@ SIGNAL_EXIT = 128
 
 def main(argv: list[str] | None = None) -> int:
     name, *words = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may lack the letters of users' text
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _run(name, words)
         sys.stdout.flush()
