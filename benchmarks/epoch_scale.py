@@ -17,12 +17,12 @@ from made_up_data import SIZES, made_up
 
 from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
-from fairtell.runtime import start
+from fairtell.devices.runtime import start
 
 
 def measure(steps: int | None, model: str) -> dict[str, object]:
     config = start(make_config(model=model))
-    from fairtell.training.setup import set_up
+    from fairtell.debiasing.setup import set_up
 
     data, began = made_up(SIZES["yelp"]), time.perf_counter()
     game, batches, _ = set_up(data, build_catalog(data, config), config)

@@ -17,16 +17,16 @@ from made_up_data import SIZES, made_up
 
 from fairtell.config import Config, make_config
 from fairtell.data.catalog import build_catalog
-from fairtell.runtime import start
+from fairtell.devices.runtime import start
 
 REPEATS = 5
 PRODUCTS = ["MatMul", "BatchMatMul"]
 
 
 def action_of(size: str, config: Config, decode: bool) -> Callable[[], object]:
-    from fairtell.decoding import Generator
-    from fairtell.inference import call, graph_inputs
-    from fairtell.training.setup import set_up
+    from fairtell.debiasing.setup import set_up
+    from fairtell.models.decoding import Generator
+    from fairtell.models.inference import call, graph_inputs
 
     data = made_up(SIZES[size])
     catalog = build_catalog(data, config)

@@ -26,7 +26,7 @@ SOURCE = str(Path(__file__).resolve().parents[1] / "src")
 sys.path.insert(0, SOURCE)
 
 from fairtell.config import make_config  # noqa: E402
-from fairtell.runtime import start  # noqa: E402
+from fairtell.devices.runtime import start  # noqa: E402
 
 POOL, LONE_CALLS, SAMPLES = 512, 200, 6
 
@@ -86,7 +86,7 @@ def client(port, seed, rows, expected, until):
 
 def measure(server, options):
     config = start(make_config(mindir=options.mindir))
-    from fairtell.explaining.loading import load_answerer
+    from fairtell.serving.loading import load_answerer
 
     answerer, rng = load_answerer(config), random.Random(0)
     names = {

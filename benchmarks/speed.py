@@ -23,7 +23,7 @@ from twin import TwinGame
 from fairtell.config import Config, make_config
 from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.encoding import select
-from fairtell.runtime import start
+from fairtell.devices.runtime import start
 
 ROUNDS = 9
 SHORTLIST = 1000
@@ -45,9 +45,9 @@ def median_seconds(actions: dict[str, Callable[[], object]]) -> dict[str, float]
 def exported(model: object, config: Config, catalog: Catalog) -> Callable[..., object]:
     import mindspore
 
-    from fairtell.bundle import load_graph
-    from fairtell.decoding import Generator
-    from fairtell.exporting import write_mindir
+    from fairtell.models.decoding import Generator
+    from fairtell.serving.bundle import load_graph
+    from fairtell.serving.export import write_mindir
 
     ids = [mindspore.Tensor(shape=[None], dtype=mindspore.int32) for _ in range(3)]
     with tempfile.TemporaryDirectory() as folder:
@@ -57,8 +57,8 @@ def exported(model: object, config: Config, catalog: Catalog) -> Callable[..., o
 
 
 def measure(size: str, config: Config) -> dict[str, object]:
-    from fairtell.inference import call
-    from fairtell.training.setup import set_up
+    from fairtell.debiasing.setup import set_up
+    from fairtell.models.inference import call
 
     data = made_up(SIZES[size])
     catalog = build_catalog(data, config)

@@ -18,7 +18,8 @@ from pathlib import Path
 SOURCE = str(Path(__file__).resolve().parents[1] / "src")
 sys.path.insert(0, SOURCE)
 
-from fairtell import FairtellError, cuda
+from fairtell import FairtellError
+from fairtell.devices import cuda
 from fairtell.handover import PYTHONS, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, requirements, unmet_here
 
 LOCK = VENV / "fairtell-lock"

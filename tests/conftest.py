@@ -3,21 +3,21 @@ import os
 
 import pytest
 
-from fairtell.runtime import quieten
+from fairtell.devices.runtime import quieten
 
 quieten()
 gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often takes a tenth of its time
 
 # The slowest groups start first, so that neither worker is left with one at the end.
 SLOWEST = (
-    "jobs",
+    "training",
     "fairness",
-    "tests-test_operators",
+    "devices-test_operators",
     "experiments-test_experiment",
-    "model-test_objective",
-    "model-test_backbones",
-    "model-test_release",
-    "tests-test_doctor",
+    "debiasing-test_objective",
+    "models-test_backbones",
+    "debiasing-test_release",
+    "devices-test_doctor",
 )
 
 
@@ -26,10 +26,18 @@ def private_cache(tmp_path_factory):
     os.environ["FAIRTELL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture
+def eager():
+    from tiny import eager as eager_mode
+
+    with eager_mode():
+        yield
+
+
 def group_of(item):
     """Tests that share a trained model stay on one worker: a file's, or a whole folder's."""
     folder = item.path.parent.name
-    return folder if folder in ("fairness", "jobs") else f"{folder}-{item.path.stem}"
+    return folder if folder in ("fairness", "training") else f"{folder}-{item.path.stem}"
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -10,7 +10,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from fairtell import cuda, handover
+from fairtell import handover
+from fairtell.devices import cuda
 
 ROOT = Path(__file__).parents[1]
 toml = pytest.importorskip("tomllib" if sys.version_info >= (3, 11) else "tomli")  # pytest brings tomli
@@ -44,7 +45,10 @@ def test_the_scripts_accept_the_same_pythons_as_the_package():
     [
         "train.py",
         "scripts/environment.py",
-        *(f"src/fairtell/{name}.py" for name in ("__init__", "handover", "cuda/__init__")),
+        *(
+            f"src/fairtell/{name}.py"
+            for name in ("__init__", "handover", "devices/__init__", "devices/cuda/__init__")
+        ),
     ],
 )
 def test_start_up_code_parses_on_an_older_python(name):
@@ -74,7 +78,7 @@ def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(wheel):
     presets = [ROOT / "default_config.yaml", *(ROOT / "configs").rglob("*.yaml")]
     expected |= {f"fairtell/{path.relative_to(ROOT).as_posix()}" for path in presets}
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
-    assert wheel.getinfo("fairtell/cuda/bin/nvcc").external_attr >> 16 & 0o100  # it stays executable
+    assert wheel.getinfo("fairtell/devices/cuda/bin/nvcc").external_attr >> 16 & 0o100  # it stays executable
 
 
 def test_the_unpacked_wheel_finds_its_presets_and_starts_without_heavy_imports(wheel, tmp_path):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.data.preparing import obtain
-from fairtell.runtime import start
+from fairtell.devices.runtime import start
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -70,7 +70,7 @@ def eager():
 
 def tiny_game(**overrides):
     """A game on the tiny sample, with its first batch."""
-    from fairtell.training.setup import set_up
+    from fairtell.debiasing.setup import set_up
 
     config = tiny_config(**overrides)
     data = tiny_data(config.seq_max_len)

@@ -3,13 +3,14 @@ import shutil
 import pytest
 from tiny import FIXTURES, flags, tiny_config
 
-from fairtell import checkpoint
 from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.prepared import Prepared, save_prepared
 from fairtell.data.preparing import obtain
-from fairtell.runtime import start
-from fairtell.training import fine_tuning, run_train, stages, trainer
+from fairtell.devices.runtime import start
+from fairtell.fairness import fine_tuning
+from fairtell.storage import checkpoint
+from fairtell.training import run_train, stages, trainer
 
 SMALL = {"sample_reviews": 600, "seq_max_len": 2, "min_words": 0, "batch_size": 128, "all_sentences": False}
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from tiny import tiny_data
 
 from fairtell.config import make_config
-from fairtell.data.attributes import filled_in, find_attributes
-from fairtell.data.attributes_file import with_attributes
-from fairtell.data.balancing import balanced_rows, balancing_weights
 from fairtell.data.prepared import Prepared, save_prepared
 from fairtell.errors import FairtellError
+from fairtell.fairness.attributes import filled_in, find_attributes
+from fairtell.fairness.attributes_file import with_attributes
+from fairtell.fairness.balancing import balanced_rows, balancing_weights
 
 
 def data_with(users="aabbcc", items="xyxyxz", **columns):

@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from fairtell.auditing import run_audit
 from fairtell.config import make_config
 from fairtell.data.encoding import encode
-from fairtell.decoding import Generator
+from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
-from fairtell.inference import generate, graph_inputs
-from fairtell.runs import open_run
-from fairtell.runtime import start
+from fairtell.fairness.audit import run_audit
+from fairtell.models.decoding import Generator
+from fairtell.models.inference import generate, graph_inputs
+from fairtell.storage.runs import open_run
 from fairtell.training import run_train
 
 

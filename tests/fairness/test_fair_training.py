@@ -6,23 +6,23 @@ import pytest
 from mindspore import Tensor, nn
 from tiny import eager, tiny_game
 
-from fairtell import checkpoint
 from fairtell.config import make_config
-from fairtell.data.attributes import find_attributes
+from fairtell.data.batches import to_tensors
 from fairtell.data.encoding import encode
-from fairtell.dataset import to_tensors
+from fairtell.debiasing.setup import set_up
+from fairtell.debiasing.step import MINIMISE, Adam, GroupStep
+from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError, Interrupted
+from fairtell.fairness.attributes import find_attributes
 from fairtell.fairness.games import FineTuningGame, RemovalGame, WithRemoval
+from fairtell.fairness.quality import Quality, QualityError
 from fairtell.fairness.removal import centre_groups
 from fairtell.fairness.schedule import Tuning
-from fairtell.inference import HeldOut
-from fairtell.quality import Quality, QualityError
-from fairtell.runs import new_run, read_record
-from fairtell.runtime import start
-from fairtell.train_step import MINIMISE, Adam, GroupStep
+from fairtell.models.inference import HeldOut
+from fairtell.storage import checkpoint
+from fairtell.storage.run_folder import output_folder
+from fairtell.storage.runs import new_run, read_record
 from fairtell.training import run_train
-from fairtell.training.folder import output_folder
-from fairtell.training.setup import set_up
 from fairtell.training.trainer import Trainer
 from fairtell.training.validation import Validator
 from fairtell.training.warm_start import open_source, starting_weights

@@ -7,12 +7,12 @@ import pytest
 from mindspore import Tensor, grad
 from tiny import eager, tiny_game
 
+from fairtell.data.batches import to_tensors
 from fairtell.data.catalog import EOS
-from fairtell.dataset import to_tensors
-from fairtell.decoding.rules import Stepper
 from fairtell.fairness.leads import Leads
 from fairtell.fairness.policy import SampleLikelihood, Sampler
 from fairtell.fairness.rewards import rewards, swapped
+from fairtell.models.decoding.rules import Stepper
 
 FEATURE, TOP_K, TEMPERATURE, ETA, LEAD = 4, 3, 0.8, 0.7, 0.9
 SETTINGS = {"vocab_size": 2, "seq_max_len": 2, "min_words": 0, "top_k": TOP_K, "temperature": TEMPERATURE}

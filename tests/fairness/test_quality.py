@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from fairtell.errors import FairtellError
-from fairtell.quality import SENTENCES_PER_CALL, Quality
+from fairtell.fairness.quality import SENTENCES_PER_CALL, Quality
 
 FORMS = {"room": "room", "rooms": "room", "front desk": "front desk"}
 SENTENCES = ["the room and the rooms", "a room by the front desk", "front", ""]

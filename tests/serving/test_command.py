@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from fairtell.cli import main
-from fairtell.explaining import loading
+from fairtell.serving import loading
 
 
 @pytest.fixture

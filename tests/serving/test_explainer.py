@@ -12,8 +12,8 @@ from tiny import FIXTURES, ROOT, eager, tiny_config, tiny_data
 
 from fairtell import Explainer, FairtellError
 from fairtell.data.catalog import UNK, build_catalog
-from fairtell.data.habits import learn_habits
-from fairtell.explaining.answers import Answerer
+from fairtell.evidence.habits import learn_habits
+from fairtell.serving.answers import Answerer
 
 TRAIN = pd.read_csv(FIXTURES / "run_v1/data/train.csv")
 PAIRS = TRAIN[["user", "item", "feature"]].iloc[::29].head(7)
@@ -25,9 +25,9 @@ def close_to(answers):
 
 def untrained(**settings):
     """Use it under `eager`."""
-    from fairtell.decoding import Generator
-    from fairtell.inference import call
-    from fairtell.model import Recommender
+    from fairtell.models.decoding import Generator
+    from fairtell.models.inference import call
+    from fairtell.models.recommender import Recommender
 
     config, data = tiny_config(**settings), tiny_data()
     catalog = build_catalog(data, config)

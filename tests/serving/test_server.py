@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fairtell.cli import main
-from fairtell.server.batching import Batcher
+from fairtell.serving.http.batching import Batcher
 
 httpx = pytest.importorskip("httpx")
 

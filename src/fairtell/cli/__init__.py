@@ -12,8 +12,8 @@ from fairtell.cli.arguments import parse, split_words
 from fairtell.cli.commands import COMMANDS
 from fairtell.cli.usage import command_help, overview
 from fairtell.config.loading import suggestion
+from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.runtime import start
 
 SIGNAL_EXIT = 128
 

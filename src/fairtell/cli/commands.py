@@ -32,19 +32,19 @@ COMMANDS = {
         "`fairtell train --help` lists the settings.",
     ),
     "eval": Command(
-        "evaluation:run_eval",
+        "evaluation.job:run_eval",
         "Score a trained model.",
         ("ckpt", "split", "output_path", "generated_file_path", *DECODING_KEYS, *DEVICE_KEYS),
         "ckpt",
     ),
     "export": Command(
-        "exporting:run_export",
+        "serving.export:run_export",
         "Write a MindIR file for serving.",
         ("ckpt", "file_name", "file_format", *DECODING_KEYS, *DEVICE_KEYS),
         "ckpt",
     ),
     "audit": Command(
-        "auditing:run_audit",
+        "fairness.audit:run_audit",
         "Measure whether a trained model explains as well for every group.",
         (
             *("ckpt", "attribute", "quality", "max_groups", "dataset_path", "split", "audit_rows"),
@@ -60,14 +60,14 @@ COMMANDS = {
         uses_device=False,
     ),
     "score": Command(
-        "scoring:run_score",
+        "evaluation.scoring:run_score",
         "Score any system's generated.txt.",
         ("input_path", "features_path"),
         "input_path",
         uses_device=False,
     ),
     "explain": Command(
-        "explaining:run_explain",
+        "serving.command:run_explain",
         "Print a rating and a sentence for a user and an item.",
         (
             "ckpt",
@@ -83,7 +83,7 @@ COMMANDS = {
         ),
     ),
     "serve": Command(
-        "server:run_serve",
+        "serving.http:run_serve",
         "Answer HTTP requests from an exported model.",
         ("mindir", "ckpt", "host", "port", "batch_size", "max_body_kb", "max_request_rows", *DEVICE_KEYS),
         "mindir",
@@ -101,7 +101,7 @@ COMMANDS = {
         usage=SURVEY,
     ),
     "doctor": Command(
-        "doctor:run_doctor",
+        "devices.doctor:run_doctor",
         "Say which devices work, what is missing, and what to install.",
         ("device_target", "device_id", "json"),
         uses_device=False,

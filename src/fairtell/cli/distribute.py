@@ -13,8 +13,8 @@ import psutil
 import fairtell
 from fairtell.config import Config, make_config
 from fairtell.config.values import check_workers
+from fairtell.devices.runtime import card_count, start
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.runtime import card_count, start
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_WORKERS = 2
@@ -40,7 +40,7 @@ def run_distribute(flags: dict[str, str], bare: list[str]) -> None:
 def _check(config: Config, workers: int) -> Path:
     """Meet bad input once, here, and prepare the data once. Returns the run folder."""
     from fairtell.data.preparing import obtain
-    from fairtell.training.folder import check_free, output_folder
+    from fairtell.storage.run_folder import check_free, output_folder
 
     check_workers(config, workers)
     target, last = config.device_target, config.device_id + workers - 1
@@ -58,7 +58,7 @@ def _check(config: Config, workers: int) -> Path:
 
 
 def _launch(command: list[str], workers: int, logs: Path) -> None:
-    from fairtell.training.interrupts import deferred_signals
+    from fairtell.storage.interrupts import deferred_signals
 
     with socket.create_server((LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]

@@ -1,4 +1,4 @@
-"""Reading a run folder's plain files. `fairtell.runs` would import MindSpore."""
+"""Reading a run folder's plain files. `fairtell.storage.runs` would import MindSpore."""
 
 import json
 from dataclasses import dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtell.data.model_free import MODEL_FREE
+from fairtell.evaluation.model_free import MODEL_FREE
 from fairtell.experiments.finished import ScoredRun
 from fairtell.metrics.intervals import RowMetric, rating_rows, text_rows
 from fairtell.report.measures import model_free_label

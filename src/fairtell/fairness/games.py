@@ -7,20 +7,20 @@ import numpy as np
 from mindspore import Parameter, Tensor, nn
 
 from fairtell.config import Config
-from fairtell.data.attributes import Attribute
+from fairtell.data.batches import to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
-from fairtell.dataset import to_tensors
+from fairtell.debiasing.game import Game
+from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
+from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.leads import Leads
 from fairtell.fairness.policy import RECORDED, SampleLikelihood, Sampler
+from fairtell.fairness.quality import Quality
 from fairtell.fairness.removal import Discriminators
 from fairtell.fairness.rewards import rewards, swapped
-from fairtell.game import Game
-from fairtell.layers import Rng, Tensors
-from fairtell.model import Recommender
-from fairtell.quality import Quality
-from fairtell.train_step import MAXIMISE, MINIMISE, Adam, GroupStep
+from fairtell.models.layers import Rng, Tensors
+from fairtell.models.recommender import Recommender
 
 DISCRIMINATOR_LR = 0.01
 # Without it the discriminator learns each owner's group by heart, and fooling it writes the group in.

@@ -13,11 +13,11 @@ from fairtell.config import Config
 from fairtell.data.catalog import BOS, EOS, Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import pack
-from fairtell.decoding import Generator
-from fairtell.decoding.rules import BANNED
-from fairtell.decoding.searches import Sampling
-from fairtell.layers import Tensors, lookup, pick
-from fairtell.model import Recommender
+from fairtell.models.decoding import Generator
+from fairtell.models.decoding.rules import BANNED
+from fairtell.models.decoding.searches import Sampling
+from fairtell.models.layers import Tensors, lookup, pick
+from fairtell.models.recommender import Recommender
 
 INPUTS = ("user", "item", "feature_word", "attributes", "draws")
 RECORDED = (*INPUTS[:-1], "tone", "row", "position", "slot", "inputs", "mask", "candidates", "bans", "chosen")

@@ -6,11 +6,11 @@ import numpy as np
 from mindspore import Parameter, Tensor, nn, ops
 
 from fairtell.config import Config
-from fairtell.data.attributes import Attribute
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
-from fairtell.layers import INIT_RANGE, Rng, Tensors, TwoLayer, lookup, pick
-from fairtell.model import Recommender
+from fairtell.fairness.attributes import Attribute
+from fairtell.models.layers import INIT_RANGE, Rng, Tensors, TwoLayer, lookup, pick
+from fairtell.models.recommender import Recommender
 
 HIDDEN = 32
 OWNERS_PER_STEP = 4096

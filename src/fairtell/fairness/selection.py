@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtell.data.attributes import Attribute
 from fairtell.data.encoding import encode
+from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.games import FineTuningGame
 from fairtell.fairness.measures import ddp, ddp_by_chance, sampling_noise
 from fairtell.fairness.rewards import swapped
 from fairtell.fairness.trials import Trial, grouping_of, some_rows
-from fairtell.inference import HeldOut, perplexity
+from fairtell.models.inference import HeldOut, perplexity
 
 CHECKED_ROWS, CHECKED_SAMPLES = 512, 2
 NOISE_IN_FLOORS = 2.5  # a gap by chance is 0.8 standard errors

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.attributes import Attribute
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import encode
+from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.measures import Grouping
-from fairtell.inference import Graph, generate
-from fairtell.quality import Quality
+from fairtell.fairness.quality import Quality
+from fairtell.models.inference import Graph, generate
 
 
 @dataclass(frozen=True)

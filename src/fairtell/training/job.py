@@ -4,18 +4,18 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from fairtell.backbones import BACKBONES
-from fairtell.cluster import cluster
 from fairtell.config import Config
 from fairtell.config.values import check_workers
-from fairtell.data.attributes import Attribute, find_attributes
 from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
+from fairtell.debiasing.propensities import check_columns
+from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
-from fairtell.propensity.initial import check_columns
-from fairtell.runs import RECORD, Run, new_run, open_run
-from fairtell.training.folder import check_free, claimed, clear, forget_scores, output_folder
+from fairtell.fairness.attributes import Attribute, find_attributes
+from fairtell.models.backbones import BACKBONES
+from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
+from fairtell.storage.runs import RECORD, Run, new_run, open_run
 from fairtell.training.stages import Stages
 from fairtell.training.warm_start import open_source, source_data
 

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from fairtell import checkpoint
-from fairtell.cluster import cluster
-from fairtell.data.attributes import Attribute, filled_in
-from fairtell.data.balancing import balanced_rows
 from fairtell.data.encoding import training_rows
 from fairtell.data.prepared import Prepared
+from fairtell.debiasing.game import Game
+from fairtell.debiasing.setup import set_up
+from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
+from fairtell.fairness.attributes import Attribute, filled_in
+from fairtell.fairness.balancing import balanced_rows
+from fairtell.fairness.fine_tuning import FineTuner
 from fairtell.fairness.games import RemovalGame
+from fairtell.fairness.quality import Quality
 from fairtell.files import write_json_lines
-from fairtell.game import Game
-from fairtell.quality import Quality
-from fairtell.runs import BEST, HISTORY, LAST, PRETRAINED, Run, stored_settings
-from fairtell.training.fine_tuning import FineTuner
-from fairtell.training.setup import set_up
+from fairtell.storage import checkpoint
+from fairtell.storage.runs import BEST, HISTORY, LAST, PRETRAINED, Run, stored_settings
 from fairtell.training.trainer import Trainer
 from fairtell.training.warm_start import open_source, starting_weights
 

@@ -9,21 +9,21 @@ from signal import SIGTERM
 
 from tqdm import tqdm
 
-from fairtell import checkpoint
-from fairtell.cluster import cluster
+from fairtell.data.batches import TrainingBatches
 from fairtell.data.encoding import Examples
 from fairtell.data.prepared import Prepared
-from fairtell.dataset import TrainingBatches
+from fairtell.debiasing.game import Game
+from fairtell.debiasing.setup import set_up
+from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.files import write_json_lines
-from fairtell.game import Game
-from fairtell.runs import BEST, HISTORY, LAST, Run
+from fairtell.storage import checkpoint
+from fairtell.storage.interrupts import deferred_signals
+from fairtell.storage.run_folder import forget_scores
+from fairtell.storage.runs import BEST, HISTORY, LAST, Run
 from fairtell.training import meter
 from fairtell.training.epoch_log import describe
-from fairtell.training.folder import forget_scores
-from fairtell.training.interrupts import deferred_signals
 from fairtell.training.progress import Progress
-from fairtell.training.setup import set_up
 from fairtell.training.validation import Validator
 
 logger = logging.getLogger("fairtell")

@@ -8,10 +8,10 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples, select
-from fairtell.decoding import Generator
-from fairtell.inference import HeldOut, generate, graph_inputs, perplexity
 from fairtell.metrics import quick_scores, rating_scores
-from fairtell.model import Recommender
+from fairtell.models.decoding import Generator
+from fairtell.models.inference import HeldOut, generate, graph_inputs, perplexity
+from fairtell.models.recommender import Recommender
 
 SHOWN_SENTENCES = 3
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairtell import checkpoint
 from fairtell.config import FINE_TUNING_KEYS, Config
-from fairtell.data.attributes_file import with_attributes
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
-from fairtell.model import Recommender
-from fairtell.runs import USE_KEYS, Run, open_run
+from fairtell.fairness.attributes_file import with_attributes
+from fairtell.models.recommender import Recommender
+from fairtell.storage import checkpoint
+from fairtell.storage.runs import USE_KEYS, Run, open_run
 
 OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
 FREE_KEYS = (

@@ -1,0 +1,116 @@
+"""USER's game: what the min step lowers and what the max step raises."""
+
+from mindspore import Tensor, nn, ops
+
+from fairtell.config import Config
+from fairtell.debiasing.adversary import Adversary
+from fairtell.debiasing.estimators import ESTIMATORS, mean
+from fairtell.debiasing.losses import ExampleLosses
+from fairtell.debiasing.weights import Weights, initial
+from fairtell.models.layers import Tensors
+
+# What the max step needs of a pass over the model.
+PASSED_ON = ("rating", "text", "imputed", "imputed_uniform", "z1", "z2", "z3")
+# The min step's report: scalars, then (B,) vectors.
+REPORTED = ("rating_loss", "text_loss", "context_loss", "treatment_loss")
+PER_EXAMPLE = ("rating_weight", "text_weight", "rating_clipped", "text_clipped", "gate")
+
+
+class WeightedLoss(nn.Cell):
+    """The two parts of L = rating_reg × weighted squared error + text_reg × weighted text loss."""
+
+    def __init__(self, config: Config, weights: Weights, adversary: Adversary | None, total: nn.Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self.weights, self.adversary, self.total = weights, adversary, total
+        self.estimate = ESTIMATORS[config.estimator_name]
+        self.rating_reg, self.text_reg = config.rating_reg, config.text_reg
+        self.text_average, self.positions = config.text_average, config.seq_max_len + 1
+        self.divide_by_features = config.divide_by_features
+
+    def propensities(self, batch: Tensors, losses: Tensors) -> tuple[Tensor, Tensor, Tensor]:
+        if self.adversary is not None:
+            return self.adversary(batch, (losses["z1"], losses["z2"], losses["z3"]))
+        return initial(batch)
+
+    def divisor(self, batch: Tensors) -> Tensor | int:
+        if self.text_average == "positions":
+            return self.positions
+        lengths = batch["mask"].sum(1)
+        if self.text_average == "sentence":
+            return ops.maximum(lengths, 1.0)
+        return mean(lengths, batch["present"], self.total)
+
+    def construct(self, batch: Tensors, losses: Tensors, weights: Tensors) -> tuple[Tensor, Tensor]:
+        once_a_review = batch["present"] * batch["share"]
+        rating = {
+            "losses": losses["rating"],
+            "weights": weights["rating"],
+            "share": once_a_review,
+            "imputed": losses["imputed"],
+            "imputed_uniform": losses["imputed_uniform"],
+        }
+        text = {
+            "losses": losses["text"] / self.divisor(batch),
+            "weights": weights["text"],
+            "share": once_a_review if self.divide_by_features else batch["present"],
+        }
+        return self.estimate(rating, self.total), self.estimate(text, self.total)
+
+
+def passed_on(losses: Tensors) -> tuple[Tensor, ...]:
+    values: tuple[Tensor, ...] = ()
+    for name in PASSED_ON:
+        values += (losses[name],)
+    return values
+
+
+class MinObjective(nn.Cell):
+    """L + the treatment heads' cross-entropies + the bag-of-words task + the rater's ridge."""
+
+    def __init__(self, config: Config, losses: ExampleLosses, weighted: WeightedLoss) -> None:
+        super().__init__(auto_prefix=False)
+        self.losses, self.weighted = losses, weighted
+        self.treat_reg, self.context_reg = config.treat_reg, config.context_reg
+        self.weight_gradient = config.weight_gradient
+
+    def construct(self, batch: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """The loss, and the values named by REPORTED, PER_EXAMPLE and PASSED_ON."""
+        weighted, present = self.weighted, batch["present"]
+        losses = self.losses(batch)
+        p = weighted.propensities(batch, losses)
+        weights = weighted.weights(batch, p if self.weight_gradient else ops.stop_gradient(p))
+        rating, text = weighted(batch, losses, weights)
+        ridge = mean(losses["ridge"], present * batch["share"], weighted.total)
+        context = mean(losses["bag"], present, weighted.total)
+        treatment = mean(losses["treatment"], present, weighted.total)
+        loss = weighted.rating_reg * (rating + ridge) + weighted.text_reg * text
+        loss = loss + self.context_reg * context + self.treat_reg * treatment
+        report: tuple[Tensor, ...] = (rating, text, context, treatment, weights["rating"], weights["text"])
+        report += (weights["rating_clipped"], weights["text_clipped"], losses["gate"])
+        return loss, report + passed_on(losses)
+
+
+class Forward(nn.Cell):
+    """A pass over the model for the max step alone."""
+
+    def __init__(self, losses: ExampleLosses) -> None:
+        super().__init__(auto_prefix=False)
+        self.losses = losses
+
+    def construct(self, batch: Tensors) -> tuple[Tensor, ...]:
+        return passed_on(self.losses(batch))
+
+
+class MaxObjective(nn.Cell):
+    """L - pui_reg × Σ|p - p̂|, with the model's losses and confounders held fixed."""
+
+    def __init__(self, config: Config, weighted: WeightedLoss) -> None:
+        super().__init__(auto_prefix=False)
+        self.weighted, self.pui_reg = weighted, config.pui_reg
+
+    def construct(self, batch: Tensors, losses: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
+        weighted = self.weighted
+        p = weighted.propensities(batch, losses)
+        rating, text = weighted(batch, losses, weighted.weights(batch, p))
+        penalty = weighted.total(batch["present"] * weighted.weights.distance(batch, p))
+        return weighted.rating_reg * rating + weighted.text_reg * text - self.pui_reg * penalty, (penalty,)

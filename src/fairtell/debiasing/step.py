@@ -1,0 +1,85 @@
+"""One step cell for every player, and the optimisers that it drives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mindspore import Parameter, Tensor, float32, nn, ops, value_and_grad
+
+from fairtell.devices.cluster import cluster
+
+MINIMISE, MAXIMISE = 1.0, -1.0
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Adam(nn.Adam):
+    """Takes PyTorch's steps. MindSpore adds eps before the bias correction, so eps is corrected too."""
+
+    def __init__(self, weights: Sequence[Parameter], weight_decay: float = 0.0) -> None:
+        super().__init__(list(weights), 1.0, BETA1, BETA2, weight_decay=weight_decay)
+        self.each = ops.HyperMap()
+
+    def update(
+        self, rates: tuple[Tensor, ...], weights: Tensor, first: Tensor, second: Tensor, gradient: Tensor
+    ) -> Any:
+        power1, power2, rate, epsilon = rates
+        return self.opt(
+            weights, first, second, power1, power2, rate, self.beta1, self.beta2, epsilon, gradient
+        )
+
+    def construct(self, gradients: tuple[Tensor, ...]) -> Any:
+        power1, power2 = self.beta1_power * self.beta1, self.beta2_power * self.beta2
+        ops.assign(self.beta1_power, power1)
+        ops.assign(self.beta2_power, power2)
+        update = ops.partial(self.update, (power1, power2, self.get_lr(), EPSILON * ops.sqrt(1 - power2)))
+        return self.each(update, self.parameters, self.moment1, self.moment2, self.decay_weight(gradients))
+
+
+def make_optimizer(name: str, weights: Sequence[Parameter], weight_decay: float = 0.0) -> nn.Optimizer:
+    if name == "sgd":
+        return nn.SGD(list(weights), 1.0, weight_decay=weight_decay)
+    return Adam(weights, weight_decay)
+
+
+def _scaled(factor: Tensor, gradient: Tensor) -> Tensor:
+    return gradient * factor
+
+
+class GroupStep(nn.TrainOneStepCell):
+    """Moves one group of parameters, the optimiser's, down (`MINIMISE`) or up (`MAXIMISE`) an objective.
+
+    The objective returns its value and a tuple to report. The clipping norm covers this group alone.
+    """
+
+    def __init__(
+        self, objective: nn.Cell, optimizer: nn.Optimizer, sign: float, clip: float | None = None
+    ) -> None:
+        super().__init__(objective, optimizer)
+        self.sign, self.clip = sign, clip
+        self.differentiate = value_and_grad(self.signed, None, self.weights, has_aux=True)
+        self.each = ops.HyperMap()
+        self.half_square = ops.L2Loss()
+        if cluster().size > 1:
+            self.grad_reducer = nn.DistributedGradReducer(self.weights, mean=True, degree=cluster().size)
+
+    def signed(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+        value, report = self.network(*inputs)
+        return self.sign * value, report
+
+    def construct(self, rate: Tensor, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+        (value, report), gradients = self.differentiate(*inputs)
+        gradients = self.grad_reducer(gradients)
+        if self.clip is not None:
+            norm = ops.sqrt(2 * ops.addn(self.each(self.half_square, gradients)))
+            gradients = self.each(
+                ops.partial(_scaled, ops.minimum(self.clip / (norm + 1e-6), 1.0)), gradients
+            )
+        ops.assign(self.optimizer.learning_rate, rate)
+        return ops.depend(self.sign * value, self.optimizer(gradients)), report
+
+    def take(self, rate: float, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+        return self(Tensor(rate, float32), *inputs)
+
+    def state(self, prefix: str) -> dict[str, Parameter]:
+        """The optimiser's own parameters, to save and restore."""
+        moved = {id(weights) for weights in self.weights}
+        return {f"{prefix}.{p.name}": p for p in self.optimizer.get_parameters() if id(p) not in moved}

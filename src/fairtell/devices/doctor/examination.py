@@ -1,0 +1,89 @@
+"""Trying a device, in a process of its own: MindSpore keeps one device for life, and a driver may crash."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+import fairtell
+from fairtell.devices.doctor.needs import lack_of
+from fairtell.errors import FairtellError
+
+logger = logging.getLogger("fairtell")
+
+STEPS = 5
+TOLERANCE = 0.01  # accelerators multiply with fewer bits; a wrong gradient moves the losses by more
+TIMEOUT_SECONDS = 1200
+
+
+@dataclass
+class Finding:
+    device: str
+    state: str  # works, unavailable (something is not installed) or broken (it is, and goes wrong)
+    detail: str
+    missing: list[str] = field(default_factory=list)
+    cure: str = ""
+
+
+def examine(device: str, device_id: int, train: bool) -> Finding:
+    if lack := lack_of(device):
+        return Finding(device, "unavailable", *lack)
+    try:
+        if not train:
+            trial(device, device_id, 0)
+            return Finding(device, "works", "a compiled graph gives the right answer")
+        logger.info(f"Training {STEPS} steps on {device}, and on CPU to compare ...")
+        with ThreadPoolExecutor(2) as pool:
+            losses, reference = pool.map(trial, (device, "CPU"), (device_id, 0), (STEPS, STEPS))
+    except FairtellError as error:
+        cure = "run this again with GLOG_v=2 to see MindSpore's own messages"
+        return Finding(device, "broken", str(error), cure=cure)
+    return compare(device, losses, reference)
+
+
+def compare(device: str, losses: list[float], reference: list[float]) -> Finding:
+    gap = float(np.max(np.abs(np.subtract(losses, reference)) / np.maximum(np.abs(reference), 1)))
+    detail = f"the losses of {STEPS} training steps differ from the CPU's by at most {gap:.4%}"
+    if gap <= TOLERANCE:
+        return Finding(device, "works", detail)
+    return Finding(device, "broken", detail, cure="train with --device_target CPU, and check the driver")
+
+
+def trial(device: str, device_id: int, steps: int) -> list[float]:
+    """The losses that `fairtell.devices.doctor.trial` reports."""
+    paths = [str(Path(fairtell.__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    verbose = os.environ.get("GLOG_v", "4") != "4"  # noqa: SIM112
+    with tempfile.TemporaryDirectory() as folder:  # MindSpore leaves files where it fails
+        result = Path(folder, "result.json")
+        try:
+            done = subprocess.run(
+                [
+                    sys.executable,
+                    "-m",
+                    "fairtell.devices.doctor.trial",
+                    device,
+                    str(device_id),
+                    str(steps),
+                    result,
+                ],
+                cwd=folder,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))},
+                stderr=None if verbose else subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                timeout=TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise FairtellError(f"it gave no answer in {TIMEOUT_SECONDS // 60} minutes") from None
+        if not result.exists():
+            raise FairtellError(f"MindSpore crashed, with exit code {done.returncode}")
+        outcome = json.loads(result.read_text(encoding="utf-8"))
+    if isinstance(outcome, str):
+        raise FairtellError(outcome)
+    return outcome

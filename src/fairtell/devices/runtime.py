@@ -1,0 +1,82 @@
+"""Starting MindSpore: quietly, in graph mode, on a device that works."""
+
+import logging
+import os
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+
+from fairtell.config import Config
+from fairtell.devices import cuda
+from fairtell.errors import FairtellError
+
+logger = logging.getLogger("fairtell")
+
+CURES = {
+    "GPU": "it needs an NVIDIA driver and the CUDA 11 libraries (`fairtell doctor` says what to install)",
+    "Ascend": "it needs an Ascend card, its driver and CANN (`fairtell doctor` says what to install)",
+}
+
+
+def quieten() -> None:
+    """Call before MindSpore is imported. Set GLOG_v=2 to see its warnings again."""
+    os.environ.setdefault("GLOG_v", "4")
+    warnings.filterwarnings("ignore", module=r"mindspore(\.|$)")
+    warnings.filterwarnings("ignore", message="The value of the smallest subnormal")
+
+
+def start(config: Config) -> Config:
+    """Choose the device, and return the settings with the one really used."""
+    quieten()
+    if config.device_target == "GPU":
+        cuda.import_mindspore_for_gpu()
+    import mindspore
+
+    # STRICT: what cannot be compiled is an error, not a silent call back into Python.
+    mindspore.set_context(mode=mindspore.GRAPH_MODE, jit_syntax_level=mindspore.STRICT)
+    if config.threads:
+        _set_threads(config.threads)
+    target = config.device_target
+    if "RANK_ID" in os.environ and "MS_ROLE" in os.environ:  # under msrun, each worker has the next card
+        config = replace(config, device_id=config.device_id + int(os.environ["RANK_ID"]))
+    if target != "CPU":
+        cause = _use(target, config.device_id)
+        if cause is None:
+            return config
+        if config.strict_device:
+            raise FairtellError(f"{target} cannot be used: {cause}. Drop --strict_device to run on CPU")
+        logger.warning(f"{target} cannot be used: {cause}. Going on with the CPU.")
+    if mindspore.get_context("device_target") != "CPU":
+        mindspore.set_device("CPU")
+    return replace(config, device_target="CPU", device_id=0)
+
+
+def _set_threads(count: int) -> None:
+    """Both numbers are set, or MindSpore takes its dispatch threads out of the count."""
+    import mindspore
+
+    with suppress(RuntimeError):  # they can be set only once in a process
+        mindspore.runtime.dispatch_threads_num(1)
+        mindspore.device_context.cpu.op_tuning.threads_num(count)
+
+
+def card_count(target: str) -> int:
+    import mindspore
+
+    return int(getattr(mindspore.device_context, target.lower()).device_count())
+
+
+def _use(target: str, device_id: int) -> str | None:
+    """Switch to the device, or say why not."""
+    import mindspore
+
+    context = getattr(mindspore.device_context, target.lower())
+    try:
+        if not context.is_available():
+            return CURES[target]
+        if device_id >= card_count(target):
+            return f"there is no card {device_id}, only {card_count(target)}; choose another --device_id"
+        mindspore.set_device(target, device_id)
+    except (RuntimeError, ValueError):
+        return CURES[target]
+    return None

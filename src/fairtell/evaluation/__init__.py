@@ -1,0 +1,1 @@
+"""The `eval` and `score` commands."""

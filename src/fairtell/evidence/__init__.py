@@ -1,0 +1,1 @@
+"""What reviewers say of each item, as data. Nothing here imports MindSpore."""

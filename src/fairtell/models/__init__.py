@@ -1,0 +1,1 @@
+"""The networks that rate and write, and how sentences are decoded."""

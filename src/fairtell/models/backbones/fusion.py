@@ -1,0 +1,113 @@
+"""NETE's two GRUs and their gate as one cell, with the backward pass through time written out.
+
+On CPU a kernel's launch costs more than its work at these sizes. Side by side the GRUs take half the
+launches, and by hand the backward pass takes its local slopes and weight gradients once, not at each word.
+
+Columns hold the word's GRU, then the feature's: (N, 2H). Gates come in PyTorch's order: (N, 6H).
+"""
+
+import numpy as np
+from mindspore import Tensor, float32, nn, ops
+
+from fairtell.data.packing import Widths
+from fairtell.models.layers import add_bias, gru_update, product, product_transposed, thirds
+
+Group = tuple[Tensor, ...]
+
+halves = ops.Split(1, 2)
+over_rows = ops.MatMul(transpose_a=True)  # Σ over rows of their outer products
+
+
+def side_by_side(word: Tensor, feature: Tensor) -> Tensor:
+    """Two GRUs' (N, 3H) gate inputs as one (N, 6H)."""
+    word, feature = thirds(word), thirds(feature)
+    return ops.cat((word[0], feature[0], word[1], feature[1], word[2], feature[2]), 1)
+
+
+class Fusion(nn.Cell):
+    """`weights` are the matrix and the bias of the state (6H, H), of the gate's layer and of its output."""
+
+    def __init__(self, width: int, low: float, high: float) -> None:
+        super().__init__()
+        self.low, self.span = low, high - low
+        self.signs = Tensor(np.repeat([[-1, 1]], width, 1), float32)
+        self.word_side = Tensor(np.repeat([1, 0], width), float32)
+
+    def step(self, inputs: Tensor, state: Tensor, weights: Group) -> Group:
+        """The next state and the gate's sigmoid, then what the backward pass needs."""
+        of_state = add_bias(product_transposed(state, weights[0]), weights[1])
+        both, state_new, reset, update, new, kept = gru_update(inputs, of_state, ops.cat((state, state), 1))
+        inner = ops.tanh(add_bias(product_transposed(both, weights[2]), weights[3]))
+        opening = ops.sigmoid(add_bias(product_transposed(inner, weights[4]), weights[5]))  # (B, 1)
+        by_word, by_feature = halves(both)
+        apart = by_feature - by_word
+        following = by_word + self.gate(opening) * apart
+        return following, opening, state, state_new, reset, update, new, kept, both, inner, apart
+
+    def gate(self, opening: Tensor) -> Tensor:
+        return self.low + self.span * opening
+
+    def construct(self, inputs: Tensor, first: Tensor, weights: Group, widths: Widths) -> Group:
+        """What `step` gives, for all P packed words. Only the states carry a gradient."""
+        state = first
+        steps: tuple[Group, ...] = ()
+        for position, words in enumerate(ops.split(inputs, widths, 0)):
+            steps += (self.step(words, state[: widths[position]], weights),)
+            state = steps[-1][0]
+        joined: Group = ()
+        for parts in zip(*steps):  # noqa: B905, graph mode has no `strict`
+            joined += (ops.cat(parts, 0),)
+        return joined
+
+    def bprop(
+        self, inputs: Tensor, first: Tensor, weights: Group, widths: Widths, out: Group, gradients: Group
+    ) -> tuple[Tensor, Tensor, Group, Widths]:
+        _, opening, state, state_new, reset, update, new, kept, both, inner, apart = out
+        # The slopes of the gate, by its sigmoid's input, its layer's and `both`.
+        gate_by_sum = self.span * opening * (1 - opening)
+        gate_by_inner = product(gate_by_sum, weights[4]) * (1 - inner * inner)
+        gate_by_both = product(gate_by_inner, weights[2])
+        # The slopes of `both`, by the new value's input and by the three parts of the state's product.
+        replaced = 1 - update
+        by_new = replaced * (1 - new * new)
+        by_state_new = by_new * reset
+        by_product = ops.cat((by_state_new * state_new * (1 - reset), kept * replaced, by_state_new), 1)
+        mix = add_bias(product(self.gate(opening), self.signs), self.word_side)  # 1 - γ, then γ
+
+        # Gradients, gathered from the last word back to the first.
+        gates: Group = ()
+        boths: Group = ()
+        products: Group = ()
+        of_state, end = None, state.shape[0]
+        for width in widths[::-1]:
+            start = end - width
+            of_following = gradients[0][start:end]
+            if of_state is not None:
+                of_following = of_following + _filled(of_state, width)
+            of_gate = (of_following * apart[start:end]).sum(1, keepdims=True)
+            of_both = ops.cat((of_following, of_following), 1) * mix[start:end]
+            of_both = of_both + of_gate * gate_by_both[start:end]
+            of_product = ops.cat((of_both, of_both, of_both), 1) * by_product[start:end]
+            by_word, by_feature = halves(of_both * update[start:end])
+            of_state, end = product(of_product, weights[0]) + by_word + by_feature, start
+            gates, boths, products = (of_gate,) + gates, (of_both,) + boths, (of_product,) + products
+
+        of_gate, of_both, of_product = ops.cat(gates, 0), ops.cat(boths, 0), ops.cat(products, 0)
+        of_sum = of_gate * gate_by_sum
+        of_reset, of_update, _ = thirds(of_product)
+        of_weights = (
+            over_rows(of_product, state),
+            over_rows(ops.ones_like(of_gate), of_product).reshape(-1),
+            over_rows(of_gate * gate_by_inner, both),
+            over_rows(of_gate, gate_by_inner).reshape(-1),
+            over_rows(of_sum, inner),
+            of_sum.sum(0),
+        )
+        return ops.cat((of_reset, of_update, of_both * by_new), 1), of_state, of_weights, widths
+
+
+def _filled(rows: Tensor, count: int) -> Tensor:
+    """With zeros below, for the sentences that ended a word earlier."""
+    if rows.shape[0] == count:
+        return rows
+    return ops.cat((rows, ops.zeros((count - rows.shape[0], rows.shape[1]), float32)), 0)

@@ -1,0 +1,65 @@
+"""Running a model over many rows, a batch at a time."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from mindspore import Tensor
+
+from fairtell.config import Config
+from fairtell.data.batches import Batches, to_tensors
+from fairtell.data.catalog import Catalog
+from fairtell.data.encoding import Examples
+from fairtell.data.packing import ABSENT
+from fairtell.debiasing.losses import HeldOutLosses
+from fairtell.models.recommender import Recommender
+
+Graph = Callable[..., tuple[Tensor, Tensor]]
+
+
+def graph_inputs(examples: Examples, config: Config) -> list[np.ndarray]:
+    """What `decoding.Generator` takes for these rows."""
+    inputs = [examples[name] for name in ("user", "item", "feature_word", "attributes") if name in examples]
+    if config.decoding == "sample":
+        shape = (len(inputs[0]), config.seq_max_len)
+        inputs.append(np.random.default_rng([config.seed, 5]).random(shape, dtype=np.float32))
+    return inputs
+
+
+def call(graph: Graph, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in inputs))
+    return np.array(ratings.asnumpy()), np.array(tokens.asnumpy())
+
+
+def generate(graph: Graph, inputs: Sequence[np.ndarray], batch_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Ratings and tokens. The last batch wraps round, so that a graph of one shape serves."""
+    count = len(inputs[0])
+    batches = np.resize(np.arange(count), (-(-count // batch_size), batch_size))
+    ratings, tokens = zip(
+        *(call(graph, [column[rows] for column in inputs]) for rows in batches), strict=True
+    )
+    return np.concatenate(ratings)[:count], np.concatenate(tokens)[:count]
+
+
+class HeldOut:
+    """A model's losses on a fixed set of rows."""
+
+    def __init__(self, model: Recommender, examples: Examples, catalog: Catalog, config: Config) -> None:
+        self.batches = Batches(examples, catalog, config)
+        self.cell = HeldOutLosses(model, self.batches.widths)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.batches.lengths
+
+    def __call__(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's unclipped rating, and its sentence's negative log-likelihood."""
+        ratings, text = np.zeros((2, len(self.lengths)))
+        for batch in self.batches.epoch():
+            real = batch["number"] != ABSENT
+            for result, values in zip((ratings, text), self.cell(to_tensors(batch)), strict=True):
+                result[batch["number"][real]] = values.asnumpy()[real]
+        return ratings, text
+
+
+def perplexity(text_losses: np.ndarray, lengths: np.ndarray) -> float:
+    return float(np.exp(min(text_losses.sum() / lengths.sum(), 700)))

@@ -1,0 +1,111 @@
+"""How the cells fit together: a rater, a backbone that writes, the confounders and the attributes."""
+
+import numpy as np
+from mindspore import Parameter, Tensor, int32, nn, ops
+
+from fairtell.config import Config
+from fairtell.data.catalog import Catalog
+from fairtell.data.encoding import Examples
+from fairtell.debiasing.confounders import FeatureConfounder, ItemConfounder
+from fairtell.models.backbones import BACKBONES, RATING_MODELS
+from fairtell.models.backbones.base import Blueprint, IdModel
+from fairtell.models.layers import Rng, Tensors, lookup, parameter
+from fairtell.models.raters import BiasedRating
+
+
+class AttributeEmbedding(nn.Cell):
+    """A vector for each value of each protected attribute, and one for a missing value."""
+
+    def __init__(self, catalog: Catalog, width: int, rng: Rng) -> None:
+        super().__init__()
+        sizes = [len(values) + 1 for values in catalog.attributes.values()]
+        self.width = width * len(sizes)
+        self.offsets = Tensor(np.cumsum([0, *sizes[:-1]]).astype(np.int32).reshape(1, -1))
+        self.table = parameter(rng.standard_normal((sum(sizes), width)))
+
+    def construct(self, values: Tensor) -> Tensor:
+        return lookup(self.table, values + self.offsets).reshape(-1, self.width)  # (B, A) -> (B, A·D)
+
+
+class Recommender(nn.Cell):
+    def __init__(self, config: Config, catalog: Catalog) -> None:
+        super().__init__()
+        # A generator for each part, so that the embeddings start alike with and without the others.
+        text_rng, rating_rng, confounder_rng, attribute_rng = np.random.default_rng(config.seed).spawn(4)
+        self.writes = config.model in BACKBONES
+        self.confounded = config.has_confounders
+        self.has_attributes = self.writes and bool(catalog.attributes)
+        confounder = config.id_width * self.confounded
+        plan = Blueprint(
+            config, catalog, confounder, 2 * confounder + config.id_width * len(catalog.attributes)
+        )
+
+        self.rates_apart = not self.writes or config.rating_head == "biased"
+        if self.writes:
+            self.backbone = BACKBONES[config.model](plan, text_rng)
+        if self.rates_apart:
+            self.rater = RATING_MODELS.get(config.model, BiasedRating)(plan, rating_rng)
+        self.rates = self.rates_apart or self.backbone.rates
+        if self.confounded:
+            self.z1 = ItemConfounder(config, catalog, confounder_rng)
+        if self.confounded and self.writes:
+            self.z2 = ItemConfounder(config, catalog, confounder_rng)
+            self.z3 = FeatureConfounder(config, catalog, confounder_rng)
+        if self.has_attributes:
+            self.attributes = AttributeEmbedding(catalog, config.id_width, attribute_rng)
+        self.rating_mean, self.positive_from = catalog.rating_mean, catalog.positive_from
+        for name, weights in self.parameters_and_names():
+            weights.name = name
+
+    def prime(self, train: Examples, valid: Examples) -> None:
+        for part in self.cells():
+            if isinstance(part, IdModel):
+                part.prime(train, valid)
+
+    def named_weights(self) -> dict[str, Parameter]:
+        return dict(self.parameters_and_names())
+
+    def rating_names(self) -> set[str]:
+        """The weights that the rating depends on and the text, its tone aside, does not."""
+        return {
+            name for name in self.named_weights() if self.rates_apart and name.startswith(("rater.", "z1."))
+        }
+
+    def rating_pair(self, user: Tensor, item: Tensor) -> Tensors:
+        if self.rates_apart:
+            return self.rater.pair(user, item)
+        return self.backbone.pair(user, item)
+
+    def rate(self, pair: Tensors, noise: Tensor | None) -> Tensor:
+        """(B,) ratings. A backbone with no rating head gives the mean."""
+        if not self.rates:
+            return pair["user"][:, 0] * 0.0 + self.rating_mean
+        context = (self.z1(pair, noise),) if self.confounded else ()
+        if self.rates_apart:
+            return self.rater.rate(pair, context, noise)
+        return self.backbone.rate(pair, context, noise)
+
+    def tone(self, rating: Tensor) -> Tensor:
+        return (ops.stop_gradient(rating) >= self.positive_from).astype(int32)
+
+    def prompt(
+        self,
+        user: Tensor,
+        item: Tensor,
+        feature_word: Tensor,
+        tone: Tensor,
+        attributes: Tensor | None,
+        noise: Tensor | None,
+    ) -> Tensors:
+        """All that the backbone writes from. Ids are (B,); `attributes` is (B, A)."""
+        prompt = self.backbone.pair(user, item)
+        prompt["feature_word"] = feature_word
+        prompt["feature"] = lookup(self.backbone.words.embedding, feature_word)
+        prompt["tone"] = tone
+        context: tuple[Tensor, ...] = ()
+        if self.confounded:
+            context += (self.z2(prompt, noise), self.z3(prompt, noise))
+        if self.has_attributes:
+            context += (self.attributes(attributes),)
+        prompt["context"] = context
+        return prompt

@@ -1,1 +1,0 @@
-"""How likely each example was to be observed, and the weight that follows."""

@@ -1,0 +1,67 @@
+"""The `serve` command."""
+
+import errno
+import ipaddress
+import logging
+import signal
+import socket
+from importlib.util import find_spec
+
+from fairtell.config import Config
+from fairtell.errors import FairtellError
+
+logger = logging.getLogger("fairtell")
+
+STOP_SECONDS = 10  # for the requests under way
+
+
+def run_serve(config: Config) -> None:
+    if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
+        raise FairtellError('serve needs the serve extra: run pip install ".[serve]" in the checkout')
+    import uvicorn
+
+    from fairtell.serving.http.app import make_app
+    from fairtell.serving.loading import load_answerer
+
+    # The port is taken first, so that a clash shows before the model is loaded.
+    with _listen(config.host, config.port) as listener:
+        host, port = listener.getsockname()[:2]
+        local = ipaddress.ip_address(host).is_loopback
+        answerer = load_answerer(config)
+        logger.info("Warming up ...")
+        answerer.warm_up()
+        settings = uvicorn.Config(
+            make_app(answerer, config),
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=STOP_SECONDS,
+        )
+        server = uvicorn.Server(settings)
+        # uvicorn raises the signal again once it has stopped. Being told to stop is no failure.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        if not local:
+            logger.warning(f"Other machines can reach {host}, and the server asks for no password.")
+        address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        print(f"Serving on {address} (API: {address}/docs). Ctrl-C stops it.", flush=True)
+        server.run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host:
+        raise FairtellError("--host is empty; name an address, such as 127.0.0.1")
+    if port > 65535:
+        raise FairtellError(f"--port must be at most 65535, not {port}")
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise FairtellError(
+                f"port {port} is in use; choose another --port, or 0 for a free one"
+            ) from None
+        raise FairtellError(f"cannot listen on {host}:{port} ({error}); check --host and --port") from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms for its header's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

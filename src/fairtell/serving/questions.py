@@ -1,0 +1,130 @@
+"""From what a caller wrote to what the model knows. Checked here, a question cannot fail in a batch."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fairtell.data.catalog import COPY_WORD, SPECIAL_WORDS, Catalog
+from fairtell.data.extraction.scanning import plain_feature
+from fairtell.data.reading.names import excerpt, listing, name_key
+from fairtell.data.reading.rows import bare_id
+from fairtell.data.reading.table import cell_text
+from fairtell.errors import FairtellError
+from fairtell.evidence.habits import Habits
+
+MAX_FEATURE_CHARS = 100
+
+Attribute = str | int | Mapping[str, str | int | None] | None
+
+
+class BadField(FairtellError):
+    """One input of a question is at fault."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field} {problem}")
+        self.field, self.problem = field, problem
+
+
+class Question(NamedTuple):
+    user: str
+    item: str
+    feature: str  # as it is to be written; empty for the likeliest
+    attributes: dict[str, str]  # each one that the model reads; empty for a missing value
+    unknown: list[str]
+
+
+def as_text(field: str, value: Any, required: bool = False) -> str:
+    """As the readers of review files would have it: 7 and " 7" are "7", and "007" stays."""
+    if value is pd.NA:
+        value = None
+    if not isinstance(value, str | Real | None):
+        raise BadField(field, f"must be text, not {type(value).__name__}")
+    text = cell_text(value).strip()
+    if required and not text:
+        raise BadField(field, "is missing")
+    return text
+
+
+def cell(row: Mapping[Any, Any], name: str) -> Any:
+    """`Age Group` stands for `age_group`, as it does in a review file."""
+    if name in row:
+        return row[name]
+    return next((value for key, value in row.items() if name_key(str(key)) == name_key(name)), None)
+
+
+class QuestionReader:
+    def __init__(self, catalog: Catalog, habits: Habits) -> None:
+        self.catalog = catalog
+        usual = dict(zip(catalog.features, habits.mentions, strict=True))
+        # Each way of writing a feature, to the nearest one that the model has a word for.
+        self.spellings = {
+            form.lower(): word
+            for form, feature in catalog.forms.items()
+            for word in (usual[feature], form)
+            if word in catalog.word_ids
+        }
+
+    def question(self, user: Any, item: Any, feature: Any = None, attribute: Any = None) -> Question:
+        user = bare_id(as_text("user", user, required=True))
+        item = bare_id(as_text("item", item, required=True))
+        written, feature_known = self._feature(as_text("feature", feature))
+        attributes = self.attributes(attribute)
+        known = {
+            "user": user in self.catalog.user_ids,
+            "item": item in self.catalog.item_ids,
+            "feature": feature_known,
+            "attribute": all(not v or v in self.catalog.attributes[name] for name, v in attributes.items()),
+        }
+        return Question(user, item, written, attributes, [name for name in known if not known[name]])
+
+    def row(self, row: Mapping[str, Any], feature: str = "", attribute: Attribute = None) -> Question:
+        """Attributes may also stand in columns of their own. The arguments stand in where a row has none."""
+        if not isinstance(row, Mapping):
+            raise FairtellError(f"expected a mapping with user and item, not {type(row).__name__}")
+        named, fallback = self.attributes(cell(row, "attribute")), self.attributes(attribute)
+        values = {name: as_text(name, cell(row, name)) or named[name] or fallback[name] for name in named}
+        feature = as_text("feature", cell(row, "feature")) or feature
+        return self.question(cell(row, "user"), cell(row, "item"), feature, values)
+
+    def _feature(self, text: str) -> tuple[str, bool]:
+        if len(text) > MAX_FEATURE_CHARS:
+            raise BadField("feature", f"is over {MAX_FEATURE_CHARS} characters; name one aspect")
+        text = " ".join(text.lower().split())
+        if text in (*SPECIAL_WORDS, COPY_WORD):
+            text = text.strip("<>")
+        if not text:
+            return "", True
+        found = self.spellings.get(text) or self.spellings.get(plain_feature(text))
+        return found or text, found is not None
+
+    def attributes(self, attribute: Any) -> dict[str, str]:
+        read = self.catalog.attributes
+        chosen = dict.fromkeys(read, "")
+        for key, raw in self._named(attribute).items():
+            name, value = str(key).strip().lower(), as_text("attribute", raw)
+            if name in read:
+                alike = (known for known in read[name] if known.lower() == value.lower())
+                chosen[name] = value if value in read[name] else next(alike, value)
+            elif value and not read:
+                raise BadField("attribute", "was given, but this model reads none; leave it out")
+            elif value:
+                names = listing(list(read))
+                cause = f"has no part '{excerpt(name)}'" if name else "needs a name"
+                raise BadField("attribute", f"{cause}; write name=value, with a name among: {names}")
+        return chosen
+
+    def _named(self, attribute: Any) -> Mapping[Any, Any]:
+        if isinstance(attribute, Mapping):
+            return attribute
+        text, read = as_text("attribute", attribute), self.catalog.attributes
+        if len(read) == 1:
+            ((only, values),) = read.items()
+            if "=" not in text or text in values:
+                return {only: text}
+            parts = [text]  # its value may hold a comma
+        else:
+            parts = text.split(",")
+        pieces = (part.partition("=") for part in parts)
+        return dict((name, value) if equals else ("", name) for name, equals, value in pieces)

@@ -1,0 +1,169 @@
+"""A run folder: the settings, catalog, data and checkpoints of one training. It can be moved whole."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fairtell import __version__
+from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
+from fairtell.config.values import check_together
+from fairtell.data.catalog import Catalog
+from fairtell.data.prepared import Prepared, load_prepared, save_prepared
+from fairtell.errors import FairtellError
+from fairtell.fairness.quality import BUILT_IN
+from fairtell.files import check_version, read_json, sha256, write_json
+from fairtell.models.recommender import Recommender
+from fairtell.storage import checkpoint
+
+logger = logging.getLogger("fairtell")
+
+FORMAT_VERSION = 1
+RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
+BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
+PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
+RUN_FILES = (RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
+# What a user of a trained model may set anew.
+USE_KEYS = (*DECODING_KEYS, "generated_file_path", "batch_size", "seed")
+
+
+@dataclass
+class Run:
+    folder: Path
+    config: Config
+    catalog: Catalog
+    record: dict[str, Any]
+    weights_path: Path
+
+    @property
+    def id(self) -> str:
+        return self.record["id"]
+
+    def update(self, **facts: Any) -> None:
+        self.record |= facts
+        write_json(self.folder / RECORD, self.record)
+
+    def create(self, data: Prepared) -> None:
+        """`run.json` is written last: without it the folder is no run."""
+        save_prepared(data, self.folder / DATA)
+        write_json(self.folder / CATALOG, self.catalog.to_json(), indent=None)
+        self.update(catalog=sha256(self.folder / CATALOG))
+
+    def protect(self, path: Path, flag: str) -> Path:
+        """`path`, unless writing there would damage the run."""
+        for own in (self.folder / name for name in RUN_FILES):
+            if path.resolve().is_relative_to(own.resolve()):
+                raise FairtellError(
+                    f"--{flag} would write over {own}, which the run needs. Choose another name"
+                )
+        return path
+
+    def check_quality_is_asked_for(self) -> None:
+        if self.config.quality not in BUILT_IN and "quality" not in self.config.given:
+            raise FairtellError(
+                f"{self.folder} was trained with --quality {self.config.quality}, and code is not run on a "
+                "folder's word alone. Give that flag again, or --quality length"
+            )
+
+    def history(self) -> list[dict[str, Any]]:
+        try:
+            return [
+                json.loads(line) for line in (self.folder / HISTORY).read_text(encoding="utf-8").splitlines()
+            ]
+        except (OSError, ValueError):  # only the report's curves need it
+            return []
+
+    def load_model(self) -> Recommender:
+        arrays, _ = checkpoint.load(self.weights_path, self.id)
+        if not self.record["finished"]:
+            risk = ", so it may not be fair yet" if self.config.fairness == "coffee" else ""
+            logger.warning(f"{self.folder} has not finished training{risk}. Go on with `train --resume true`")
+        model = Recommender(self.config, self.catalog)
+        checkpoint.restore(model.named_weights(), arrays, self.weights_path)
+        return model
+
+    def load_data(self) -> Prepared:
+        """The run's own copy. A --dataset_path that is given again must still make the same data."""
+        try:
+            data = load_prepared(self.folder / DATA)
+        except FairtellError as error:
+            raise FairtellError(
+                f"{str(error).split('. Run `')[0]}. Restore the run's data, or train again"
+            ) from None
+        sources = {self.folder / DATA: data}
+        if "dataset_path" in self.config.given:
+            from fairtell.data.preparing import obtain
+
+            sources[Path(self.config.dataset_path)] = obtain(self.config)
+        for path, found in sources.items():
+            if found.fingerprint != self.record["data"]:
+                raise FairtellError(
+                    f"{path} is not the data that {self.folder} was trained on. Restore it, or train anew"
+                )
+        return data
+
+
+def stored_settings(config: Config) -> dict[str, Any]:
+    return {key: value for key, value in config.values().items() if key not in CALL_KEYS}
+
+
+def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared) -> Run:
+    """A run that is not on disk until `create` is called."""
+    settings = stored_settings(config)
+    identity = json.dumps([settings, data.fingerprint], sort_keys=True)
+    record = {
+        "format_version": FORMAT_VERSION,
+        "fairtell": __version__,
+        "id": hashlib.sha256(identity.encode()).hexdigest()[:16],
+        "data": data.fingerprint,
+        "synthetic": data.synthetic,
+        "device": config.device_target,
+        "finished": False,
+        "config": settings,
+    }
+    return Run(folder, config, catalog, record, folder / BEST)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    record = read_json(folder / RECORD)
+    check_version(record, folder / RECORD, FORMAT_VERSION)
+    if not {"id", "data", "catalog", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
+        raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
+    return record
+
+
+def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KEYS) -> Run:
+    """Open a run folder, or the one that holds a checkpoint.
+
+    The settings are the saved ones, but for CALL_KEYS and for those `free_keys` that `call` was given.
+    """
+    if not str(path):
+        raise FairtellError("--ckpt is missing: name a run folder, or a checkpoint in one")
+    path = Path(path)
+    if not path.exists():
+        raise FairtellError(f"--ckpt {path} does not exist")
+    folder, weights_path = (path, path / BEST) if path.is_dir() else (path.parent, path)
+    if path.is_file() and not (
+        (folder / RECORD).is_file() and path.suffix == ".ckpt"
+    ):  # perhaps a link to one
+        folder, weights_path = path.resolve().parent, path.resolve()
+    if not (folder / RECORD).is_file():
+        raise FairtellError(
+            f"{folder} is no run folder: it has no {RECORD}. A checkpoint needs the folder that train wrote"
+        )
+    record = read_record(folder)
+    if sha256(folder / CATALOG) != record["catalog"]:
+        raise FairtellError(f"{folder / CATALOG} was changed after training. Restore it from a copy")
+    try:
+        saved = make_config(**record["config"])
+    except FairtellError as error:
+        raise FairtellError(f"{folder / RECORD}: {error}") from None
+    free = {*CALL_KEYS, *(call.given & {*free_keys, "dataset_path"})}
+    for key in sorted(call.given - free):
+        if getattr(call, key) != getattr(saved, key):
+            raise FairtellError(f"--{key} cannot change: {folder} was trained with {getattr(saved, key)!r}")
+    config = replace(saved, given=call.given, **{key: getattr(call, key) for key in free})
+    check_together(config)
+    return Run(folder, config, Catalog(**read_json(folder / CATALOG)), record, weights_path)

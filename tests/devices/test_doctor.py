@@ -1,0 +1,106 @@
+"""No accelerator is at hand: libraries are stood in for, and the trial compares the CPU with itself."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from fairtell.cli import main
+from fairtell.config import make_config
+from fairtell.devices import cuda, runtime
+from fairtell.devices.doctor import examination, needs
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    """The set of libraries that load."""
+    present = set()
+    monkeypatch.setattr(cuda, "loads", lambda library: os.path.basename(library) in present)
+    monkeypatch.setattr(needs.platform, "system", lambda: "Linux")
+    monkeypatch.setattr(needs.platform, "machine", lambda: "x86_64")
+    monkeypatch.delenv("CUDA_HOME", raising=False)
+    return present
+
+
+def toolkit(folder, monkeypatch, release):
+    nvcc = folder / "bin/nvcc"
+    nvcc.parent.mkdir(parents=True)
+    nvcc.write_text(f"#!/bin/sh\necho Cuda compilation tools, release {release}, V{release}.1\n")
+    nvcc.chmod(0o755)
+    monkeypatch.setenv("CUDA_HOME", str(folder))
+
+
+def doctor(capsys, *flags):
+    code = main(["doctor", "--json", "true", *flags])
+    return code, json.loads(capsys.readouterr().out)["devices"]
+
+
+def test_training_on_the_cpu_agrees_with_the_cpu_and_moves_the_loss(capsys, monkeypatch):
+    compared, compare = [], examination.compare
+    monkeypatch.setattr(examination, "compare", lambda *given: compared.append(given) or compare(*given))
+    code, devices = doctor(capsys, "--device_target", "cpu")
+    assert (code, devices["CPU"]["state"]) == (0, "works"), devices
+    ((_, losses, reference),) = compared
+    assert losses == pytest.approx(reference, rel=1e-4)
+    # So a device that makes no updates, or wrong ones, would be caught.
+    assert compare("GPU", losses[:2] * examination.STEPS, reference).state == "broken"
+    assert compare("GPU", [*losses[:-1], float("nan")], reference).state == "broken"
+
+
+def test_a_machine_without_cards_is_healthy_unless_one_was_asked_for(capsys, installed, monkeypatch):
+    monkeypatch.setattr(examination, "trial", lambda *_: [])
+    code, devices = doctor(capsys)
+    assert code == 0 and [found["state"] for found in devices.values()] == ["works", *["unavailable"] * 2]
+    assert devices["GPU"]["missing"] == [cuda.DRIVER, *cuda.LIBRARIES]
+    assert "CANN" in devices["Ascend"]["cure"]
+
+    assert main(["doctor", "--device_target", "GPU"]) == 1
+    out, err = capsys.readouterr()
+    assert "missing: libcuda.so.1" in out and '".[gpu]"' in out
+    assert err == "fairtell: error: GPU cannot be used: there is no NVIDIA driver\n"
+
+
+def test_the_one_missing_library_and_the_wrong_toolkit_are_named(installed, tmp_path, monkeypatch):
+    installed |= {cuda.DRIVER, *cuda.LIBRARIES} - {"libcudnn.so.8"}
+    toolkit(tmp_path, monkeypatch, "12.4")
+    lack = needs.lack_of("GPU")
+    assert lack.missing == ["libcudnn.so.8"] and "CUDA 12.4" in lack.detail
+
+
+@pytest.mark.parametrize(("release", "needed"), [("11.6", False), ("11.1", True), ("12.4", True)])
+def test_a_working_cuda_11_of_the_users_own_is_left_alone(installed, tmp_path, monkeypatch, release, needed):
+    installed |= {cuda.DRIVER, *cuda.LIBRARIES}
+    toolkit(tmp_path, monkeypatch, release)
+    assert cuda.wheels_are_needed() == needed
+
+
+def test_mindspore_is_imported_with_the_wheels_loaded_and_a_cuda_11_home(installed, tmp_path, monkeypatch):
+    for name in cuda.LIBRARIES:
+        (tmp_path / "nvidia" / name / "lib").mkdir(parents=True)
+        (tmp_path / "nvidia" / name / "lib" / name).touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(cuda, "loads", lambda library: library == cuda.DRIVER or os.path.isabs(library))
+    monkeypatch.setattr(cuda, "sys", type("sys", (), {"modules": {}, "path": sys.path}))
+    toolkit(tmp_path, monkeypatch, "12.4")
+    seen = []
+    monkeypatch.setattr(cuda, "import_module", lambda name: seen.append((name, cuda.toolkit_release())))
+    cuda.import_mindspore_for_gpu()
+    assert seen == [("mindspore", "11.8")] and os.environ["CUDA_HOME"] == str(tmp_path)
+
+
+def test_start_prepares_cuda_for_a_gpu_run(monkeypatch):
+    def stop():
+        raise InterruptedError
+
+    monkeypatch.setattr(cuda, "import_mindspore_for_gpu", stop)
+    with pytest.raises(InterruptedError):
+        runtime.start(make_config(device_target="GPU"))
+
+
+def test_a_crash_is_a_finding(capsys, installed, monkeypatch):
+    installed |= {cuda.DRIVER, *cuda.LIBRARIES}
+    monkeypatch.setattr(subprocess, "run", lambda line, **_: subprocess.CompletedProcess(line, -11))
+    code, devices = doctor(capsys, "--device_target", "GPU")
+    assert (code, devices["GPU"]["state"]) == (1, "broken") and "-11" in devices["GPU"]["detail"]
