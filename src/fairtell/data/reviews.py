@@ -23,3 +23,4 @@ class ReviewLog:
     # `text` is already one tokenised sentence about `feature`, and must be kept word for word.
     extracted: bool = False
     synthetic: bool = False
+    has_text: bool = True  # if not, every `text` is "" and only ratings and rankings can be trained

@@ -16,12 +16,11 @@ def test_each_dropped_row_is_counted_once_and_the_first_is_named(read):
         HEAD + 'u1,i1,5,"two\nlines"\n,i,,\nu,,5,x\nu,i,great,x\nu,i,inf,x\nu,i,5, \nu,i,5,a, b\n'
         f"{HEAD}1.23E+15,i,5,x\nu2,i2,1,kept\n"
     )
-    assert log.rows.user.tolist() == ["u1", "u2"]
+    assert log.rows.user.tolist() == ["u1", "u", "u2"]
     assert log.dropped == {
         "missing user": 1,
         "missing item": 1,
         "bad rating": 2,
-        "empty text": 1,
         "more cells than the header": 1,
         "repeated header": 1,
         "id rounded by a spreadsheet": 1,

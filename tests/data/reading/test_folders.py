@@ -94,15 +94,14 @@ def test_faulty_release_folders(refusal, release):
     folder = release((*WHOLE_VOCABULARY[:2], "1\t1\t2\t[4, 7"))
     assert "test.csv, line 2: expected" in refusal(folder)
     (folder / "reviews.pickle").unlink()
-    assert "no reviews.pickle" in refusal(folder)
+    assert "has no user" in refusal(folder)
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 def test_a_lone_pickle_with_numpy_numbers(read, save, protocol):
     review = OrderedDict(REVIEWS[0], item=np.int64(300), rating=np.float32(4.1), tags={"a"})
     log = read(save(pickle.dumps([review, {"user": "u", "item": "i", "rating": 1}], protocol), "mine.pkl"))
-    assert log.rows.to_numpy().tolist() == [["007", "300", 4.1, "a soft bed", "bed"]]
-    assert log.extracted and log.dropped == {"empty text": 1}
+    assert log.rows.to_numpy().tolist() == [["007", "300", 4.1, "a soft bed", "bed"], ["u", "i", 1, "", ""]]
 
 
 def test_a_pickle_cannot_run_code(refusal, tmp_path):

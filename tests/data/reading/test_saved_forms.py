@@ -180,4 +180,4 @@ def test_damage_gives_sound_rows_or_one_line(read, form, start, length, noise):
     except FairtellError as error:
         assert "\n" not in str(error)
     else:
-        assert rows.rating.notna().all() and (rows[["user", "item", "text"]] != "").all(axis=None)
+        assert rows.rating.notna().all() and (rows[["user", "item"]] != "").all(axis=None)

@@ -22,10 +22,14 @@ class Layout:
     reviews: Path
     release_files: dict[str, Path] = field(default_factory=dict)
     index_files: dict[str, Path] = field(default_factory=dict)
+    parts: dict[str, Path] = field(default_factory=dict)
 
 
 def find_layout(path: Path, config: Config) -> Layout:
     try:
+        parts = {split: path / name for split, name in _RELEASE_FILES.items() if (path / name).is_file()}
+        if {"train", "test"} <= parts.keys() and not any(path.glob(PICKLE_NAME + "*")):
+            return Layout(path, parts=parts)
         reviews = _review_file(path) if path.is_dir() else path
         if reviews.exists() and not reviews.is_file():
             raise FairtellError(
@@ -52,7 +56,11 @@ def find_layout(path: Path, config: Config) -> Layout:
 def source_files(path: Path, config: Config) -> list[Path]:
     """The files whose bytes determine what `read_reviews` returns."""
     layout = find_layout(path, config)
-    return [layout.reviews, *layout.release_files.values(), *layout.index_files.values()]
+    return [*layout.parts.values()] or [
+        layout.reviews,
+        *layout.release_files.values(),
+        *layout.index_files.values(),
+    ]
 
 
 def _complete(folder: Path, names: dict[str, str]) -> dict[str, Path]:

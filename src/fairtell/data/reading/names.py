@@ -25,7 +25,7 @@ _ALIASES = {
     "feature_propensity": "feature_propensity",
     "split": "split",
 }
-REQUIRED = ("user", "item", "rating", "text")
+REQUIRED = ("user", "item", "rating")
 
 
 def name_key(name: str) -> str:
@@ -80,7 +80,7 @@ def assign_roles(path: Path, header: Sequence[str], config: Config, notes: list[
         if role in roles or not present:
             continue
         roles[role] = require_column(path, header, present[0], f"{role}_column")
-        if len(present) > 1 and role in REQUIRED:
+        if len(present) > 1 and role in (*REQUIRED, "text"):
             rival = next(name for name in header if name_key(name) == present[1])
             notes.append(
                 f"the {role} is read from '{header[roles[role]]}', not '{rival}'; see --{role}_column"

@@ -29,6 +29,11 @@ def review_log(table: Table, config: Config) -> ReviewLog:
     if not columns.numbers:
         raise _nothing_usable(columns)
     _forget_useless_columns(columns, config)
+    if not (has_text := "text" in columns.text):
+        columns.text["text"] = [""] * len(columns.numbers)
+        table.notes.append(
+            "there is no review text, so only ratings and rankings are trained; see --text_column"
+        )
     values = _parsed(columns, config)
     keep = np.ones(len(columns.numbers), dtype=bool)
     for reason, role, faulty in _faults(values):
@@ -40,7 +45,9 @@ def review_log(table: Table, config: Config) -> ReviewLog:
     carried = tuple(name for name in values if name not in ALIASES)
     order = [role for role in ALIASES if role in values] + list(carried)
     rows = pd.DataFrame({name: pd.Series(values[name][keep], dtype=values[name].dtype) for name in order})
-    return ReviewLog(rows, carried, columns.drops.counts, table.notes + columns.drops.notes())
+    return ReviewLog(
+        rows, carried, columns.drops.counts, table.notes + columns.drops.notes(), has_text=has_text
+    )
 
 
 def _nothing_usable(columns: Columns) -> FairtellError:
@@ -123,9 +130,9 @@ def _faults(values: dict[str, np.ndarray]) -> list[tuple[str, str, np.ndarray]]:
     faults += [("id rounded by a spreadsheet", role, _rounded(values[role])) for role in ("user", "item")]
     faults += [
         ("bad rating", "rating", np.isnan(values["rating"])),
-        ("empty text", "text", values["text"] == ""),
     ]
-    faults += [("bad propensity", role, np.isnan(values[role])) for role in _PROPENSITIES if role in values]
+    weighted = values["split"] == "train" if "split" in values else True
+    faults += [("bad propensity", r, np.isnan(values[r]) & weighted) for r in _PROPENSITIES if r in values]
     if "split" in values:
         faults.append(("unknown split", "split", values["split"] == ""))
     return faults
