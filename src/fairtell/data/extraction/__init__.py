@@ -1,8 +1,9 @@
-"""From review text to (feature, sentence) examples, offline."""
+"""From review text to training sentences and claims, offline."""
 
-from fairtell.data.extraction.corpus import extract_examples
+from fairtell.data.extraction.claims import claims_of_sentences
+from fairtell.data.extraction.corpus import Extraction, extract, extract_examples
 
 # Part of the cache key: raise it whenever the same input would give other prepared data.
-EXTRACTION_VERSION = 2
+EXTRACTION_VERSION = 3
 
-__all__ = ["EXTRACTION_VERSION", "extract_examples"]
+__all__ = ["EXTRACTION_VERSION", "Extraction", "claims_of_sentences", "extract", "extract_examples"]

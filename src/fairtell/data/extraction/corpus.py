@@ -4,11 +4,13 @@ import sys
 from collections import Counter
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from tqdm import tqdm
 
 from fairtell.config import Config
+from fairtell.data.extraction.claims import claims_in
 from fairtell.data.extraction.features import choose_examples, default_min_count, item_nouns, mine_features
 from fairtell.data.extraction.scanning import Scan, Scanner, plain_feature
 from fairtell.data.extraction.tagging import english_share
@@ -23,7 +25,26 @@ _LANGUAGE_SAMPLE = 1_000
 _MIN_CORPUS_ENGLISH_SHARE = 0.6
 
 
+class Extraction(NamedTuple):
+    examples: pd.DataFrame  # `row`, `feature`, `mention`, `sentence`, in row order
+    dropped: Counter[str]  # why other rows gave no example
+    claims: pd.DataFrame  # `claims.COLUMNS`, in row order
+
+
+def extract(rows: pd.DataFrame, config: Config, features: frozenset[str] | None = None) -> Extraction:
+    """Training sentences and claims. `features` count besides those that are mined from `rows`."""
+    examples, dropped = _examples(rows, config, features)
+    known = frozenset(examples["feature"]) | (features or frozenset())
+    return Extraction(examples, dropped, claims_in(enumerate(rows["text"]), known))
+
+
 def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, Counter[str]]:
+    return _examples(rows, config, None)
+
+
+def _examples(
+    rows: pd.DataFrame, config: Config, known: frozenset[str] | None
+) -> tuple[pd.DataFrame, Counter[str]]:
     """Examples (`row`, `feature`, `mention`, `sentence`) in row order, and why other rows gave none."""
     if config.language_check:
         _check_language(rows["text"])
@@ -43,6 +64,7 @@ def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, 
         cure = f"No review mentions a line of {config.features_path}; list one feature per line"
     else:
         features = mine_features(scan, config.min_feature_count or default_min_count(len(scan.candidates)))
+        features |= known or frozenset()
         last_resort, reason = item_nouns(scan), "no clause that describes a feature"
         cure = (
             'They come from clauses like "the screen is bright". Check --text_column, lower '
@@ -52,7 +74,7 @@ def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, 
     examples = pd.DataFrame(choose_examples(scan, features, last_resort), columns=columns, dtype=object)
     foreign = len(scan.foreign_rows)
     del scan  # the largest thing in memory
-    if examples.empty:
+    if examples.empty and known is None:
         raise FairtellError(f"no features found in {len(rows):,} reviews. {cure}")
     dropped = Counter({"not English": foreign, reason: len(rows) - foreign - examples["row"].nunique()})
     return examples.astype({"row": "int64"}), +dropped
