@@ -1,328 +1,358 @@
 # Every key is also a flag: --key value. Order: these defaults, then --config_path, then flags.
+# Edit a value to change its default. `python -m fairtell.config > default_config.yaml` writes this file anew.
 
-# Files and devices
-config_path: ""
-dataset_path: ""
-output_path: ""
-ckpt: ""
-init_ckpt: ""
+# ---- Files and devices ----
+
+# A YAML file of settings, or a preset's name: released, paper, plain.
+config_path: ''
+# A review file, a folder of prepared or released data, or nothing for the synthetic sample.
+dataset_path: ''
+# The folder to write. Default: under outputs/, named after the data and the model.
+output_path: ''
+# A checkpoint file or a run folder.
+ckpt: ''
+# Start from this run's data, settings and weights. --fairness coffee then only fine-tunes.
+init_ckpt: ''
+# Replace what is already in output_path.
 overwrite: false
+# Go on from last.ckpt in output_path.
 resume: false
+# The device to run on. One that cannot be used falls back to CPU. One of: CPU, GPU, Ascend.
 device_target: CPU
+# Which GPU or Ascend card.
 device_id: 0
+# Stop, rather than fall back to CPU.
 strict_device: false
+# CPU threads for MindSpore's kernels. 0 leaves the choice to MindSpore.
 threads: 0
+# Seeds the weights, the data order, dropout and sampling. With prepare, it seeds the split.
 seed: 1111
 
-# Reading reviews
-user_column: ""
-item_column: ""
-rating_column: ""
-text_column: ""
-feature_column: ""
-time_column: ""
-split_column: ""
-item_propensity_column: ""
-feature_propensity_column: ""
-attribute_columns: ""
-encoding: ""
-separator: ""
+# ---- Reading reviews ----
+
+# The column of user ids, if it is not recognised.
+user_column: ''
+# The column of item ids, if it is not recognised.
+item_column: ''
+# The column of ratings, if it is not recognised.
+rating_column: ''
+# The column of review text, if it is not recognised.
+text_column: ''
+# A column that names each row's feature, in place of extraction.
+feature_column: ''
+# The column of dates or timestamps.
+time_column: ''
+# A column of train, valid and test, to keep a split of your own.
+split_column: ''
+# A column of logged p(item | user).
+item_propensity_column: ''
+# A column of logged p(feature | user, item).
+feature_propensity_column: ''
+# Columns to carry along, comma-separated. Default: those with few distinct values.
+attribute_columns: ''
+# The file's text encoding, if it is not recognised.
+encoding: ''
+# The file's field separator, if it is not recognised.
+separator: ''
+# Which index folder of NETE or PETER data to use.
 fold: 1
+# Refuse input that is larger than this once decompressed.
 max_input_gb: 32.0
 
-# Preparing examples
-sample_reviews: 6000
-split_method: auto
-holdout_share: 0.4
-split_seed: 1111
-k_core: 0
-features_path: ""
-min_feature_count: 0
-max_features: 0
-language_check: true
-seq_max_len: 15
-vocab_size: 20000
-workers: 0
-cache_path: ""
+# ---- Preparing examples ----
 
-# Model
+# About how many training reviews the synthetic sample has.
+sample_reviews: 6000
+# auto keeps the source's own split, and otherwise makes the paper's. all trains on every review. One of:
+# auto, paper, random, time, all.
+split_method: auto
+# The share of non-training reviews that the paper's split draws for validation and test.
+holdout_share: 0.4
+# Seeds the split, so that runs with different seeds share their test rows.
+split_seed: 1111
+# Keep users and items with at least this many reviews. 0 keeps all.
+k_core: 0
+# A text file with one feature per line: your own list for prepare, each row's feature for score.
+features_path: ''
+# Mentions that a feature needs. 0 follows the size of the data.
+min_feature_count: 0
+# Keep at most this many features. 0 keeps all.
+max_features: 0
+# Refuse text that is not English.
+language_check: true
+# Tokens in a sentence, at the most.
+seq_max_len: 15
+# How many of the commonest training words to keep.
+vocab_size: 20000
+# Processes for extraction. 0 uses every core.
+workers: 0
+# Where train keeps prepared data. Default: $FAIRTELL_CACHE or ~/.cache/fairtell.
+cache_path: ''
+
+# ---- Model ----
+
+# The backbone: a name, or your own as module:Class or file.py:Class. One of: nete, peter, nrt, att2seq, mf,
+# svdpp, module:Class, file.py:Class.
 model: nete
+# Width of word embeddings, and of PETER.
 emsize: 128
+# Width of user and item embeddings and of the confounders. 0 uses emsize.
 id_emsize: 32
+# Width of the recurrent state.
 rnn_dim: 128
+# Width of the rating MLP, the confounders and their heads.
 hidden_size: 64
+# Hidden layers of the rating MLP after its input layer.
 nlayers: 1
+# PETER's transformer layers.
 peter_layers: 2
+# PETER's attention heads.
 peter_heads: 2
+# PETER's feed-forward width.
 peter_ffn: 256
+# The share of units that is dropped.
 dropout_prob: 0.2
+# Ratings from here up count as positive. Default: the middle of the data's scale.
 mean_rating: null
 
-# The recipe
+# ---- The recipe ----
+
+# Predict one shared token in place of the feature, so that rare features learn from common ones.
 copy_token: true
+# Train on every sentence of a review that names a feature, not one per review.
 all_sentences: true
+# Divide a sentence's loss by all positions, by its own length, or by the batch's mean length. One of:
+# positions, sentence, tokens.
 text_average: positions
+# The least share of NETE's state that comes from the feature.
 gate_min: 0.1
+# The largest share of NETE's state that comes from the feature.
 gate_max: 0.5
+# Share the input and output word embeddings.
 tie_embeddings: true
+# Bound the context vectors, and give a recurrent decoder them, the ids and the feature at every word.
 steady_context: true
+# Start the output bias at the words' log frequencies.
 unigram_start: true
+# The share of training ids replaced by a learnt unknown user or item.
 id_dropout: 0.3
+# Dropout on a recurrent decoder's input and output.
 word_dropout: 0.2
+# biased is mean + user and item biases + a small MLP; backbone is the backbone's own head. One of: biased,
+# backbone.
 rating_head: biased
+# What marks a training sentence as critical: a lexicon and a low rating (sentence), the same ranked by what
+# the data's words say of ratings (words), or a rating alone. At inference it is always the predicted rating.
+# One of: words, sentence, rating, predicted, none.
 sentiment_source: words
 
-# Debiasing
+# ---- Debiasing ----
+
+# user is the whole method; ips, snips and dr use fixed propensities and no confounders. All are tempered by
+# weight_power and weight_clip. One of: user, none, ips, snips, dr.
 debias: user
-ablate: ""
+# Leave out of USER: T the adversary, L the confounders, I item weights, F feature weights. One of: T, L, I,
+# F.
+ablate: ''
+# How weights and losses combine under --debias user. One of: ips, snips, dr.
 estimator: snips
+# The initial propensities. auto takes logged ones if the data has them, else frequencies. One of: auto,
+# frequency, mf, time, logged.
 propensity: auto
+# Mix this share of plain popularity into the initial propensities.
 propensity_shrink: 0.0
+# How many periods --propensity time counts in.
 time_windows: 10
+# Width of the softmax factorisations of --propensity mf.
 emsize_mf: 32
-weight_power: 0.25
+# Raise the weights to this power. 1 is the paper's; 0 is no weighting. auto is 1 with logged propensities,
+# else 0.25.
+weight_power: null
+# Clip the weights at this percentile of the initial training weights. 100 does not clip.
 weight_clip: 95.0
+# paper also divides the weights by the numbers of users, items and features. One of: release, paper.
 weight_scale: release
+# Which losses are weighted. One of: both, rating, text.
 weight_target: both
+# Train unweighted before this epoch.
 weight_from_epoch: 1
+# Let the min step's gradient flow through the weights into the confounders.
 weight_gradient: false
+# Divide an example's text weight by the number of examples in its review.
 divide_by_features: false
+# Hold the adversary's log propensity within this of the initial one. 0 leaves it free.
 adversary_bound: 0.5
+# Run the max steps after the min step, on its losses, and save a forward pass.
 reuse_forward: true
+# Whether the third treatment head spans the features or the whole vocabulary. One of: features, vocabulary.
 feature_head: features
+# Weight of the three treatment heads' cross-entropies.
 treat_reg: 0.1
+# Weight of the adversary's distance from the initial propensities.
 pui_reg: 1.0
+# Max steps for each min step.
 alternate_num: 1
+# The adversary's learning rate.
 max_lr: 0.01
+# Temperature of the adversary's softmax.
 t: 1.0
+# Added to the denominator of each weight.
 protect_num: 1.0e-12
 
-# Fairness
+# ---- Fairness ----
+
+# coffee is the whole method; attribute, adversarial and balanced are its baselines. One of: none, attribute,
+# adversarial, balanced, coffee.
 fairness: none
-attribute: ""
+# The protected attribute columns, comma-separated.
+attribute: ''
+# Keep this many of an attribute's commonest values; the rest count as missing. 0 keeps all.
 max_groups: 10
+# Q: length, coverage, sum, or module:function from a list of sentences to their scores.
 quality: length
+# Weight of confusing the discriminator that reads the attribute off the embeddings. Default: 0.02 for coffee,
+# 0.1 for adversarial.
 removal_reg: null
+# Lambda: the weight in fine-tuning of the gap in Q, counted in standard deviations of Q.
 fairness_reg: 0.1
+# Eta: the share of the correction that raises the worse side, rather than lowers the better.
 raise_share: 0.5
+# Steps of fine-tuning. Default: 15% of pre-training's, 400 at the most. 0 only pre-trains.
 fairness_steps: null
+# The learning rate of fine-tuning.
 fairness_lr: 0.0003
+# The learning rate of the attributes' embeddings in fine-tuning.
 attribute_lr: 0.04
+# Examples of each batch whose attribute is swapped in fine-tuning.
 fairness_batch: 16
+# Sentences sampled on each side of a swap in fine-tuning.
 fairness_samples: 4
+# Audit at most this many rows. 0 audits all.
 audit_rows: 2000
+# Sentences that audit samples for each row and value.
 audit_samples: 8
 
-# Optimisation
+# ---- Optimisation ----
+
+# Passes over the training data, at the most.
 epochs: 7
+# Examples in a step.
 batch_size: 128
+# The min step's optimiser. One of: adam, sgd.
 optimizer: adam
+# The min step's learning rate.
 lr: 0.005
+# Multiply lr by this after an epoch without gain.
 lr_decay: 0.25
+# Lower lr linearly to zero over the epochs.
 lr_anneal: true
+# Largest gradient norm of the min step.
 clip: 1.0
+# Stop after this many epochs without gain.
 endure_times: 2
+# apart keeps the best rating part and the best text part; sum goes by MSE + text loss. One of: apart, sum.
 select_by: apart
+# Weight of the rating loss.
 rating_reg: 1.0
+# Weight of the text loss.
 text_reg: 1.0
+# Weight of the bag-of-words task of PETER and NRT.
 context_reg: 0.0
+# Weight decay of the min step.
 l2_reg: 0.0
+# Regularisation of MF and SVD++.
 factor_reg: 0.1
+# Give every batch the same mix of sentence lengths, so that padding is skipped.
 pack_batches: true
+# Validation rows whose sentences are written and scored for the log, each epoch. 0 saves that time.
 logged_rows: 1024
 
-# Decoding
+# ---- Updating a trained model ----
+
+# The users whose reviews update takes out.
+remove_users: ''
+# The reviews that update takes out.
+remove_reviews: ''
+
+# ---- Decoding ----
+
+# claims holds a sentence to what the item's reviews say; none writes whatever the model finds likeliest. One
+# of: claims, none.
+grounding: claims
+# How sentences are searched for. One of: greedy, beam, sample.
 decoding: greedy
+# Never write <unk>.
 ban_unk: true
+# Never repeat a pair of words, or any word but a function word.
 ban_repeats: true
+# Do not end a sentence before this many words.
 min_words: 0
+# Make every sentence name its feature.
 force_feature: false
+# Write only this many of the commonest words, and the feature, which is faster. 0 allows all.
 shortlist: 0
+# Sentences kept by beam search.
 beam_size: 4
+# Beam search ranks by log-probability over length to this power.
 length_penalty: 1.0
+# Sample among this many likeliest words.
 top_k: 10
+# Of those, sample among the fewest that hold this much probability.
 top_p: 1.0
+# Temperature of sampling.
 temperature: 1.0
 
-# Evaluating, exporting and explaining
+# ---- Evaluating ----
+
+# The rows to evaluate on. One of: test, valid.
 split: test
+# Where eval writes the sentences. A relative path is inside the run folder.
 generated_file_path: generated.txt
-file_name: ""
+# An NLI model's name or folder, for the entailment measure. It needs the nli extra.
+nli_model: ''
+# How many rows the entailment measure judges.
+nli_rows: 300
+
+# ---- Exporting ----
+
+# Export writes NAME.mindir and NAME.json. Default: model, in the run folder.
+file_name: ''
+# The export format. One of: MINDIR.
 file_format: MINDIR
-mindir: ""
-user: ""
-item: ""
-feature: ""
-input_path: ""
+# Keep the reviewers' own sentences in an export, to quote as evidence.
+quotes: true
+
+# ---- Explaining ----
+
+# An exported X.mindir, with its X.json beside it.
+mindir: ''
+# A user id, as in your data.
+user: ''
+# An item id, as in your data.
+item: ''
+# The feature to write about. Default: the likeliest one.
+feature: ''
+# For explain, a table of user, item and optionally feature; for score, a generated.txt.
+input_path: ''
+# Print JSON.
 json: false
+# Explain this many of the user's best unreviewed items, in place of --item.
 recommend: 0
+# Rank only these item ids, comma-separated.
+items: ''
+# Never recommend these item ids, comma-separated.
+exclude: ''
+# Favour rarely reviewed items in recommendations: 0 is the most accurate, 1 divides fully by USER's item
+# propensity.
+long_tail: 0.0
 
-# Serving
+# ---- Serving ----
+
+# The address to listen on.
 host: 127.0.0.1
+# The port to listen on. 0 picks a free one.
 port: 8000
+# Refuse a request body larger than this.
 max_body_kb: 1024
+# Refuse a request with more rows than this.
 max_request_rows: 1024
-
----
-config_path: "A YAML file of settings, or a preset's name: released, paper, plain."
-dataset_path: "A review file, a folder of prepared or released data, or nothing for the synthetic sample."
-output_path: "The folder to write. Default: under outputs/, named after the data and the model."
-ckpt: "A checkpoint file or a run folder."
-init_ckpt: "Start from this run's data, settings and weights. --fairness coffee then only fine-tunes."
-overwrite: "Replace what is already in output_path."
-resume: "Go on from last.ckpt in output_path."
-device_target: "The device to run on. One that cannot be used falls back to CPU."
-device_id: "Which GPU or Ascend card."
-strict_device: "Stop, rather than fall back to CPU."
-threads: "CPU threads for MindSpore's kernels. 0 leaves the choice to MindSpore."
-seed: "Seeds the weights, the data order, dropout and sampling. With prepare, it seeds the split."
-user_column: "The column of user ids, if it is not recognised."
-item_column: "The column of item ids, if it is not recognised."
-rating_column: "The column of ratings, if it is not recognised."
-text_column: "The column of review text, if it is not recognised."
-feature_column: "A column that names each row's feature, in place of extraction."
-time_column: "The column of dates or timestamps."
-split_column: "A column of train, valid and test, to keep a split of your own."
-item_propensity_column: "A column of logged p(item | user)."
-feature_propensity_column: "A column of logged p(feature | user, item)."
-attribute_columns: "Columns to carry along, comma-separated. Default: those with few distinct values."
-encoding: "The file's text encoding, if it is not recognised."
-separator: "The file's field separator, if it is not recognised."
-fold: "Which index folder of NETE or PETER data to use."
-max_input_gb: "Refuse input that is larger than this once decompressed."
-sample_reviews: "About how many training reviews the synthetic sample has."
-split_method: "auto keeps the source's own split, and otherwise makes the paper's."
-holdout_share: "The share of non-training reviews that the paper's split draws for validation and test."
-split_seed: "Seeds the split, so that runs with different seeds share their test rows."
-k_core: "Keep users and items with at least this many reviews. 0 keeps all."
-features_path: "A text file with one feature per line: your own list for prepare, each row's feature for score."
-min_feature_count: "Mentions that a feature needs. 0 follows the size of the data."
-max_features: "Keep at most this many features. 0 keeps all."
-language_check: "Refuse text that is not English."
-seq_max_len: "Tokens in a sentence, at the most."
-vocab_size: "How many of the commonest training words to keep."
-workers: "Processes for extraction. 0 uses every core."
-cache_path: "Where train keeps prepared data. Default: $FAIRTELL_CACHE or ~/.cache/fairtell."
-model: "The backbone."
-emsize: "Width of word embeddings, and of PETER."
-id_emsize: "Width of user and item embeddings and of the confounders. 0 uses emsize."
-rnn_dim: "Width of the recurrent state."
-hidden_size: "Width of the rating MLP, the confounders and their heads."
-nlayers: "Hidden layers of the rating MLP after its input layer."
-peter_layers: "PETER's transformer layers."
-peter_heads: "PETER's attention heads."
-peter_ffn: "PETER's feed-forward width."
-dropout_prob: "The share of units that is dropped."
-mean_rating: "Ratings from here up count as positive. Default: the middle of the data's scale."
-copy_token: "Predict one shared token in place of the feature, so that rare features learn from common ones."
-all_sentences: "Train on every sentence of a review that names a feature, not one per review."
-text_average: "Divide a sentence's loss by all positions, by its own length, or by the batch's mean length."
-gate_min: "The least share of NETE's state that comes from the feature."
-gate_max: "The largest share of NETE's state that comes from the feature."
-tie_embeddings: "Share the input and output word embeddings."
-steady_context: "Bound the context vectors, and give a recurrent decoder them, the ids and the feature at every word."
-unigram_start: "Start the output bias at the words' log frequencies."
-id_dropout: "The share of training ids replaced by a learnt unknown user or item."
-word_dropout: "Dropout on a recurrent decoder's input and output."
-rating_head: "biased is mean + user and item biases + a small MLP; backbone is the backbone's own head."
-sentiment_source: "What marks a training sentence as critical: a lexicon and a low rating (sentence), the same ranked by what the data's words say of ratings (words), or a rating alone. At inference it is always the predicted rating."
-debias: "user is the whole method; ips, snips and dr use fixed propensities and no confounders. All are tempered by weight_power and weight_clip."
-ablate: "Leave out of USER: T the adversary, L the confounders, I item weights, F feature weights."
-estimator: "How weights and losses combine under --debias user."
-propensity: "The initial propensities. auto takes logged ones if the data has them, else frequencies."
-propensity_shrink: "Mix this share of plain popularity into the initial propensities."
-time_windows: "How many periods --propensity time counts in."
-emsize_mf: "Width of the softmax factorisations of --propensity mf."
-weight_power: "Raise the weights to this power. 1 is the paper's; 0 is no weighting."
-weight_clip: "Clip the weights at this percentile of the initial training weights. 100 does not clip."
-weight_scale: "paper also divides the weights by the numbers of users, items and features."
-weight_target: "Which losses are weighted."
-weight_from_epoch: "Train unweighted before this epoch."
-weight_gradient: "Let the min step's gradient flow through the weights into the confounders."
-divide_by_features: "Divide an example's text weight by the number of examples in its review."
-adversary_bound: "Hold the adversary's log propensity within this of the initial one. 0 leaves it free."
-reuse_forward: "Run the max steps after the min step, on its losses, and save a forward pass."
-feature_head: "Whether the third treatment head spans the features or the whole vocabulary."
-treat_reg: "Weight of the three treatment heads' cross-entropies."
-pui_reg: "Weight of the adversary's distance from the initial propensities."
-alternate_num: "Max steps for each min step."
-max_lr: "The adversary's learning rate."
-t: "Temperature of the adversary's softmax."
-protect_num: "Added to the denominator of each weight."
-fairness: "coffee is the whole method; attribute, adversarial and balanced are its baselines."
-attribute: "The protected attribute columns, comma-separated."
-max_groups: "Keep this many of an attribute's commonest values; the rest count as missing. 0 keeps all."
-quality: "Q: length, coverage, sum, or module:function from a list of sentences to their scores."
-removal_reg: "Weight of confusing the discriminator that reads the attribute off the embeddings. Default: 0.02 for coffee, 0.1 for adversarial."
-fairness_reg: "Lambda: the weight in fine-tuning of the gap in Q, counted in standard deviations of Q."
-raise_share: "Eta: the share of the correction that raises the worse side, rather than lowers the better."
-fairness_steps: "Steps of fine-tuning. Default: 15% of pre-training's, 400 at the most. 0 only pre-trains."
-fairness_lr: "The learning rate of fine-tuning."
-attribute_lr: "The learning rate of the attributes' embeddings in fine-tuning."
-fairness_batch: "Examples of each batch whose attribute is swapped in fine-tuning."
-fairness_samples: "Sentences sampled on each side of a swap in fine-tuning."
-audit_rows: "Audit at most this many rows. 0 audits all."
-audit_samples: "Sentences that audit samples for each row and value."
-epochs: "Passes over the training data, at the most."
-batch_size: "Examples in a step."
-optimizer: "The min step's optimiser."
-lr: "The min step's learning rate."
-lr_decay: "Multiply lr by this after an epoch without gain."
-lr_anneal: "Lower lr linearly to zero over the epochs."
-clip: "Largest gradient norm of the min step."
-endure_times: "Stop after this many epochs without gain."
-select_by: "apart keeps the best rating part and the best text part; sum goes by MSE + text loss."
-rating_reg: "Weight of the rating loss."
-text_reg: "Weight of the text loss."
-context_reg: "Weight of the bag-of-words task of PETER and NRT."
-l2_reg: "Weight decay of the min step."
-factor_reg: "Regularisation of MF and SVD++."
-pack_batches: "Give every batch the same mix of sentence lengths, so that padding is skipped."
-logged_rows: "Validation rows whose sentences are written and scored for the log, each epoch. 0 saves that time."
-decoding: "How sentences are searched for."
-ban_unk: "Never write <unk>."
-ban_repeats: "Never repeat a pair of words, or any word but a function word."
-min_words: "Do not end a sentence before this many words."
-force_feature: "Make every sentence name its feature."
-shortlist: "Write only this many of the commonest words, and the feature, which is faster. 0 allows all."
-beam_size: "Sentences kept by beam search."
-length_penalty: "Beam search ranks by log-probability over length to this power."
-top_k: "Sample among this many likeliest words."
-top_p: "Of those, sample among the fewest that hold this much probability."
-temperature: "Temperature of sampling."
-split: "The rows to evaluate on."
-generated_file_path: "Where eval writes the sentences. A relative path is inside the run folder."
-file_name: "Export writes NAME.mindir and NAME.json. Default: model, in the run folder."
-file_format: "The export format."
-mindir: "An exported X.mindir, with its X.json beside it."
-user: "A user id, as in your data."
-item: "An item id, as in your data."
-feature: "The feature to write about. Default: the likeliest one."
-input_path: "For explain, a table of user, item and optionally feature; for score, a generated.txt."
-json: "Print JSON."
-recommend: "Explain this many of the user's best unreviewed items, in place of --item."
-host: "The address to listen on."
-port: "The port to listen on. 0 picks a free one."
-max_body_kb: "Refuse a request body larger than this."
-max_request_rows: "Refuse a request with more rows than this."
-
----
-device_target: [CPU, GPU, Ascend]
-split_method: [auto, paper, random, time]
-model: [nete, peter, nrt, att2seq, mf, svdpp]
-text_average: [positions, sentence, tokens]
-rating_head: [biased, backbone]
-sentiment_source: [words, sentence, rating, predicted, none]
-debias: [user, none, ips, snips, dr]
-ablate: ["", T, L, I, F]
-estimator: [ips, snips, dr]
-propensity: [auto, frequency, mf, time, logged]
-weight_scale: [release, paper]
-weight_target: [both, rating, text]
-feature_head: [features, vocabulary]
-fairness: [none, attribute, adversarial, balanced, coffee]
-optimizer: [adam, sgd]
-select_by: [apart, sum]
-decoding: [greedy, beam, sample]
-split: [test, valid]
-file_format: [MINDIR]

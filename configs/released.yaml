@@ -41,6 +41,7 @@ endure_times: 3
 select_by: sum
 pack_batches: false
 
+grounding: none
 ban_unk: false
 ban_repeats: false
 

@@ -1,13 +1,22 @@
+import re
+
 import pytest
 from tiny import ROOT, fairtell
 
 from fairtell.cli import main
 from fairtell.cli.arguments import parse
 from fairtell.cli.commands import COMMANDS
-from fairtell.config import make_config
-from fairtell.config.defaults import defaults
-from fairtell.config.schema import KEY_TYPES
+from fairtell.config import defaults, make_config
+from fairtell.config.schema import (
+    CALL_KEYS,
+    DECODING_KEYS,
+    OVERRIDABLE_KEYS,
+    SETTINGS,
+    SUBJECTS,
+    USE_ONLY_KEYS,
+)
 from fairtell.config.values import convert
+from fairtell.errors import FairtellError
 
 RELEASED = (
     "--nlayers 4 --hidden_size 256 --emsize 200 --emsize_mf 32 --rnn_dim 256 --rating_reg 1 --text_reg 1 "
@@ -17,10 +26,49 @@ RELEASED = (
 )
 
 
-def test_every_key_has_a_valid_default_and_help():
-    values, help_texts, choices = defaults()
-    assert set(values) == set(help_texts) == set(KEY_TYPES) >= set(choices)
-    assert {key: convert(key, value) for key, value in values.items()} == values
+def test_every_declared_default_is_valid():
+    declared = {key: setting.default for key, setting in SETTINGS.items()}
+    assert {key: convert(key, value) for key, value in declared.items()} == declared == make_config().values()
+
+
+def test_no_key_is_declared_under_two_subjects():
+    assert [key for keys in SUBJECTS.values() for key in keys] == list(SETTINGS)
+
+
+def test_default_config_yaml_is_in_step_with_the_declarations():
+    written = (ROOT / "default_config.yaml").read_text(encoding="utf-8")
+    assert written == defaults.declared_yaml(), "run `python -m fairtell.config > default_config.yaml`"
+
+
+@pytest.fixture
+def default_config(tmp_path, monkeypatch):
+    monkeypatch.setattr(defaults, "HOME", tmp_path)
+    defaults.defaults.cache_clear()
+    yield tmp_path / "default_config.yaml"
+    defaults.defaults.cache_clear()
+
+
+def test_an_edited_default_counts_and_a_missing_one_is_the_declared_one(default_config):
+    default_config.write_text("lr: 1e-2\n")
+    config = make_config()
+    assert (config.lr, config.epochs, config.given) == (0.01, SETTINGS["epochs"].default, frozenset())
+
+
+@pytest.mark.parametrize("line", ["lr: fast", "rl: 1"])
+def test_a_wrong_default_names_its_file(default_config, line):
+    default_config.write_text(line)
+    with pytest.raises(FairtellError, match=r"default_config\.yaml: "):
+        make_config()
+
+
+def test_a_role_brings_the_roles_that_it_implies():
+    assert {*DECODING_KEYS, "grounding"} < set(OVERRIDABLE_KEYS) and "grounding" not in DECODING_KEYS
+    assert set(USE_ONLY_KEYS) < set(CALL_KEYS)
+
+
+@pytest.mark.parametrize("preset", ["released", "plain", "paper"])
+def test_the_papers_presets_are_not_grounded(preset):
+    assert make_config(config_path=preset).grounding == "none"
 
 
 def test_the_released_preset_has_the_releases_defaults():
@@ -33,6 +81,15 @@ def test_the_released_preset_has_the_releases_defaults():
     [
         ("--cuda False", {"device_target": "CPU"}),
         ("--cuda --gpu_id 2", {"device_target": "GPU", "device_id": 2}),
+        ("--gpu_id 2", {"device_target": "GPU", "device_id": 2}),
+        ("--cuda false --gpu_id 2", {"device_target": "CPU"}),
+        ("--gpu_id 2 --device_target Ascend", {"device_target": "Ascend", "device_id": 2}),
+        ("--user -5 --item -a7 --feature=--x", {"user": "-5", "item": "-a7", "feature": "--x"}),
+        ("--sample-reviews 1e5 --lr 1 --lr .5", {"sample_reviews": 100_000, "lr": 0.5}),
+        ("--weight_power auto --resume YES", {"weight_power": None, "resume": True}),
+        ("--weight_power 0", {"power": 0}),
+        ("--model my.nets:Net", {"model": "my.nets:Net"}),
+        ("--model ../My-nets.py:Net", {"model": "../My-nets.py:Net"}),
         ("--device cuda:1", {"device_target": "GPU", "device_id": 1}),
         ("--device_target ASCEND", {"device_target": "Ascend"}),
         ("--dataset trip --checkpoint out", {"dataset_path": "dataset/trip", "output_path": "out"}),
@@ -52,11 +109,24 @@ def test_the_releases_checkpoint_flag_is_written_by_train_and_read_by_eval():
     assert (train.output_path, train.ckpt, evaluate.output_path, evaluate.ckpt) == ("run", "", "", "run")
 
 
+@pytest.mark.parametrize("name", ["eval", "export", "audit", "update"])
+@pytest.mark.parametrize("flag", ["--ckpt", "--checkpoint"])
+def test_the_run_folder_may_also_be_the_output(name, flag):
+    config = parse(name, ["--output_path", "run", flag, "run"])
+    assert (config.ckpt, config.output_path) == ("run", "run")
+
+
+def test_a_config_file_in_another_encoding_gets_advice(tmp_path):
+    (tmp_path / "mine.yaml").write_text("# café\nlr: 1\n", encoding="cp1252")
+    with pytest.raises(FairtellError, match=r"at byte 5\. Save it as UTF-8"):
+        make_config(config_path=str(tmp_path / "mine.yaml"))
+
+
 def test_the_seed_moves_the_split_only_for_prepare():
     assert [parse(name, ["--seed", "7"]).split_seed for name in ("prepare", "train")] == [7, 1111]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_flags_win_over_a_file_which_wins_over_its_preset(tmp_path, encoding):
     path = tmp_path / "mine.yaml"
     path.write_text("# café\r\nextends: plain\r\nlr: 1e-2\r\nepochs: 3\r\n", encoding=encoding)
@@ -72,6 +142,10 @@ def test_flags_win_over_a_file_which_wins_over_its_preset(tmp_path, encoding):
         ("train --epochs 1.5", "--epochs must be a whole number"),
         ("train --lr nan", "--lr must be a number"),
         ("train --batch_size 0", "--batch_size must be above 0"),
+        ("explain --long_tail 2", "--long_tail must be between 0 and 1"),
+        ("train --dropout_prob 1", "--dropout_prob must be at least 0 and below 1"),
+        ("train --seed -1", "--seed must be 0 or more"),
+        ("train --max_groups 1", "--max_groups must be 0, or 2 or more"),
         ("train --model gpt", "--model must be one of nete"),
         ("train --resume maybe", "--resume must be true or false"),
         ("train --lr", "--lr needs a value"),
@@ -91,11 +165,16 @@ def test_a_mistake_gets_one_line(capsys, words, message):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help(capsys, name):
     assert main([name, "--help"]) == 0
-    assert f"fairtell {name}" in capsys.readouterr().out
+    shown, command = capsys.readouterr().out, COMMANDS[name]
+    assert f"fairtell {name}" in shown
+    if not command.usage:
+        listed, first = re.findall(r"^  --(\w+)(?: |$)", shown, re.MULTILINE), command.main.split()
+        assert listed[: len(first)] == first
+        assert sorted(listed) == sorted({*first, *command.more})
 
 
 def test_help_does_not_load_the_heavy_libraries(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = fairtell("train", "--help").stderr
     assert "fairtell.cli" in imported
-    assert not [name for name in ("mindspore", "pandas", "numpy") if name in imported]
+    assert not [name for name in ("mindspore", "pandas", "numpy", "pydantic") if name in imported]

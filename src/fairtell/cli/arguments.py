@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from fairtell.cli.commands import COMMANDS
-from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
-from fairtell.config.loading import typed_settings
+from fairtell.config import CALL_KEYS, DECODING_KEYS, Config
+from fairtell.config.loading import load, typed_settings
 from fairtell.config.schema import KEY_TYPES
 from fairtell.errors import FairtellError
 
@@ -15,24 +15,26 @@ WRITERS = ("prepare", "train")
 def parse(name: str, words: list[str]) -> Config:
     flags, bare = split_words(words)
     key = COMMANDS[name].argument
+    checkpoint = "output_path" if name in WRITERS else "ckpt"
     if bare:
-        if not key or len(bare) > 1 or key in typed_settings(flags):
+        if not key or len(bare) > 1 or key in typed_settings(flags, checkpoint):
             raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
         flags[key] = bare[0]
-    config = make_config(**flags)
-    if config.ckpt == config.output_path:  # the release's --checkpoint: written by train, read by the rest
-        config = replace(config, ckpt="") if name in WRITERS else replace(config, output_path="")
+    config = load(flags, checkpoint)
     if name in ("eval", "export"):
         # The file that trained a run may be given again; the run knows which of its settings flags replaced.
-        given = {*typed_settings(flags), *(config.given & {*CALL_KEYS, *DECODING_KEYS})}
-        return replace(config, given=frozenset(given))
+        from_file = config.given & {*CALL_KEYS, *DECODING_KEYS, "grounding"}
+        return replace(config, given=from_file.union(typed_settings(flags, checkpoint)))
     if name == "prepare" and "seed" in config.given and "split_seed" not in config.given:
         return replace(config, split_seed=config.seed)
     return config
 
 
 def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    """`--key value`, `--key=value`, and a switch alone for true. The last of a repeated flag wins."""
+    """`--key value`, `--key=value`, and a switch alone for true. The last of a repeated flag wins.
+
+    argparse would take `--user -a7` and `--lr -1e-3` for two flags, and needs every flag listed beforehand.
+    """
     flags: dict[str, str] = {}
     bare, rest = [], list(words)
     while rest:

@@ -1,11 +1,11 @@
-"""The --help texts, made from `default_config.yaml`."""
+"""The --help texts, made from the settings' declarations."""
 
 import textwrap
 
 from fairtell.cli.commands import COMMANDS
 from fairtell.config.aliases import ALIASES
 from fairtell.config.defaults import defaults
-from fairtell.config.schema import KEY_TYPES, USE_ONLY_KEYS
+from fairtell.config.schema import SETTINGS, SUBJECTS
 
 
 def overview() -> str:
@@ -21,27 +21,27 @@ def command_help(name: str) -> str:
     command = COMMANDS[name]
     if command.usage:
         return command.usage
-    keys = command.keys or [key for key in KEY_TYPES if key not in USE_ONLY_KEYS]
     argument = f" [{command.argument.upper()}]" if command.argument else ""
-    lines = [
+    main = command.main.split()
+    parts = [
         f"usage: fairtell {name}{argument} [--key value ...]",
-        "",
         command.summary,
-        "",
-        *map(_flag, keys),
+        _section("Main flags", main),
     ]
-    if command.keys is None:
-        lines += [
-            "",
-            "Also accepted, from the released code and the model zoo:",
-            "  --" + ", --".join(ALIASES),
-        ]
-    return "\n".join(lines)
+    for subject, keys in SUBJECTS.items():
+        if further := [key for key in keys if key in command.more and key not in main]:
+            parts.append(_section(subject, further))
+    if name == "train":
+        parts.append("Also accepted, from the released code and the model zoo:\n  --" + ", --".join(ALIASES))
+    return "\n\n".join(parts)
+
+
+def _section(heading: str, keys: list[str]) -> str:
+    return "\n".join([f"{heading}:", *map(_flag, keys)])
 
 
 def _flag(key: str) -> str:
-    values, help_texts, choices = defaults()
-    value = values[key]
+    setting, value = SETTINGS[key], defaults().values[key]
     shown = "" if value in ("", None) else f"  [{str(value).lower() if isinstance(value, bool) else value}]"
-    options = " " + "|".join(filter(None, choices[key])) if key in choices else ""
-    return f"  --{key}{options}{shown}\n" + textwrap.indent(textwrap.fill(help_texts[key], 90), " " * 6)
+    options = " " + "|".join(setting.options) if setting.choices else ""
+    return f"  --{key}{options}{shown}\n" + textwrap.indent(textwrap.fill(setting.help, 90), " " * 6)

@@ -15,10 +15,10 @@ RENAMED = {
 ALIASES = (*RENAMED, "checkpoint", "dataset", "cuda", "device")
 
 
-def translate(name: str, value: Any) -> dict[str, Any]:
+def translate(name: str, value: Any, checkpoint: str) -> dict[str, Any]:
     """The settings that `--name value` stands for."""
-    if name == "checkpoint":  # the release's run folder. `cli.arguments.parse` keeps the one meant
-        return {"output_path": value, "ckpt": value}
+    if name == "checkpoint":  # the release's run folder: written by train, read by the rest
+        return {checkpoint: value}
     if name == "dataset":  # the release looks for NAME under dataset/
         named = Path("dataset") / str(value)
         return {"dataset_path": value if Path(str(value)).exists() and not named.exists() else str(named)}

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from fairtell.config.aliases import ALIASES, translate
-from fairtell.config.defaults import PRESETS, defaults
+from fairtell.config.defaults import PRESETS, defaults, read_yaml
 from fairtell.config.schema import KEY_TYPES, Config
 from fairtell.config.values import check_together, convert
 from fairtell.errors import FairtellError
 
 
 def make_config(**overrides: Any) -> Config:
-    flags = typed_settings(overrides)
-    given = (
-        {**_file_settings(flags["config_path"], flags.get("model")), **flags}
-        if flags.get("config_path")
-        else flags
-    )
+    return load(overrides)
+
+
+def load(overrides: Mapping[str, Any], checkpoint: str = "output_path") -> Config:
+    """`checkpoint` is the key that the release's --checkpoint stands for in this command."""
+    given = typed_settings(overrides, checkpoint)
+    if given.get("config_path"):
+        given = _file_settings(given["config_path"], given.get("model"), checkpoint) | given
     config = Config(**{**defaults().values, **given}, given=frozenset(given))
     check_together(config)
     return config
@@ -31,11 +31,11 @@ def suggestion(name: str, known: Iterable[str], prefix: str = "") -> str:
     return f"; did you mean {prefix}{nearest[0]}?" if nearest else ""
 
 
-def typed_settings(raw: Mapping[Any, Any]) -> dict[str, Any]:
+def typed_settings(raw: Mapping[Any, Any], checkpoint: str = "output_path") -> dict[str, Any]:
     """Resolve aliases, refuse unknown keys and convert each value."""
-    settings = {}
+    settings = {"device_target": "GPU"} if "gpu_id" in raw else {}  # a device that is named replaces it
     for name, value in raw.items():
-        for key, meant in translate(str(name), value).items():
+        for key, meant in translate(str(name), value, checkpoint).items():
             if key not in KEY_TYPES:
                 raise FairtellError(f"unknown setting --{key}{suggestion(key, [*KEY_TYPES, *ALIASES], '--')}")
             settings[key] = convert(key, meant)
@@ -51,27 +51,7 @@ def find_config(name: str) -> Path:
     return path
 
 
-def _decode(content: bytes) -> str:
-    try:
-        return content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
-
-
-def read_yaml(path: Path) -> dict[Any, Any]:
-    """The first document of a YAML file, which must be a mapping."""
-    try:
-        document = next(iter(yaml.safe_load_all(_decode(path.read_bytes()))), None)
-    except OSError as error:
-        raise FairtellError(f"cannot read --config_path {path}: {error.strerror}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise FairtellError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(document, dict | None):
-        raise FairtellError(f"{path} must hold lines of `key: value`")
-    return document or {}
-
-
-def _file_settings(name: str, model: str | None) -> dict[str, Any]:
+def _file_settings(name: str, model: str | None, checkpoint: str) -> dict[str, Any]:
     """The preset that a file `extends`, its own settings, then its `per_model` part for the backbone."""
     path = find_config(name)
     raw = read_yaml(path)
@@ -82,10 +62,12 @@ def _file_settings(name: str, model: str | None) -> dict[str, Any]:
             raise FairtellError("per_model must map each model's name to its settings")
         if preset is not None and not (PRESETS / f"{preset}.yaml").is_file():
             raise FairtellError(f"extends must name a preset (released, paper or plain), not {preset!r}")
-        sections = {convert("model", key): typed_settings(part) for key, part in per_model.items()}
-        settings = typed_settings(raw)
+        sections = {
+            convert("model", key): typed_settings(part, checkpoint) for key, part in per_model.items()
+        }
+        settings = typed_settings(raw, checkpoint)
     except FairtellError as error:
         raise FairtellError(f"{path}: {error}") from None
     model = model or settings.get("model") or defaults().values["model"]
-    inherited = _file_settings(str(PRESETS / f"{preset}.yaml"), model) if preset else {}
+    inherited = _file_settings(str(PRESETS / f"{preset}.yaml"), model, checkpoint) if preset else {}
     return inherited | settings | sections.get(model, {})

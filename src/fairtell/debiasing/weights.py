@@ -20,7 +20,7 @@ class Weights(nn.Cell):
     def __init__(self, config: Config, catalog: Catalog, train: Examples) -> None:
         super().__init__()
         self.by_item, self.by_feature = config.ablate != "I", config.ablate != "F"
-        self.protect, self.power = config.protect_num, config.weight_power
+        self.protect, self.power = config.protect_num, config.power
         self.on_rating = float(config.debias != "none" and config.weight_target != "text")
         self.on_text = float(config.debias != "none" and config.weight_target != "rating")
         self.rating_scale = self.text_scale = 1.0

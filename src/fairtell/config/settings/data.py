@@ -1,0 +1,79 @@
+"""From a review file to examples."""
+
+from dataclasses import dataclass
+
+from fairtell.config.declaration import Role, setting
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Reading reviews"""
+
+    user_column: str = setting("", "The column of user ids, if it is not recognised.", Role.DATA)
+    item_column: str = setting("", "The column of item ids, if it is not recognised.", Role.DATA)
+    rating_column: str = setting("", "The column of ratings, if it is not recognised.", Role.DATA)
+    text_column: str = setting("", "The column of review text, if it is not recognised.", Role.DATA)
+    feature_column: str = setting(
+        "", "A column that names each row's feature, in place of extraction.", Role.DATA
+    )
+    time_column: str = setting("", "The column of dates or timestamps.", Role.DATA)
+    split_column: str = setting(
+        "", "A column of train, valid and test, to keep a split of your own.", Role.DATA
+    )
+    item_propensity_column: str = setting("", "A column of logged p(item | user).", Role.DATA)
+    feature_propensity_column: str = setting("", "A column of logged p(feature | user, item).", Role.DATA)
+    attribute_columns: str = setting(
+        "", "Columns to carry along, comma-separated. Default: those with few distinct values.", Role.DATA
+    )
+    encoding: str = setting("", "The file's text encoding, if it is not recognised.", Role.DATA)
+    separator: str = setting("", "The file's field separator, if it is not recognised.", Role.DATA)
+    fold: int = setting(1, "Which index folder of NETE or PETER data to use.", Role.DATA, gt=0)
+    max_input_gb: float = setting(
+        32.0, "Refuse input that is larger than this once decompressed.", Role.CALL, gt=0
+    )
+
+
+@dataclass(frozen=True)
+class Preparing:
+    """Preparing examples"""
+
+    sample_reviews: int = setting(
+        6000, "About how many training reviews the synthetic sample has.", Role.DATA, gt=0
+    )
+    split_method: str = setting(
+        "auto",
+        "auto keeps the source's own split, and otherwise makes the paper's. all trains on every review.",
+        Role.DATA,
+        choices=("auto", "paper", "random", "time", "all"),
+    )
+    holdout_share: float = setting(
+        0.4,
+        "The share of non-training reviews that the paper's split draws for validation and test.",
+        Role.DATA,
+        gt=0,
+        le=1,
+    )
+    split_seed: int = setting(
+        1111, "Seeds the split, so that runs with different seeds share their test rows.", Role.DATA
+    )
+    k_core: int = setting(0, "Keep users and items with at least this many reviews. 0 keeps all.", Role.DATA)
+    features_path: str = setting(
+        "",
+        "A text file with one feature per line: your own list for prepare, each row's feature for score.",
+        Role.DATA,
+        path=True,
+    )
+    min_feature_count: int = setting(
+        0, "Mentions that a feature needs. 0 follows the size of the data.", Role.DATA
+    )
+    max_features: int = setting(0, "Keep at most this many features. 0 keeps all.", Role.DATA)
+    language_check: bool = setting(True, "Refuse text that is not English.", Role.DATA)
+    seq_max_len: int = setting(15, "Tokens in a sentence, at the most.", Role.DATA, gt=0)
+    vocab_size: int = setting(20000, "How many of the commonest training words to keep.", Role.DATA, gt=0)
+    workers: int = setting(0, "Processes for extraction. 0 uses every core.", Role.CALL)
+    cache_path: str = setting(
+        "",
+        "Where train keeps prepared data. Default: $FAIRTELL_CACHE or ~/.cache/fairtell.",
+        Role.CALL,
+        path=True,
+    )

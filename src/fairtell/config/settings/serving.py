@@ -1,0 +1,60 @@
+"""Exporting a model and asking it."""
+
+from dataclasses import dataclass
+
+from fairtell.config.declaration import Role, setting
+
+
+@dataclass(frozen=True)
+class Exporting:
+    """Exporting"""
+
+    file_name: str = setting(
+        "",
+        "Export writes NAME.mindir and NAME.json. Default: model, in the run folder.",
+        Role.USE_ONLY,
+        path=True,
+    )
+    file_format: str = setting("MINDIR", "The export format.", Role.USE_ONLY, choices=("MINDIR",))
+    quotes: bool = setting(
+        True, "Keep the reviewers' own sentences in an export, to quote as evidence.", Role.USE_ONLY
+    )
+
+
+@dataclass(frozen=True)
+class Explaining:
+    """Explaining"""
+
+    mindir: str = setting("", "An exported X.mindir, with its X.json beside it.", Role.USE_ONLY, path=True)
+    user: str = setting("", "A user id, as in your data.", Role.USE_ONLY)
+    item: str = setting("", "An item id, as in your data.", Role.USE_ONLY)
+    feature: str = setting("", "The feature to write about. Default: the likeliest one.", Role.USE_ONLY)
+    input_path: str = setting(
+        "",
+        "For explain, a table of user, item and optionally feature; for score, a generated.txt.",
+        Role.USE_ONLY,
+        path=True,
+    )
+    json: bool = setting(False, "Print JSON.", Role.USE_ONLY)
+    recommend: int = setting(
+        0, "Explain this many of the user's best unreviewed items, in place of --item.", Role.USE_ONLY
+    )
+    items: str = setting("", "Rank only these item ids, comma-separated.", Role.USE_ONLY)
+    exclude: str = setting("", "Never recommend these item ids, comma-separated.", Role.USE_ONLY)
+    long_tail: float = setting(
+        0.0,
+        "Favour rarely reviewed items in recommendations: 0 is the most accurate, 1 divides fully by USER's"
+        " item propensity.",
+        Role.USE_ONLY,
+        le=1,
+    )
+
+
+@dataclass(frozen=True)
+class Serving:
+    """Serving"""
+
+    host: str = setting("127.0.0.1", "The address to listen on.", Role.USE_ONLY)
+    port: int = setting(8000, "The port to listen on. 0 picks a free one.", Role.USE_ONLY)
+    max_body_kb: int = setting(1024, "Refuse a request body larger than this.", Role.USE_ONLY, gt=0)
+    max_request_rows: int = setting(1024, "Refuse a request with more rows than this.", Role.USE_ONLY, gt=0)
