@@ -1,9 +1,11 @@
 """What a report is made of. Every string is plain text; each writer escapes it for its own format."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 SIGNIFICANT = 0.05
+LONGEST_NAME = 50  # characters; a longer cell is prose
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,19 @@ class Sentence:
 
     def parts(self) -> tuple[str, str, str]:
         """Before the feature, the feature if it is there as whole words, and after."""
-        start = f" {self.text} ".find(f" {self.feature} ") if self.feature else -1
-        if start < 0:
+        found = re.search(rf"(?<![\w-]){re.escape(self.feature)}(?![\w-])", self.text, re.IGNORECASE)
+        if not found or not self.feature:
             return self.text, "", ""
-        return self.text[:start], self.feature, self.text[start + len(self.feature) :]
+        return self.text[: found.start()], found[0], self.text[found.end() :]
 
 
 Cell = str | int | Number | Sentence | None
+
+
+def plain(cell: Cell) -> str:
+    if isinstance(cell, Number | Sentence):
+        return cell.text
+    return f"{cell:,}" if isinstance(cell, int) else cell or ""
 
 
 @dataclass(frozen=True)
@@ -73,13 +81,32 @@ class Table:
     name: str = ""  # of its CSV and LaTeX files
     folded: bool = False  # closed at first, in HTML
 
-    def numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], int | Number) for row in self.rows)
+    @property
+    def numeric_columns(self) -> list[bool]:
+        return [
+            any(isinstance(cell, int | Number) for cell in column) for column in zip(*self.rows, strict=True)
+        ]
+
+    @property
+    def alignment(self) -> list[str]:
+        return ["right" if numeric else "left" for numeric in self.numeric_columns]
+
+    @property
+    def prose(self) -> bool:
+        cells = (cell for row in self.rows for cell in row)
+        return any(isinstance(cell, Sentence) or len(plain(cell)) > LONGEST_NAME for cell in cells)
+
+    def transposed(self) -> "Table":
+        """With a line for each measure, which suits few rows and a narrow screen."""
+        if not self.rows:
+            return self
+        names, *lines = zip(self.header, *self.rows, strict=True)
+        return replace(self, header=["Measure", *map(plain, names[1:])], rows=lines)
 
     def without_empty_columns(self) -> "Table":
         kept = [at for at in range(len(self.header)) if any(row[at] is not None for row in self.rows)]
         rows = [[row[at] for at in kept] for row in self.rows]
-        return Table(self.title, [self.header[at] for at in kept], rows, self.note, self.name, self.folded)
+        return replace(self, header=[self.header[at] for at in kept], rows=rows)
 
 
 @dataclass(frozen=True)

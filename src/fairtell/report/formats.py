@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairtell.data.tables import write_csv
 from fairtell.files import write_text
-from fairtell.report.blocks import Block, Cell, Chart, Number, Sentence, Table, shown
+from fairtell.report.blocks import Block, Chart, Number, Sentence, Table, plain, shown
 from fairtell.report.charts import draw
 from fairtell.report.latex import latex
 from fairtell.report.markdown import markdown
@@ -31,7 +31,7 @@ def write_report(folder: Path, title: str, blocks: Sequence[Block]) -> None:
         write_csv(table_frame(table), folder / files[-2])
         write_text(folder / files[-1], latex([table]))
     write_text(folder / "report.md", markdown(title, blocks))
-    write_page(folder / "report.html", title, blocks, lambda chart: drawings[chart.name])
+    write_page(folder / "report.html", title, blocks, drawings)
     # A table left from an earlier report would pass for one of this report's.
     earlier = (folder / WRITTEN).read_text("utf-8", "replace").split() if (folder / WRITTEN).is_file() else []
     for file in filter(_OWN_FILE.fullmatch, set(earlier) - set(files)):
@@ -56,16 +56,10 @@ def table_frame(table: Table) -> pd.DataFrame:
 
 
 def screen_table(table: Table) -> str:
-    """Aligned plain text, without intervals."""
-    lines = [[_plain(cell) for cell in row] for row in [table.header, *table.rows]]
-    for at in range(len(table.header)):
-        width, pad = max(len(line[at]) for line in lines), str.rjust if table.numeric(at) else str.ljust
-        for line in lines:
-            line[at] = pad(line[at], width)
-    return "\n".join([table.title, *("  ".join(line).rstrip() for line in lines)])
+    """Aligned plain text, without intervals; empty for an empty table."""
+    from tabulate import tabulate
 
-
-def _plain(cell: Cell) -> str:
-    if isinstance(cell, Number):
-        return cell.text + (cell.star or " ")
-    return cell.text if isinstance(cell, Sentence) else "" if cell is None else str(cell)
+    if not table.rows:
+        return ""
+    rows = [[plain(cell) + getattr(cell, "star", "") for cell in row] for row in table.rows]
+    return f"{table.title}\n" + tabulate(rows, table.header, disable_numparse=True, colalign=table.alignment)

@@ -1,8 +1,8 @@
-"""Tables as LaTeX floats."""
+"""Tables as LaTeX floats. pandas and tabulate escape whole cells, so none could be partly bold."""
 
 from collections.abc import Sequence
 
-from fairtell.report.blocks import Cell, Number, Sentence, Table
+from fairtell.report.blocks import Cell, Number, Sentence, Table, plain
 
 PREAMBLE = "% Needs \\usepackage{booktabs,adjustbox}. Text outside Latin scripts needs XeLaTeX or LuaLaTeX.\n"
 _SPECIAL = {mark: "\\" + mark for mark in "&%$#_{}"} | {
@@ -31,7 +31,7 @@ def latex(tables: Sequence[Table]) -> str:
 
 
 def _table(table: Table) -> str:
-    columns = "".join("r" if table.numeric(at) else "l" for at in range(len(table.header)))
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric_columns)
     header, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in [table.header, *table.rows])
     lines = [
         r"\begin{table*}",
@@ -60,4 +60,4 @@ def _cell(cell: Cell) -> str:
     if isinstance(cell, Sentence):
         before, feature, after = map(escape, cell.parts())
         return rf"{before}\textbf{{{feature}}}{after}" if feature else before
-    return f"{cell:,}" if isinstance(cell, int) else escape(cell or "")
+    return escape(plain(cell))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fairtell.report.blocks import Block, Cell, Chart, Heading, Number, Sentence, Table, Text
+from fairtell.report.blocks import Block, Cell, Chart, Heading, Number, Sentence, Table, Text, plain
 
 # Marks that format, and those that would turn an address into a link.
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -28,9 +28,11 @@ def markdown(title: str, blocks: Sequence[Block]) -> str:
 
 
 def markdown_table(table: Table) -> str:
-    rule = ["--:" if table.numeric(at) else "---" for at in range(len(table.header))]
-    lines = [map(escape, table.header), rule, *(map(_cell, row) for row in table.rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    from tabulate import tabulate
+
+    rows = [[_cell(cell) for cell in row] for row in table.rows]
+    header = [escape(name) for name in table.header]
+    return tabulate(rows, header, "pipe", disable_numparse=True, colalign=table.alignment)
 
 
 def _cell(cell: Cell) -> str:
@@ -40,4 +42,4 @@ def _cell(cell: Cell) -> str:
     if isinstance(cell, Sentence):
         before, feature, after = map(escape, cell.parts())
         return f"{before}**{feature}**{after}" if feature else before
-    return f"{cell:,}" if isinstance(cell, int) else escape(cell or "")
+    return escape(plain(cell))

@@ -6,21 +6,27 @@ from typing import Any
 import pandas as pd
 
 from fairtell.config.defaults import defaults
+from fairtell.report import served
 from fairtell.report.blocks import Block, Cell, Heading, Number, Sentence, Table, Text
 from fairtell.report.curves import History, training_chart, weight_table
 from fairtell.report.measures import (
+    RATING,
     SENTIMENT_KEYS,
-    SENTIMENT_NOTE,
     SYNTHETIC,
-    labels,
+    glossary,
     model_free_label,
-    numbers,
+    score_table,
 )
 from fairtell.report.page import write_page
 
-SCORES = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f", "fmr", "usr", "mae", "rmse", "accuracy")
+SCORES = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f", "fmr", "usr", "accuracy")
 FURTHER = ("perplexity", "rouge_score_l_f", "fcr", "div", "mean_length", *SENTIMENT_KEYS)
-SAMPLES = 20
+SAMPLES = 10
+GIVEN_NOTE = (
+    "The model is handed the feature that the reviewer wrote about, which a site does not know; only in "
+    "“feature predicted” does it guess one. The reference is the reviewer's sentence. A bag of common words "
+    "does well on ROUGE-1, so judge by ROUGE-2, BLEU-4 and FMR, and read the sentences."
+)
 
 
 def run_page(
@@ -43,11 +49,30 @@ def run_page(
         blocks.append(Text(SYNTHETIC, warning=True))
     if not run_record["finished"]:
         blocks.append(Text("Training has not finished. Go on with --resume true.", warning=True))
+    model = {name: metrics}
+    rows = [([name], metrics), (["feature predicted"], metrics.get("predicted_feature") or {})]
+    rows += [([model_free_label(key)], scores) for key, scores in (metrics.get("model_free") or {}).items()]
+    sections: dict[str, list[Block]] = {
+        "Served explanations": [
+            served.served_scores(model).transposed(),
+            served.served_examples(predictions),
+        ],
+        "Ranking": [
+            served.ranking_scores(model),
+            served.long_tail_chart(model),
+            served.recall_by_popularity(model),
+        ],
+        "Ratings": [score_table("Errors of the predicted rating", ["Row"], RATING, rows)],
+        "The papers' task: feature given": [
+            score_table("Text scores, feature given", ["Row"], SCORES, rows, GIVEN_NOTE).transposed(),
+            score_table("Further scores, feature given", ["Row"], FURTHER, rows[:1]).transposed(),
+        ],
+    }
+    writes = predictions["generated"].fillna("").astype(bool).any()
+    sections["The papers' task: feature given" if writes else "Ratings"].append(_samples(predictions, writes))
+    for heading, section in sections.items():
+        blocks += [Heading(heading), *section, glossary(section)]
     blocks += [
-        Heading("Scores"),
-        *_score_tables(name, metrics),
-        Heading("Samples"),
-        _samples(predictions),
         Heading("Training"),
         training_chart({name: history}),
         weight_table({name: history} if settings["debias"] != "none" else {}),
@@ -63,27 +88,7 @@ def model_name(settings: dict[str, Any]) -> str:
     return backbone + method + (f" ({settings['ablate']})" if settings.get("ablate") else "")
 
 
-def _score_tables(name: str, metrics: dict[str, Any]) -> list[Table]:
-    rows = {name: metrics}
-    if "predicted_feature" in metrics:
-        rows[f"{name}, feature predicted"] = metrics["predicted_feature"]
-    rows |= {model_free_label(label): scores for label, scores in metrics["model_free"].items()}
-    scores = Table(
-        "Beside rows that need no model",
-        ["Row", *labels(SCORES)],
-        [[label, *numbers(found, SCORES)] for label, found in rows.items()],
-        "BLEU and ROUGE are in per cent. A bag of common words does well on ROUGE-1, so judge by ROUGE-2, "
-        "BLEU-4 and FMR, and read the sentences." * ("bleu_1" in metrics),
-    )
-    further = [numbers(metrics, FURTHER)] if "bleu_1" in metrics else []
-    return [
-        scores.without_empty_columns(),
-        Table("Further scores", labels(FURTHER), further, SENTIMENT_NOTE).without_empty_columns(),
-    ]
-
-
-def _samples(predictions: pd.DataFrame) -> Table:
-    writes = predictions["generated"].astype(bool).any()
+def _samples(predictions: pd.DataFrame, writes: bool) -> Table:
     rows: list[list[Cell]] = [
         [
             str(row["user"]),

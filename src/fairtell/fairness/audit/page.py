@@ -17,21 +17,11 @@ from fairtell.report import (
     Text,
     write_page,
 )
-from fairtell.report.measures import SYNTHETIC
+from fairtell.report.formats import screen_table
+from fairtell.report.measures import GAPS, SYNTHETIC, glossary
 
-NOT_APPLICABLE = "not applicable"
-MEASURES = {
-    "ind_cf": "Ind-CF",
-    "ind_cf_floor": "Ind-CF's noise floor",
-    "ind_cf_above_floor": "Ind-CF above the floor",
-    "grp_cf": "Grp-CF",
-    "ddp": "DDP",
-    "ddp_floor": "DDP by chance",
-}
 GAPS_NOTE = (
-    "Lower is fairer. Ind-CF is how far one explanation's mean Q moves when only the attribute is swapped; "
-    "its floor is what sampling alone would show. Grp-CF is how far a group's mean moves. DDP is the gap "
-    "between the real groups, with a star if shuffled groups rarely reach it (p < 0.05). A model that "
+    "Lower is fairer. DDP has a star if shuffled groups rarely reach it (p < 0.05). A model that "
     "ignores the attribute has an Ind-CF of 0 and can still have a large DDP."
 )
 MEANS_NOTE = (
@@ -56,7 +46,7 @@ def audit_page(path: Path, found: Findings) -> None:
         blocks.append(Text(SYNTHETIC, warning=True))
     for one in found["attributes"].values():
         blocks += _section(one, _views(one, about["search"]))
-    write_page(path, f"Fairness audit: {', '.join(found['attributes'])}", blocks)
+    write_page(path, f"Fairness audit: {', '.join(found['attributes'])}", [*blocks, glossary(blocks)])
 
 
 def describe(found: Findings) -> str:
@@ -65,12 +55,8 @@ def describe(found: Findings) -> str:
     lines = [f"{about['rows']:,} {about['split']} rows{source}; Q is {about['quality']}"]
     for one in found["attributes"].values():
         views = _views(one, about["search"])
-        table = [[_title(one), *views]] + [[_plain(cell) for cell in row] for row in _gap_rows(views)]
-        table += [[f"mean Q of {row[0]}", *map(_plain, row[2:])] for row in _mean_rows(views)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for first, *cells in table:
-            lines.append("  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
-        lines.append(_probe(one))
+        rows = _gap_rows(views, "n/a") + [[f"mean Q of {row[0]}", *row[2:]] for row in _mean_rows(views)]
+        lines += [screen_table(Table(_title(one), ["Measure", *views], rows)), _probe(one)]
     return "\n".join(lines)
 
 
@@ -107,14 +93,14 @@ def _section(one: Findings, views: dict[str, Findings]) -> list[Block]:
     ]
 
 
-def _gap_rows(views: dict[str, Findings]) -> list[list[Cell]]:
+def _gap_rows(views: dict[str, Findings], undefined: str = "not applicable") -> list[list[Cell]]:
     def cell(view: Findings, key: str) -> Cell:
         if view[key] is None:
-            return NOT_APPLICABLE
+            return undefined
         low, high = view["intervals"].get(key, (None, None))
         return Number(view[key], 3, low, high, view["ddp_p_value"] if key == "ddp" else None)
 
-    return [[label, *(cell(view, key) for view in views.values())] for key, label in MEASURES.items()]
+    return [[gap.label, *(cell(view, key) for view in views.values())] for key, gap in GAPS.items()]
 
 
 def _mean_rows(views: dict[str, Findings]) -> list[list[Cell]]:
@@ -147,9 +133,3 @@ def _sentences(title: str, examples: list[Findings]) -> Table:
             rows[-1] += [one["swapped_to"], swapped, Number(one["swapped_quality"])]
     header = ["Group", "As it is", "Q", "Swapped to", "Under the swap", "Q"]
     return Table(title, header[: len(rows[0])], rows)
-
-
-def _plain(cell: Cell) -> str:
-    if isinstance(cell, Number):
-        return cell.text + cell.star
-    return "n/a" if cell == NOT_APPLICABLE else str(cell or "")
