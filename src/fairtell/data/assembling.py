@@ -1,4 +1,4 @@
-"""Turn a log of reviews into the three tables, accounting for every row."""
+"""Turn a log of reviews into prepared data, accounting for every row."""
 
 from collections import Counter
 
@@ -6,72 +6,153 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.extraction import extract_examples
-from fairtell.data.prepared import COLUMNS, FORMAT_VERSION, OPTIONAL_COLUMNS, SPLITS, Prepared
+from fairtell.data import extraction
+from fairtell.data.copies import first_copies
+from fairtell.data.prepared import (
+    CLAIM_TYPES,
+    COLUMNS,
+    FORMAT_VERSION,
+    OPTIONAL_COLUMNS,
+    REVIEW_COLUMNS,
+    SPLITS,
+    Prepared,
+    claims_by_review,
+    joined_texts,
+)
 from fairtell.data.reviews import ReviewLog
-from fairtell.data.split_advice import can_be_scored, check_split
-from fairtell.data.splitting import TRAIN, UNUSED, k_core, split_reviews
+from fairtell.data.split_advice import check_split, holds_out_too_few
+from fairtell.data.splitting import (
+    SIDES,
+    TRAIN,
+    inseparable,
+    k_core,
+    place_the_rest,
+    source_split,
+    split_reviews,
+)
 from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
 
+_EXAMPLE_TEXT = ("feature", "mention", "sentence")
+_RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
-def assemble(log: ReviewLog, config: Config) -> Prepared:
-    rows = log.rows
-    examples, unusable = (
-        _as_given(rows, config.seq_max_len) if log.extracted else extract_examples(rows, config)
-    )
-    dropped = log.dropped + unusable
-    examples = _join_rows(examples, rows, log)
-    examples = _filter(examples, config, dropped)
+
+def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Prepared:
+    """`features`, if given, take the place of mined ones."""
+    examples, no_example, claims = _extract(log, config, features)
+    rows, dropped, notes = _stored_columns(log), log.dropped.copy(), list(log.notes)
+    claims = claims_by_review(claims, rows["review"].to_numpy())
+    if log.has_text and (config.min_feature_count or config.max_features):
+        examples = _with_common_features(examples, config, no_example)
+        claims = claims[claims["feature"].isin(examples["feature"].unique())]
+    if config.k_core:
+        kept = _in_core(
+            rows, rows.loc[examples["row"], ["user", "item"]] if log.has_text else rows, config.k_core
+        )
+        rows, examples = rows[kept], examples[kept[examples["row"]]]
+        claims = claims[claims["review"].isin(rows["review"])]
+        dropped[f"outside the {config.k_core}-core"] += int((~kept).sum())
+        if log.has_text and (left := len(rows) - examples["row"].nunique()) != no_example.total():
+            no_example = Counter({"no usable sentence": left})  # the reasons were counted before the cut
 
     rng = np.random.default_rng(config.split_seed)
-    examples = _random_one_first(examples, rng)
+    examples = _random_one_first(_with_review_columns(examples, rows), rng)
     first = ~examples["review"].duplicated().to_numpy()
-    reviews = examples[first]
-    method, review_sides, advice = _split(reviews, config, rng)
+    reviews = _reviews(rows, log)
+    if copies := int((reviews["original"] != reviews["review"]).sum()):
+        notes.append(
+            f"reviews that copy an earlier one: {copies:,}. "
+            "Copies stay on one side of the split, and count once as evidence."
+        )
+    review_of_example = np.searchsorted(reviews["review"], examples["review"])
+    # The reviews that the split is drawn over and scored on.
+    scored = review_of_example[first] if log.has_text else np.arange(len(reviews))
+    lead_features = examples["feature"][first] if log.has_text else None
+    method, sides, advice = _split(reviews, scored, lead_features, config, rng)
+    reviews["split"] = pd.Series(np.array(SIDES, dtype=object)[sides], dtype=str)
 
-    sides = review_sides[np.cumsum(first) - 1]
-    stored = examples.drop(columns=["row", "split"], errors="ignore")
+    for name in ("item_propensity", "feature_propensity"):
+        if name in rows and rows[name][rows["review"].isin(reviews["review"][sides == TRAIN])].isna().any():
+            notes.append(f"some training reviews have no {name}, so the column is ignored")
+            reviews, examples = (table.drop(columns=name, errors="ignore") for table in (reviews, examples))
     train, valid, test = (
-        stored[(sides == side) & (first | (side == TRAIN))].reset_index(drop=True)
+        examples[(sides[review_of_example] == side) & (first | (side == TRAIN))].reset_index(drop=True)
         for side in range(len(SPLITS))
     )
     stats = {
         "format_version": FORMAT_VERSION,
         "synthetic": log.synthetic,
-        "rows_read": len(rows) + log.dropped.total(),
-        **count_table(examples),
+        "has_text": log.has_text,
+        "rows_read": len(log.rows) + log.dropped.total(),
+        **count_table(examples if log.has_text else reviews),
+        "kept_reviews": len(reviews),
+        "claims": len(claims),
+        "copies": copies,
         "dropped": dict((+dropped).most_common()),
+        "without_example": dict((+no_example).most_common()),
         "split_method": method,
         "split_seed": config.split_seed,
         "seq_max_len": config.seq_max_len,
-        "split_reviews": dict(
-            zip((*SPLITS, "unused"), np.bincount(review_sides, minlength=UNUSED + 1).tolist(), strict=True)
-        ),
+        "split_reviews": _per_side(sides[scored]),
+        "split_kept_reviews": _per_side(sides),
         "split_tuples": {"train": len(train), "valid": len(valid), "test": len(test)},
-        "notes": [*log.notes, *advice],
+        "notes": notes + advice,
     }
-    return Prepared(train, valid, test, stats)
+    return Prepared(train, valid, test, stats, reviews, claims.reset_index(drop=True))
+
+
+def _per_side(sides: np.ndarray) -> dict[str, int]:
+    return dict(zip(SIDES, np.bincount(sides, minlength=len(SIDES)).tolist(), strict=True))
 
 
 def _split(
-    reviews: pd.DataFrame, config: Config, rng: np.random.Generator
+    reviews: pd.DataFrame,
+    scored: np.ndarray,
+    features: pd.Series | None,
+    config: Config,
+    rng: np.random.Generator,
 ) -> tuple[str, np.ndarray, list[str]]:
     """The method used, the side of each review, and notes for the user."""
-    automatic = config.split_method == "auto"
-    if automatic and "split" in reviews:
-        sides = reviews["split"].map(SPLITS.index).to_numpy(dtype=np.int64)
-        return "source", sides, check_split(reviews, sides, "source")
-    method, notes = "paper" if automatic else config.split_method, []
-    sides = split_reviews(reviews, method, config.holdout_share, rng)
-    if automatic and not can_be_scored(sides):
+    keys = reviews[[name for name in ("user", "item", "time", "split", "original") if name in reviews]]
+    keys = keys.assign(group=inseparable(reviews))
+    drawn = keys.iloc[scored].reset_index(drop=True)
+    if features is not None:
+        drawn["feature"] = features.array
+    # Apart from `rng`, so that reviews without an example never move those with one.
+    other_rng = np.random.default_rng([config.split_seed, 1])
+    automatic, notes = config.split_method == "auto", []
+    if automatic and (reviews["split"] != "").all():
+        sides = source_split(keys, scored, other_rng)
+        if not (drawn["split"] == "valid").any():
+            notes.append("The source names no validation reviews, so a tenth of its training reviews are.")
+        return "source", sides, notes + check_split(drawn, sides[scored], "source")
+    method: str = "paper" if automatic else config.split_method
+    sides = split_reviews(drawn, method, config.holdout_share, rng)
+    if automatic and holds_out_too_few(sides):
         method = "random"
-        sides = split_reviews(reviews, method, config.holdout_share, rng)
+        sides = split_reviews(drawn, method, config.holdout_share, rng)
         notes.append(
             "The paper's split holds out only reviews of users who wrote several, which leaves too few to "
             "score here. Used --split_method random instead: its test set is as biased as the training set."
         )
-    return method, sides, notes + check_split(reviews, sides, method)
+    notes += check_split(drawn, sides, method)
+    return method, place_the_rest(keys, scored, sides, method, other_rng), notes
+
+
+def _extract(
+    log: ReviewLog, config: Config, features: frozenset[str] | None
+) -> tuple[pd.DataFrame, Counter[str], pd.DataFrame]:
+    """Examples, the reasons why other rows gave none, and claims. Both tables name their `row`."""
+    if not log.has_text:
+        nothing = pd.DataFrame(columns=["row", "sentence", *CLAIM_TYPES]).astype({"row": "int64"})
+        return nothing, Counter(), nothing
+    if not log.extracted:
+        found = extraction.extract(log.rows, config, features)
+        return found.examples, Counter(found.dropped), found.claims
+    examples, unusable = _as_given(log.rows, config.seq_max_len)
+    if examples.empty:
+        raise FairtellError("no row has both a feature and a sentence. Check --dataset_path")
+    return examples, unusable, extraction.claims_of_sentences(examples)
 
 
 def _as_given(rows: pd.DataFrame, max_tokens: int) -> tuple[pd.DataFrame, Counter[str]]:
@@ -93,21 +174,35 @@ def _cut(text: str, feature: str, max_tokens: int) -> str:
     return with_whole_feature if f" {feature} " in f" {with_whole_feature} " else " ".join(words[:max_tokens])
 
 
-def _join_rows(examples: pd.DataFrame, rows: pd.DataFrame, log: ReviewLog) -> pd.DataFrame:
-    """Give each example its review's number and columns, in the order and types that are stored."""
-    carried = [name for name in ("user", "item", "rating", *OPTIONAL_COLUMNS, "split") if name in rows]
-    row = examples["row"].to_numpy()
-    joined = rows[carried].iloc[row].reset_index(drop=True)
-    joined["row"], joined["review"] = row, _review_numbers(rows, log)[row]
-    for name in ("feature", "mention", "sentence"):
-        joined[name] = pd.Series(examples[name].to_numpy(), dtype=str)
-    joined = joined.astype({name: "float64" for name in ("rating", *OPTIONAL_COLUMNS) if name in joined})
-    joined = joined[[*COLUMNS, *(name for name in joined if name not in COLUMNS)]].copy()
+def _stored_columns(log: ReviewLog) -> pd.DataFrame:
+    """The log's rows with their review's number, in the names and types that are stored."""
+    source = log.rows.reset_index(drop=True)
+    numbers = [name for name in ("rating", *OPTIONAL_COLUMNS) if name in source]
+    rows = pd.DataFrame({"review": _review_numbers(source, log)})
+    for name in ("user", "item", "split", "text"):
+        rows[name] = source[name].astype(str) if name in source else ""
+    rows[numbers] = source[numbers].astype("float64")
     for name in log.attributes:
-        taken = name in (*COLUMNS, "row", "predicted_rating")
-        joined[f"{name}_attribute" if taken else name] = rows[name].iloc[row].reset_index(drop=True)
-    text = [name for name in joined if not pd.api.types.is_numeric_dtype(joined[name])]
-    return joined.astype(dict.fromkeys(text, str))
+        rows[f"{name}_attribute" if name in _RESERVED else name] = source[name].astype(str)
+    return rows
+
+
+def _with_review_columns(examples: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    joined = rows.drop(columns=["split", "text"]).loc[examples["row"]].reset_index(drop=True)
+    for name in _EXAMPLE_TEXT:
+        joined[name] = examples[name].astype(str).array
+    return joined[[*COLUMNS, *(name for name in joined if name not in COLUMNS)]]
+
+
+def _reviews(rows: pd.DataFrame, log: ReviewLog) -> pd.DataFrame:
+    """One row per review. `split` is still the source's, or empty."""
+    reviews = rows.drop(columns=["text", "feature_propensity"], errors="ignore").drop_duplicates("review")
+    reviews = reviews.reset_index(drop=True)
+    reviews["text"] = joined_texts(rows["text"], rows["review"].to_numpy())
+    # An extracted sentence is not the review: one person may well say "the room was clean" twice.
+    numbers = reviews["review"].to_numpy()
+    reviews["original"] = numbers if log.extracted else numbers[first_copies(reviews)]
+    return reviews[[*REVIEW_COLUMNS, *(name for name in reviews if name not in REVIEW_COLUMNS)]]
 
 
 def _review_numbers(rows: pd.DataFrame, log: ReviewLog) -> np.ndarray:
@@ -118,25 +213,24 @@ def _review_numbers(rows: pd.DataFrame, log: ReviewLog) -> np.ndarray:
     return (identity != identity.shift()).any(axis=1).to_numpy(dtype=bool).cumsum() - 1
 
 
-def _filter(examples: pd.DataFrame, config: Config, dropped: Counter[str]) -> pd.DataFrame:
-    def keep(mask: np.ndarray, reason: str, flag: str) -> pd.DataFrame:
-        kept = examples[mask]
-        if kept.empty:
-            raise FairtellError(f"no review is left: every one is {reason}. Lower --{flag}")
-        dropped[reason] += examples["row"].nunique() - kept["row"].nunique()
-        return kept
-
-    if examples.empty:
-        raise FairtellError("no row has both a feature and a sentence. Check --dataset_path")
-    if config.min_feature_count or config.max_features:
-        counts = examples["feature"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        common = counts[counts >= config.min_feature_count].index[: config.max_features or None]
-        examples = keep(
-            examples["feature"].isin(common).to_numpy(), "only about rare features", "min_feature_count"
+def _with_common_features(examples: pd.DataFrame, config: Config, no_example: Counter[str]) -> pd.DataFrame:
+    counts = examples["feature"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    common = counts[counts >= config.min_feature_count].index[: config.max_features or None]
+    kept = examples[examples["feature"].isin(common)]
+    if kept.empty:
+        raise FairtellError(
+            "no review is left: every one is only about rare features. Lower --min_feature_count"
         )
-    if config.k_core:
-        examples = keep(k_core(examples, config.k_core), f"outside the {config.k_core}-core", "k_core")
-    return examples
+    no_example["only about rare features"] += examples["row"].nunique() - kept["row"].nunique()
+    return kept
+
+
+def _in_core(rows: pd.DataFrame, counted: pd.DataFrame, k: int) -> np.ndarray:
+    """Mask of the `rows` whose user and item are both in the k-core of the `counted` ones."""
+    core = counted[["user", "item"]][k_core(counted, k)]
+    if core.empty:
+        raise FairtellError(f"no review is left: every one is outside the {k}-core. Lower --k_core")
+    return (rows["user"].isin(core["user"].unique()) & rows["item"].isin(core["item"].unique())).to_numpy()
 
 
 def _random_one_first(examples: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

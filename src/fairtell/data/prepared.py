@@ -1,9 +1,10 @@
-"""Prepared data: three tables of examples and their statistics, in memory and in a folder."""
+"""Prepared data: the papers' examples, all reviews and their claims, in memory and in a folder."""
 
 import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,35 +13,84 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtell.data.tables import read_csv, write_csv
+from fairtell.data.tables import NUMBER_COLUMNS, read_csv, write_csv
 from fairtell.errors import FairtellError
 from fairtell.files import STAGING_PREFIX, check_version, read_json, sha256, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "valid", "test")
 COLUMNS = ("review", "user", "item", "rating", "feature", "mention", "sentence")
 OPTIONAL_COLUMNS = ("time", "item_propensity", "feature_propensity")
+REVIEW_COLUMNS = ("review", "user", "item", "rating", "split", "text", "original")
+CLAIM_TYPES: dict[str, Any] = {
+    "review": "int64",
+    "feature": str,
+    "mention": str,
+    "opinion": str,
+    "negated": bool,
+    "kind": str,
+    "plural": bool,
+    "quote": str,
+}
 STATS = "stats.json"
-FILES = ("train.csv", "valid.csv", "test.csv", STATS)
+# Not "reviews.csv", which is what people call the file that they prepare.
+_REVIEWS, _CLAIMS = "kept_reviews", "claims"
+FILES = (*(f"{name}.csv" for name in (*SPLITS, _REVIEWS, _CLAIMS)), STATS)
 
-# Four files cannot be replaced in one step. A complete new set first appears under this name, by
+# Several files cannot be replaced in one step. A complete new set first appears under this name, by
 # one rename, and is then moved up. Readers look here first, so they see the old set or the new one.
 _INCOMING = ".incoming"
 _CURE = "Run `fairtell prepare` again with --overwrite true"
+_HASHED_AT_ONCE = 50_000
 
 
 @dataclass(eq=False)
 class Prepared:
-    """One row per example. Training rows of a review are adjacent; `valid` and `test` hold one each."""
+    """`train`, `valid` and `test` hold one row per example.
+
+    Training rows of a review are adjacent; `valid` and `test` hold one each. Format 1 stored no
+    reviews or claims, so without them both are derived from the examples.
+    """
 
     train: pd.DataFrame
     valid: pd.DataFrame
     test: pd.DataFrame
     stats: dict[str, Any]
+    stored_reviews: pd.DataFrame | None = None
+    stored_claims: pd.DataFrame | None = None
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"train": self.train, "valid": self.valid, "test": self.test}
+
+    @cached_property
+    def reviews(self) -> pd.DataFrame:
+        """One row per review, with or without an example, in the order of their numbers."""
+        if self.stored_reviews is not None:
+            return self.stored_reviews
+        examples = self._examples()
+        reviews = examples.drop_duplicates("review").reset_index(drop=True)
+        reviews = reviews.assign(
+            text=joined_texts(examples["sentence"], examples["review"].to_numpy()), original=reviews["review"]
+        )
+        named = (*REVIEW_COLUMNS, *COLUMNS, "feature_propensity")
+        return reviews[[*REVIEW_COLUMNS, *(name for name in reviews if name not in named)]]
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """What the reviews of every side say of their features."""
+        if self.stored_claims is not None:
+            return self.stored_claims
+        from fairtell.data.extraction import claims_of_sentences
+
+        examples = self._examples()
+        claims = claims_of_sentences(examples.assign(row=examples.index))
+        return claims_by_review(claims, examples["review"].to_numpy())
+
+    @property
+    def has_text(self) -> bool:
+        """False for a log of ratings alone, which has no examples and no claims."""
+        return bool(self.stats.get("has_text", True))
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -52,17 +102,61 @@ class Prepared:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the tables' content, whatever the pandas version and wherever they are stored."""
-        digest = hashlib.sha256()
-        for split, table in self.tables.items():
-            for name, column in table.items():
-                digest.update(f"\0{split}\0{name}\0{len(column)}\0".encode())
-                if pd.api.types.is_numeric_dtype(column):
-                    values = column.to_numpy(dtype="<f8")
-                    digest.update(np.where(np.isnan(values), -np.inf, values).tobytes())
-                else:
-                    digest.update("\0".join(column.tolist()).encode())
-        return digest.hexdigest()
+        """A hash of the stored tables' content, whatever the pandas version and wherever they are."""
+        return _hash(self._stored())
+
+    def matches(self, fingerprint: str) -> bool:
+        """Whether a run that recorded `fingerprint` had this data. Format 1 recorded the examples alone."""
+        return fingerprint == self.fingerprint or fingerprint == _hash(self.tables)
+
+    def _stored(self) -> dict[str, pd.DataFrame]:
+        if self.stored_reviews is None and self.stored_claims is None:
+            return self.tables
+        return self.tables | {_REVIEWS: self.reviews, _CLAIMS: self.claims}
+
+    def _examples(self) -> pd.DataFrame:
+        sides = [table.assign(split=split) for split, table in self.tables.items() if len(table)]
+        return pd.concat(sides).sort_values("review", kind="stable", ignore_index=True)
+
+
+def joined_texts(texts: pd.Series, review: np.ndarray) -> pd.Series:
+    """One text per review, from the texts of its adjacent rows."""
+    starts = np.flatnonzero(np.diff(review, prepend=-1))
+    if len(starts) == len(review):
+        return texts.reset_index(drop=True)
+    parts = np.split(texts.to_numpy(dtype=object), starts[1:])
+    return pd.Series([_as_sentences(part) for part in parts], dtype=str)
+
+
+def _as_sentences(texts: Iterable[str]) -> str:
+    distinct = [text for text in dict.fromkeys(texts) if text]
+    if len(distinct) == 1:
+        return distinct[0]
+    return " ".join(text if text.endswith((".", "!", "?")) else f"{text}." for text in distinct)
+
+
+def claims_by_review(claims: pd.DataFrame, review_of_row: np.ndarray) -> pd.DataFrame:
+    """The extractor's claims as they are stored: under their review's number, and each once."""
+    review = review_of_row[claims["row"].to_numpy(dtype=np.int64)]
+    claims = claims.assign(review=review)[list(CLAIM_TYPES)].astype(CLAIM_TYPES)
+    if (np.diff(review_of_row) == 0).any():  # the rows of one review may repeat its text
+        claims = claims.drop_duplicates()
+    return claims.reset_index(drop=True)
+
+
+def _hash(tables: dict[str, pd.DataFrame]) -> str:
+    digest = hashlib.sha256()
+    for title, table in tables.items():
+        for name, column in table.items():
+            digest.update(f"\0{title}\0{name}\0{len(column)}\0".encode())
+            if pd.api.types.is_numeric_dtype(column):
+                values = column.to_numpy(dtype="<f8")
+                digest.update(np.where(np.isnan(values), -np.inf, values).tobytes())
+                continue
+            for start in range(0, len(column), _HASHED_AT_ONCE):
+                cells = column.iloc[start : start + _HASHED_AT_ONCE].tolist()
+                digest.update("\0".join(["", *cells] if start else cells).encode())
+    return digest.hexdigest()
 
 
 def is_prepared(folder: Path | str) -> bool:
@@ -77,10 +171,13 @@ def save_prepared(prepared: Prepared, folder: Path | str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         _move_up(folder)
         staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=folder))
-        for split, table in prepared.tables.items():
-            write_csv(table, staging / f"{split}.csv")
-        checksums = {f"{split}.csv": sha256(staging / f"{split}.csv") for split in SPLITS}
-        stats = {"format_version": FORMAT_VERSION, **prepared.stats, "checksums": checksums}
+        checksums = {}
+        for name, table in prepared._stored().items():
+            path = staging / f"{name}.csv"
+            write_csv(table, path)
+            checksums[path.name] = sha256(path)
+        version = FORMAT_VERSION if f"{_REVIEWS}.csv" in checksums else 1
+        stats = {**prepared.stats, "format_version": version, "checksums": checksums}
         write_json(staging / STATS, stats)
         os.replace(staging, folder / _INCOMING)
         _move_up(folder)
@@ -102,15 +199,21 @@ def load_prepared(folder: Path | str) -> Prepared:
     checksums = stats.pop("checksums", None)
     if not isinstance(checksums, dict):
         raise FairtellError(f"{folder / STATS} is damaged: it has no checksums. {_CURE}")
-    tables = {}
-    for split in SPLITS:
-        path = _current(folder, f"{split}.csv")
+
+    def table(name: str, numbers: tuple[str, ...] = NUMBER_COLUMNS) -> pd.DataFrame:
+        path = _current(folder, f"{name}.csv")
         if not path.is_file():
             raise FairtellError(f"{path} is missing. {_CURE}")
         if sha256(path) != checksums.get(path.name):
             raise FairtellError(f"{path} was changed or cut short after it was prepared. {_CURE}")
-        tables[split] = read_csv(path)
-    return Prepared(**tables, stats=stats)
+        return read_csv(path, numbers)
+
+    train, valid, test = map(table, SPLITS)
+    if stats["format_version"] == 1:
+        return Prepared(train, valid, test, stats)
+    reviews, claims = table(_REVIEWS, (*NUMBER_COLUMNS, "original")), table(_CLAIMS)
+    flags = {name: claims[name] == "True" for name, kind in CLAIM_TYPES.items() if kind is bool}
+    return Prepared(train, valid, test, stats, reviews, claims.assign(**flags))
 
 
 def _current(folder: Path, name: str) -> Path:

@@ -6,12 +6,14 @@ import logging
 import os
 from pathlib import Path
 
+import pandas as pd
+
 from fairtell.config import DATA_KEYS, Config
 from fairtell.config.defaults import defaults
+from fairtell.data import reading
 from fairtell.data.assembling import assemble
 from fairtell.data.extraction import EXTRACTION_VERSION
 from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
-from fairtell.data.reading import read_reviews, source_files
 from fairtell.data.summary import describe, draw_long_tail
 from fairtell.errors import FairtellError
 from fairtell.files import sha256
@@ -22,19 +24,21 @@ PLOT = "long_tail.png"
 TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
 
 
-def prepare(config: Config) -> Prepared:
-    """Prepare `config.dataset_path`, or the synthetic sample if it is empty. No cache is used."""
+def prepare(config: Config, frame: pd.DataFrame | None = None) -> Prepared:
+    """Prepare `frame`, or `config.dataset_path`, or else the synthetic sample. No cache is used."""
+    if frame is not None:
+        return assemble(reading.read_frame(frame, config), config)
     if config.dataset_path:
-        return assemble(read_reviews(_source(config), config), config)
+        return assemble(reading.read_reviews(_source(config), config), config)
     from fairtell.data.sample import sample_log
 
     return assemble(sample_log(config.sample_reviews), config)
 
 
-def obtain(config: Config) -> Prepared:
-    """A prepared folder as it is; anything else prepared once and then taken from the cache."""
-    if not config.dataset_path:
-        prepared = prepare(config)
+def obtain(config: Config, frame: pd.DataFrame | None = None) -> Prepared:
+    """A prepared folder as it is; a file prepared once and then taken from the cache."""
+    if frame is not None or not config.dataset_path:
+        prepared = prepare(config, frame)
     elif is_prepared(_source(config)):
         prepared = load_prepared(_source(config))
         _warn_of_unused_settings(config)
@@ -111,7 +115,7 @@ def _through_cache(config: Config) -> Prepared:
 
 def _cache_key(config: Config) -> str:
     """Files count by content, not by place, so a moved file is found and an edited one is not."""
-    files = list(source_files(_source(config), config))
+    files = list(reading.source_files(_source(config), config))
     if config.features_path:
         files.append(Path(config.features_path).expanduser())
     settings = {

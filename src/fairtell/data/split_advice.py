@@ -3,17 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from fairtell.data.splitting import TEST, TRAIN, VALID
+from fairtell.data.splitting import MIN_HELD_OUT, TEST, TRAIN, VALID
 from fairtell.errors import FairtellError
 
-# Diversity metrics compare sentences with each other, so they need two.
-MIN_HELD_OUT = 2
 _STEADY_HELD_OUT = 100
 _SPARSE_SHARE = 0.5
 
 
 def can_be_scored(sides: np.ndarray) -> bool:
     return bool((sides == TRAIN).any() and min((sides == VALID).sum(), (sides == TEST).sum()) >= MIN_HELD_OUT)
+
+
+def holds_out_too_few(sides: np.ndarray) -> bool:
+    """Whether the test set is small, and under a third of the tenth that a random split would give."""
+    return not can_be_scored(sides) or bool((sides == TEST).sum() < min(_STEADY_HELD_OUT, len(sides) / 30))
 
 
 def check_split(reviews: pd.DataFrame, sides: np.ndarray, method: str) -> list[str]:
@@ -32,6 +35,10 @@ def check_split(reviews: pd.DataFrame, sides: np.ndarray, method: str) -> list[s
     else:
         cure = "Add reviews"
 
+    if method == "all":
+        if not train or valid < MIN_HELD_OUT:
+            raise FairtellError(f"there are too few reviews to train and validate ({sizes}). {cure}")
+        return []
     if not can_be_scored(sides):
         raise FairtellError(
             f"the split is too small to score ({sizes}){f'; the {cause}' if sparse else ''}. {cure}"

@@ -6,6 +6,10 @@ import pandas as pd
 from fairtell.errors import FairtellError
 
 TRAIN, VALID, TEST, UNUSED = range(4)
+SIDES = ("train", "valid", "test", "unused")
+# Diversity metrics compare sentences with each other, so they need two.
+MIN_HELD_OUT = 2
+_SMALL_SHARE, _SMALL_AT_MOST = 0.05, 2_000
 
 
 def k_core(reviews: pd.DataFrame, k: int) -> np.ndarray:
@@ -22,22 +26,78 @@ def k_core(reviews: pd.DataFrame, k: int) -> np.ndarray:
         alive = alive[enough]
 
 
+def inseparable(reviews: pd.DataFrame) -> np.ndarray:
+    """A number shared by reviews that must lie on one side: those of one (user, item) pair, and copies."""
+    pair = _pair_numbers(reviews)
+    copied = np.flatnonzero(reviews["original"] != reviews["review"])
+    if not copied.size:
+        return pair
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    originals = np.searchsorted(reviews["review"], reviews["original"].iloc[copied])
+    links = coo_array((np.ones(len(copied)), (pair[copied], pair[originals])), shape=(len(pair), len(pair)))
+    return connected_components(links, directed=False)[1][pair]
+
+
 def split_reviews(
     reviews: pd.DataFrame, method: str, holdout_share: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """The side of each row of `reviews` (one row per review, with `user`, `item` and `feature`).
+    """The side of each row of `reviews` (one row per review, with `user`, `item` and perhaps `feature`).
 
-    What is divided is (user, item) pairs, so a user's repeated reviews of an item stay together.
+    What is divided is the values of the column `group`, or else (user, item) pairs.
     """
-    pair = _pair_numbers(reviews)
-    pairs = reviews.iloc[np.unique(pair, return_index=True)[1]]
+    group = _group_numbers(reviews)
+    groups = reviews.iloc[np.unique(group, return_index=True)[1]]
     if method == "paper":
-        sides = _paper_split(pairs, holdout_share, rng)
+        sides = _paper_split(groups, holdout_share, rng)
     elif method == "random":
-        sides = _eight_one_one(rng.permutation(len(pairs)))
+        sides = _eight_one_one(rng.permutation(len(groups)))
+    elif method == "all":
+        sides = _small_validation(np.bincount(group), rng)
     else:
-        sides = _eight_one_one(_order_by_time(reviews, pair))
-    return sides[pair]
+        sides = _eight_one_one(_order_by_time(reviews, group))
+    return sides[group]
+
+
+def place_the_rest(
+    reviews: pd.DataFrame, placed: np.ndarray, sides: np.ndarray, method: str, rng: np.random.Generator
+) -> np.ndarray:
+    """The sides of all `reviews`, given the `sides` of those at the positions `placed`."""
+    group = _group_numbers(reviews)
+    of_group = np.full(group.max() + 1, -1)
+    of_group[group[placed]] = sides
+    free = np.flatnonzero(of_group < 0)
+    if method == "random":
+        of_group[free] = _eight_one_one(rng.permutation(len(free)))
+    elif method == "time":
+        latest = _latest(reviews, group)
+        ends = [latest[group[placed][sides <= side]].max(initial=-np.inf) for side in (TRAIN, VALID)]
+        of_group[free] = np.searchsorted(ends, latest[free])
+    else:
+        of_group[free] = TRAIN
+    return of_group[group]
+
+
+def source_split(reviews: pd.DataFrame, scored: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The sides in the column `split`, with copies on the earliest of theirs.
+
+    If none of the reviews at the positions `scored` validates, a tenth of the training reviews do.
+    """
+    given = reviews["split"].map(SIDES.index).astype("int64")
+    sides = given.groupby(reviews["original"]).transform("min").to_numpy(copy=True)
+    if not (sides[scored] == VALID).any():
+        group, trains = _group_numbers(reviews), sides == TRAIN
+        with_examples = np.unique(group[scored][trains[scored]])
+        without = np.setdiff1d(group[trains], with_examples)
+        for groups, at_least in ((with_examples, MIN_HELD_OUT), (without, 0)):
+            drawn = rng.permutation(groups)[: max(round(len(groups) / 10), at_least)]
+            sides[trains & np.isin(group, drawn)] = VALID
+    return sides
+
+
+def _group_numbers(reviews: pd.DataFrame) -> np.ndarray:
+    return pd.factorize(reviews["group"])[0] if "group" in reviews else _pair_numbers(reviews)
 
 
 def _pair_numbers(reviews: pd.DataFrame) -> np.ndarray:
@@ -46,14 +106,15 @@ def _pair_numbers(reviews: pd.DataFrame) -> np.ndarray:
 
 def _paper_split(pairs: pd.DataFrame, holdout_share: float, rng: np.random.Generator) -> np.ndarray:
     """Half of each user's reviews train; the held-out draw favours rare items and rare features."""
-    users, items, features = (pd.factorize(pairs[name])[0] for name in ("user", "item", "feature"))
+    users = pd.factorize(pairs["user"])[0]
     shuffled = rng.permutation(len(pairs))
     rank = np.empty(len(pairs), dtype=np.int64)
     rank[shuffled] = pd.Series(shuffled).groupby(users[shuffled]).cumcount().to_numpy()
     sides = np.where(2 * rank < np.bincount(users)[users], TRAIN, UNUSED)
 
     pool = np.flatnonzero(sides == UNUSED)
-    popularity = np.bincount(items)[items[pool]] * np.bincount(features)[features[pool]]
+    kinds = [pd.factorize(pairs[name])[0] for name in ("item", "feature") if name in pairs]
+    popularity = np.prod([np.bincount(ids)[ids[pool]] for ids in kinds], axis=0)
     # The smallest of Exp(1) / weight are a weighted draw without replacement.
     by_draw = pool[np.argsort(rng.exponential(size=len(pool)) * popularity, kind="stable")]
     # Early draws are the rarest, so shuffle before halving.
@@ -63,15 +124,28 @@ def _paper_split(pairs: pd.DataFrame, holdout_share: float, rng: np.random.Gener
     return sides
 
 
-def _order_by_time(reviews: pd.DataFrame, pair: np.ndarray) -> np.ndarray:
+def _small_validation(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    wanted = np.clip(round(_SMALL_SHARE * sizes.sum()), MIN_HELD_OUT, _SMALL_AT_MOST)
+    order = rng.permutation(len(sizes))
+    # A group that alone exceeds the share comes last.
+    order = order[np.argsort(sizes[order] > wanted, kind="stable")]
+    sides = np.full(len(sizes), TRAIN)
+    sides[order[: max(MIN_HELD_OUT, (sizes[order].cumsum() <= wanted).sum())]] = VALID
+    return sides
+
+
+def _order_by_time(reviews: pd.DataFrame, group: np.ndarray) -> np.ndarray:
     if "time" not in reviews or reviews["time"].isna().all():
         raise FairtellError(
             "--split_method time needs the time of each review, and the data has none. "
             "Name the column with --time_column, or use --split_method random"
         )
-    # A pair counts from its last review, so nothing from the future trains. Undated reviews train.
-    latest = reviews["time"].groupby(pair).max().fillna(-np.inf)
-    return np.argsort(latest.to_numpy(), kind="stable")
+    return np.argsort(_latest(reviews, group), kind="stable")
+
+
+def _latest(reviews: pd.DataFrame, group: np.ndarray) -> np.ndarray:
+    """A group counts from its last review, so nothing from the future trains. Undated reviews train."""
+    return reviews["time"].groupby(group).max().fillna(-np.inf).to_numpy()
 
 
 def _eight_one_one(order: np.ndarray) -> np.ndarray:

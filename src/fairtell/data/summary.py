@@ -13,51 +13,66 @@ _SAMPLE_PAIRS = 8
 _TOP_FEATURES = 12
 
 
-def count_table(examples: pd.DataFrame) -> dict[str, Any]:
-    """Sizes of the usable data, before it is split. A tuple is one (user, item, feature, sentence)."""
-    users, items = examples["user"].nunique(), examples["item"].nunique()
+def count_table(rows: pd.DataFrame) -> dict[str, Any]:
+    """Sizes of the examples before they are split, or of the reviews of a log without text.
+
+    A tuple is one (user, item, feature, sentence).
+    """
+    users, items = rows["user"].nunique(), rows["item"].nunique()
+    sentences, features = rows.get("sentence", ()), rows.get("feature", pd.Series())
+    words = sum(sentence.count(" ") + 1 for sentence in sentences)
     return {
-        "reviews": examples["review"].nunique(),
-        "tuples": len(examples),
+        "reviews": rows["review"].nunique(),
+        "tuples": len(sentences),
         "users": users,
         "items": items,
-        "features": examples["feature"].nunique(),
-        "density": examples.groupby(["user", "item"], sort=False).ngroups / (users * items),
-        "words_per_sentence": sum(sentence.count(" ") + 1 for sentence in examples["sentence"])
-        / len(examples),
-        "rating_range": [float(examples["rating"].min()), float(examples["rating"].max())],
+        "features": features.nunique(),
+        "density": rows.groupby(["user", "item"], sort=False).ngroups / (users * items),
+        "words_per_sentence": words / max(len(sentences), 1),
+        "rating_range": [float(rows["rating"].min()), float(rows["rating"].max())],
     }
 
 
 def describe(prepared: Prepared) -> str:
     stats = prepared.stats
-    sizes = {name: f"{stats[name]:,}" for name in ("users", "items", "features", "reviews", "tuples")}
+    counted = ("users", "items", "features", "reviews", "tuples", "claims")
+    sizes = {name: f"{stats[name]:,}" for name in counted if stats.get(name)}
     sizes["density"] = f"{stats['density']:.3%}"
     sizes["reviews per user"] = f"{stats['reviews'] / stats['users']:.1f}"
     sizes["reviews per item"] = f"{stats['reviews'] / stats['items']:.1f}"
-    sizes["words per sentence"] = f"{stats['words_per_sentence']:.1f}"
+    if prepared.has_text:
+        sizes["words per sentence"] = f"{stats['words_per_sentence']:.1f}"
     sizes["ratings"] = "{:g} to {:g}".format(*stats["rating_range"])
 
-    sides = {
-        side: f"{count:,} reviews" + (f", {stats['split_tuples'][side]:,} tuples" if side == "train" else "")
-        for side, count in stats["split_reviews"].items()
-        if count
-    }
-    sample = prepared.train.sample(min(_SAMPLE_PAIRS, len(prepared.train)), random_state=0)
-    commonest = prepared.train["feature"].value_counts().index[:_TOP_FEATURES]
-    dropped = {reason: f"{count:,}" for reason, count in stats["dropped"].items()}
     blocks = [
         _block("Built-in sample (synthetic)" if prepared.synthetic else "Data set", list(sizes.items())),
-        _block(
-            f"Dropped {sum(stats['dropped'].values()):,} of {stats['rows_read']:,} rows",
-            list(dropped.items()),
-        ),
-        _block(f"Split ({stats['split_method']})", list(sides.items())),
-        "Commonest features\n  " + ", ".join(commonest),
-        _block("Sample pairs", list(zip(sample["feature"], sample["sentence"], strict=True))),
-        "\n".join(stats["notes"]),
+        _reasons(f"Dropped {{:,}} of {stats['rows_read']:,} rows", stats["dropped"]),
     ]
-    return "\n\n".join(filter(None, blocks))
+    if without := stats.get("without_example"):
+        blocks.append(_reasons("Kept {:,} more rows that give no example; their ratings count", without))
+    blocks.append(_block(f"Split ({stats['split_method']})", _sides(stats)))
+    if prepared.has_text:
+        sample = prepared.train.sample(min(_SAMPLE_PAIRS, len(prepared.train)), random_state=0)
+        commonest = prepared.train["feature"].value_counts().index[:_TOP_FEATURES]
+        blocks.append("Commonest features\n  " + ", ".join(commonest))
+        blocks.append(_block("Sample pairs", list(zip(sample["feature"], sample["sentence"], strict=True))))
+    else:
+        blocks.append("There is no review text, so this data trains ratings and rankings, but no sentences.")
+    return "\n\n".join(filter(None, [*blocks, "\n".join(stats["notes"])]))
+
+
+def _reasons(title: str, counts: dict[str, int]) -> str:
+    return _block(title.format(sum(counts.values())), [(why, f"{rows:,}") for why, rows in counts.items()])
+
+
+def _sides(stats: dict[str, Any]) -> list[tuple[str, str]]:
+    lines = []
+    for side, kept in stats.get("split_kept_reviews", stats["split_reviews"]).items():
+        reviews, tuples = stats["split_reviews"][side], stats["split_tuples"]["train"]
+        line = f"{reviews:,} reviews" + (f", {tuples:,} tuples" if side == "train" and tuples else "")
+        if kept:
+            lines.append((side, line + (f", and {kept - reviews:,} without an example" * (kept > reviews))))
+    return lines
 
 
 def _block(title: str, rows: list[tuple[str, str]]) -> str:
@@ -69,12 +84,13 @@ def draw_long_tail(prepared: Prepared, path: Path) -> None:
     """How often each item and feature occurs in training, by rank: the bias that USER corrects."""
     from matplotlib.figure import Figure
 
-    frequencies = {
-        "items": prepared.train.drop_duplicates("review")["item"].value_counts().to_numpy(),
-        "features": prepared.train["feature"].value_counts().to_numpy(),
-    }
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for axes, (name, counts) in zip(figure.subplots(1, 2), frequencies.items(), strict=True):
+    training = prepared.reviews["split"] == "train"
+    frequencies = {"items": prepared.reviews["item"][training].value_counts().to_numpy()}
+    if prepared.has_text:
+        frequencies["features"] = prepared.train["feature"].value_counts().to_numpy()
+    figure = Figure(figsize=(4.5 * len(frequencies), 3.6), layout="constrained")
+    panels = figure.subplots(1, len(frequencies), squeeze=False)[0]
+    for axes, (name, counts) in zip(panels, frequencies.items(), strict=True):
         ranks = np.arange(1, len(counts) + 1)
         head = max(1, len(counts) // 10)
         axes.plot(ranks, counts)

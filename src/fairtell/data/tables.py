@@ -50,19 +50,25 @@ def _escaped(frame: pd.DataFrame) -> pd.DataFrame:
 def read_csv(path: Path, numbers: Collection[str] = NUMBER_COLUMNS) -> pd.DataFrame:
     """Undo `write_csv`. Columns named in `numbers` are numbers; all others are text, so `007` stays."""
     try:
-        frame = pd.read_csv(path, dtype=object, na_filter=False, encoding="utf-8-sig")
-        frame.columns = [_unescape(name) for name in frame.columns]
-        for name in frame.columns:
-            cells = frame[name].tolist()
-            if name not in numbers:
-                frame[name] = pd.Series([_unescape(cell) for cell in cells], dtype=str)
-            elif all(cell.isdigit() for cell in cells):
-                frame[name] = pd.Series([int(cell) for cell in cells], dtype="int64")
-            else:
-                frame[name] = pd.Series([float(cell or "nan") for cell in cells], dtype="float64")
+        options = {"dtype": object, "na_filter": False, "encoding": "utf-8-sig"}
+        with pd.read_csv(path, chunksize=_ROWS_AT_ONCE, **options) as chunks:
+            frame = pd.concat([_typed(chunk, numbers) for chunk in chunks], ignore_index=True)
     except OSError as error:
         raise FairtellError(f"cannot read {path}: {error.strerror or error}") from error
     except (ValueError, OverflowError) as error:
         cause = " ".join(str(error).split())
         raise FairtellError(f"{path} is not a table that fairtell wrote ({cause}). Write it again") from error
     return frame
+
+
+def _typed(chunk: pd.DataFrame, numbers: Collection[str]) -> pd.DataFrame:
+    columns = {}
+    for title, column in chunk.items():
+        name, cells = _unescape(title), column.tolist()
+        if name not in numbers:
+            columns[name] = pd.Series([_unescape(cell) for cell in cells], dtype=str)
+        elif all(cell.isdigit() for cell in cells):
+            columns[name] = pd.Series([int(cell) for cell in cells], dtype="int64")
+        else:
+            columns[name] = pd.Series([float(cell or "nan") for cell in cells], dtype="float64")
+    return pd.DataFrame(columns)
