@@ -38,7 +38,7 @@ _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 
 def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Prepared:
-    """`features`, if given, take the place of mined ones."""
+    """`features` count besides those that are mined from the log."""
     examples, no_example, claims = _extract(log, config, features)
     rows, dropped, notes = _stored_columns(log), log.dropped.copy(), list(log.notes)
     claims = claims_by_review(claims, rows["review"].to_numpy())

@@ -56,8 +56,6 @@ def describe(prepared: Prepared) -> str:
         commonest = prepared.train["feature"].value_counts().index[:_TOP_FEATURES]
         blocks.append("Commonest features\n  " + ", ".join(commonest))
         blocks.append(_block("Sample pairs", list(zip(sample["feature"], sample["sentence"], strict=True))))
-    else:
-        blocks.append("There is no review text, so this data trains ratings and rankings, but no sentences.")
     return "\n\n".join(filter(None, [*blocks, "\n".join(stats["notes"])]))
 
 

@@ -46,11 +46,16 @@ def test_every_row_is_accounted_for(review_rows, config_for):
         {"user": "u2", "item": "i98", "rating": 3, "text": "The spout is great."},
         {"user": "u3", "item": "i97", "rating": "", "text": "The lid is great."},
     ]
-    stats = prepare(config_for(review_rows + extra, k_core=2)).stats
-    assert stats["rows_read"] == 100 == stats["reviews"] + sum(stats["dropped"].values())
+    stats = prepare(config_for(review_rows + extra)).stats
+    assert (stats["rows_read"], stats["kept_reviews"], stats["dropped"]) == (100, 99, {"bad rating": 1})
+    assert stats["reviews"] + sum(stats["without_example"].values()) == 99
+    assert stats["without_example"]["no clause that describes a feature"] >= 1
+
+    within = {**review_rows[0], "item": review_rows[20]["item"], "text": "We went there."}
+    stats = prepare(config_for([*review_rows, *extra, within], k_core=2)).stats
+    assert stats["dropped"] == {"outside the 2-core": 3, "bad rating": 1}
     assert stats["reviews"] == 96 == sum(stats["split_reviews"].values())
-    assert stats["dropped"]["no clause that describes a feature"] >= 1
-    assert stats["dropped"]["outside the 2-core"] >= 1
+    assert stats["kept_reviews"] == 97 == 96 + sum(stats["without_example"].values())
 
 
 def test_filters(review_rows, config_for):

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairtell
-from fairtell.data.prepared import is_prepared, load_prepared, save_prepared
+from fairtell.data.prepared import Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.data.preparing import prepare
 from fairtell.data.tables import read_csv, write_csv
 from fairtell.errors import FairtellError
@@ -51,12 +52,31 @@ def test_round_trip(review_rows, config_for, tmp_path, monkeypatch):
     assert {"007", "NA", "=cmd"} < set(after.train["user"])
     for split, table in before.tables.items():
         pd.testing.assert_frame_equal(after.tables[split], table, check_exact=True)
+    pd.testing.assert_frame_equal(after.reviews, before.reviews, check_exact=True)
+    pd.testing.assert_frame_equal(after.claims, before.claims)
+    assert len(after.claims) and set(after.claims["review"]) <= set(after.reviews["review"])
 
 
-def test_version_1_opens():
+def test_the_fingerprint_covers_reviews_without_an_example(review_rows, config_for):
+    silent = {"user": "new", "item": "i1", "text": "We went there."}
+    one, other = (prepare(config_for([*review_rows, {**silent, "rating": rating}])) for rating in (1, 5))
+    assert one.fingerprint != other.fingerprint and not one.matches(other.fingerprint)
+    assert one.matches(one.fingerprint) and one.matches(Prepared(**other.tables, stats={}).fingerprint)
+    assert replace(one, train=one.train[:1]).reviews is one.reviews
+
+
+def test_version_1_opens(tmp_path, monkeypatch):
+    monkeypatch.setattr("fairtell.data.prepared._HASHED_AT_ONCE", 5)
     prepared = load_prepared(FIXTURE)
     assert prepared.fingerprint.startswith("0dd556822ae34e6f")
     assert [len(table) for table in prepared.tables.values()] == [16, 2, 2]
+    reviews = prepared.reviews.set_index("review")
+    for split, table in prepared.tables.items():
+        for row in table.itertuples():
+            assert row.sentence in reviews.at[row.review, "text"] and reviews.at[row.review, "split"] == split
+    assert len(prepared.claims) and set(prepared.claims["review"]) <= set(reviews.index)
+    save_prepared(prepared, tmp_path)
+    assert load_prepared(tmp_path).fingerprint == prepared.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -75,7 +95,7 @@ def test_a_damaged_table_is_refused_by_name(folder, name, damage):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format_version": 2}, "format version 2"), ({"checksums": 0}, "no checksums")]
+    ("change", "message"), [({"format_version": 3}, "format version 3"), ({"checksums": 0}, "no checksums")]
 )
 def test_unusable_stats_are_refused(folder, change, message):
     path = folder / "stats.json"
