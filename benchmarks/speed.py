@@ -47,12 +47,11 @@ def exported(model: object, config: Config, catalog: Catalog) -> Callable[..., o
 
     from fairtell.models.decoding import Generator
     from fairtell.serving.bundle import load_graph
-    from fairtell.serving.export import write_mindir
 
     ids = [mindspore.Tensor(shape=[None], dtype=mindspore.int32) for _ in range(3)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.mindir"
-        write_mindir(Generator(model, config, catalog), ids, path)
+        mindspore.export(Generator(model, config, catalog), *ids, file_name=str(path), file_format="MINDIR")
         return load_graph(path)
 
 

@@ -6,12 +6,18 @@ from tiny import ROOT
 
 PACKAGE = ROOT / "src" / "fairtell"
 ROWS = [
-    "errors files config data metrics quality cuda",
-    "layers cluster backbones propensity confounders dataset runtime",
-    "model decoding estimators",
-    "losses objective fairness train_step game checkpoint runs inference bundle",
-    "training evaluation exporting explaining scoring auditing experiments report doctor",
-    "cli server handover __main__ __init__",
+    "errors files config",
+    "metrics devices",
+    "data report",
+    "evidence ranking",
+    "models",
+    "debiasing",
+    "storage",
+    "fairness",
+    "evaluation training",
+    "serving",
+    "experiments doctor",
+    "cli api handover __main__ __init__",
 ]
 ROW_OF = {part: row for row, parts in enumerate(ROWS) for part in parts.split()}
 
@@ -19,6 +25,8 @@ ROW_OF = {part: row for row, parts in enumerate(ROWS) for part in parts.split()}
 def imports():
     for path in PACKAGE.rglob("*.py"):
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        if path.parent.name == "doctor":  # the command that trains a model on each device
+            part = "doctor"
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((part, alias.name.split(".")) for alias in node.names)
@@ -35,5 +43,6 @@ def test_no_part_imports_from_a_row_above_it():
     assert not upward
 
 
-def test_the_plain_python_row_does_not_import_mindspore():
-    assert not {part for part, name in imports() if name[0] == "mindspore" and ROW_OF[part] == 0} - {"cuda"}
+def test_the_plain_python_parts_do_not_import_mindspore():
+    plain = {"errors", "files", "config", "metrics", "report", "evidence", "ranking"}
+    assert not plain & {part for part, name in imports() if name[0] == "mindspore"}

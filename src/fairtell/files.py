@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import platform
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +23,8 @@ def atomic(path: Path) -> Iterator[Path]:
     staging = None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        staging = tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=path.parent)
+        _sweep(path.parent)
+        staging = tempfile.mkdtemp(prefix=f"{_staging_here()}{os.getpid()}-", dir=path.parent)
         scratch = Path(staging) / path.name
         yield scratch
         with scratch.open("rb") as written:
@@ -31,6 +34,22 @@ def atomic(path: Path) -> Iterator[Path]:
         raise FairtellError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         if staging:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _staging_here() -> str:
+    return (
+        f"{STAGING_PREFIX}{zlib.crc32(os.fsencode(platform.node())):x}-"  # a folder may be on a shared disk
+    )
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what killed processes of this machine left half-written."""
+    import psutil
+
+    for staging in folder.glob(f"{_staging_here()}*"):
+        owner = staging.name.split("-")[2]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(staging, ignore_errors=True)
 
 

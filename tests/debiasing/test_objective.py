@@ -9,9 +9,8 @@ from mindspore import Parameter, Tensor, mutable, nn
 from scipy.special import softmax
 from tiny import tiny_config, tiny_game
 
-from fairtell.data.batches import to_tensors
-from fairtell.debiasing.losses import packed_text
-from fairtell.debiasing.objective import PASSED_ON
+from fairtell.data.batches import packed_text, to_tensors
+from fairtell.debiasing.objective import HELD_FIXED
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
 from fairtell.storage import checkpoint
 from fairtell.training.progress import Progress
@@ -88,7 +87,7 @@ def objectives(tiny):
     low, report = tiny.game.min_step.network(batch)
     if tiny.game.adversary is None:
         return float(low), None
-    losses = mutable(dict(zip(PASSED_ON, report[-len(PASSED_ON) :], strict=True)))
+    losses = mutable({name: report[name] for name in HELD_FIXED})
     return float(low), float(tiny.game.max_step.network(batch, losses)[0])
 
 
@@ -167,7 +166,7 @@ def moved_by(game, action):
 def test_each_step_moves_its_own_side_its_own_way(model, preset):
     tiny = tiny_game(model=model, config_path=preset, propensity="frequency")
     game, batch = tiny.game, to_tensors(tiny.batch)
-    losses = mutable(dict(zip(PASSED_ON, game.forward(batch), strict=True)))
+    losses = mutable(game.fixed_losses(tiny.batch))
     before = float(game.max_step.network(batch, losses)[0])
     moved = moved_by(game, lambda: game.max_step.take(0.01, batch, losses))
     assert moved == {"adversary.user", "adversary.item", "adversary.feature"}
@@ -190,6 +189,8 @@ def test_debias_none_changes_the_debiasing_and_nothing_else():
 
 
 class Bowl(nn.Cell):
+    reports = ("value",)
+
     def __init__(self):
         super().__init__()
         self.mine = Parameter(Tensor(np.array([3.0, 4.0, 1e-7], "f")), name="mine")
@@ -197,7 +198,7 @@ class Bowl(nn.Cell):
 
     def construct(self, scale):
         value = scale * ((self.mine**2).sum() + (self.theirs**2).sum()) / 2
-        return value, (value,)
+        return value, {"value": value}
 
 
 @pytest.mark.parametrize("sign", [MINIMISE, MAXIMISE])
@@ -232,7 +233,7 @@ def test_the_released_min_step_sees_the_propensities_after_its_max_steps():
     game, batch = by_hand.game, to_tensors(by_hand.batch)
     before = objectives(by_hand)[0]
     for _ in range(2):
-        game.max_step.take(0.1, batch, mutable(dict(zip(PASSED_ON, game.forward(batch), strict=True))))
+        game.take_max_step(0.1, batch, game.fixed_losses(by_hand.batch))
     assert float(played.game.play(played.batch, 1e-3, 0.1)["loss"]) == pytest.approx(objectives(by_hand)[0])
     assert objectives(by_hand)[0] != pytest.approx(before)
 

@@ -11,15 +11,15 @@ from mindspore import Tensor
 from tiny import FIXTURES, eager
 
 from fairtell.config import make_config
-from fairtell.data.batches import pack_sentences, to_tensors
+from fairtell.data.batches import pack_sentences, packed_text, to_tensors
 from fairtell.data.catalog import SPECIAL_WORDS, Catalog
+from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
-from fairtell.debiasing.losses import packed_text
-from fairtell.debiasing.objective import PASSED_ON, PER_EXAMPLE, REPORTED
+from fairtell.debiasing.objective import HELD_FIXED
+from fairtell.debiasing.weights import Weights
 from fairtell.devices.runtime import start
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import call
-from fairtell.models.recommender import Recommender
 from fairtell.storage import checkpoint
 
 VECTORS = json.loads((FIXTURES / "release_vectors.json").read_text())
@@ -75,7 +75,7 @@ def release():
     batch |= pack_sentences(np.array(given["tokens"], np.int32), batch["feature_word"], catalog, widths)
     batch |= {"noise": np.zeros((6, 3), np.int32), "word_noise": np.zeros(96, np.int32)}
 
-    game = Game(Recommender(config, catalog), config, catalog, batch, widths)
+    game = Game(make_model(config, catalog), config, catalog, Weights(config, catalog, batch), widths)
     parameters = game.model.named_weights() | {p.name: p for p in game.adversary.get_parameters()}
     weights = {our_name(name): np.array(values) for name, values in VECTORS["weights"].items()}
     for name in ("backbone.users", "backbone.items"):  # our last row is for the unknown
@@ -85,7 +85,8 @@ def release():
 
     tensors = to_tensors(batch)
     (loss, report), gradients = mindspore.jit(game.min_step.differentiate)(tensors)
-    passed = mindspore.mutable(dict(zip(PASSED_ON, report[-len(PASSED_ON) :], strict=True)))
+    report = dict(zip(game.min_step.reports, report, strict=True))
+    passed = mindspore.mutable({name: report[name] for name in HELD_FIXED})
     return SimpleNamespace(
         game=game,
         config=config,
@@ -94,7 +95,7 @@ def release():
         batch=tensors,
         widths=widths,
         min_loss=loss,
-        report=dict(zip(REPORTED + PER_EXAMPLE, report, strict=False)),
+        report=report,
         passed=passed,
         min_gradients={p.name: g.asnumpy() for p, g in zip(game.min_step.weights, gradients, strict=True)},
     )
@@ -109,7 +110,7 @@ def test_ratings_and_greedy_tokens(release):
 
 def test_propensities_and_weights(release):
     propensities = release.game.adversary(
-        release.batch, mindspore.mutable(tuple(release.passed[z] for z in PASSED_ON[-3:]))
+        release.batch, mindspore.mutable(tuple(release.passed[z] for z in ("z1", "z2", "z3")))
     )
     for actual, name in zip(propensities, ("p_item_1", "p_item_2", "p_feature"), strict=True):
         assert_close(actual, EXPECTED[name], name)
@@ -142,7 +143,7 @@ def test_token_losses_and_heads(release):
         prompt = model.prompt(batch["user"], batch["item"], batch["feature_word"], tone, None, None)
         token_losses, _ = model.backbone.token_losses(prompt, packed_text(batch, None), release.widths)
         given = ((model.z1, pair), (model.z2, prompt), (model.z3, prompt))
-        heads = [z.head(z.evidence(ids, None), None) for z, ids in given]
+        heads = [z.head(z.head_inputs(ids, None), None) for z, ids in given]
         assert tone.asnumpy().tolist() == EXPECTED["sentiment"]
         assert_close(token_losses, EXPECTED["token_nll"])
         for number, logits in enumerate(heads, 1):

@@ -1,11 +1,18 @@
 """Theorem 2 of the USER paper by Monte Carlo, and the claims about the draws that it rests on."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from mindspore import Tensor, float32
 from scipy import stats
+from tiny import eager
 
+from fairtell.config import make_config
 from fairtell.data.sample import draw_held_out, draw_training, make_world
 from fairtell.data.sample.draws import RATING_NOISE
+from fairtell.debiasing.estimators import inverse_propensity, unweighted
+from fairtell.debiasing.weights import Weights, initial
 
 LOGS = 600
 WORLD = make_world(300)
@@ -31,17 +38,28 @@ def ideal_rating_loss():
     return (chances @ (np.arange(1, 6) - PREDICTED_RATING) ** 2).mean()
 
 
-def observed_loss(log, losses, weights):
-    """The paper's mean over users, then over their items, then over the review's features."""
-    return (weights * losses / log.sentence_counts / WORLD.review_counts[log.users]).sum() / USERS
+def estimates(logs, part, losses, **settings):
+    """Each log's loss under our weights and estimator, with the true propensities, on the paper's scale."""
+    config = make_config(config_path="paper", protect_num=0, **settings)
+    catalog = SimpleNamespace(users=range(USERS), items=range(ITEMS), features=range(FEATURES))
+    batch = {
+        "user_count": np.concatenate([WORLD.review_counts[log.users] for log in logs]),
+        "item_propensity": np.concatenate([log.item_propensity for log in logs]),
+        "feature_propensity": np.concatenate([log.feature_propensity for log in logs]),
+    }
+    batch = {name: Tensor(column, float32) for name, column in batch.items()} | {"weighted": Tensor(1.0)}
+    with eager():
+        weights = Weights(config, catalog, {})(batch, initial(batch))[f"{part}_weight"].asnumpy()
+    found = []
+    for log, own in zip(logs, np.split(weights, np.cumsum([len(log.users) for log in logs])), strict=False):
+        terms = {"losses": losses(log), "weights": own, "share": 1 / log.sentence_counts}
+        found.append(inverse_propensity(terms, np.sum) * terms["share"].sum())  # the paper sums over reviews
+    return np.array(found)
 
 
-def item_weights(log):
-    return 1 / ITEMS / log.item_propensity
-
-
-def feature_weights(log):
-    return 1 / FEATURES / log.feature_propensity
+def naive(logs, losses):
+    terms = ({"losses": losses(log), "share": 1 / log.sentence_counts} for log in logs)
+    return [unweighted(one, np.sum) for one in terms]
 
 
 def standard_errors_off(estimates, ideal):
@@ -51,22 +69,21 @@ def standard_errors_off(estimates, ideal):
 
 
 def test_the_weighted_rating_loss_is_unbiased_and_the_naive_one_is_not(logs):
-    def bias(weigh):
-        estimates = [observed_loss(log, (log.ratings - PREDICTED_RATING) ** 2, weigh(log)) for log in logs]
-        return standard_errors_off(estimates, ideal_rating_loss())
+    def losses(log):
+        return (log.ratings - PREDICTED_RATING) ** 2
 
-    assert bias(item_weights) < 3
-    assert bias(lambda log: 1) > 20
+    assert standard_errors_off(estimates(logs, "rating", losses), ideal_rating_loss()) < 3
+    assert standard_errors_off(naive(logs, losses), ideal_rating_loss()) > 20
 
 
 def test_the_text_loss_is_unbiased_only_with_feature_weights(logs):
-    def bias(weigh):
-        estimates = [observed_loss(log, TEXT_LOSS[log.items, log.features], weigh(log)) for log in logs]
-        return standard_errors_off(estimates, TEXT_LOSS.mean())
+    def losses(log):
+        return TEXT_LOSS[log.items, log.features]
 
-    assert bias(lambda log: item_weights(log) * feature_weights(log)) < 3
-    assert bias(item_weights) > 20
-    assert bias(lambda log: 1) > 20
+    assert standard_errors_off(estimates(logs, "text", losses), TEXT_LOSS.mean()) < 3
+    by_item_alone = FEATURES * estimates(logs, "text", losses, ablate="F")
+    assert standard_errors_off(by_item_alone, TEXT_LOSS.mean()) > 20
+    assert standard_errors_off(naive(logs, losses), TEXT_LOSS.mean()) > 20
 
 
 def test_the_propensities_are_distributions():

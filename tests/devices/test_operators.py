@@ -72,7 +72,7 @@ def compile_graphs():
     for settings in (fair, {"model": "peter", "decoding": "beam", "shortlist": 20}):
         tiny = tiny_game(seq_max_len=2, min_words=1, force_feature=True, **settings)
         if settings is fair:
-            players = (tiny.model, tiny.config, tiny.catalog, tiny.batches.examples, tiny.batches.widths)
+            players = (tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, tiny.batches.widths)
             attributes, quality = find_attributes(tiny.data, tiny.config), Quality("length", {})
             tiny.game = FineTuningGame(*players, attributes=attributes, quality=quality, unit=1.0)
         tiny.game.play(tiny.batch, 0.1, 0.1)

@@ -9,7 +9,6 @@ from tiny import eager, tiny_game
 from fairtell.config import make_config
 from fairtell.data.batches import to_tensors
 from fairtell.data.encoding import encode
-from fairtell.debiasing.setup import set_up
 from fairtell.debiasing.step import MINIMISE, Adam, GroupStep
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError, Interrupted
@@ -61,6 +60,23 @@ def test_fine_tuning_moves_the_text_and_leaves_the_ratings(coffee_run):
     assert not any(name.startswith(("rater.", "z1.")) for name in moved)
     assert [check["step"] for check in checks(coffee_run)] == [0, 20, 40, 60, 80]
     assert read_record(coffee_run)["finished"]
+
+
+def test_fine_tuning_starts_from_the_pre_trained_adversary_and_discriminators(
+    train, coffee_run, coffee_flags, tmp_path, monkeypatch
+):
+    seen = {}
+
+    def first_step(game, *_):
+        seen.update(checkpoint.snapshot(game.opponents()))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(FineTuningGame, "play", first_step)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
+    pretrained = weights(coffee_run, "pretrained.ckpt")
+    assert {name.split(".")[0] for name in seen} == {"adversary", "discriminator0", "discriminator1"}
+    np.testing.assert_equal(seen, {name: pretrained[name] for name in seen})
 
 
 def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
@@ -130,18 +146,22 @@ def test_an_attribute_input_is_added_to_a_trained_model_with_no_effect(settings,
         new = tiny_game(seq_max_len=2, seed=5, fairness="coffee", attribute="group", **settings)
         source, run = (new_run(tmp_path, one.config, one.catalog, one.data) for one in (old, new))
         checkpoint.save(source.weights_path, checkpoint.snapshot(old.model.named_weights()), source.id)
-        new.model = set_up(new.data, new.catalog, new.config, weights=starting_weights(source, run))[0].model
+        checkpoint.start_from(new.game, starting_weights(source, run), tmp_path)
         assert text_losses(new) == pytest.approx(text_losses(old), rel=1e-5)
 
 
 class NoLoss(nn.Cell):
+    reports = ("owners",)
+
     def construct(self, batch):
-        return 0.0, (batch["discriminator0"],)
+        return 0.0, {"owners": batch["discriminator0"]}
 
 
 def play_removal(tiny, group, steps):
     users, batches = tiny.model.backbone.users, tiny.batches
-    game = RemovalGame(tiny.model, tiny.config, tiny.catalog, batches.examples, batches.widths, [group])
+    game = RemovalGame(
+        tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, batches.widths, [group]
+    )
     removal = GroupStep(WithRemoval(NoLoss(), game.discriminators, 1.0), Adam([users]), MINIMISE)
     owners = to_tensors(game.discriminators.owners(np.random.default_rng(0)))
     for _ in range(steps):
@@ -178,7 +198,8 @@ def test_each_baseline_makes_its_one_change(raw_run, tmp_path, monkeypatch, meth
     (trainer,) = made
     assert not trainer.model.has_attributes
     assert isinstance(trainer.game, RemovalGame) == (method == "adversarial")
-    np.testing.assert_equal(trainer.best, weights(raw_run, "best.ckpt"))
+    start = weights(raw_run, "best.ckpt")
+    np.testing.assert_equal({name: trainer.best[name] for name in start}, start)
     rows = trainer.run.load_data().train
     group = trainer.run.catalog.user_ids(rows["user"][rows["group"] == "a"])
     examples = trainer.batches.examples

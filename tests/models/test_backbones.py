@@ -6,9 +6,8 @@ from mindspore import Tensor, grad
 from scipy.special import log_softmax, softmax
 from tiny import tiny_game
 
-from fairtell.data.batches import pack_sentences, to_tensors
+from fairtell.data.batches import pack_sentences, packed_text, to_tensors
 from fairtell.data.encoding import select
-from fairtell.debiasing.losses import packed_text
 from fairtell.models.backbones import BACKBONES, RATING_MODELS
 from fairtell.storage import checkpoint
 
@@ -122,10 +121,10 @@ def test_peter_equals_a_numpy_transformer():
 
     model, packed = tiny.model, pack_sentences(rows["tokens"], rows["feature_word"], tiny.catalog, widths)
     packed = packed_text(to_tensors(packed), None)
-    ours, taught = model.backbone.token_losses(prompt_for(model, rows), packed, widths)
+    ours, forced = model.backbone.token_losses(prompt_for(model, rows), packed, widths)
     np.testing.assert_allclose(ours.asnumpy(), text, atol=2e-4)
     np.testing.assert_allclose(
-        model.backbone.words.bag_losses(taught["summary"], packed).asnumpy(), bag, atol=2e-4
+        model.backbone.words.bag_losses(forced["summary"], packed).asnumpy(), bag, atol=2e-4
     )
     pair = model.rating_pair(Tensor(rows["user"]), Tensor(rows["item"]))
     np.testing.assert_allclose(model.rate(pair, None).asnumpy(), rating, atol=1e-4)

@@ -10,9 +10,9 @@ from scipy.special import log_softmax, softmax
 from tiny import tiny_config
 
 from fairtell.data.catalog import BOS, COPY_WORD, EOS, PAD, SPECIAL_WORDS, UNK, Catalog
+from fairtell.debiasing.confounders import make_model
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import call
-from fairtell.models.recommender import Recommender
 
 pytestmark = pytest.mark.usefixtures("eager")
 WORDS = [*SPECIAL_WORDS, "the", "and", "pool", "clean", "quiet", "very", "warm", "was", COPY_WORD]
@@ -23,7 +23,7 @@ FREE = {"ban_repeats": False, "min_words": 0}
 
 def random_model(**settings):
     config = tiny_config(**settings)
-    model = Recommender(config, CATALOG)
+    model = make_model(config, CATALOG)
     for weights in model.backbone.trainable_params():
         weights.set_data(weights * 6)
     return model, config

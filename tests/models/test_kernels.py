@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from mindspore import Tensor, float32, grad
+from mindspore import Tensor, float32, grad, value_and_grad
 from scipy.special import expit, log_softmax
 from tiny import tiny_game
 
 from fairtell.data.batches import to_tensors
 from fairtell.models.backbones.fusion import Fusion
+from fairtell.models.backbones.nete import Nete
+from fairtell.models.backbones.recurrent import Recurrent
 from fairtell.models.backbones.transformer import Norm
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -50,6 +52,23 @@ def test_fusions_backward_pass_on_sentences_of_uneven_length():
     slopes = grad(ours, tuple(range(len(arrays))))(*tensors)
     for actual, expected in zip(slopes, finite_differences(derived, arrays), strict=True):
         np.testing.assert_allclose(actual.asnumpy(), expected, atol=2e-3)
+
+
+def test_the_fused_kernel_gives_the_states_and_gradients_of_netes_equations():
+    nete, widths = tiny_game().model.backbone, (3, 3, 2, 1)
+    rng, text = np.random.default_rng(0), {"row": Tensor([0, 1, 2, 0, 1, 2, 0, 1, 0])}
+    *inputs, mix = (Tensor(rng.normal(size=shape), float32) for shape in ((3, 8), (3, 24), (9, 24), (9, 8)))
+    weights = [*nete.gate.trainable_params(), nete.word_gru.state.weight, nete.feature_gru.state.bias]
+
+    def results(unroll):
+        def loss(first, feature, words):
+            return (unroll(nete, (first, feature), words, text, widths)["hidden"] * mix).sum()
+
+        value, slopes = value_and_grad(loss, (0, 1, 2), weights)(*inputs)
+        return [part.asnumpy() for part in (value, *slopes[0], *slopes[1])]
+
+    for fused, plain in zip(results(Nete.unroll), results(Recurrent.unroll), strict=True):
+        np.testing.assert_allclose(fused, plain, atol=1e-4)
 
 
 def test_the_norm_of_training_is_the_stock_one():

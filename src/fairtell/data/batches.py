@@ -1,6 +1,29 @@
-"""Batches, through `mindspore.dataset`. All randomness is a function of (seed, epoch, step)."""
+"""Batches, through `mindspore.dataset`. All randomness is a function of (seed, epoch, step).
 
-from collections.abc import Iterator
+A batch is a dict, since graph mode traces no other record. Its parts are (B,) unless a shape is given.
+
+The example
+    user, item, feature     positions in the catalog; feature_word is the feature's place in the vocabulary
+    rating, tone            the tone is 0 for a critical sentence and 1 for any other
+    attributes              (B, A), for a model that reads them
+    number, present         the example's row in its table; present is 0 on a filler row
+Its sentence, packed into P slots as in `data.packing`
+    inputs, targets         (P,) word ids
+    row, position           (P,) where each slot belongs
+    slot, mask              (B, T) each word's slot, and 1 where there is a word
+For USER's weights
+    item_propensity, feature_propensity     p̂(i|u) and p̂(f|u,i)
+    user_count, item_count                  training reviews: |I_u|, and the same for the item
+    share                                   1 / the review's examples, so that its rating counts once
+    weighted                                0 in the epochs before --weight_from_epoch
+Drawn anew at each training step
+    noise, word_noise       (B, 3) and (P,): which dropout masks to use
+    shown_user, shown_item, shown_feature, shown_attributes    what the text is written from, some dropped
+    imputed_rating, uniform_user, uniform_item, uniform_rating    for the doubly robust estimator
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from mindspore import Tensor, mutable
@@ -19,15 +42,17 @@ from fairtell.data.packing import (
     target_counts,
 )
 from fairtell.devices.cluster import cluster
-from fairtell.models.biases import Biases
-from fairtell.models.layers import MASK_POOL, Rng, Tensors
 
+Batch = Mapping[str, Any]
+Imputer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # users and items to ratings
+
+MASK_POOL = 2048  # dropout masks that noise chooses among
 NOISE_DRAWS = 3  # dropout masks per example: for the model, the treatment heads and the propensities
 FEATURE_DROPOUT_RATIO = 0.1  # of --id_dropout: teaches the copy token to carry a feature never seen
 ATTRIBUTE_DROPOUT = 0.15  # teaches the answer for a request that gives no attribute
 
 
-def to_tensors(arrays: Examples) -> Tensors:
+def to_tensors(arrays: Examples) -> dict[str, Any]:
     # Without `mutable`, graph mode takes a dict for a constant and compiles again for every batch.
     return mutable({name: Tensor.from_numpy(np.ascontiguousarray(array)) for name, array in arrays.items()})
 
@@ -40,6 +65,19 @@ def pack_sentences(
     if catalog.copy_id is not None:
         targets = np.where(targets == feature_word[:, None], catalog.copy_id, targets).astype(np.int32)
     return pack(tokens[:, :-1], targets, widths)
+
+
+def packed_text(batch: Batch, noise: Tensor | None) -> dict[str, Any]:
+    """A batch's sentences, as a backbone reads them."""
+    return {
+        "row": batch["row"],
+        "position": batch["position"],
+        "slot": batch["slot"],
+        "inputs": batch["inputs"],
+        "targets": batch["targets"],
+        "mask": batch["mask"],
+        "noise": noise,
+    }
 
 
 class Batches:
@@ -86,7 +124,7 @@ class TrainingBatches(Batches):
     """Adds what is random in a step: dropout noise, dropped ids and the doubly robust draws."""
 
     def __init__(
-        self, examples: Examples, catalog: Catalog, config: Config, imputer: Biases | None = None
+        self, examples: Examples, catalog: Catalog, config: Config, imputer: Imputer | None = None
     ) -> None:
         super().__init__(examples, catalog, config, config.pack_batches)
         self.imputer = imputer
@@ -108,7 +146,7 @@ class TrainingBatches(Batches):
         text = pack_sentences(batch.pop("tokens"), batch["shown_feature"], self.catalog, self.widths)
         return batch | text | {"word_noise": batch["word_noise"][text["row"], text["position"]]}
 
-    def _drop_ids(self, batch: Examples, rng: Rng) -> None:
+    def _drop_ids(self, batch: Examples, rng: np.random.Generator) -> None:
         """The text is written from the "shown" ids; ratings and propensities keep the true ones."""
         catalog, share = self.catalog, self.config.id_dropout
 
@@ -125,9 +163,9 @@ class TrainingBatches(Batches):
             missing = np.array([len(values) for values in catalog.attributes.values()])
             batch["shown_attributes"] = dropped(batch["attributes"], ATTRIBUTE_DROPOUT, missing)
 
-    def _impute(self, batch: Examples, imputer: Biases, rng: Rng) -> None:
+    def _impute(self, batch: Examples, imputer: Imputer, rng: np.random.Generator) -> None:
         size = len(batch["user"])
         batch["uniform_user"] = rng.integers(len(self.catalog.users), size=size, dtype=np.int32)
         batch["uniform_item"] = rng.integers(len(self.catalog.items), size=size, dtype=np.int32)
-        batch["imputed_rating"] = imputer.predict(batch["user"], batch["item"])
-        batch["uniform_rating"] = imputer.predict(batch["uniform_user"], batch["uniform_item"])
+        batch["imputed_rating"] = imputer(batch["user"], batch["item"])
+        batch["uniform_rating"] = imputer(batch["uniform_user"], batch["uniform_item"])

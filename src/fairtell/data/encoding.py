@@ -43,5 +43,17 @@ def encode_attributes(columns: Mapping[str, Sequence[str]] | pd.DataFrame, catal
     return np.stack([Index(values)(columns[name]) for name, values in catalog.attributes.items()], axis=1)
 
 
+def references(rows: pd.DataFrame, catalog: Catalog, config: Config) -> list[str]:
+    """Cut and <unk>-mapped, as the authors score them. The row's own feature stays a word."""
+    known = catalog.word_ids
+    return [
+        " ".join(
+            w if w in known or w == mention else "<unk>"
+            for w in tokens_of(text, mention)[: config.seq_max_len]
+        )
+        for text, mention in zip(rows["sentence"], rows["mention"], strict=True)
+    ]
+
+
 def select(examples: Examples, rows: np.ndarray | slice) -> Examples:
     return {name: column[rows] for name, column in examples.items()}

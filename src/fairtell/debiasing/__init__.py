@@ -1,1 +1,11 @@
-"""USER (WWW 2023): inverse-propensity weights, latent confounders and the min/max game."""
+"""USER (WWW 2023): inverse-propensity weights, latent confounders and the min/max game.
+
+    propensities   p̂(i|u) and p̂(f|u,i), estimated once (`factorised` fits the softmax kind)
+    confounders    z1, z2 and z3, their treatment heads, and the model that holds them
+    adversary      the propensities p that the max step moves
+    weights        from propensities to the weights 1 / (p·|I_u|)
+    estimators     from weights and losses to one number
+
+One training step is read in four files: `game` (who moves when), `objective` (what each side wants),
+`losses` (the pass over the model) and `step` (the cell that takes a gradient step). `setup` builds a game.
+"""

@@ -6,8 +6,9 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
+from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
-from fairtell.models.layers import Tensors, cross_entropy, lookup, uniform
+from fairtell.models.layers import cross_entropy, lookup, uniform
 
 Three = tuple[Tensor, Tensor, Tensor]  # for the rating's item, the text's item and the feature
 
@@ -25,7 +26,7 @@ class Adversary(nn.Cell):
         self.temperature, self.bound = config.t, config.adversary_bound
         self.log_items, self.log_features = math.log(len(catalog.items)), math.log(len(catalog.features))
 
-    def construct(self, batch: Tensors, z: Three) -> Three:
+    def construct(self, batch: Batch, z: Three) -> Three:
         """The three propensities at the observed item and feature, each (B,)."""
         user, item = lookup(self.user, batch["user"]), lookup(self.item, batch["item"])
         return (

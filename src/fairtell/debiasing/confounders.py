@@ -3,8 +3,11 @@
 from mindspore import Tensor, nn
 
 from fairtell.config import Config
+from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
+from fairtell.models.backbones.base import Blueprint
 from fairtell.models.layers import Rng, Tensors, TwoLayer
+from fairtell.models.recommender import Recommender
 
 
 def _network(config: Config, inputs: int, outputs: int, rng: Rng) -> TwoLayer:
@@ -22,11 +25,11 @@ class ItemConfounder(nn.Cell):
     def construct(self, pair: Tensors, noise: Tensor | None) -> Tensor:
         return self.g((pair["user"], pair["item"]), noise)
 
-    def evidence(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+    def head_inputs(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
         return pair["user"], self.construct(pair, noise)
 
-    def losses(self, pair: Tensors, batch: Tensors, noise: Tensor | None) -> Tensor:
-        return self.head.losses(self.evidence(pair, noise), batch["item"], noise)
+    def losses(self, pair: Tensors, batch: Batch, noise: Tensor | None) -> Tensor:
+        return self.head.losses(self.head_inputs(pair, noise), batch["item"], noise)
 
 
 class FeatureConfounder(nn.Cell):
@@ -41,10 +44,32 @@ class FeatureConfounder(nn.Cell):
         self.head = _network(config, 3 * config.id_width, classes, rng)
 
     def construct(self, prompt: Tensors, noise: Tensor | None) -> Tensor:
-        return self.g((prompt["user"], prompt["item"], prompt["feature"]), noise)
+        return self.g((prompt["user"], prompt["item"], prompt["feature_vector"]), noise)
 
-    def evidence(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+    def head_inputs(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
         return prompt["user"], prompt["item"], self.construct(prompt, noise)
 
-    def losses(self, prompt: Tensors, batch: Tensors, noise: Tensor | None) -> Tensor:
-        return self.head.losses(self.evidence(prompt, noise), batch[self.target], noise)
+    def losses(self, prompt: Tensors, batch: Batch, noise: Tensor | None) -> Tensor:
+        return self.head.losses(self.head_inputs(prompt, noise), batch[self.target], noise)
+
+
+class ConfoundedRecommender(Recommender):
+    """z1 joins the rating; z2 and z3 join the text."""
+
+    def add_latents(self, plan: Blueprint, rng: Rng) -> None:
+        self.z1 = ItemConfounder(plan.config, plan.catalog, rng)
+        if self.writes:
+            self.z2 = ItemConfounder(plan.config, plan.catalog, rng)
+            self.z3 = FeatureConfounder(plan.config, plan.catalog, rng)
+
+    def rating_context(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+        return (self.z1(pair, noise),)
+
+    def text_context(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+        return self.z2(prompt, noise), self.z3(prompt, noise)
+
+
+def make_model(config: Config, catalog: Catalog) -> Recommender:
+    if config.has_confounders:
+        return ConfoundedRecommender(config, catalog, config.id_width)
+    return Recommender(config, catalog)

@@ -3,17 +3,15 @@
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
+from fairtell.data.batches import Batch
 from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.estimators import ESTIMATORS, mean
-from fairtell.debiasing.losses import ExampleLosses
+from fairtell.debiasing.losses import ExampleLosses, Losses
 from fairtell.debiasing.weights import Weights, initial
 from fairtell.models.layers import Tensors
 
-# What the max step needs of a pass over the model.
-PASSED_ON = ("rating", "text", "imputed", "imputed_uniform", "z1", "z2", "z3")
-# The min step's report: scalars, then (B,) vectors.
-REPORTED = ("rating_loss", "text_loss", "context_loss", "treatment_loss")
-PER_EXAMPLE = ("rating_weight", "text_weight", "rating_clipped", "text_clipped", "gate")
+# The parts of `Losses` that the max step holds fixed.
+HELD_FIXED = ("rating", "text", "imputed", "imputed_uniform", "z1", "z2", "z3")
 
 
 class WeightedLoss(nn.Cell):
@@ -27,12 +25,12 @@ class WeightedLoss(nn.Cell):
         self.text_average, self.positions = config.text_average, config.seq_max_len + 1
         self.divide_by_features = config.divide_by_features
 
-    def propensities(self, batch: Tensors, losses: Tensors) -> tuple[Tensor, Tensor, Tensor]:
+    def propensities(self, batch: Batch, losses: Losses) -> tuple[Tensor, Tensor, Tensor]:
         if self.adversary is not None:
             return self.adversary(batch, (losses["z1"], losses["z2"], losses["z3"]))
         return initial(batch)
 
-    def divisor(self, batch: Tensors) -> Tensor | int:
+    def divisor(self, batch: Batch) -> Tensor | int:
         if self.text_average == "positions":
             return self.positions
         lengths = batch["mask"].sum(1)
@@ -40,32 +38,31 @@ class WeightedLoss(nn.Cell):
             return ops.maximum(lengths, 1.0)
         return mean(lengths, batch["present"], self.total)
 
-    def construct(self, batch: Tensors, losses: Tensors, weights: Tensors) -> tuple[Tensor, Tensor]:
+    def construct(self, batch: Batch, losses: Losses, weights: Tensors) -> tuple[Tensor, Tensor]:
         once_a_review = batch["present"] * batch["share"]
         rating = {
             "losses": losses["rating"],
-            "weights": weights["rating"],
+            "weights": weights["rating_weight"],
             "share": once_a_review,
             "imputed": losses["imputed"],
             "imputed_uniform": losses["imputed_uniform"],
         }
         text = {
             "losses": losses["text"] / self.divisor(batch),
-            "weights": weights["text"],
+            "weights": weights["text_weight"],
             "share": once_a_review if self.divide_by_features else batch["present"],
         }
         return self.estimate(rating, self.total), self.estimate(text, self.total)
 
 
-def passed_on(losses: Tensors) -> tuple[Tensor, ...]:
-    values: tuple[Tensor, ...] = ()
-    for name in PASSED_ON:
-        values += (losses[name],)
-    return values
-
-
 class MinObjective(nn.Cell):
     """L + the treatment heads' cross-entropies + the bag-of-words task + the rater's ridge."""
+
+    reports = (
+        *("rating_loss", "text_loss", "context_loss", "treatment_loss"),  # scalars
+        *("rating_weight", "text_weight", "rating_clipped", "text_clipped", "gate"),  # (B,)
+        *HELD_FIXED,
+    )
 
     def __init__(self, config: Config, losses: ExampleLosses, weighted: WeightedLoss) -> None:
         super().__init__(auto_prefix=False)
@@ -73,8 +70,7 @@ class MinObjective(nn.Cell):
         self.treat_reg, self.context_reg = config.treat_reg, config.context_reg
         self.weight_gradient = config.weight_gradient
 
-    def construct(self, batch: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """The loss, and the values named by REPORTED, PER_EXAMPLE and PASSED_ON."""
+    def construct(self, batch: Batch) -> tuple[Tensor, Tensors]:
         weighted, present = self.weighted, batch["present"]
         losses = self.losses(batch)
         p = weighted.propensities(batch, losses)
@@ -85,32 +81,30 @@ class MinObjective(nn.Cell):
         treatment = mean(losses["treatment"], present, weighted.total)
         loss = weighted.rating_reg * (rating + ridge) + weighted.text_reg * text
         loss = loss + self.context_reg * context + self.treat_reg * treatment
-        report: tuple[Tensor, ...] = (rating, text, context, treatment, weights["rating"], weights["text"])
-        report += (weights["rating_clipped"], weights["text_clipped"], losses["gate"])
-        return loss, report + passed_on(losses)
-
-
-class Forward(nn.Cell):
-    """A pass over the model for the max step alone."""
-
-    def __init__(self, losses: ExampleLosses) -> None:
-        super().__init__(auto_prefix=False)
-        self.losses = losses
-
-    def construct(self, batch: Tensors) -> tuple[Tensor, ...]:
-        return passed_on(self.losses(batch))
+        report = {
+            "rating_loss": rating,
+            "text_loss": text,
+            "context_loss": context,
+            "treatment_loss": treatment,
+        }
+        report.update(losses)
+        report.update(weights)
+        return loss, report
 
 
 class MaxObjective(nn.Cell):
     """L - pui_reg × Σ|p - p̂|, with the model's losses and confounders held fixed."""
 
+    reports = ("propensity_distance",)
+
     def __init__(self, config: Config, weighted: WeightedLoss) -> None:
         super().__init__(auto_prefix=False)
         self.weighted, self.pui_reg = weighted, config.pui_reg
 
-    def construct(self, batch: Tensors, losses: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
+    def construct(self, batch: Batch, losses: Losses) -> tuple[Tensor, Tensors]:
         weighted = self.weighted
         p = weighted.propensities(batch, losses)
         rating, text = weighted(batch, losses, weighted.weights(batch, p))
         penalty = weighted.total(batch["present"] * weighted.weights.distance(batch, p))
-        return weighted.rating_reg * rating + weighted.text_reg * text - self.pui_reg * penalty, (penalty,)
+        value = weighted.rating_reg * rating + weighted.text_reg * text - self.pui_reg * penalty
+        return value, {"propensity_distance": penalty}

@@ -1,7 +1,6 @@
 """From prepared data to a game that is ready to play."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
@@ -10,13 +9,12 @@ from fairtell.data.batches import TrainingBatches
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples, encode, select, training_rows
 from fairtell.data.prepared import Prepared
+from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
 from fairtell.debiasing.propensities import initial_propensities
 from fairtell.debiasing.weights import Weights
 from fairtell.evidence.tones import training_tones
 from fairtell.models.biases import best_biases
-from fairtell.models.recommender import Recommender
-from fairtell.storage import checkpoint
 
 
 def set_up(
@@ -25,22 +23,14 @@ def set_up(
     config: Config,
     players: Callable[..., Game] = Game,
     chosen: np.ndarray | None = None,
-    weights: checkpoint.Arrays | None = None,
 ) -> tuple[Game, TrainingBatches, Examples]:
-    """The game, its batches, and the encoded validation rows.
-
-    `chosen` lists the training rows to use, with repeats. `weights` are those to start from.
-    """
+    """The game, its batches, and the encoded validation rows. `chosen` lists training rows, with repeats."""
     rows = training_rows(data.train, config)
     train, valid = encode(rows, catalog, config.seq_max_len), encode(data.valid, catalog, config.seq_max_len)
     train |= initial_propensities(rows, train, catalog, config)
     train["tone"] = training_tones(rows, train, catalog, config)
-    model = Recommender(config, catalog)
-    model.prime(train | Weights(config, catalog, train).at_start(train), valid)
-    if weights is not None:
-        checkpoint.restore(model.named_weights(), weights, Path(config.init_ckpt))
-    imputer = best_biases(train, valid, catalog) if config.estimator_name == "dr" else None
-    if chosen is not None:
-        train = select(train, chosen)
-    batches = TrainingBatches(train, catalog, config, imputer)
-    return players(model, config, catalog, train, batches.widths), batches, valid
+    model, weights = make_model(config, catalog), Weights(config, catalog, train)
+    model.prime(train | weights.at_start(train), valid)
+    imputer = best_biases(train, valid, catalog).predict if config.estimator_name == "dr" else None
+    batches = TrainingBatches(train if chosen is None else select(train, chosen), catalog, config, imputer)
+    return players(model, config, catalog, weights, batches.widths), batches, valid

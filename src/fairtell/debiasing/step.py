@@ -40,6 +40,14 @@ def make_optimizer(name: str, weights: Sequence[Parameter], weight_decay: float 
     return Adam(weights, weight_decay)
 
 
+def in_order(parts: dict[str, Tensor], names: tuple[str, ...]) -> tuple[Tensor, ...]:
+    """A compiled graph cannot return a dict, so named parts leave it as a tuple."""
+    values: tuple[Tensor, ...] = ()
+    for name in names:
+        values += (parts[name],)
+    return values
+
+
 def _scaled(factor: Tensor, gradient: Tensor) -> Tensor:
     return gradient * factor
 
@@ -47,14 +55,15 @@ def _scaled(factor: Tensor, gradient: Tensor) -> Tensor:
 class GroupStep(nn.TrainOneStepCell):
     """Moves one group of parameters, the optimiser's, down (`MINIMISE`) or up (`MAXIMISE`) an objective.
 
-    The objective returns its value and a tuple to report. The clipping norm covers this group alone.
+    The objective returns its value and a dict of tensors, whose keys it lists in `reports`. The clipping
+    norm covers this group alone.
     """
 
     def __init__(
         self, objective: nn.Cell, optimizer: nn.Optimizer, sign: float, clip: float | None = None
     ) -> None:
         super().__init__(objective, optimizer)
-        self.sign, self.clip = sign, clip
+        self.sign, self.clip, self.reports = sign, clip, objective.reports
         self.differentiate = value_and_grad(self.signed, None, self.weights, has_aux=True)
         self.each = ops.HyperMap()
         self.half_square = ops.L2Loss()
@@ -63,7 +72,7 @@ class GroupStep(nn.TrainOneStepCell):
 
     def signed(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         value, report = self.network(*inputs)
-        return self.sign * value, report
+        return self.sign * value, in_order(report, self.reports)
 
     def construct(self, rate: Tensor, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         (value, report), gradients = self.differentiate(*inputs)
@@ -76,8 +85,10 @@ class GroupStep(nn.TrainOneStepCell):
         ops.assign(self.optimizer.learning_rate, rate)
         return ops.depend(self.sign * value, self.optimizer(gradients)), report
 
-    def take(self, rate: float, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
-        return self(Tensor(rate, float32), *inputs)
+    def take(self, rate: float, *inputs: Any) -> tuple[Tensor, dict[str, Tensor]]:
+        """One step. Returns the objective's value and report from before it."""
+        value, report = self(Tensor(rate, float32), *inputs)
+        return value, dict(zip(self.reports, report, strict=True))
 
     def state(self, prefix: str) -> dict[str, Parameter]:
         """The optimiser's own parameters, to save and restore."""

@@ -6,6 +6,7 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
+from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.debiasing.adversary import Three
@@ -33,7 +34,7 @@ class Weights(nn.Cell):
             self.rating_cap = float(np.percentile(rating, config.weight_clip))
             self.text_cap = float(np.percentile(text, config.weight_clip))
 
-    def unclipped(self, batch: Tensors, p: Three) -> tuple[Any, Any]:
+    def unclipped(self, batch: Batch, p: Three) -> tuple[Any, Any]:
         """Works on NumPy arrays and on tensors."""
         rating, text = batch["user_count"], batch["user_count"]
         if self.by_item:
@@ -51,23 +52,23 @@ class Weights(nn.Cell):
             return {}
         return {"rating_weight": np.minimum(self.unclipped(train, initial(train))[0], self.rating_cap)}
 
-    def construct(self, batch: Tensors, p: Three) -> Tensors:
+    def construct(self, batch: Batch, p: Three) -> Tensors:
         rating, text = self.unclipped(batch, p)
         # batch["weighted"] is 0 in the epochs before --weight_from_epoch.
         on_rating, on_text = self.on_rating * batch["weighted"], self.on_text * batch["weighted"]
         return {
-            "rating": on_rating * ops.minimum(rating, self.rating_cap) + (1 - on_rating),
-            "text": on_text * ops.minimum(text, self.text_cap) + (1 - on_text),
+            "rating_weight": on_rating * ops.minimum(rating, self.rating_cap) + (1 - on_rating),
+            "text_weight": on_text * ops.minimum(text, self.text_cap) + (1 - on_text),
             "rating_clipped": on_rating * ops.cast(rating > self.rating_cap, rating.dtype),
             "text_clipped": on_text * ops.cast(text > self.text_cap, text.dtype),
         }
 
-    def distance(self, batch: Tensors, p: Three) -> Tensor:
+    def distance(self, batch: Batch, p: Three) -> Tensor:
         """(B,) Σ|p - p̂| over the propensities in use."""
         start = initial(batch)
         of_items = ops.abs(p[0] - start[0]) + ops.abs(p[1] - start[1])
         return float(self.by_item) * of_items + float(self.by_feature) * ops.abs(p[2] - start[2])
 
 
-def initial(batch: Tensors) -> Three:
+def initial(batch: Batch) -> Three:
     return batch["item_propensity"], batch["item_propensity"], batch["feature_propensity"]

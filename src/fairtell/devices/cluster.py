@@ -34,7 +34,8 @@ class Cluster:
     size: int = 1
 
     @property
-    def writes(self) -> bool:
+    def is_leader(self) -> bool:
+        """The one worker that writes files."""
         return self.rank == 0
 
     def total(self, value: float) -> float:
@@ -43,9 +44,9 @@ class Cluster:
             return value
         return float(_summing()(Tensor(np.array([value], dtype=np.float32))).asnumpy())
 
-    def writers(self, value: float) -> float:
-        """The writer's value, so that rounding never makes two workers decide differently."""
-        return self.total(value if self.writes else 0.0)
+    def of_leader(self, value: float) -> float:
+        """The leader's value, so that rounding never makes two workers decide differently."""
+        return self.total(value if self.is_leader else 0.0)
 
 
 @cache

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.catalog import Catalog, tokens_of
-from fairtell.data.encoding import encode
+from fairtell.data.encoding import encode, references
 from fairtell.data.prepared import Prepared
 from fairtell.data.tables import write_csv
 from fairtell.evaluation.model_free import MODEL_FREE
@@ -38,18 +37,6 @@ SHOWN = {
 class Evaluation:
     metrics: dict[str, Any]
     predictions: pd.DataFrame
-
-
-def references(rows: pd.DataFrame, catalog: Catalog, config: Config) -> list[str]:
-    """Cut and <unk>-mapped, as the authors score them. The row's own feature stays a word."""
-    known = catalog.word_ids
-    return [
-        " ".join(
-            w if w in known or w == mention else "<unk>"
-            for w in tokens_of(text, mention)[: config.seq_max_len]
-        )
-        for text, mention in zip(rows["sentence"], rows["mention"], strict=True)
-    ]
 
 
 def evaluate(run: Run, data: Prepared) -> Evaluation:

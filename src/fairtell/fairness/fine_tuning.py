@@ -48,7 +48,7 @@ class FineTuner:
             self.tuning = Tuning(**state[STATE])
             logger.info(f"Resuming at step {self.tuning.step} of fine-tuning")
         else:
-            checkpoint.restore(self.game.model.named_weights(), checkpoint.load(start, run.id)[0], start)
+            checkpoint.start_from(self.game, checkpoint.load(start, run.id)[0], start)
             pretraining = (len(run.history()) or run.config.epochs) * self.batches.steps
             self.tuning = Tuning(run.config.fairness_steps or default_steps(pretraining))
         self.game.leads = Leads(self.game.sizes, self.tuning.leads)
@@ -93,8 +93,9 @@ class FineTuner:
         tuning.checks.append(check)
         check["criterion"] = criterion(check, tuning.checks[0], self.price)
         check["margin"] = margin(check, self.price)
-        if tuning.best is check and cluster().writes:
-            checkpoint.save(self.run.folder / BEST, checkpoint.snapshot(model.named_weights()), self.run.id)
+        if tuning.best is check and cluster().is_leader:
+            kept = checkpoint.snapshot(model.named_weights() | self.game.opponents())
+            checkpoint.save(self.run.folder / BEST, kept, self.run.id)
         if not tuning.step:  # the model as it came has been judged, and may now change
             for attribute in self.attributes:
                 centre_groups(model, attribute, self.run.catalog)
@@ -115,7 +116,7 @@ class FineTuner:
             )
 
     def _save_last(self) -> None:
-        if not cluster().writes:
+        if not cluster().is_leader:
             return
         self.tuning.leads = self.game.leads.sums.tolist()
         folder, state = self.run.folder, {STATE: asdict(self.tuning)}

@@ -13,6 +13,7 @@ from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
 from fairtell.debiasing.game import Game
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
+from fairtell.debiasing.weights import Weights
 from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.leads import Leads
 from fairtell.fairness.policy import RECORDED, SampleLikelihood, Sampler
@@ -32,10 +33,11 @@ class WithRemoval(nn.Cell):
     def __init__(self, objective: nn.Cell, discriminators: Discriminators, weight: float) -> None:
         super().__init__(auto_prefix=False)
         self.objective, self.discriminators, self.weight = objective, discriminators, weight
+        self.reports = objective.reports
 
-    def construct(self, batch: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
+    def construct(self, batch: Tensors) -> tuple[Tensor, Tensors]:
         loss, report = self.objective(batch)
-        return loss + self.weight * self.discriminators(batch)[1][0], report
+        return loss + self.weight * self.discriminators(batch)[1]["certainty"], report
 
 
 class WithPolicyGradient(nn.Cell):
@@ -43,9 +45,9 @@ class WithPolicyGradient(nn.Cell):
 
     def __init__(self, objective: nn.Cell, likelihood: SampleLikelihood) -> None:
         super().__init__(auto_prefix=False)
-        self.objective, self.likelihood = objective, likelihood
+        self.objective, self.likelihood, self.reports = objective, likelihood, objective.reports
 
-    def construct(self, batch: Tensors) -> tuple[Tensor, tuple[Tensor, ...]]:
+    def construct(self, batch: Tensors) -> tuple[Tensor, Tensors]:
         loss, report = self.objective(batch)
         drawn = {}
         for name in RECORDED:
@@ -61,11 +63,11 @@ class RemovalGame(Game):
         model: Recommender,
         config: Config,
         catalog: Catalog,
-        train: Examples,
+        weights: Weights,
         widths: Widths,
         attributes: Sequence[Attribute],
     ) -> None:
-        super().__init__(model, config, catalog, train, widths)
+        super().__init__(model, config, catalog, weights, widths)
         self.catalog = catalog
         self.discriminators = Discriminators(model, attributes, catalog, config)
         optimizer = Adam(self.discriminators.own_weights(), DISCRIMINATOR_DECAY)
@@ -73,9 +75,11 @@ class RemovalGame(Game):
         objective = WithRemoval(self.min_step.network, self.discriminators, config.removal_weight)
         self.min_step = GroupStep(objective, self.min_step.optimizer, MINIMISE, config.clip)
 
+    def opponents(self) -> dict[str, Parameter]:
+        return super().opponents() | {weights.name: weights for weights in self.discriminators.own_weights()}
+
     def state(self) -> dict[str, Parameter]:
-        own = {weights.name: weights for weights in self.discriminators.own_weights()}
-        return super().state() | own | self.guess_step.state("guess_step")
+        return super().state() | self.guess_step.state("guess_step")
 
     def play(self, arrays: Examples, lr: float, max_lr: float) -> dict[str, np.ndarray]:
         owners = self.discriminators.owners(_rng_of(arrays, 0))

@@ -82,7 +82,7 @@ class SampleLikelihood(nn.Cell):
         text = {"row": drawn["row"], "position": drawn["position"], "slot": drawn["slot"], "noise": None}
         rows, length = drawn["slot"].shape
         inputs = words.embed(drawn["inputs"], lookup(feature, drawn["row"]))
-        hidden = words.fit(backbone.teach(prompt, inputs, text, (rows,) * length)["hidden"])  # (P, E)
+        hidden = words.fit(backbone.teacher_force(prompt, inputs, text, (rows,) * length)["hidden"])  # (P, E)
         # Only the k candidates are scored, so the cost does not grow with the vocabulary.
         products = ops.bmm(lookup(words.table(), candidates), hidden.reshape(rows * length, -1, 1))
         logits = products.reshape(candidates.shape) + lookup(words.bias, candidates) + drawn["bans"]  # (P, k)

@@ -61,6 +61,8 @@ class Discriminator(nn.Cell):
 class Discriminators(nn.Cell):
     """The log-likelihood that they raise; and, reported beside it, the certainty that the model lowers."""
 
+    reports = ("certainty",)
+
     def __init__(
         self, model: Recommender, attributes: Sequence[Attribute], catalog: Catalog, config: Config
     ) -> None:
@@ -84,9 +86,9 @@ class Discriminators(nn.Cell):
             for one in self.each
         }
 
-    def construct(self, batch: Tensors) -> tuple[Tensor, tuple[Tensor]]:
+    def construct(self, batch: Tensors) -> tuple[Tensor, Tensors]:
         likelihood, certainty = 0.0, 0.0
         for one in self.each:
             own = one(batch)
             likelihood, certainty = likelihood + own[0], certainty + own[1]
-        return likelihood, (certainty,)
+        return likelihood, {"certainty": certainty}

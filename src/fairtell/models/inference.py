@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from mindspore import Tensor
+from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
-from fairtell.data.batches import Batches, to_tensors
+from fairtell.data.batches import Batch, Batches, packed_text, to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
-from fairtell.data.packing import ABSENT
-from fairtell.debiasing.losses import HeldOutLosses
+from fairtell.data.packing import ABSENT, Widths
 from fairtell.models.recommender import Recommender
 
 Graph = Callable[..., tuple[Tensor, Tensor]]
@@ -38,6 +37,25 @@ def generate(graph: Graph, inputs: Sequence[np.ndarray], batch_size: int) -> tup
         *(call(graph, [column[rows] for column in inputs]) for rows in batches), strict=True
     )
     return np.concatenate(ratings)[:count], np.concatenate(tokens)[:count]
+
+
+class HeldOutLosses(nn.Cell):
+    """(B,) ratings and (B,) sentence log-losses as in use: no dropout, the tone from the rating."""
+
+    def __init__(self, model: Recommender, widths: Widths) -> None:
+        super().__init__(auto_prefix=False)
+        self.model, self.widths = model, widths
+
+    def construct(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        model = self.model
+        rating = model.rate(model.rating_pair(batch["user"], batch["item"]), None)
+        if not model.writes:
+            return rating, ops.zeros_like(rating)
+        attributes = batch["attributes"] if model.has_attributes else None
+        prompt = model.prompt(
+            batch["user"], batch["item"], batch["feature_word"], model.tone(rating), attributes, None
+        )
+        return rating, model.backbone.token_losses(prompt, packed_text(batch, None), self.widths)[0].sum(1)
 
 
 class HeldOut:

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from mindspore import Parameter, Tensor, nn, ops
 
+from fairtell.data.batches import MASK_POOL
+
 # Graph mode traces dicts but not dataclasses, so groups of tensors travel as dicts.
 Tensors = dict[str, Any]
 Rng = np.random.Generator
 
 INIT_RANGE = 0.1
-MASK_POOL = 2048
 SMALLEST_PROBABILITY = 1e-35
 
 product, product_transposed = ops.MatMul(), ops.MatMul(transpose_b=True)

@@ -3,6 +3,7 @@
 import numpy as np
 from mindspore import Parameter, Tensor, float32, nn, ops
 
+from fairtell.data.batches import Batch
 from fairtell.data.encoding import Examples
 from fairtell.models.backbones.base import Blueprint, IdModel
 from fairtell.models.biases import best_biases
@@ -55,7 +56,7 @@ class BiasedRating(BiasModel):
     def interaction(self, pair: Tensors, context: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
         return self.intercept + MLP_SCALE * self.mlp((pair["user"], pair["item"]) + context, noise)
 
-    def penalties(self, pair: Tensors, batch: Tensors) -> Tensor:
+    def penalties(self, pair: Tensors, batch: Batch) -> Tensor:
         """Each review carries its part of the ridge penalties; the embeddings are held like the biases."""
         user, item = self.biases(pair)
         of_user = (user * user + ops.square(pair["user"]).sum(1)) / batch["user_count"]
@@ -85,7 +86,7 @@ class MatrixFactorisation(BiasModel):
             return match + self.context(ops.cat(context, 1)).reshape(-1)
         return match
 
-    def penalties(self, pair: Tensors, batch: Tensors) -> Tensor:
+    def penalties(self, pair: Tensors, batch: Batch) -> Tensor:
         user, item = self.biases(pair)
         factors = ops.square(pair["user"]).sum(1) + ops.square(pair["item"]).sum(1)
         return self.strength * (user * user + item * item + factors)
@@ -120,7 +121,7 @@ class SvdPlusPlus(MatrixFactorisation):
         vectors, weights = self.remembered(pair)
         return pair["user"] + (vectors * weights).sum(1)
 
-    def penalties(self, pair: Tensors, batch: Tensors) -> Tensor:
+    def penalties(self, pair: Tensors, batch: Batch) -> Tensor:
         vectors, weights = self.remembered(pair)
         implicit = (ops.square(vectors) * (weights > 0).astype(float32)).sum(2).sum(1)
         return super().penalties(pair, batch) + self.strength * implicit

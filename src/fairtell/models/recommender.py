@@ -1,4 +1,4 @@
-"""How the cells fit together: a rater, a backbone that writes, the confounders and the attributes."""
+"""How the cells fit together: a rater, a backbone that writes, and the protected attributes."""
 
 import numpy as np
 from mindspore import Parameter, Tensor, int32, nn, ops
@@ -6,7 +6,6 @@ from mindspore import Parameter, Tensor, int32, nn, ops
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
-from fairtell.debiasing.confounders import FeatureConfounder, ItemConfounder
 from fairtell.models.backbones import BACKBONES, RATING_MODELS
 from fairtell.models.backbones.base import Blueprint, IdModel
 from fairtell.models.layers import Rng, Tensors, lookup, parameter
@@ -28,34 +27,36 @@ class AttributeEmbedding(nn.Cell):
 
 
 class Recommender(nn.Cell):
-    def __init__(self, config: Config, catalog: Catalog) -> None:
+    """`latent` is the width of each extra vector of a subclass: one to the rating, two to the text."""
+
+    def __init__(self, config: Config, catalog: Catalog, latent: int = 0) -> None:
         super().__init__()
         # A generator for each part, so that the embeddings start alike with and without the others.
-        text_rng, rating_rng, confounder_rng, attribute_rng = np.random.default_rng(config.seed).spawn(4)
+        text_rng, rating_rng, latent_rng, attribute_rng = np.random.default_rng(config.seed).spawn(4)
         self.writes = config.model in BACKBONES
-        self.confounded = config.has_confounders
         self.has_attributes = self.writes and bool(catalog.attributes)
-        confounder = config.id_width * self.confounded
-        plan = Blueprint(
-            config, catalog, confounder, 2 * confounder + config.id_width * len(catalog.attributes)
-        )
-
+        plan = Blueprint(config, catalog, latent, 2 * latent + config.id_width * len(catalog.attributes))
         self.rates_apart = not self.writes or config.rating_head == "biased"
         if self.writes:
             self.backbone = BACKBONES[config.model](plan, text_rng)
         if self.rates_apart:
             self.rater = RATING_MODELS.get(config.model, BiasedRating)(plan, rating_rng)
         self.rates = self.rates_apart or self.backbone.rates
-        if self.confounded:
-            self.z1 = ItemConfounder(config, catalog, confounder_rng)
-        if self.confounded and self.writes:
-            self.z2 = ItemConfounder(config, catalog, confounder_rng)
-            self.z3 = FeatureConfounder(config, catalog, confounder_rng)
+        self.add_latents(plan, latent_rng)
         if self.has_attributes:
             self.attributes = AttributeEmbedding(catalog, config.id_width, attribute_rng)
         self.rating_mean, self.positive_from = catalog.rating_mean, catalog.positive_from
         for name, weights in self.parameters_and_names():
             weights.name = name
+
+    def add_latents(self, plan: Blueprint, rng: Rng) -> None:
+        """Build the cells behind `rating_context` and `text_context`."""
+
+    def rating_context(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+        return ()
+
+    def text_context(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+        return ()
 
     def prime(self, train: Examples, valid: Examples) -> None:
         for part in self.cells():
@@ -80,7 +81,7 @@ class Recommender(nn.Cell):
         """(B,) ratings. A backbone with no rating head gives the mean."""
         if not self.rates:
             return pair["user"][:, 0] * 0.0 + self.rating_mean
-        context = (self.z1(pair, noise),) if self.confounded else ()
+        context = self.rating_context(pair, noise)
         if self.rates_apart:
             return self.rater.rate(pair, context, noise)
         return self.backbone.rate(pair, context, noise)
@@ -100,11 +101,10 @@ class Recommender(nn.Cell):
         """All that the backbone writes from. Ids are (B,); `attributes` is (B, A)."""
         prompt = self.backbone.pair(user, item)
         prompt["feature_word"] = feature_word
-        prompt["feature"] = lookup(self.backbone.words.embedding, feature_word)
+        prompt["feature_vector"] = lookup(self.backbone.words.embedding, feature_word)
+        prompt["topic"] = prompt["feature_vector"]
         prompt["tone"] = tone
-        context: tuple[Tensor, ...] = ()
-        if self.confounded:
-            context += (self.z2(prompt, noise), self.z3(prompt, noise))
+        context = self.text_context(prompt, noise)
         if self.has_attributes:
             context += (self.attributes(attributes),)
         prompt["context"] = context

@@ -75,14 +75,6 @@ def bundle_name(run: Run) -> Path:
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 
-def write_mindir(generator: Generator, inputs: list[Tensor], path: Path) -> None:
-    """By way of a plain name: MindSpore refuses a path with a space or an accent in it."""
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder) / "model.mindir"
-        mindspore.export(generator, *inputs, file_name=str(plain), file_format="MINDIR")
-        shutil.copyfile(plain, path)
-
-
 def run_export(config: Config) -> Path:
     run = open_run(config.ckpt, config)
     if run.config.decoding == "sample":
@@ -97,11 +89,17 @@ def run_export(config: Config) -> Path:
     rows = data.valid.iloc[np.resize(np.arange(len(data.valid)), largest)]
     inputs = graph_inputs(encode(rows, run.catalog, run.config.seq_max_len), run.config)
     expected = generate(Generator(model, run.config, run.catalog), inputs, largest)
-    with atomic(graph_path) as scratch:
-        write_mindir(Generator(model, run.config, run.catalog), dynamic_inputs(run), scratch)
-        verify(load_graph(scratch), inputs, *expected)
-        described = manifest(scratch, signature(run), run.catalog, learn_habits(data.train, run.catalog))
-        write_json(manifest_path, described, indent=None)
+    # The slow part is done elsewhere, so that a kill leaves nothing here. MindSpore also refuses a path
+    # with a space or an accent in it.
+    with tempfile.TemporaryDirectory() as folder:
+        made = Path(folder) / "model.mindir"
+        generator = Generator(model, run.config, run.catalog)
+        mindspore.export(generator, *dynamic_inputs(run), file_name=str(made), file_format="MINDIR")
+        verify(load_graph(made), inputs, *expected)
+        described = manifest(made, signature(run), run.catalog, learn_habits(data.train, run.catalog))
+        with atomic(graph_path) as scratch:
+            shutil.copyfile(made, scratch)
+            write_json(manifest_path, described, indent=None)
     sizes = ", ".join(map(str, CHECKED_BATCHES))
     print(
         f"Wrote {graph_path} and {manifest_path}. Reloaded, it matches the checkpoint at batch sizes {sizes}."

@@ -14,6 +14,7 @@ import mindspore
 import numpy as np
 from mindspore import Parameter, Tensor
 
+from fairtell.debiasing.game import Game
 from fairtell.errors import FairtellError
 from fairtell.files import atomic, check_version
 
@@ -37,6 +38,12 @@ def restore(parameters: Mapping[str, Parameter], arrays: Arrays, path: Path) -> 
             raise FairtellError(f"{path} does not fit this model: {name} has shape {shapes}")
     for name, parameter in parameters.items():
         parameter.set_data(Tensor(arrays[name].reshape(parameter.shape), parameter.dtype))
+
+
+def start_from(game: Game, arrays: Arrays, path: Path) -> None:
+    """Restore the model, and those of its opponents that were saved with it."""
+    opponents = {name: weights for name, weights in game.opponents().items() if name in arrays}
+    restore(game.model.named_weights() | opponents, arrays, path)
 
 
 def save(path: Path, arrays: Arrays, run_id: str, state: Any = None) -> None:

@@ -12,8 +12,8 @@ from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, load_prepared, save_prepared
+from fairtell.debiasing.confounders import make_model
 from fairtell.errors import FairtellError
-from fairtell.fairness.quality import BUILT_IN
 from fairtell.files import check_version, read_json, sha256, write_json
 from fairtell.models.recommender import Recommender
 from fairtell.storage import checkpoint
@@ -61,7 +61,7 @@ class Run:
         return path
 
     def check_quality_is_asked_for(self) -> None:
-        if self.config.quality not in BUILT_IN and "quality" not in self.config.given:
+        if ":" in self.config.quality and "quality" not in self.config.given:
             raise FairtellError(
                 f"{self.folder} was trained with --quality {self.config.quality}, and code is not run on a "
                 "folder's word alone. Give that flag again, or --quality length"
@@ -80,7 +80,7 @@ class Run:
         if not self.record["finished"]:
             risk = ", so it may not be fair yet" if self.config.fairness == "coffee" else ""
             logger.warning(f"{self.folder} has not finished training{risk}. Go on with `train --resume true`")
-        model = Recommender(self.config, self.catalog)
+        model = make_model(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)
         return model
 

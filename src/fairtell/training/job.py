@@ -42,7 +42,7 @@ def run_train(config: Config) -> Path:
     check_workers(run.config, workers.size)
     stages = Stages(run, data, attributes, resume)
     workers.total(0)  # every worker has looked at the folder before the writer changes it
-    if not workers.writes:
+    if not workers.is_leader:
         stages.fit()
         return folder
     with claimed(folder):

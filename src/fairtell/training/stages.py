@@ -68,22 +68,22 @@ class Stages:
 
     def _train(self) -> None:
         run = self.run
-        build = partial(set_up, players=self.players, chosen=self.chosen, weights=self.weights)
-        trainer = Trainer(run, self.data, self.resume, build)
+        build = partial(set_up, players=self.players, chosen=self.chosen)
+        trainer = Trainer(run, self.data, self.resume, build, self.weights)
         self._record(finished=trainer.progress.done(run.config) and not self.fine_tunes)
         trainer.fit(more_follows=self.fine_tunes)
         if self.fine_tunes:
             self._keep_pretrained(trainer.best, trainer.progress.history)
         kept = ", ".join(f"{part} from epoch {epoch}" for part, epoch in trainer.progress.best_epoch.items())
-        if cluster().writes:
+        if cluster().is_leader:
             logger.info(f"Saved {run.folder / (PRETRAINED if self.fine_tunes else BEST)} ({kept})")
 
     def _keep_pretrained(self, weights: checkpoint.Arrays, history: list[dict[str, Any]]) -> None:
-        if cluster().writes:
+        if cluster().is_leader:
             write_json_lines(self.run.folder / HISTORY, history)
             checkpoint.save(self.run.folder / PRETRAINED, weights, self.run.id)
 
     def _record(self, finished: bool) -> None:
         config = self.run.config
-        if cluster().writes:
+        if cluster().is_leader:
             self.run.update(device=config.device_target, config=stored_settings(config), finished=finished)

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from pathlib import Path
 from signal import SIGTERM
 
 from tqdm import tqdm
@@ -34,14 +35,24 @@ SetUp = Callable[..., tuple[Game, TrainingBatches, Examples]]
 
 
 class Trainer:
-    def __init__(self, run: Run, data: Prepared, resume: bool, set_up: SetUp = set_up) -> None:
+    def __init__(
+        self,
+        run: Run,
+        data: Prepared,
+        resume: bool,
+        set_up: SetUp = set_up,
+        start: checkpoint.Arrays | None = None,
+    ) -> None:
         self.run, self.config = run, run.config
         config, catalog = run.config, run.catalog
         self.game, self.batches, valid = set_up(data, catalog, config)
         self.model = self.game.model
+        self.weights = self.model.named_weights() | self.game.opponents()
+        if start is not None:
+            checkpoint.start_from(self.game, start, Path(config.init_ckpt))
         self.validator = Validator(self.model, data.valid, valid, catalog, config)
         self.progress = Progress(config.lr, config.max_lr)
-        self.best = checkpoint.snapshot(self.model.named_weights())
+        self.best = checkpoint.snapshot(self.weights)
         if resume and (run.folder / LAST).exists():
             self._resume()
         elif "rating" in self._parts():  # the rater starts at the ridge solution, which may stay the best
@@ -64,7 +75,7 @@ class Trainer:
 
     def _parts(self) -> dict[str, set[str]]:
         """Groups of weights, each kept from its own best epoch. The last decides when to stop."""
-        names, rating = set(self.model.named_weights()), self.model.rating_names()
+        names, rating = set(self.weights), self.model.rating_names()
         if not self.model.writes:
             return {"rating": names}
         if self.config.select_by == "sum":
@@ -93,19 +104,19 @@ class Trainer:
                     saved = clock
 
     def _validate(self) -> dict[str, float]:
-        return {name: cluster().writers(value) for name, value in self.validator.losses().items()}
+        return {name: cluster().of_leader(value) for name, value in self.validator.losses().items()}
 
     def _end_epoch(self) -> None:
         progress, valid = self.progress, self._validate()
         self._check_finite(valid.values())
         text = valid.get("text_loss", 0.0)
         losses = {"rating": valid["mse"], "text": text, "all": valid["mse"] + text}
-        current, gains = checkpoint.snapshot(self.model.named_weights()), []
+        current, gains = checkpoint.snapshot(self.weights), []
         for part, names in self._parts().items():
             gains.append(progress.improves(part, losses[part], progress.epoch))
             if gains[-1]:
                 self.best |= {name: current[name] for name in names}
-        if cluster().writes and (any(gains) or progress.epoch == 1):
+        if cluster().is_leader and (any(gains) or progress.epoch == 1):
             forget_scores(self.run.folder)
             checkpoint.save(self.run.folder / BEST, self.best, self.run.id)
         record = {
@@ -130,13 +141,13 @@ class Trainer:
             )
 
     def _save_last(self) -> None:
-        if cluster().writes:
+        if cluster().is_leader:
             state = checkpoint.snapshot(self.game.state())
             checkpoint.save(self.run.folder / LAST, state, self.run.id, asdict(self.progress))
         self._write_history()
 
     def _write_history(self) -> None:
-        if cluster().writes:
+        if cluster().is_leader:
             write_json_lines(self.run.folder / HISTORY, self.progress.history)
 
     def _resume(self) -> None:

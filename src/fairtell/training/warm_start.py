@@ -6,12 +6,13 @@ import numpy as np
 
 from fairtell.config import FINE_TUNING_KEYS, Config
 from fairtell.data.prepared import Prepared
+from fairtell.debiasing.confounders import make_model
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes_file import with_attributes
-from fairtell.models.recommender import Recommender
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import USE_KEYS, Run, open_run
 
+GROUP_KEYS = ("attribute", "max_groups")
 OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
 FREE_KEYS = (
     *USE_KEYS, *OWN_KEYS, *FINE_TUNING_KEYS, "fairness", "attribute", "max_groups", "removal_reg", "epochs",
@@ -48,7 +49,7 @@ def starting_weights(source: Run, run: Run) -> checkpoint.Arrays:
             "with --fairness attribute or coffee, or start from a run without one"
         )
     arrays, _ = checkpoint.load(source.weights_path, source.id)
-    weights = Recommender(run.config, catalog).named_weights()
+    weights = make_model(run.config, catalog).named_weights()
     if catalog.attributes and not read:
         for name, fresh in checkpoint.snapshot(weights).items():
             if name not in arrays:
@@ -56,4 +57,7 @@ def starting_weights(source: Run, run: Run) -> checkpoint.Arrays:
             elif fresh.ndim == 2:  # attributes come last in a backbone's context
                 arrays[name] = np.pad(arrays[name], ((0, 0), (0, fresh.shape[1] - arrays[name].shape[1])))
     checkpoint.restore(weights, arrays, source.weights_path)
-    return checkpoint.snapshot(weights)
+    # A discriminator is of use only for the groups that it learnt.
+    same_groups = all(getattr(run.config, key) == source.record["config"][key] for key in GROUP_KEYS)
+    kept = ("adversary.", "discriminator") if same_groups else ("adversary.",)
+    return checkpoint.snapshot(weights) | {name: arrays[name] for name in arrays if name.startswith(kept)}

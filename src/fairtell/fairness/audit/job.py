@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from fairtell.config import Config
+from fairtell.data.encoding import references
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
-from fairtell.evaluation.job import references
 from fairtell.fairness.attributes import filled_in, find_attributes
 from fairtell.fairness.attributes_file import with_attributes
 from fairtell.fairness.audit import findings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
+from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
@@ -46,7 +47,7 @@ class IdModel(nn.Cell):
         """(B,) ratings."""
         raise NotImplementedError
 
-    def penalties(self, pair: Tensors, batch: Tensors) -> Tensor:
+    def penalties(self, pair: Tensors, batch: Batch) -> Tensor:
         """(B,) regularisation, in the units of a squared error."""
         return ops.zeros_like(batch["rating"])
 
@@ -54,8 +55,8 @@ class IdModel(nn.Cell):
 class Backbone(IdModel):
     """A model that writes.
 
-    A prompt is a `pair` with "feature_word" (B,), "feature" (B, E), "tone" (B,) and "context", a
-    tuple of (B, *) vectors. `teach` must give the hidden states that `begin` and `advance` give.
+    A prompt is a `pair` with "feature_word" (B,), "topic" (B, E), "tone" (B,) and "context", a
+    tuple of (B, *) vectors. `teacher_force` must give the hidden states that `begin` and `advance` give.
     """
 
     rates = True  # has a rating head of its own
@@ -86,7 +87,7 @@ class Backbone(IdModel):
             return (INIT_RANGE * ops.tanh(ops.cat(vectors, 1)),)
         return vectors
 
-    def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
+    def teacher_force(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
         """Read whole sentences, packed as in `data.packing`. `inputs` is (P, E).
 
         text["noise"] is (P,) or None. Returns "hidden" (P, H); "summary" (B, H) for the bag-of-words
@@ -102,8 +103,8 @@ class Backbone(IdModel):
         raise NotImplementedError
 
     def token_losses(self, prompt: Tensors, text: Tensors, widths: Widths) -> tuple[Tensor, Tensors]:
-        """(B, T) negative log-likelihoods, 0 on padding, and what `teach` returned."""
+        """(B, T) negative log-likelihoods, 0 on padding, and what `teacher_force` returned."""
         inputs = self.words.embed(text["inputs"], lookup(prompt["feature_word"], text["row"]))
-        taught = self.teach(prompt, inputs, text, widths)
-        losses = self.words.losses(taught["hidden"], text["targets"])
-        return lookup(losses, text["slot"]) * text["mask"], taught
+        forced = self.teacher_force(prompt, inputs, text, widths)
+        losses = self.words.losses(forced["hidden"], text["targets"])
+        return lookup(losses, text["slot"]) * text["mask"], forced

@@ -1,4 +1,4 @@
-"""NETE's two GRUs and their gate as one cell, with the backward pass through time written out.
+"""An optimisation of `Nete.step` for training: one cell, with the backward pass through time written out.
 
 On CPU a kernel's launch costs more than its work at these sizes. Side by side the GRUs take half the
 launches, and by hand the backward pass takes its local slopes and weight gradients once, not at each word.
@@ -10,7 +10,7 @@ import numpy as np
 from mindspore import Tensor, float32, nn, ops
 
 from fairtell.data.packing import Widths
-from fairtell.models.layers import add_bias, gru_update, product, product_transposed, thirds
+from fairtell.models.layers import Linear, add_bias, gru_update, product, product_transposed, thirds
 
 Group = tuple[Tensor, ...]
 
@@ -24,8 +24,19 @@ def side_by_side(word: Tensor, feature: Tensor) -> Tensor:
     return ops.cat((word[0], feature[0], word[1], feature[1], word[2], feature[2]), 1)
 
 
+def joined(word: Linear, feature: Linear, gate: nn.Cell) -> Group:
+    """The matrix and the bias of the GRUs' state layers (6H, H), of the gate's layers and of its output."""
+    rows = side_by_side(word.weight.reshape(1, -1), feature.weight.reshape(1, -1))
+    bias = side_by_side(word.bias.reshape(1, -1), feature.bias.reshape(1, -1))
+    state = (rows.reshape(-1, word.weight.shape[1]), bias.reshape(-1))
+    nothing = ops.zeros_like(gate.word.weight)
+    blocks = (ops.cat((gate.word.weight, nothing), 1), ops.cat((nothing, gate.feature.weight), 1))
+    inner = (ops.cat(blocks, 0), ops.cat((gate.word.bias, gate.feature.bias), 0))
+    return state + inner + (gate.out.weight * 1.0, gate.out.bias * 1.0)  # `bprop` takes no parameters
+
+
 class Fusion(nn.Cell):
-    """`weights` are the matrix and the bias of the state (6H, H), of the gate's layer and of its output."""
+    """`weights` come from `joined`."""
 
     def __init__(self, width: int, low: float, high: float) -> None:
         super().__init__()
@@ -35,10 +46,11 @@ class Fusion(nn.Cell):
 
     def step(self, inputs: Tensor, state: Tensor, weights: Group) -> Group:
         """The next state and the gate's sigmoid, then what the backward pass needs."""
-        of_state = add_bias(product_transposed(state, weights[0]), weights[1])
+        state_matrix, state_bias, inner_matrix, inner_bias, out_matrix, out_bias = weights
+        of_state = add_bias(product_transposed(state, state_matrix), state_bias)
         both, state_new, reset, update, new, kept = gru_update(inputs, of_state, ops.cat((state, state), 1))
-        inner = ops.tanh(add_bias(product_transposed(both, weights[2]), weights[3]))
-        opening = ops.sigmoid(add_bias(product_transposed(inner, weights[4]), weights[5]))  # (B, 1)
+        inner = ops.tanh(add_bias(product_transposed(both, inner_matrix), inner_bias))
+        opening = ops.sigmoid(add_bias(product_transposed(inner, out_matrix), out_bias))  # (B, 1)
         by_word, by_feature = halves(both)
         apart = by_feature - by_word
         following = by_word + self.gate(opening) * apart
@@ -54,19 +66,20 @@ class Fusion(nn.Cell):
         for position, words in enumerate(ops.split(inputs, widths, 0)):
             steps += (self.step(words, state[: widths[position]], weights),)
             state = steps[-1][0]
-        joined: Group = ()
+        packed: Group = ()
         for parts in zip(*steps):  # noqa: B905, graph mode has no `strict`
-            joined += (ops.cat(parts, 0),)
-        return joined
+            packed += (ops.cat(parts, 0),)
+        return packed
 
     def bprop(
         self, inputs: Tensor, first: Tensor, weights: Group, widths: Widths, out: Group, gradients: Group
     ) -> tuple[Tensor, Tensor, Group, Widths]:
         _, opening, state, state_new, reset, update, new, kept, both, inner, apart = out
+        state_matrix, _, inner_matrix, _, out_matrix, _ = weights
         # The slopes of the gate, by its sigmoid's input, its layer's and `both`.
         gate_by_sum = self.span * opening * (1 - opening)
-        gate_by_inner = product(gate_by_sum, weights[4]) * (1 - inner * inner)
-        gate_by_both = product(gate_by_inner, weights[2])
+        gate_by_inner = product(gate_by_sum, out_matrix) * (1 - inner * inner)
+        gate_by_both = product(gate_by_inner, inner_matrix)
         # The slopes of `both`, by the new value's input and by the three parts of the state's product.
         replaced = 1 - update
         by_new = replaced * (1 - new * new)
@@ -89,7 +102,7 @@ class Fusion(nn.Cell):
             of_both = of_both + of_gate * gate_by_both[start:end]
             of_product = ops.cat((of_both, of_both, of_both), 1) * by_product[start:end]
             by_word, by_feature = halves(of_both * update[start:end])
-            of_state, end = product(of_product, weights[0]) + by_word + by_feature, start
+            of_state, end = product(of_product, state_matrix) + by_word + by_feature, start
             gates, boths, products = (of_gate,) + gates, (of_both,) + boths, (of_product,) + products
 
         of_gate, of_both, of_product = ops.cat(gates, 0), ops.cat(boths, 0), ops.cat(products, 0)

@@ -3,10 +3,11 @@
 import numpy as np
 from mindspore import Tensor, int32, nn, ops
 
+from fairtell.data.batches import MASK_POOL
 from fairtell.data.packing import Widths
 from fairtell.models.backbones.base import Backbone, Blueprint, State
 from fairtell.models.backbones.transformer import Layer, sinusoids
-from fairtell.models.layers import MASK_POOL, Dropout, Linear, Rng, Tensors, lookup
+from fairtell.models.layers import Dropout, Linear, Rng, Tensors, lookup
 
 PREFIX = 3  # user, item, feature
 
@@ -43,7 +44,7 @@ class Peter(Backbone):
 
     def prefix(self, prompt: Tensors) -> Tensor:
         """(B·3, E). Context joins the feature's position, which the user and the item cannot see."""
-        feature = prompt["feature"]
+        feature = prompt["topic"]
         if self.steered:
             feature = feature + self.steer(ops.cat(self.conditions(prompt), 1))
         return self.place((self.widen_user(prompt["user"]), self.widen_item(prompt["item"]), feature))
@@ -85,7 +86,7 @@ class Peter(Backbone):
             cache += (keys, values)
         return x, cache
 
-    def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
+    def teacher_force(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
         """Rows stay packed, the prefixes first; only attention sees the padded (B, L) grid."""
         batch, length = widths[0], PREFIX + len(widths)
         examples = ops.arange(batch, dtype=int32).reshape(-1, 1)

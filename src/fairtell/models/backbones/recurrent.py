@@ -49,7 +49,7 @@ class Recurrent(Backbone):
 
     def reminder(self, prompt: Tensors) -> Tensor:
         """(B, E), added to every input word: what only sets the first state fades within a few words."""
-        known = (prompt["user"], prompt["item"], prompt["feature"]) + self.conditions(prompt)
+        known = (prompt["user"], prompt["item"], prompt["topic"]) + self.conditions(prompt)
         return self.remind(ops.cat(known, 1))
 
     def begin(self, prompt: Tensors) -> State:
@@ -64,15 +64,15 @@ class Recurrent(Backbone):
         state = self.step(state, self.project(self.gain * inputs))
         return state[0], state
 
-    def teach(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
+    def teacher_force(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
         if self.steady:
             inputs = inputs + lookup(self.reminder(prompt), text["row"])
         projected = self.project(self.input_dropout(self.gain * inputs, text["noise"]))
         state = self.first(prompt)
-        taught = self.unroll(state, projected, text, widths)
-        taught["hidden"] = self.output_dropout(taught["hidden"], text["noise"])
-        taught["summary"] = self.summarise(prompt, state[0])
-        return taught
+        forced = self.unroll(state, projected, text, widths)
+        forced["hidden"] = self.output_dropout(forced["hidden"], text["noise"])
+        forced["summary"] = self.summarise(prompt, state[0])
+        return forced
 
 
 def first_rows(state: State, count: int) -> State:
