@@ -5,6 +5,6 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parent / "src"))
-    from fairtell.handover import run
+    from fairtell.cli.handover import run
 
     sys.exit(run("export"))

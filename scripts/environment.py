@@ -1,7 +1,7 @@
 """Run Python with the project's requirements: `environment.py [--extra NAME] ARGUMENTS...`.
 
 That is this Python if it has them, and otherwise the one in `.venv`, which is built or completed first.
-Like `fairtell.handover`, this needs only the standard library of Python 3.8.
+Like `fairtell.cli.handover`, this needs only the standard library of Python 3.8.
 """
 
 # ruff: noqa: E402
@@ -19,8 +19,8 @@ SOURCE = str(Path(__file__).resolve().parents[1] / "src")
 sys.path.insert(0, SOURCE)
 
 from fairtell import FairtellError
+from fairtell.cli.handover import PYTHONS, ROOT, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, unmet
 from fairtell.devices import cuda
-from fairtell.handover import PYTHONS, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, requirements, unmet_here
 
 LOCK = VENV / "fairtell-lock"
 LOG = VENV / "fairtell-install.log"
@@ -56,6 +56,7 @@ def logged_cause() -> str:
 
 
 def empty_venv() -> None:
+    """`venv --clear` would also delete the lock and the mark of an unfinished build."""
     for path in set(VENV.iterdir()) - {LOCK, LOG, UNFINISHED}:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -88,15 +89,18 @@ def install(extra: str) -> None:
     else:
         raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
     pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input")
-    if not run_logged(VENV_PYTHON, *pip, *requirements(extra)):
+    extras = ("-e", f"{ROOT}[{extra}]") if extra else ()
+    if not run_logged(VENV_PYTHON, *pip, "-r", ROOT / "requirements.txt", *extras):
         raise FairtellError(f"pip failed ({logged_cause()}); see {LOG}, fix the cause and run this again")
     UNFINISHED.unlink(missing_ok=True)
 
 
 def choose_python(extra: str) -> str:
-    if not unmet_here(requirements(extra)):
+    if not unmet(extra):
         return sys.executable
     if not venv_is_ready(extra):
+        if extra == "gpu":
+            say("There is an NVIDIA driver but no CUDA 11, which MindSpore needs; fetching it (once; 3 GB)")
         VENV.mkdir(exist_ok=True)
         with LOCK.open("w") as lock:
             try:
@@ -112,12 +116,8 @@ def choose_python(extra: str) -> str:
 def choose_gpu_python() -> str:
     """The CUDA wheels are for a machine with a driver and no CUDA 11. A job can go on without them."""
     python = choose_python("")
-    if not cuda.wheels_are_needed():
-        return python
-    if unmet_here(requirements("gpu")) and not venv_is_ready("gpu"):
-        say("There is an NVIDIA driver but no CUDA 11, which MindSpore needs; fetching it (once; about 3 GB)")
     try:
-        return choose_python("gpu")
+        return choose_python("gpu") if cuda.wheels_are_needed() else python
     except FairtellError as error:
         say(f"The CUDA 11 libraries were not installed: {error}")
         return python
@@ -128,7 +128,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["--extra"]:
         extra, arguments = arguments[1], arguments[2:]
     if arguments == ["--check"]:
-        return int(bool(unmet_here(requirements(extra))))
+        return int(bool(unmet(extra)))
     # Leaving by an exception makes subprocess stop pip as well.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

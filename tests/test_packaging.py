@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from fairtell import handover
+from fairtell.cli import handover
 from fairtell.devices import cuda
 
 ROOT = Path(__file__).parents[1]
@@ -19,20 +19,23 @@ PROJECT = toml.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["pro
 
 
 def test_requirements_txt_equals_the_dependencies():
-    assert handover.requirements() == PROJECT["dependencies"]
+    assert (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines() == PROJECT["dependencies"]
 
 
-@pytest.mark.parametrize("name", PROJECT["optional-dependencies"])
-def test_extras_are_read_as_a_toml_parser_reads_them(name):
-    def expand(extra):
-        for requirement in PROJECT["optional-dependencies"][extra]:
-            if requirement.startswith("fairtell["):
-                for inner in requirement.removeprefix("fairtell[").removesuffix("]").split(","):
-                    yield from expand(inner.strip())
-            else:
-                yield requirement
-
-    assert set(handover.requirements(name)) == {*PROJECT["dependencies"], *expand(name)}
+@pytest.mark.parametrize(
+    ("extra", "missing"),
+    [("", []), ("here", []), ("nested", ["fairtell[nested]"]), ("old", ["fairtell[old]"])],
+)
+def test_an_extra_is_met_when_all_that_it_names_is(tmp_path, monkeypatch, extra, missing):
+    (tmp_path / "requirements.txt").write_text("# a comment\n\npytest>=1  # another\n")
+    (tmp_path / "pyproject.toml").write_text("""
+        [project.optional-dependencies]
+        here = ["packaging", "absent; python_version < '3'"]
+        old = ["pytest<1"]
+        nested = ["fairtell[here,old]"]
+    """)
+    monkeypatch.setattr(handover, "ROOT", tmp_path)
+    assert handover.unmet(extra) == missing
 
 
 def test_the_scripts_accept_the_same_pythons_as_the_package():
@@ -47,7 +50,13 @@ def test_the_scripts_accept_the_same_pythons_as_the_package():
         "scripts/environment.py",
         *(
             f"src/fairtell/{name}.py"
-            for name in ("__init__", "handover", "devices/__init__", "devices/cuda/__init__")
+            for name in (
+                "__init__",
+                "cli/__init__",
+                "cli/handover",
+                "devices/__init__",
+                "devices/cuda/__init__",
+            )
         ),
     ],
 )
@@ -57,7 +66,7 @@ def test_start_up_code_parses_on_an_older_python(name):
 
 def test_the_gpu_extra_holds_the_wheels_of_the_plugins_libraries():
     listed = {Requirement(line).name for line in PROJECT["optional-dependencies"]["gpu"]}
-    assert listed == set(cuda.LIBRARIES.values())
+    assert listed == {"tomli", *cuda.LIBRARIES.values()}
 
 
 @pytest.fixture(scope="module")

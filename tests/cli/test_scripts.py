@@ -29,9 +29,17 @@ def main(argv):
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1:] if __package__ else [os.path.basename(__file__)[:-3], *sys.argv[1:]]))
 """
+DISPATCH = """
+import sys
+from fairtell.__main__ import main
+def dispatch(name, words):
+    sys.exit(main([name, *words]))
+"""
 FAKE_PIP = """
 import os, pathlib, re, sys, sysconfig, time
-wanted = [argument for argument in sys.argv[2:] if not argument.startswith("-")]
+wanted = pathlib.Path(sys.argv[sys.argv.index("-r") + 1]).read_text().split()
+if "-e" in sys.argv:
+    wanted += {"gpu]": ["cudalibs"], "test]": ["gadget[all]>=1", "checker"]}[sys.argv[-1].split("[")[-1]]
 for name in (re.match(r"\\w+", requirement)[0] for requirement in wanted):
     record = pathlib.Path(sysconfig.get_path("purelib"), name + ".dist-info")
     record.mkdir(exist_ok=True)
@@ -42,10 +50,10 @@ time.sleep(float(os.environ.get("PIP_SECONDS", 0)))
 sys.exit(os.environ.get("PIP_ERROR"))
 """
 FAKE_VENV = """
-import os, subprocess, sys
+import os, sys
 if os.environ.get("NO_VENV"):
     sys.exit("ensurepip is not available")
-subprocess.run([sys.executable, "-I", "-m", "venv", "--without-pip", sys.argv[1]], check=True)
+os.execv(sys.executable, [sys.executable, "-I", "-m", "venv", "--without-pip", sys.argv[1]])
 """
 PYPROJECT = """
 [project.optional-dependencies]
@@ -63,16 +71,21 @@ class Checkout:
         self.root, self.caller, self.active = folder / "my project", folder / "else where", folder / "active"
         self.venv, self.pip_log = self.root / ".venv", folder / "pip calls"
         tools, programs = folder / "tools", folder / "programs"
-        for path in (self.root / "src/fairtell", self.caller, tools, programs):
+        for path in (self.root / "src/fairtell/cli", self.caller, tools, programs):
             path.mkdir(parents=True)
         for name in ("scripts", ".ci"):
             shutil.copytree(ROOT / name, self.root / name)
-        package = [f"src/fairtell/{name}.py" for name in ("__init__", "errors", "handover")]
+        package = [
+            f"src/fairtell/{name}.py" for name in ("__init__", "errors", "cli/__init__", "cli/handover")
+        ]
         for name in ("train.py", "eval.py", "export.py", *package):
             shutil.copy(ROOT / name, self.root / name)
-        shutil.copytree(ROOT / "src/fairtell/devices", self.root / "src/fairtell/devices")
+        (self.root / "src/fairtell/devices").symlink_to(ROOT / "src/fairtell/devices")
         files = {tools / f"{name}.py": REPORTER for name in ("ruff", "mypy", "pytest")}
-        files |= {self.root / f"src/fairtell/{name}.py": REPORTER for name in ("cli", "__main__")}
+        files |= {
+            self.root / "src/fairtell/__main__.py": REPORTER,
+            self.root / "src/fairtell/cli/dispatch.py": DISPATCH,
+        }
         files |= {tools / "pip.py": FAKE_PIP, tools / "venv.py": FAKE_VENV, self.pip_log: ""}
         files |= {self.root / "requirements.txt": "widget<2\n", self.root / "pyproject.toml": PYPROJECT}
         for path, text in files.items():
@@ -84,8 +97,12 @@ class Checkout:
         self.env = {"PATH": f"{self.active}/bin:{programs}", "PYTHONPATH": tools, "PIP_CALLS": self.pip_log}
         self.env |= {key: value for key, value in os.environ.items() if key.endswith("LIBRARY_PATH")}
 
-    def give_active(self, version, name="widget"):
-        site = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": self.active}))
+    def give_venv(self):
+        venv.create(self.venv, symlinks=True)
+        self.give_active("1.5", base=self.venv)
+
+    def give_active(self, version, name="widget", base=None):
+        site = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": base or self.active}))
         (site / f"{name}.dist-info").mkdir()
         (site / f"{name}.dist-info/METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
 
@@ -196,7 +213,7 @@ def test_a_wrong_version_builds_the_venv_once_and_root_scripts_hand_over_to_it(b
 
 
 def test_run_tests_adds_the_test_extra_and_keeps_the_venv(bare):
-    bare.run(TRAIN)
+    bare.give_venv()
     (bare.venv / "mine").touch()
     calls, _ = bare.run(".ci/run", "-k", "a or b", code=7, FAIL_AT="pytest")
     expected = [
@@ -207,7 +224,7 @@ def test_run_tests_adds_the_test_extra_and_keeps_the_venv(bare):
     ]
     assert [call["argv"] for call in calls] == expected
     assert {call["cwd"] for call in calls} == {str(bare.root)}
-    assert bare.pip_calls() == ["widget<2", "widget<2 gadget[all]>=1 checker"]
+    assert bare.pip_calls() == ["widget<2 gadget[all]>=1 checker"]
     assert (bare.venv / "mine").exists()
 
 
@@ -249,23 +266,26 @@ def test_a_broken_venv_of_the_users_own_is_left_alone(bare):
 @pytest.mark.skipif(sys.platform != "linux", reason="MindSpore's GPU plugin is for Linux")
 def test_only_the_gpu_scripts_fetch_cuda_and_a_failure_does_not_stop_the_job(bare):
     bare.give_driver()
+    bare.give_active("1.5")
+    bare.give_venv()
     bare.run(TRAIN)
     bare.run(TRAIN_GPU, "--help")
-    assert bare.pip_calls() == ["widget<2"]
+    assert not bare.pip_calls()
 
     (call,), messages = bare.run(TRAIN_GPU, PIP_ERROR="ERROR: No space left")
     assert call["argv"][:3] == ["train", "--device_target", "GPU"]
     assert "CUDA 11 libraries were not installed" in messages[-1] and "No space left" in messages[-1]
-    assert bare.pip_calls()[1:] == ["widget<2 cudalibs"]
+    assert bare.pip_calls() == ["widget<2 cudalibs"]
 
     _, messages = bare.run("scripts/run_eval_gpu.sh", "run")  # the stand-in pip left its metadata
-    assert not messages and len(bare.pip_calls()) == 2
+    assert not messages and len(bare.pip_calls()) == 1
 
 
 @pytest.mark.skipif(cuda.has_driver(), reason="this machine has an NVIDIA driver")
 def test_without_a_driver_no_cuda_is_fetched(bare):
+    bare.give_active("1.5")
     bare.run(TRAIN_GPU)
-    assert bare.pip_calls() == ["widget<2"]
+    assert not bare.pip_calls()
 
 
 def test_no_python_at_all(bare):
