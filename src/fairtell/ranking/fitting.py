@@ -1,0 +1,153 @@
+"""Learn from held-out rows how much each signal and the predicted rating count."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from fairtell.ranking.ranker import Ranker, Rate, batches
+from fairtell.ranking.signals import NAMES, Signals
+
+Rows = dict[str, np.ndarray]  # "user", "item" and "rating"
+
+_FOLDS = 8
+_ENOUGH_USERS, _USERS_PER_FOLD = 6_000, 2_000
+_LIKELY, _DRAWN = 80, 40
+# What a log too small to learn from gets, and what the weights are pulled towards.
+_PRIOR = np.array(
+    [{"walk_1_strong": 1.0, "walk_2_strong": 1.0, "popularity": 0.1}.get(n, 0.0) for n in NAMES]
+)
+_PULL = 5.0
+_PRIOR_SLOPE, _LEAST_SLOPE = 2.0, 0.1  # log-odds per standard deviation of the ratings
+_MOST_RATED = 50_000
+_DISCOUNTS = (0.0, 0.1, 0.2, 0.3)  # small enough to cost next to no accuracy
+
+
+def fit_ranker(
+    train: Rows,
+    valid: Rows,
+    users: int,
+    items: int,
+    rate: Rate,
+    seed: int,
+    settings: dict[str, Any] | None = None,
+) -> Ranker:
+    """With the `settings` of an earlier ranker, nothing is chosen anew."""
+    train, valid = _typed(train), _typed(valid)
+    signals = Signals.fit(train, users, items)
+    if settings is not None:
+        return Ranker(signals, settings)
+    rng = np.random.default_rng(seed)
+    weights = dict(zip(NAMES, _choice_weights(train, users, items, rng).tolist(), strict=True))
+    ranker = Ranker(signals, {"weights": weights, **_liking_curve(train["rating"], valid, rate, rng)})
+    weights["popularity"] -= _discount_for_variety(ranker, rate, rng)
+    return ranker
+
+
+def _typed(rows: Rows) -> Rows:
+    return {
+        name: np.asarray(rows[name], kind) for name, kind in (("user", int), ("item", int), ("rating", float))
+    }
+
+
+def _choice_weights(train: Rows, users: int, items: int, rng: np.random.Generator) -> np.ndarray:
+    """A multinomial logit over unseen items, fitted to random folds of `train`.
+
+    The validation rows would mislead: the paper's split draws them in favour of rare items.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp
+
+    cases = _cases(train, users, items, rng)
+    if not cases:
+        return _PRIOR
+    chosen, rivals, log_shares = map(np.concatenate, zip(*cases, strict=True))
+    flat, target = rivals.reshape(-1, len(NAMES)), chosen.sum(axis=0, dtype=float)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = (flat @ weights).reshape(log_shares.shape) + log_shares
+        totals = logsumexp(scores, axis=1, keepdims=True)
+        away = weights - _PRIOR
+        value = totals.sum() - target @ weights + _PULL / 2 * away @ away
+        return value, np.exp(scores - totals).ravel() @ flat - target + _PULL * away
+
+    return minimize(loss, _PRIOR, jac=True, method="L-BFGS-B", options={"maxcor": 30, "ftol": 1e-7}).x
+
+
+def _cases(train: Rows, users: int, items: int, rng: np.random.Generator) -> list[tuple[np.ndarray, ...]]:
+    pair = np.unique(train["user"] * items + train["item"], return_inverse=True)[1]
+    fold = rng.permutation(len(pair))[pair] % _FOLDS
+    cases, found = [], 0
+    for held in (fold == turn for turn in range(_FOLDS)):
+        asked = np.intersect1d(train["user"][held], train["user"][~held])
+        if found >= _ENOUGH_USERS or not len(asked):
+            continue
+        signals = Signals.fit({name: column[~held] for name, column in train.items()}, users, items)
+        asked = rng.permutation(asked[signals.linked(asked)])[:_USERS_PER_FOLD]
+        pairs = (train["user"][held], train["item"][held])
+        chose = csr_matrix((np.ones(held.sum(), dtype=bool), pairs), shape=(users, items))
+        for batch in (asked[rows] for rows in batches(len(asked), items)):
+            cases.append(_case(signals, batch, chose[batch].toarray(), rng))
+        found += len(asked)
+    return cases
+
+
+def _case(
+    signals: Signals, users: np.ndarray, chose: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, ...]:
+    """Per user: the mean signals of the held-out items, those of rival items, and how many each stands for.
+
+    The rivals are the likeliest items, one held-out item, and a sample that stands for all others.
+    """
+    values = [np.broadcast_to(signal, chose.shape) for signal in signals.of(users)]
+    seen = signals.seen[users].toarray() > 0
+    rows, items = np.arange(len(users))[:, None], chose.shape[1]
+    lots = rng.random(chose.shape, dtype=np.float32)
+    one = np.argmax(chose * (1 + lots), axis=1)[:, None]
+    guess = sum(weight * value for weight, value in zip(_PRIOR.tolist(), values, strict=True) if weight)
+    guess = np.where(seen, -np.inf, guess)
+    guess[rows, one] = np.inf
+    sure, drawn = min(_LIKELY, items), min(_DRAWN, max(items - _LIKELY, 0))
+    order = np.argpartition(-guess, sure - 1, axis=1)
+    rivals = order[:, np.r_[:sure, sure + rng.choice(items - sure, drawn, replace=False)]]
+    stands_for = np.repeat([1, (items - sure) / max(drawn, 1)], [sure, drawn])
+    return (
+        np.hstack([value[rows, one] for value in values]),
+        np.stack([value[rows, rivals] for value in values], axis=2, dtype=float),
+        np.where(seen[rows, rivals], -np.inf, np.log(stands_for)),
+    )
+
+
+def _liking_curve(ratings: np.ndarray, valid: Rows, rate: Rate, rng: np.random.Generator) -> dict[str, float]:
+    """Logistic regression of "rated at the median or above" on the predicted rating.
+
+    It needs the validation rows, since `rate` has seen the others.
+    """
+    from scipy.optimize import minimize
+
+    above_lowest = ratings[ratings > ratings.min()]
+    threshold = max(np.median(ratings), above_lowest.min() if len(above_lowest) else -np.inf)
+    mean, spread = ratings.mean(), ratings.std() or 1.0
+    prior = curve = np.array([_PRIOR_SLOPE, 0.0])
+    if len(rows := rng.permutation(len(valid["user"]))[:_MOST_RATED]):
+        predicted = (np.asarray(rate(valid["user"][rows], valid["item"][rows]), float) - mean) / spread
+        sign = np.where(valid["rating"][rows] >= threshold, 1, -1)
+
+        def loss(curve: np.ndarray) -> float:
+            misfit = np.logaddexp(0, -sign * (curve[0] * predicted + curve[1])).sum()
+            return misfit + np.square(curve - prior).sum() / 2
+
+        curve = minimize(loss, prior, bounds=[(_LEAST_SLOPE, None), (None, None)]).x
+    return {"slope": float(curve[0] / spread), "intercept": float(curve[1] - curve[0] * mean / spread)}
+
+
+def _discount_for_variety(ranker: Ranker, rate: Rate, rng: np.random.Generator) -> float:
+    """The least discount of popular items with which the top tens span a third of the catalog, if one does."""
+    users = np.flatnonzero(ranker.signals.linked(np.arange(ranker.users)))
+    users, wanted = rng.permutation(users)[:_USERS_PER_FOLD], ranker.items / 3
+    if 10 * len(users) < wanted:
+        return 0.0
+    for discount, lists in zip(_DISCOUNTS, ranker.lists(users, 10, rate, _DISCOUNTS), strict=True):
+        if len(np.unique(lists[lists >= 0])) >= wanted:
+            return discount
+    return 0.0

@@ -1,0 +1,90 @@
+"""What the log says of how likely a user is to choose each item."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags
+
+from fairtell.ranking.neighbours import cosine_neighbours, ease_neighbours
+
+_PERSONAL = ("walk_1", "walk_2", "walk_3", "cosine", "ease")
+# A personal signal enters twice: one curve tells its strong values apart, the other its faint ones.
+_GAINS = {"strong": 1.0, "faint": 10.0}
+NAMES = ("popularity", "quality", *(f"{name}_{curve}" for name in _PERSONAL for curve in _GAINS))
+_RIDGE, _SWEEPS = 3.0, 8
+_ROUNDING = 1e-5
+
+
+@dataclass(eq=False)
+class Signals:
+    """User ids run to `users`, which stands for an unknown user."""
+
+    seen: csr_matrix  # (users + 1, items), 1 where the user reviewed the item
+    cosine: csr_matrix  # (items, items)
+    ease: csr_matrix  # (items, items)
+    user_level: np.ndarray  # (users + 1,) the rating that the user gives an average item
+    quality: np.ndarray  # (items,) what the item adds to that
+
+    @classmethod
+    def fit(cls, rows: dict[str, np.ndarray], users: int, items: int) -> "Signals":
+        user, item, rating = rows["user"], rows["item"], rows["rating"]
+        seen = csr_matrix((np.ones(len(user), np.float32), (user, item)), shape=(users + 1, items))
+        seen.data[:] = 1
+        mean, lenience = rating.mean(), np.zeros(users + 1)
+        of_user, of_item = np.bincount(user, minlength=users + 1), np.bincount(item, minlength=items)
+        for _ in range(_SWEEPS):
+            quality = np.bincount(item, rating - mean - lenience[user], items) / (of_item + _RIDGE)
+            lenience = np.bincount(user, rating - mean - quality[item], users + 1) / (of_user + _RIDGE)
+        levels = (mean + lenience).astype(np.float32), quality.astype(np.float32)
+        return cls(seen, cosine_neighbours(seen), ease_neighbours(seen), *levels)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """(items,) reviewers."""
+        return self.seen.getnnz(axis=0)
+
+    @cached_property
+    def log_popularity(self) -> np.ndarray:
+        """(items,) the log of the item propensity, a frequency with one added, up to a constant."""
+        return np.log1p(self.counts).astype(np.float32)
+
+    def linked(self, users: np.ndarray) -> np.ndarray:
+        """Whether anything personal is known: one of the user's items was reviewed along with another."""
+        return self.seen[users] @ self.cosine.getnnz(axis=1) > 0
+
+    def of(self, users: np.ndarray) -> Iterator[np.ndarray]:
+        """Each signal of `NAMES` in turn, as (users, items) or (items,)."""
+        yield self.log_popularity
+        yield self.quality / (self.quality.std() or 1)
+        history = self.seen[users]
+        unseen = 1 - history.toarray()
+        for raw in (
+            *self._walks(history),
+            (history @ self.cosine).toarray(),
+            (history @ self.ease).toarray(),
+        ):
+            size = np.sqrt(np.square(raw * unseen).mean(axis=1, keepdims=True))
+            scaled = raw / np.where(size > 0, size, np.inf)
+            for gain in _GAINS.values():
+                yield np.copysign(np.log(1 + gain * np.abs(scaled)), scaled)
+
+    def _walks(self, history: csr_matrix) -> Iterator[np.ndarray]:
+        """Where a walk from the user's items is after 1, 2 and 3 steps of item → reviewer → another item."""
+        edges, stays, root = self._graph
+        mass = history.T.toarray(order="C") / root
+        for _ in range(3):
+            staying = stays * mass
+            mass = edges.T @ (edges @ mass) - staying
+            mass[mass <= _ROUNDING * staying] = 0
+            yield np.ascontiguousarray((mass * root).T)
+
+    @cached_property
+    def _graph(self) -> tuple[csr_matrix, np.ndarray, np.ndarray]:
+        """Edges over the roots of both degrees, each item's weight of returning to itself, and its root."""
+        of_user, of_item = (
+            np.sqrt(np.maximum(self.seen.getnnz(axis), 1), dtype=np.float32) for axis in (1, 0)
+        )
+        edges = (diags(1 / of_user) @ self.seen @ diags(1 / of_item)).tocsr()
+        return edges, np.asarray(edges.power(2).sum(axis=0)).T, of_item[:, None]
