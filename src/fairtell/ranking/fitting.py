@@ -142,7 +142,7 @@ def _liking_curve(ratings: np.ndarray, valid: Rows, rate: Rate, rng: np.random.G
 
 
 def _discount_for_variety(ranker: Ranker, rate: Rate, rng: np.random.Generator) -> float:
-    """The least discount of popular items with which the top tens span a third of the catalog, if one does."""
+    """The least discount of popular items that makes the top tens span a third of the catalog, if any."""
     users = np.flatnonzero(ranker.signals.linked(np.arange(ranker.users)))
     users, wanted = rng.permutation(users)[:_USERS_PER_FOLD], ranker.items / 3
     if 10 * len(users) < wanted:
