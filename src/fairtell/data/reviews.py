@@ -10,10 +10,10 @@ import pandas as pd
 class ReviewLog:
     """Clean rows, in file order.
 
-    Always: `user`, `item`, `text` (str) and `rating` (float). Only where the source has them:
-    `feature` (str, "" if blank), `time` (Unix seconds or NaN), `item_propensity` and `feature_propensity`
-    (floats in (0, 1]), `split` ("train", "valid" or "test"), and one str column for each name in
-    `attributes` ("" if missing).
+    Always: `user`, `item`, `text` (str, "" if blank) and `rating` (float). Only where the source has them:
+    `feature` and `opinion` (str, "" if blank), `time` (Unix seconds or NaN), `item_propensity` and
+    `feature_propensity` (floats in (0, 1]; NaN is possible outside a given training split), `split` ("train",
+    "valid" or "test"), and one str column for each name in `attributes` ("" if missing).
     """
 
     rows: pd.DataFrame

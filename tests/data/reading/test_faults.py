@@ -30,8 +30,8 @@ def test_each_dropped_row_is_counted_once_and_the_first_is_named(read):
 
 @pytest.mark.parametrize(
     "rest",
-    ["u3,i3,4,plain\n", 'u3,i3,4,"quoted, too"\n', 'u3,i3,4,plain\nu4,i4,2,it measures 12"\n', ""],
-    ids=["to the end", "to the next quoted cell", "closed by an inch mark", "cut short"],
+    ["u3,i3,4,plain\n", 'u3,i3,4,"quoted, too"\n', ""],
+    ids=["to the end", "to the next quoted cell", "cut short"],
 )
 def test_an_unclosed_quote_is_refused_by_line(refusal, rest):
     assert "line 3: a quote is not closed" in refusal(HEAD + 'u1,i1,5,ok\nu2,i2,5,"never closed\n' + rest)
@@ -109,9 +109,14 @@ def test_field_size_limit(read, refusal):
 
 
 @pytest.mark.parametrize("start", [HEAD, '[{"text": "'])
-def test_an_endless_line_is_refused(refusal, start):
-    packed = gzip.compress(start.encode()) + gzip.compress(b"x" * 10_000_000) * 1000  # 10 GB unpacked
-    assert "longer than 100,000,000 characters" in refusal(packed)
+def test_an_endless_line_is_refused(refusal, monkeypatch, start):
+    monkeypatch.setattr(limits, "MAX_RECORD_CHARS", 100_000)
+    assert "longer than 100,000 characters" in refusal(start + "x" * 3_000_000)
+
+
+def test_rows_inside_valid_quotes_are_text_and_are_told(read):
+    log = read(HEAD + 'u2,i2,5,"never closed\nu3,i3,4,plain\nu4,i4,2,it measures 12"\n')
+    assert len(log.rows) == 1 and "line 2 holds lines like rows" in log.notes[0]
 
 
 @pytest.mark.parametrize("depth", [101, 100_000])

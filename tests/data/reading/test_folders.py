@@ -18,10 +18,10 @@ REVIEWS = [
     {"user": "b", "item": "x", "rating": 3, "template": ("bed", "cold", "cold bed", -1)},
 ]
 EXPECTED = [
-    ["007", "y", 4, "pool , soft", "pool", "train"],
-    ["007", "x", 5, "a soft bed", "bed", "train"],
-    ["b", "x", 3, "cold bed", "bed", "valid"],
-    ["b", "y", 2, "a cold pool", "pool", "test"],
+    ["007", "y", 4, "pool , soft", "pool", "train", "soft"],
+    ["007", "x", 5, "a soft bed", "bed", "train", "soft"],
+    ["b", "x", 3, "cold bed", "bed", "valid", "cold"],
+    ["b", "y", 2, "a cold pool", "pool", "test", "cold"],
 ]
 # Worked out from REVIEWS. In order of appearance: a=4 soft=5 bed=6 cold=7 pool=8 ,=9.
 WHOLE_VOCABULARY = (
@@ -94,14 +94,17 @@ def test_faulty_release_folders(refusal, release):
     folder = release((*WHOLE_VOCABULARY[:2], "1\t1\t2\t[4, 7"))
     assert "test.csv, line 2: expected" in refusal(folder)
     (folder / "reviews.pickle").unlink()
-    assert "has no user" in refusal(folder)
+    assert "no reviews.pickle" in refusal(folder)
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 def test_a_lone_pickle_with_numpy_numbers(read, save, protocol):
     review = OrderedDict(REVIEWS[0], item=np.int64(300), rating=np.float32(4.1), tags={"a"})
     log = read(save(pickle.dumps([review, {"user": "u", "item": "i", "rating": 1}], protocol), "mine.pkl"))
-    assert log.rows.to_numpy().tolist() == [["007", "300", 4.1, "a soft bed", "bed"], ["u", "i", 1, "", ""]]
+    assert log.rows.to_numpy().tolist() == [
+        ["007", "300", 4.1, "a soft bed", "bed", "soft"],
+        ["u", "i", 1, "", "", ""],
+    ]
 
 
 def test_a_pickle_cannot_run_code(refusal, tmp_path):

@@ -15,7 +15,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fairtell.data.reading import streams
+from fairtell.config import make_config
+from fairtell.data.reading import read_table, streams
 from fairtell.errors import FairtellError
 
 HEADER = ["user", "item", "rating", "text"]
@@ -89,7 +90,7 @@ def test_every_form_gives_the_same_rows(read, form):
 @pytest.mark.parametrize("form", ["crlf", "utf-16", "json array", "concatenated json", "json lines"])
 @pytest.mark.parametrize("size", [13, 17, 64])
 def test_block_boundaries_do_not_matter(read, monkeypatch, form, size):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", size)
+    monkeypatch.setattr(streams, "BLOCK", size)
     assert read(FORMS[form]).rows.to_dict("records") == RECORDS
 
 
@@ -158,16 +159,42 @@ def test_an_archive_of_several_files_is_refused(refusal):
     assert "archive of 2 files" in refusal(zipped(one=CSV, two=CSV))
 
 
-cell = st.text("ab07é ,;|\t\n\"'\\{[", min_size=1, max_size=12).map(str.strip).filter(bool)
+PIECES = [*"ab07é ,;|\t\n\"'\\{[#", "\r\n", "user,item,rating,text", "\nu,i,5,t\n", "\nu\ti\t5\tt\n", "😀"]
+cell = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 quick = settings(
-    derandomize=True, deadline=None, database=None, max_examples=80, suppress_health_check=list(HealthCheck)
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=80,
+    suppress_health_check=list(HealthCheck),
 )
 
 
 @quick
-@given(st.lists(st.tuples(cell, cell, st.integers(-5, 100), cell), min_size=1), st.sampled_from(",;\t|"))
-def test_what_a_csv_writer_writes_is_read_back(read, rows, separator):
-    assert list(read(delimited(rows, delimiter=separator)).rows.itertuples(index=False, name=None)) == rows
+@given(
+    st.lists(st.tuples(cell, cell, st.integers(1, 5).map(str), cell), min_size=1),
+    st.sampled_from([HEADER, ["a", "b", "c", "d"]]),
+    st.permutations(range(4)),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.booleans(),
+)
+def test_what_csv_or_pandas_writes_is_read_back(save, rows, header, order, separator, quoting, by_pandas):
+    frame = pd.DataFrame(rows, columns=header, dtype=object).iloc[:, order]
+    if by_pandas:
+        content = frame.to_csv(index=False, sep=separator, quoting=quoting)
+    else:
+        out = io.StringIO()
+        csv.writer(out, delimiter=separator, quoting=quoting).writerows([frame.columns, *frame.to_numpy()])
+        content = out.getvalue()
+    expected = frame.map(lambda text: text.replace("\r\n", "\n").strip())
+    assert read_table(save(content), make_config()).to_dict("list") == expected.to_dict("list")
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "20 €", "“nice”", "It’s", "Zoë Müller, São Paulo", "£5 – ½…"])
+def test_short_files_keep_their_letters(read, codec, text):
+    assert read(delimited([["u", "i", 1, text]]).encode(codec)).rows.text[0] == text
 
 
 @quick

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fairtell.config import Config
-from fairtell.data.reading.names import ALIASES, name_key, require_column
+from fairtell.data.reading.names import ALIASES, RECBOLE_TYPE, name_key, require_column
 from fairtell.errors import FairtellError
 
-RESERVED = {*ALIASES, "mention", "sentence", "review"}
+RESERVED = {*ALIASES, "mention", "opinion", "sentence", "review"}
 MAX_VALUES = 200
 MAX_VALUE_CHARS = 60
 _MAX_VALUE_WORDS = 8
@@ -21,44 +21,40 @@ _NEVER = re.compile(
 )
 
 
-def attribute_name(column: str) -> str:
-    return column.strip().lower()
+def requested(config: Config) -> dict[str, str]:
+    """The attributes that flags ask for, each with its flag."""
+    flags = ("attribute_columns", "attribute")
+    return {name.strip().lower(): f for f in flags for name in getattr(config, f).split(",") if name.strip()}
 
 
-def requested_attributes(path: Path, header: Sequence[str], config: Config) -> dict[str, int]:
-    """The columns that flags ask for, under the names that the flags use."""
+def requested_columns(path: Path, header: Sequence[str], config: Config) -> dict[str, str]:
     columns = {}
-    for flag in ("attribute_columns", "attribute"):
-        for name in filter(None, map(attribute_name, getattr(config, flag).split(","))):
-            if name in RESERVED:
-                raise FairtellError(f"--{flag} {name}: fairtell uses that name itself; rename the column")
-            columns[name] = require_column(path, header, name, flag)
+    for name, flag in requested(config).items():
+        if name in RESERVED:
+            raise FairtellError(f"--{flag} {name}: fairtell uses that name itself; rename the column")
+        columns[name] = header[require_column(path, header, name, flag)]
     return columns
 
 
-def candidate_attributes(header: Sequence[str], taken: Collection[int], config: Config) -> dict[str, int]:
+def candidates(header: Sequence[str], taken: Collection[str], config: Config) -> dict[str, str]:
     """The columns that may be attributes, going by their names."""
-    if config.attribute_columns.strip():
-        return {}
-    names = [attribute_name(column) for column in header]
+    names = [RECBOLE_TYPE.sub("", title.strip().lower()) for title in header]
     counts = Counter(names)
     return {
-        name: index
-        for index, name in enumerate(names)
-        if name and counts[name] == 1 and index not in taken and name not in RESERVED
+        name: title
+        for name, title in zip(names, header, strict=True)
+        if not config.attribute_columns.strip()
+        if name and counts[name] == 1 and title not in taken and name not in RESERVED
         if name_key(name) not in _ROLE_NAMES and not _NEVER.search(name_key(name))
     }
 
 
-def could_be_labels(values: Collection[str]) -> bool:
-    """Whether a column's distinct values so far are few, short and neither prose nor lists."""
-    return len(values) <= MAX_VALUES and all(
-        len(value) <= MAX_VALUE_CHARS and value.count(" ") < _MAX_VALUE_WORDS and value[:1] not in ("[", "{")
-        for value in values
-    )
+def is_label(value: str, labels_so_far: int) -> bool:
+    """Whether a column's new value leaves its values few, short and neither prose nor lists."""
+    short = len(value) <= MAX_VALUE_CHARS and value.count(" ") < _MAX_VALUE_WORDS
+    return labels_so_far < MAX_VALUES and short and value[0] not in "[{"
 
 
-def forms_groups(values: Sequence[str]) -> bool:
-    """Whether a whole column puts its rows into groups, as ids and stray remarks do not."""
-    present = [value for value in values if value]
-    return len(present) > len(values) / 20 and len(set(present)) <= max(2, len(present) / 2)
+def forms_groups(present: Sequence[str], rows: int) -> bool:
+    """Whether a column's filled cells put the rows into groups, as ids and stray remarks do not."""
+    return len(present) > rows / 20 and len(set(present)) <= max(2, len(present) / 2)

@@ -7,22 +7,12 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from fairtell.data.reading import limits
-from fairtell.data.reading.table import (
-    HEADER_SEARCH_ROWS,
-    Row,
-    Table,
-    cell_text,
-    filled,
-    find_header,
-    known_count,
-    no_rows,
-    table_below,
-)
+from fairtell.data.reading.names import Known
+from fairtell.data.reading.table import Table, cell_text, grid_table, no_rows
 from fairtell.errors import FairtellError
 
 
@@ -54,15 +44,16 @@ def open_parquet(path: Path, max_gb: float) -> Table:
         source = parquet.ParquetFile(path)
         groups = map(source.metadata.row_group, range(source.num_row_groups))
         limits.check_size(path, sum(group.total_byte_size for group in groups), path.stat().st_size, max_gb)
-        header = source.schema_arrow.empty_table().flatten().column_names
+        header = [name.strip() for name in source.schema_arrow.empty_table().flatten().column_names]
 
-    def cells() -> Iterator[tuple[Any, ...]]:
+    def rows() -> Iterator[dict[str, Any]]:
         with _damage_named(path, "Parquet"), source:
             for batch in source.iter_batches(batch_size=10_000):
                 columns = _library("pyarrow", "parquet", path).Table.from_batches([batch]).flatten().columns
-                yield from zip(*map(_python_values, columns), strict=True)
+                for cells in zip(*map(_python_values, columns), strict=True):
+                    yield dict(zip(header, cells, strict=True))
 
-    return Table(path, [name.strip() for name in header], enumerate(cells(), 1), "row")
+    return Table(path, header, enumerate(rows(), 1), "row")
 
 
 def _python_values(column: Any) -> list[Any]:
@@ -75,7 +66,7 @@ def is_workbook(path: Path) -> bool:
         return "xl/workbook.xml" in archive.namelist()
 
 
-def open_workbook(path: Path, max_gb: float, known: set[str]) -> Table:
+def open_workbook(path: Path, max_gb: float, known: Known) -> Table:
     """The sheet whose header has the most known names; visible sheets and earlier ones win ties."""
     openpyxl = _library("openpyxl", "excel", path)
     with _damage_named(path, "Excel"):
@@ -89,27 +80,28 @@ def open_workbook(path: Path, max_gb: float, known: set[str]) -> Table:
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
     sheets = []
     for sheet in book.worksheets:
-        rows = (row for row in _sheet_rows(path, sheet) if filled(row[1]))
-        if top := list(islice(rows, HEADER_SEARCH_ROWS)):
-            start = find_header([cells for _, cells in top], known)
-            merit = known_count(top[start][1], known), sheet.sheet_state == "visible"
-            sheets.append((merit, sheet.title, top[start][1], chain(top[start + 1 :], rows)))
+        if any(any(cells) for _, cells in _sheet_rows(path, sheet)):
+            table = grid_table(path, _sheet_rows(path, sheet), known, "row")
+            sheets.append(((known.score(table.header), sheet.sheet_state == "visible"), sheet, table.header))
     if not sheets:
         raise no_rows(path)
-    merit, title, names, below = max(sheets, key=lambda sheet: sheet[0])
-    if merit[0] > 1 and len(twins := [sheet[1] for sheet in sheets if sheet[0] == merit]) > 1:
+    merit, best, header = max(sheets, key=lambda entry: (entry[0], len(known.roles(entry[2]))))
+    twins = [s.title for m, s, names in sheets if m == merit and known.roles(names) == known.roles(header)]
+    if merit[0] > 1 and len(twins) > 1:
         raise FairtellError(
             f"{path} has such columns on several sheets ({', '.join(twins)}); "
             "put all rows on one sheet, or save the right one as CSV"
         )
     # On a sheet, cells right of the header are side notes and not a sign of shifted columns.
-    table = table_below(path, names, ((number, cells[: len(names)]) for number, cells in below), "row")
+    table = grid_table(
+        path, ((n, cells[: len(header)]) for n, cells in _sheet_rows(path, best)), known, "row"
+    )
     if len(sheets) > 1:
-        table.notes.append(f"of the sheets in {path.name}, only '{title}' was read")
+        table.notes.append(f"of the sheets in {path.name}, only '{best.title}' was read")
     return table
 
 
-def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+def _sheet_rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     with _damage_named(path, "Excel"):
         sheet.reset_dimensions()  # some writers record a wrong size, which would hide rows
         for number, cells in enumerate(sheet.iter_rows(), 1):

@@ -1,6 +1,7 @@
 """Telling a file's format from its content, whatever it is called."""
 
-from itertools import chain
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -8,34 +9,56 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.reading import extras, streams
 from fairtell.data.reading.delimited import open_delimited
-from fairtell.data.reading.json_records import json_values, looks_like_json
-from fairtell.data.reading.names import known_names
-from fairtell.data.reading.records import record_table
-from fairtell.data.reading.table import Table, cell_text
+from fairtell.data.reading.json_values import json_values
+from fairtell.data.reading.names import Known
+from fairtell.data.reading.records import SNAP_FIELD, record_table, snap_blocks
+from fairtell.data.reading.table import PART, Row, Table, cell_text
+from fairtell.data.tables import _unescape
 from fairtell.errors import FairtellError
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+_HEAD_LINES = 1000
 
 
 def open_table(path: Path, config: Config) -> Table:
-    known = known_names(config)
-    start = streams.magic(path)
+    known, start = Known(config), streams.magic(path)
     if start.startswith(b"PAR1"):
         return extras.open_parquet(path, config.max_input_gb)
     if start.startswith(streams.ZIP_MAGIC) and extras.is_workbook(path):
         return extras.open_workbook(path, config.max_input_gb, known)
     if start.startswith(_OLD_OFFICE_MAGIC):
         raise FairtellError(f"{path} is an old or password-protected Excel file; save it as .xlsx or CSV")
-    notes: list[str] = []
-    blocks = streams.text_blocks(path, config.encoding, config.max_input_gb, notes)
-    head = next(blocks)
-    if looks_like_json(head):
-        table = record_table(path, *json_values(path, head, blocks), known)
+    text = streams.open_text(path, config.encoding, config.max_input_gb)
+    head = "".join(islice(filter(str.strip, text.pieces(10_000)), _HEAD_LINES))
+    if values := json_values(text, head):
+        table = record_table(path, *values, known)
+    elif SNAP_FIELD.match(head):
+        table = record_table(path, snap_blocks(text), "line", known)
     else:
-        lines = streams.split_lines(path, chain([head], blocks))
-        table = open_delimited(path, lines, config.separator, known)
-    table.notes = notes  # the same list, since decoding may add to it until the last block
+        table = open_delimited(text, head, config.separator, known)
+    if not config.encoding and text.encoding.endswith("1252") and not text.content.isascii():
+        table.notes.append(
+            f"{path.name} is not UTF-8 and was read as Windows-1252; if letters look wrong, set --encoding"
+        )
     return table
+
+
+def join_tables(folder: Path, parts: dict[Path, dict[str, str]], config: Config) -> Table:
+    """The rows of several files, each with the cells that its file's name stands for."""
+
+    def rows() -> Iterator[Row]:
+        for index, (path, cells) in enumerate(parts.items()):
+            part = open_table(path, config)
+            if "sco" in part.header:  # the USER release, whose text is word ids
+                raise FairtellError(f"{folder} has split files but no reviews.pickle; put it beside them")
+            joined.unit = part.unit
+            yield from (
+                (index * PART + n, row if isinstance(row, str) else row | cells) for n, row in part.rows
+            )
+            joined.notes += part.notes
+
+    joined = Table(folder, [], rows(), parts=[path.name for path in parts])
+    return joined
 
 
 def read_table(path: Path, config: Config) -> pd.DataFrame:
@@ -47,16 +70,18 @@ def read_table(path: Path, config: Config) -> pd.DataFrame:
     table = open_table(path, config)
     numbers, rows = [], []
     for number, cells in table.rows:
-        if cells == "repeated header":
-            continue
-        if isinstance(cells, str):
+        if not isinstance(cells, str):
+            numbers.append(number)
+            rows.append(cells)
+        elif cells not in ("repeated header", "above the header"):
             raise FairtellError(f"{table.place(number)}: {cells}; correct that row's quotes and separators")
-        numbers.append(number)
-        rows.append([cell_text(cell).strip() for cell in cells])
+    names = table.header + list({name: 0 for row in rows for name in row if name not in table.header})
+    # Our predictions and prepared splits have an apostrophe before cells that could run as formulas.
+    ours = "predicted_rating" in names or {"mention", "sentence"} <= {*names}
     columns: dict[str, list[str]] = {}
-    for index, name in enumerate(map(str.lower, table.header)):
-        if name in columns:
-            raise FairtellError(f"{path} has two columns called '{name}'; rename one")
-        if name:
-            columns[name] = [row[index] if index < len(row) else "" for row in rows]
+    for name in filter(None, names):
+        if (title := name.strip().lower()) in columns:
+            raise FairtellError(f"{path} has two columns called '{title}'; rename one")
+        texts = (cell_text(row.get(name, "")) for row in rows)
+        columns[title] = [(_unescape(text) if ours else text).strip() for text in texts]
     return pd.DataFrame(columns, index=numbers, dtype=object)

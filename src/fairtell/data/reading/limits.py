@@ -31,3 +31,17 @@ def field_too_long(place: str) -> FairtellError:
         f"{place}: a field is longer than {MAX_FIELD_CHARS:,} characters; "
         "look for an unclosed quote there, or remove the row"
     )
+
+
+def record_too_long(place: str) -> FairtellError:
+    return FairtellError(f"{place}: longer than {MAX_RECORD_CHARS:,} characters; write one review per line")
+
+
+def too_wide(place: str) -> FairtellError:
+    return FairtellError(
+        f"{place}: over {MAX_COLUMNS:,} columns; write one review per row, its text in quotes"
+    )
+
+
+def too_deep(place: str) -> FairtellError:
+    return FairtellError(f"{place}: nested more than {MAX_NESTING} levels deep; flatten or remove it")

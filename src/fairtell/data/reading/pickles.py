@@ -60,9 +60,7 @@ def is_pickle(path: Path) -> bool:
 
 
 def load_records(path: Path, max_gb: float) -> list[dict[Any, Any]]:
-    content = io.BytesIO()
-    content.writelines(streams.byte_blocks(path, max_gb))
-    content.seek(0)
+    content = io.BytesIO(streams.read_bytes(path, max_gb))
     try:
         records = _PlainUnpickler(content, encoding="utf-8").load()
     except _NotPlain as error:

@@ -1,72 +1,62 @@
 """From a table's text to a review log: values parsed, and unreadable rows counted."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.reading.gathering import Columns
-from fairtell.data.reading.names import ALIASES, REQUIRED, chosen_name, excerpt
-from fairtell.data.reading.numbers import parse_propensities, parse_ratings
+from fairtell.data.reading.columns import Columns
+from fairtell.data.reading.names import ALIASES, REQUIRED, SPLITS, chosen_name, excerpt
+from fairtell.data.reading.placeholders import separate_strangers
+from fairtell.data.reading.ratings import parse_propensities, parse_ratings
 from fairtell.data.reading.table import Table
 from fairtell.data.reading.times import AmbiguousDate, parse_times
 from fairtell.data.reviews import ReviewLog
 from fairtell.errors import FairtellError
 
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
-_PROPENSITIES = ("item_propensity", "feature_propensity")
 
 
-def review_log(table: Table, config: Config) -> ReviewLog:
-    columns = Columns(table, config)
-    if not columns.numbers:
-        raise _nothing_usable(columns)
-    _forget_useless_columns(columns, config)
-    if not (has_text := "text" in columns.text):
-        columns.text["text"] = [""] * len(columns.numbers)
+def review_log(table: Table, config: Config, extra: Collection[str] = ()) -> ReviewLog:
+    """`extra` names columns that are kept although they are neither a role nor an attribute."""
+    columns = Columns(table, config, extra)
+    text = columns.text
+    for role in [role for role in ALIASES if role in text and role not in REQUIRED and not any(text[role])]:
+        _do_without(columns, config, role, f"the column '{columns.titles[role]}' is empty", "fill it in")
+    if "split" in text and not any(value.lower() in SPLITS for value in text["split"]):
+        cause = f"'{columns.titles['split']}' names no split"
+        _do_without(columns, config, "split", cause, "write train, valid or test in it")
+    if not (has_text := "text" in text):
+        text["text"] = np.full(len(columns.numbers), "", dtype=object)
         table.notes.append(
-            "there is no review text, so only ratings and rankings are trained; see --text_column"
+            "no review text was found, so only ratings and rankings are trained; "
+            "if a column holds it, name it with --text_column"
         )
-    values = _parsed(columns, config)
+    values, faults = _parsed(columns, config)
     keep = np.ones(len(columns.numbers), dtype=bool)
-    for reason, role, faulty in _faults(values):
+    for reason, role, faulty in faults:  # a row with several faults counts under the first
         if (lost := np.flatnonzero(faulty & keep)).size:
-            columns.drops.add(reason, columns.numbers[lost[0]], columns.text[role][lost[0]], lost.size)
+            columns.drop(reason, columns.numbers[lost[0]], text[role][lost[0]], lost.size)
             keep[lost] = False
     if not keep.any():
-        raise _nothing_usable(columns)
-    carried = tuple(name for name in values if name not in ALIASES)
-    order = [role for role in ALIASES if role in values] + list(carried)
+        used = ", ".join(f"--{role}_column {columns.titles[role]}" for role in REQUIRED)
+        raise columns.nothing_usable(f"correct the rows, or check the columns in use ({used})")
+    if columns.dropped["not rated"]:
+        table.notes.append(
+            "among whole stars up to 5, 0 means 'not rated'; if it is a rating, write it as 0/5"
+        )
+    carried = tuple(name for name in values if name not in ALIASES and name not in extra)
+    order = [*(role for role in ALIASES if role in values), *extra, *carried]
     rows = pd.DataFrame({name: pd.Series(values[name][keep], dtype=values[name].dtype) for name in order})
-    return ReviewLog(
-        rows, carried, columns.drops.counts, table.notes + columns.drops.notes(), has_text=has_text
-    )
+    notes = table.notes + separate_strangers(rows) + columns.drop_notes()
+    return ReviewLog(rows, carried, columns.dropped, notes, has_text=has_text)
 
 
-def _nothing_usable(columns: Columns) -> FairtellError:
-    if not columns.drops.counts:
-        return FairtellError(f"{columns.table.path} has a header but no rows; add the reviews below it")
-    used = ", ".join(f"--{role}_column {columns.title(role)}" for role in REQUIRED)
-    return FairtellError(
-        f"{columns.table.path} has no usable review: {columns.drops.notes()[0]}; "
-        f"correct the rows, or check the columns in use ({used})"
-    )
-
-
-def _forget_useless_columns(columns: Columns, config: Config) -> None:
-    for role in ALIASES:
-        if role not in REQUIRED and role in columns.text and not any(columns.text[role]):
-            _do_without(columns, config, role, f"the column '{columns.title(role)}' is empty", "fill it in")
-    if "split" in columns.text and not any(value.lower() in _SPLITS for value in columns.text["split"]):
-        cause = f"'{columns.title('split')}' names no split"
-        _do_without(columns, config, "split", cause, "write train, valid or test in it")
+def bare_id(value: str) -> str:
+    """`="007"` is how exports keep a spreadsheet from eating the zeros."""
+    return value[2:-1] if value.startswith('="') and value.endswith('"') else value
 
 
 def _do_without(columns: Columns, config: Config, role: str, cause: str, cure: str) -> None:
@@ -77,66 +67,51 @@ def _do_without(columns: Columns, config: Config, role: str, cause: str, cure: s
     del columns.text[role]
 
 
-def _parsed(columns: Columns, config: Config) -> dict[str, np.ndarray]:
-    text = columns.text
-    times = _times(columns, config) if "time" in text else None
-    values = {name: np.array(cells, dtype=object) for name, cells in text.items()}
+def _parsed(
+    columns: Columns, config: Config
+) -> tuple[dict[str, np.ndarray], list[tuple[str, str, np.ndarray]]]:
+    """Each column's values, and the faults as (reason, role, mask)."""
+    times = _times(columns, config) if "time" in columns.text else None
+    values, faults = dict(columns.text), []
     if times is not None:
         values["time"] = times
     for role in ("user", "item"):
-        values[role] = np.array([bare_id(value) for value in text[role]], dtype=object)
-    values["rating"] = parse_ratings(
-        text["rating"], lambda value: columns.table.place(columns.numbers[text["rating"].index(value)])
-    )
-    for role in _PROPENSITIES:
-        if role in text:
-            values[role] = parse_propensities(text[role])
-    if "split" in text:
-        values["split"] = np.array([_SPLITS.get(value.lower(), "") for value in text["split"]], dtype=object)
-    return values
-
-
-def bare_id(value: str) -> str:
-    """`="007"` is how exports keep a spreadsheet from eating the zeros."""
-    return value[2:-1] if value.startswith('="') and value.endswith('"') else value
+        ids = values[role] = np.array([bare_id(value) for value in values[role]], dtype=object)
+        rounded = np.array(["+" in value and bool(_ROUNDED_ID.fullmatch(value)) for value in ids])
+        faults += [(f"missing {role}", role, ids == ""), ("id rounded by a spreadsheet", role, rounded)]
+    values["rating"], unrated = parse_ratings(values["rating"], columns.place)
+    faults += [(reason, "rating", mask) for reason, mask in unrated.items()]
+    if "split" in values:
+        values["split"] = np.array([SPLITS.get(value.lower(), "") for value in values["split"]], dtype=object)
+        faults.append(("unknown split", "split", values["split"] == ""))
+    for role in ("item_propensity", "feature_propensity"):
+        if role in values:  # only training rows are weighted, so the others need none
+            values[role] = parse_propensities(values[role])
+            faults.append(
+                ("bad propensity", role, np.isnan(values[role]) & (values.get("split", "train") == "train"))
+            )
+    return values, faults
 
 
 def _times(columns: Columns, config: Config) -> np.ndarray | None:
     """Only a split by time needs them, so a row without a readable time is kept, with NaN."""
-    written, cure = columns.text["time"], "write dates as YYYY-MM-DD"
+    written = columns.text["time"]
 
-    def example(index: int) -> str:
-        return f"'{excerpt(written[index])}' at {columns.table.unit} {columns.numbers[index]}"
+    def example(mask: np.ndarray) -> str:
+        row = int(mask.argmax())
+        return f"'{excerpt(written[row])}' at {columns.table.where(columns.numbers[row])}"
 
     try:
-        times = parse_times(written)
+        unread = np.isnan(times := parse_times(written))
     except AmbiguousDate as error:
-        cause = f"the date {example(written.index(error.args[0]))} could be day first or month first"
-        _do_without(columns, config, "time", cause, cure)
-        return None
-    unread = np.flatnonzero(np.isnan(times))
-    if unread.size == times.size:
-        cause = f"'{columns.title('time')}' holds no dates (such as {example(0)})"
-        _do_without(columns, config, "time", cause, cure)
-        return None
-    if unread.size:
-        columns.table.notes.append(f"rows kept without a time: {unread.size:,} (first {example(unread[0])})")
-    return times
-
-
-def _faults(values: dict[str, np.ndarray]) -> list[tuple[str, str, np.ndarray]]:
-    """(reason, role, mask). A row with several faults counts under the first."""
-    faults = [(f"missing {role}", role, values[role] == "") for role in ("user", "item")]
-    faults += [("id rounded by a spreadsheet", role, _rounded(values[role])) for role in ("user", "item")]
-    faults += [
-        ("bad rating", "rating", np.isnan(values["rating"])),
-    ]
-    weighted = values["split"] == "train" if "split" in values else True
-    faults += [("bad propensity", r, np.isnan(values[r]) & weighted) for r in _PROPENSITIES if r in values]
-    if "split" in values:
-        faults.append(("unknown split", "split", values["split"] == ""))
-    return faults
-
-
-def _rounded(ids: Sequence[str] | np.ndarray) -> np.ndarray:
-    return np.array(["+" in value and bool(_ROUNDED_ID.fullmatch(value)) for value in ids], dtype=bool)
+        cause = f"the date {example(written == error.args[0])} could be day first or month first"
+    else:
+        if unread.any() and not unread.all():
+            columns.table.notes.append(
+                f"rows kept without a time: {unread.sum():,} (first {example(unread)})"
+            )
+        if not unread.all():
+            return times
+        cause = f"'{columns.titles['time']}' holds no dates (such as {example(unread)})"
+    _do_without(columns, config, "time", cause, "write dates as YYYY-MM-DD")
+    return None

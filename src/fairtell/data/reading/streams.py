@@ -1,34 +1,26 @@
-"""From a file on disk to text: compression, encodings and line ends."""
+"""From a file on disk to text."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from itertools import chain
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+import chardet
 
 from fairtell.data.reading import limits
 from fairtell.errors import FairtellError
 
-BLOCK_BYTES = 1 << 20
+BLOCK = 1 << 20
 ZIP_MAGIC = b"PK\x03\x04"
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# What "surrogateescape" makes of a byte that is not UTF-8, and that byte's meaning in Windows-1252.
-_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def unreadable(path: Path, error: OSError) -> FairtellError:
@@ -43,34 +35,27 @@ def magic(path: Path) -> bytes:
         raise unreadable(path, error) from error
 
 
-def byte_blocks(path: Path, max_gb: float) -> Iterator[bytes]:
-    """The file's content, unpacked if its first bytes say that it is compressed."""
+def read_bytes(path: Path, max_gb: float) -> bytes:
+    """The file's content, unpacked if it is compressed."""
+    content = io.BytesIO()
     try:
-        with ExitStack() as stack:
-            stream = stack.enter_context(_unpacked(path, stack))
-            stored, unpacked = path.stat().st_size, 0
-            limits.check_size(path, stored, stored, max_gb)
-            while block := stream.read(BLOCK_BYTES):
-                unpacked += len(block)
-                limits.check_size(path, unpacked, stored, max_gb)
-                yield block
+        with path.open("rb") as stored, _unpacked(path, stored) as stream:
+            size = path.stat().st_size
+            limits.check_size(path, size, size, max_gb)
+            while content.write(stream.read(BLOCK)):
+                limits.check_size(path, content.tell(), stored.tell(), max_gb)
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         if isinstance(error, OSError) and error.errno:
             raise unreadable(path, error) from error
         raise FairtellError(f"{path} is cut short or damaged ({error}); download or copy it again") from error
+    return content.getvalue()
 
 
-def _unpacked(path: Path, stack: ExitStack) -> Any:
+def _unpacked(path: Path, stored: IO[bytes]) -> IO[bytes]:
     start = magic(path)
-    if start.startswith(b"\x1f\x8b"):
-        return gzip.open(path)
-    if re.match(rb"BZh\d1AY&SY", start):
-        return bz2.open(path)
-    if start.startswith(b"\xfd7zXZ"):
-        return lzma.open(path)
     if not start.startswith(ZIP_MAGIC):
-        return path.open("rb")
-    archive = stack.enter_context(zipfile.ZipFile(path))
+        return next((kind.open(stored) for mark, kind in _PACKINGS.items() if re.match(mark, start)), stored)
+    archive = zipfile.ZipFile(stored)
     names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.", name)]
     if len(names) != 1:
         raise FairtellError(f"{path} is an archive of {len(names)} files; unpack it and name the one to read")
@@ -80,73 +65,48 @@ def _unpacked(path: Path, stack: ExitStack) -> Any:
         raise FairtellError(f"{path} is encrypted or packed in a rare way; unpack it first") from error
 
 
-def text_blocks(path: Path, encoding: str, max_gb: float, notes: list[str]) -> Iterator[str]:
-    """The file's text, with every kind of line end turned into a line feed."""
-    blocks = byte_blocks(path, max_gb)
-    head = next(blocks, b"")
-    codec = encoding or _detect_encoding(path, head)
-    try:
-        "".encode(codec)  # also refuses codecs that are not about text, such as "hex"
-    except (LookupError, UnicodeError) as error:
-        raise FairtellError(f"--encoding {codec} is unknown; try utf-8, utf-16 or cp1252") from error
-    guessed = not encoding and codec in ("utf-8", "ascii")
-    decoder = codecs.getincrementaldecoder(codec)("surrogateescape" if guessed else "strict")
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    note = f"{path.name} is not UTF-8 and was read as Windows-1252; if letters look wrong, set --encoding"
-    for block in chain([head], blocks, [b""]):
+@dataclass
+class Text:
+    """A file's text, decoded as it is walked: one emoji would make a single string four times the file."""
+
+    path: Path
+    content: bytes
+    encoding: str
+
+    def pieces(self, size: int) -> Iterator[str]:
+        """Its lines, each ended by a line feed. One of more than `size` characters comes in pieces."""
         try:
-            text = line_ends.decode(decoder.decode(block, not block), not block)
+            stream = io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
+            while piece := stream.readline(size):
+                # Files joined with `cat` have byte-order marks in the middle. Ctrl-Z ends old DOS files.
+                yield piece.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+        except LookupError as error:
+            raise FairtellError(
+                f"--encoding {self.encoding} is unknown; try utf-8, utf-16 or cp1252"
+            ) from error
         except UnicodeError as error:
             raise FairtellError(
-                f"{path} is cut short or is not {codec} text; set the right --encoding, or save it as UTF-8"
+                f"{self.path} is cut short or is not {self.encoding} text; set the right --encoding"
             ) from error
-        if guessed and not text.isascii() and _STRAY_BYTE.search(text):
-            text = text.translate(_WINDOWS_1252)
-            if note not in notes:
-                notes.append(note)
-        # Files joined with `cat` have byte-order marks in the middle too. Ctrl-Z ends old DOS files.
-        yield text.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+
+    def __iter__(self) -> Iterator[str]:
+        for number, line in enumerate(self.pieces(limits.MAX_RECORD_CHARS + 1000), 1):
+            if len(line) > limits.MAX_RECORD_CHARS + 1:
+                raise limits.record_too_long(f"{self.path}, line {number}")
+            yield line
 
 
-def _detect_encoding(path: Path, head: bytes) -> str:
-    """A codec's name. With "utf-8" and "ascii", other bytes are later taken as Windows-1252."""
-    for mark, codec in _MARKS.items():
-        if head.startswith(mark):
-            return codec
-    start = head[:4096]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 and min(even, odd) < len(start) / 20:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    if len(re.findall(rb"[\x00-\x08\x0e-\x19]", start)) > max(2, len(start) / 50):
+def open_text(path: Path, encoding: str = "", max_gb: float = limits.DEFAULT_INPUT_GB) -> Text:
+    content = read_bytes(path, max_gb)
+    name = (
+        encoding
+        or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
+    if not name:
         raise FairtellError(f"{path} is not a text file; save it as CSV, JSON lines, Parquet or .xlsx")
-    text = head.decode("utf-8", "surrogateescape")
-    stray = len(_STRAY_BYTE.findall(text))
-    sound = len(text) - len(text.encode("ascii", "ignore")) - stray
-    # A few pairs of Windows-1252 letters are valid UTF-8 by accident, so the majority decides.
-    return "ascii" if stray > max(sound, 3) and not head.startswith(codecs.BOM_UTF8) else "utf-8"
-
-
-def split_lines(path: Path, blocks: Iterable[str]) -> Iterator[str]:
-    """Lines without their ends. Unlike `str.splitlines`, form feeds and U+2028 stay inside a line."""
-    pending: list[str] = []
-    count = 0
-    for block in blocks:
-        first, *others = block.split("\n")
-        pending.append(first)
-        if sum(map(len, pending)) > limits.MAX_RECORD_CHARS:
-            raise FairtellError(
-                f"{path}, line {count + 1}: longer than {limits.MAX_RECORD_CHARS:,} characters; "
-                "write one review per line"
-            )
-        if others:
-            count += len(others)
-            yield "".join(pending)
-            pending = [others.pop()]
-            yield from others
-    if last := "".join(pending):
-        yield last
+    return Text(path, content, name)
 
 
 def read_lines(path: Path) -> list[str]:
-    """The lines of a text file in any usual encoding, without line ends. Blank lines are kept."""
-    return list(split_lines(path, text_blocks(path, "", limits.DEFAULT_INPUT_GB, [])))
+    """The lines of a text file, without line ends. Blank lines are kept."""
+    return [line.removesuffix("\n") for line in open_text(path) if line]

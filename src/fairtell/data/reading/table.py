@@ -1,34 +1,43 @@
 """What every file format is read into, and how its header is found."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from fairtell.data.reading import limits
-from fairtell.data.reading.names import name_key
+from fairtell.data.reading.names import Known, name_key
 from fairtell.errors import FairtellError
 
 HEADER_SEARCH_ROWS = 100
+_NUMBER = re.compile(r"[\d.,/-]+").fullmatch
+PART = 10**12  # in a table joined from several files, row n of file k has the number k * PART + n
 
-# A row's number in the file, and its cells; or, in their place, the reason why it has none.
-Row = tuple[int, Sequence[Any] | str]
+# A row's number in the file, and its cells by column; or, in their place, the reason why it has none.
+Row = tuple[int, dict[str, Any] | str]
 
 
 @dataclass
 class Table:
-    """Rows that can be walked once. None is longer than `header`, which grows as JSON brings new keys."""
+    """Rows that can be walked once. JSON has no `header`, and any row may bring columns beyond it."""
 
     path: Path
     header: list[str]
     rows: Iterator[Row]
     unit: str = "line"
     notes: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
+
+    def where(self, number: int) -> str:
+        return f"{self.unit} {number % PART}" + (f" of {self.parts[number // PART]}" if self.parts else "")
 
     def place(self, number: int) -> str:
-        return f"{self.path}, {self.unit} {number}"
+        return f"{self.path}, {self.where(number)}"
 
 
 def cell_text(value: Any) -> str:
@@ -38,7 +47,7 @@ def cell_text(value: Any) -> str:
             # JSON may hold half of a surrogate pair, which no output file could take.
             value = value.encode("utf-8", "replace").decode().replace("\xa0", " ")
         return value.replace("\0", "")
-    if value is None or value != value:
+    if pd.isna(value) is True:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
@@ -53,44 +62,41 @@ def filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def known_count(cells: Sequence[str], known: set[str]) -> int:
-    return len(known.intersection(name_key(cell) for cell in cells if len(cell) < 200))
-
-
-def find_header(rows: Sequence[Sequence[str]], known: set[str]) -> int:
+def find_header(rows: Sequence[Sequence[str]], known: Known) -> int:
     """The header's index among a file's first rows, below any title."""
-    scores = [known_count(row, known) for row in rows]
     widths = [filled(row) for row in rows]
+    scores = [known.score(row) for row in rows]
     if max(scores) >= min(2, max(widths)):
         return scores.index(max(scores))
-    usual = Counter(width for width in widths if width).most_common()
-    needed = max(usual, key=lambda pair: pair[::-1])[0]
-    return next(index for index, width in enumerate(widths) if width >= needed)
+    usual = sorted(widths)[len(widths) // 2]
+    return next(index for index, width in enumerate(widths) if width > usual / 2)
 
 
-def table_below(path: Path, names: Sequence[str], rows: Iterator[Row], unit: str) -> Table:
-    """The table of a CSV file or a sheet, whose rows may be blank or overrun the header."""
-    header = [" ".join(name.split()) for name in names]
-    check_width(path, header)
-    return Table(path, header, _fitted(rows, header), unit)
-
-
-def check_width(path: Path, header: Sequence[str]) -> None:
+def grid_table(path: Path, grid: Iterable[tuple[int, list[str]]], known: Known, unit: str) -> Table:
+    """The table in the numbered rows of a CSV file or a sheet."""
+    rows = (row for row in grid if any(map(str.strip, row[1])))
+    if not (top := list(islice(rows, HEADER_SEARCH_ROWS))):
+        raise no_rows(path)
+    start = find_header([cells for _, cells in top], known)
+    header = [" ".join(name.split()) for name in top[start][1]]
     if len(header) > limits.MAX_COLUMNS:
-        raise FairtellError(f"{path} has over {limits.MAX_COLUMNS:,} columns; write one review per row")
+        raise limits.too_wide(f"{path}, {unit} {top[start][0]}")
+    above = [(number, "above the header") for number, cells in top[:start] if filled(cells) > 2]
+    return Table(path, header, chain(above, _named(chain(top[start + 1 :], rows), header, known)), unit)
 
 
-def _fitted(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
-    width = len(header)
+def _named(rows: Iterable[tuple[int, list[str]]], header: list[str], known: Known) -> Iterator[Row]:
+    spellings = {name_key(name): name for name in header}
+    needed = max(2, known.score(header))
     for number, cells in rows:
-        if not any(map(str.strip, cells)) or (len(cells) == 1 and cells[0] == "```"):  # a pasted code block
-            continue
-        if len(cells) > width and filled(cells[width:]):
-            yield number, "more cells than the header"
-        elif cells[0].strip() == header[0] and [cell.strip() for cell in cells[:width]] == header:
+        # Joined files bring their own headers, perhaps with other columns. A rating rules a header out.
+        if not any(map(_NUMBER, cells)) and (cells == header or known.score(cells) >= needed):
+            header = [spellings.get(name_key(name), name.strip()) for name in cells]
             yield number, "repeated header"
-        else:
-            yield number, cells[:width]
+        elif len(cells) > len(header) and filled(cells[len(header) :]):
+            yield number, "more cells than the header"
+        elif not (len(cells) == 1 and cells[0] == "```"):  # the end of a pasted code block
+            yield number, dict(zip(header, cells, strict=False))
 
 
 def no_rows(path: Path) -> FairtellError:
