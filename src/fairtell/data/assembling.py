@@ -164,6 +164,8 @@ def _as_given(rows: pd.DataFrame, max_tokens: int) -> tuple[pd.DataFrame, Counte
     examples = pd.DataFrame(
         {"row": range(len(rows)), "feature": features, "mention": features, "sentence": sentences}
     )
+    if "opinion" in rows:
+        examples["opinion"] = rows["opinion"].array
     usable = (examples["feature"] != "") & (examples["sentence"] != "")
     return examples[usable], Counter({"no feature or no sentence": int((~usable).sum())})
 
