@@ -67,6 +67,7 @@ def test_broken_json_lines_are_counted(read):
     assert len(log.rows) == 3
     assert log.dropped == {"invalid JSON": 2, "not a record": 1}
     assert "line 2" in log.notes[0]
+    assert read(f"{{oops}}\n{RECORD}").dropped == {"invalid JSON": 1}
 
 
 def test_a_broken_json_array_is_refused(refusal):

@@ -57,6 +57,7 @@ FORMS = {
     "wide digits": CSV.replace("4.5", "４．５"),
     "header case": delimited(header=[" User ID", "ITEM", "Rating ", "Review\nText"]),
     "title": 'Guest "reviews, by user\nExported; May\n\n' + CSV,
+    "title with quotes": '"Guest" reviews, May\n' + CSV,
     "empty rows": "\n,,,\n" + CSV.replace("\nNA", "\n\n , ,,\nNA") + ",,,\n\n",
     "code block": f"```csv\n{CSV}```\n",
     "formula ids": CSV.replace("007", '="007"'),

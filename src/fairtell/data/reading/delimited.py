@@ -49,7 +49,7 @@ def _sniff(head: str, separator: str, known: Known) -> tuple[tuple[int, ...], st
 
 def _rows(text: Text, separator: str, width: int, notes: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Rows with the line on which each starts. After a row that breaks the rules, reading starts afresh."""
-    lines, number = iter(text), 1
+    lines, number, in_title = iter(text), 1, True
     taken: list[str] = []  # the lines of the row being read
     returned: deque[str] = deque()
     never_quoted = cache(lambda: separator == "\t" and any(map(_NEVER_QUOTED.search, text)))
@@ -68,19 +68,14 @@ def _rows(text: Text, separator: str, width: int, notes: list[str]) -> Iterator[
         try:
             if (cells := next(reader, None)) is None:
                 return
-            if (
-                len(taken) > 1
-                and width > 2
-                and all(line.count(separator) == width - 1 for line in taken if line != "\n")
-            ):
+            if len(taken) > 1 and all(_like_a_row(line, separator, width) for line in taken if line != "\n"):
                 if never_quoted():
                     raise csv.Error("two stray quotes")
-                if len(taken) > 2 and not any("quoted cell" in note for note in notes):
-                    notes.append(
-                        f"the quoted cell at line {number} holds lines like rows; they are read as its text"
-                    )
+                if not any("quoted cell" in note for note in notes):
+                    notes.append(f"the quoted cell at line {number} holds lines like rows; they are its text")
         except csv.Error as error:
-            if (cells := _mended(taken[0].rstrip("\n"), separator, width)) is None:
+            cells = _mended(taken[0].rstrip("\n"), separator, width) or ([] if in_title else None)
+            if cells is None:
                 if "field limit" in str(error):
                     raise limits.field_too_long(f"{text.path}, line {number}") from error
                 raise FairtellError(
@@ -91,12 +86,17 @@ def _rows(text: Text, separator: str, width: int, notes: list[str]) -> Iterator[
             del taken[1:]
             reader = _reader(feed(), separator)
         yield number, cells
-        number += len(taken)
+        number, in_title = number + len(taken), in_title and len(cells) < width
         taken.clear()
 
 
+def _like_a_row(line: str, separator: str, width: int) -> bool:
+    cells = line.rstrip("\n").split(separator)
+    return len(cells) == width > 2 and any(cell.replace(".", "", 1).isdigit() for cell in cells)
+
+
 def _mended(line: str, separator: str, width: int) -> list[str] | None:
-    """The cells of a line with padded, backslashed or literal quotes, if it is a whole row or a title."""
+    """The cells of a line with padded, backslashed or literal quotes, if it is a whole row."""
     unpadded = re.sub(f'" +(?={re.escape(separator)}|$)', '"', line)
     for attempt in (unpadded, unpadded.replace('\\"', '""')):
         try:
@@ -106,5 +106,5 @@ def _mended(line: str, separator: str, width: int) -> list[str] | None:
             continue
     cells = line.split(separator)
     literal = separator == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
-    fits = len(cells) in (1, width) and max(map(len, cells)) <= limits.MAX_FIELD_CHARS
+    fits = len(cells) == width and max(map(len, cells)) <= limits.MAX_FIELD_CHARS
     return [re.sub(r'^ *"(.*)" *$', r"\1", cell) for cell in cells] if literal and fits else None

@@ -12,7 +12,7 @@ from typing import Any
 
 from fairtell.data.reading import limits
 from fairtell.data.reading.names import Known
-from fairtell.data.reading.table import Table, cell_text, grid_table, no_rows
+from fairtell.data.reading.table import Table, cell_text, frame_table, grid_table, no_rows
 from fairtell.errors import FairtellError
 
 
@@ -44,21 +44,15 @@ def open_parquet(path: Path, max_gb: float) -> Table:
         source = parquet.ParquetFile(path)
         groups = map(source.metadata.row_group, range(source.num_row_groups))
         limits.check_size(path, sum(group.total_byte_size for group in groups), path.stat().st_size, max_gb)
-        header = [name.strip() for name in source.schema_arrow.empty_table().flatten().column_names]
+        header = source.schema_arrow.empty_table().flatten().column_names
 
-    def rows() -> Iterator[dict[str, Any]]:
+    def frames() -> Iterator[Any]:
         with _damage_named(path, "Parquet"), source:
             for batch in source.iter_batches(batch_size=10_000):
-                columns = _library("pyarrow", "parquet", path).Table.from_batches([batch]).flatten().columns
-                for cells in zip(*map(_python_values, columns), strict=True):
-                    yield dict(zip(header, cells, strict=True))
+                flat = _library("pyarrow", "parquet", path).Table.from_batches([batch]).flatten()
+                yield flat.to_pandas(integer_object_nulls=True, ignore_metadata=True)
 
-    return Table(path, header, enumerate(rows(), 1), "row")
-
-
-def _python_values(column: Any) -> list[Any]:
-    # Widened to 64 bits, a 32-bit 4.1 would become 4.099999904632568.
-    return (column.cast("string") if column.type == "float" else column).to_pylist()
+    return frame_table(path, frames(), header)
 
 
 def is_workbook(path: Path) -> bool:

@@ -38,7 +38,8 @@ def open_table(path: Path, config: Config) -> Table:
         table = open_delimited(text, head, config.separator, known)
     if not config.encoding and text.encoding.endswith("1252") and not text.content.isascii():
         table.notes.append(
-            f"{path.name} is not UTF-8 and was read as Windows-1252; if letters look wrong, set --encoding"
+            f"{path.name} is not UTF-8 and was read as Windows-1252; if letters look wrong, "
+            "set --encoding or save it as UTF-8"
         )
     return table
 

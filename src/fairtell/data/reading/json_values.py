@@ -15,7 +15,7 @@ INVALID = object()  # stands for a line that is not JSON
 # Numbers stay as they were written: an id of 20 digits keeps them all.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\x1e]|(?:#|//|```).*\n|```$)*")
-_START = re.compile(r"""\{\s*(["'}]|u')|\[\s*([\[\]{]|$)""")
+_START = re.compile(r"\{|\[\s*([\[\]{]|$)")
 
 
 def json_values(text: streams.Text, head: str) -> tuple[Iterator[tuple[int, Any]], str] | None:

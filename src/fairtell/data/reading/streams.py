@@ -72,11 +72,12 @@ class Text:
     path: Path
     content: bytes
     encoding: str
+    errors: str
 
     def pieces(self, size: int) -> Iterator[str]:
         """Its lines, each ended by a line feed. One of more than `size` characters comes in pieces."""
         try:
-            stream = io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
+            stream = io.TextIOWrapper(io.BytesIO(self.content), self.encoding, self.errors)
             while piece := stream.readline(size):
                 # Files joined with `cat` have byte-order marks in the middle. Ctrl-Z ends old DOS files.
                 yield piece.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
@@ -104,7 +105,7 @@ def open_text(path: Path, encoding: str = "", max_gb: float = limits.DEFAULT_INP
     )
     if not name:
         raise FairtellError(f"{path} is not a text file; save it as CSV, JSON lines, Parquet or .xlsx")
-    return Text(path, content, name)
+    return Text(path, content, name, "strict" if encoding else "replace")
 
 
 def read_lines(path: Path) -> list[str]:

@@ -99,5 +99,20 @@ def _named(rows: Iterable[tuple[int, list[str]]], header: list[str], known: Know
             yield number, dict(zip(header, cells, strict=False))
 
 
+def frame_table(path: Path, frames: Iterable[pd.DataFrame], header: Iterable[object]) -> Table:
+    names = [str(name).strip() for name in header]
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for frame in frames:
+            # Widened to 64 bits, a 32-bit 4.1 would become 4.099999904632568.
+            columns = [
+                c.to_numpy().astype(str).astype(float) if c.dtype == "float32" else c
+                for _, c in frame.items()
+            ]
+            yield from (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
+
+    return Table(path, names, enumerate(rows(), 1), "row")
+
+
 def no_rows(path: Path) -> FairtellError:
     return FairtellError(f"{path} is empty; it needs a header and at least one row")
