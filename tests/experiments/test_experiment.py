@@ -15,7 +15,7 @@ from fairtell.config import DECODING_KEYS, make_config
 from fairtell.data.prepared import save_prepared
 from fairtell.experiments import processes
 from fairtell.experiments.finished import differences
-from fairtell.experiments.plan_file import read_experiment
+from fairtell.experiments.plan import Experiment, Flags
 from fairtell.experiments.search import grid_points, validation_loss
 from fairtell.report import formats
 
@@ -32,6 +32,10 @@ def compare(rows, *words, **top):
     with open("study.yaml", "w") as file:
         yaml.safe_dump({"settings": {"sample_reviews": REVIEWS}, "rows": rows} | top, file, sort_keys=False)
     return main(["compare", "--config_path", "study.yaml", "--output_path", "out", *words])
+
+
+def read_experiment(name, **flags):
+    return Experiment(Flags(config_path=name, **flags))
 
 
 def table(name):
@@ -173,34 +177,32 @@ def test_the_loss_is_that_of_the_epoch_that_was_kept():
 
 
 def test_the_papers_baselines_get_our_width_decoding_and_budget():
-    experiment, usual = read_experiment("paper_tables", {}, {}), make_config()
+    experiment, usual = read_experiment("paper_tables"), make_config()
     for name in ("Att2Seq", "NRT", "NETE", "PETER", "PETER-USER"):
-        config = experiment.config(experiment.datasets["sample"], experiment.rows[name], {})
+        config = experiment.config("sample", name, {})
         assert all(getattr(config, key) == getattr(usual, key) for key in (*DECODING_KEYS, "emsize"))
         assert config.copy_token == name.endswith("USER")
         assert len(grid_points(experiment.rows[name].search, usual)) == 2
-    assert not experiment.config(experiment.datasets["sample"], experiment.rows["paper preset"], {}).ban_unk
-    wide = read_experiment("paper_tables", {"search": "paper"}, {})
+    assert not experiment.config("sample", "paper preset", {}).ban_unk
+    wide = read_experiment("paper_tables", search="paper")
     assert len(grid_points(wide.rows["NETE"].search, usual)) == 3 * 4 * 8
 
 
 @pytest.mark.parametrize("name", ["paper_tables", "recipe_ablation", "debiasing_study"])
 def test_each_variant_differs_from_its_model(name):
-    experiment = read_experiment(name, {}, {})
-    configs = {
-        n: experiment.config(experiment.datasets["sample"], row, {}) for n, row in experiment.rows.items()
-    }
-    assert all(configs[row.name] != configs[row.like] for row in experiment.rows.values() if row.like)
+    experiment = read_experiment(name)
+    configs = {name: experiment.config("sample", name, {}) for name in experiment.rows}
+    assert all(configs[name] != configs[row.like] for name, row in experiment.rows.items() if row.like)
 
 
 def test_a_data_set_fixes_a_rows_setting_in_place_of_its_search(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("extends: paper_tables\ndatasets: {x: {rows: {PETER-USER: {lr: 0.3}, PETER: }}, y: ''}")
-    experiment = read_experiment(str(path), {}, {})
-    (x, y), rows = experiment.datasets.values(), experiment.rows
-    assert x.rows == ["PETER-USER", "PETER"]
-    assert [bool(one.search(rows[name])) for one in (x, y) for name in x.rows] == [False, True, True, True]
-    assert [experiment.config(one, rows["PETER-USER-T"], {}).lr for one in (x, y)] == [0.3, make_config().lr]
+    experiment = read_experiment(str(path))
+    rows = list(experiment.datasets["x"].rows)
+    assert rows == ["PETER-USER", "PETER"]
+    assert [bool(experiment.grid(one, row)) for one in "xy" for row in rows] == [False, True, True, True]
+    assert [experiment.config(one, "PETER-USER-T", {}).lr for one in "xy"] == [0.3, make_config().lr]
 
 
 @pytest.mark.parametrize(
@@ -223,9 +225,9 @@ def test_an_experiment_extends_another(tmp_path):
     path.write_text(
         "extends: paper_tables\ndatasets: {x: {rows: [PETER], seeds: 2}}\nrows: {PETER: {epochs: 4}}"
     )
-    experiment = read_experiment(str(path), {}, {})
-    data, peter = experiment.datasets["x"], experiment.rows["PETER"]
-    assert sum(experiment.seed_count(data, row) for row in experiment.rows.values()) == 2
+    experiment = read_experiment(str(path))
+    data, peter = "x", "PETER"
+    assert experiment.runs() == [(data, peter, 0), (data, peter, 1)]
     config = experiment.config(data, peter, {}, repeat=1)
     assert (config.model, config.epochs, config.seed, config.split_seed) == ("peter", 4, 1112, 1111)
     assert differences(config.values(), experiment.config(data, peter, {}).values()) == ["seed"]

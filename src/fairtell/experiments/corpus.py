@@ -1,41 +1,72 @@
-"""The rows of one data set, once it is certain that they were scored on the same examples."""
+"""The rows of one data set's tables, as statistics of each test example, which all of them share."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from fairtell.data.prepared import Prepared, load_prepared
+from fairtell.data.prepared import load_prepared
 from fairtell.errors import FairtellError
+from fairtell.evaluation.model_free import MODEL_FREE
 from fairtell.experiments.finished import ScoredRun
 from fairtell.experiments.options import Pair, slug
-from fairtell.experiments.rows import Row, model_free_rows, model_row
+from fairtell.metrics.intervals import RowMetric, over_seeds, rating_rows, text_rows
+from fairtell.report import Cell, Table
+from fairtell.report.measures import Scores, model_free_label, score_table
 
-EXAMPLE = ["user", "item", "feature", "rating"]
+GLOBAL_MEAN = model_free_label("global_mean")
+MODEL_FREE_ROWS = (*map(model_free_label, MODEL_FREE), GLOBAL_MEAN)
 
 
 @dataclass(eq=False)
-class Corpus:
+class Row:
+    """A model's seeds, or a rule that needs no model."""
+
     name: str
-    split: str
-    data: Prepared
-    rows: dict[str, Row]
-    reference: str
-    pairs: list[Pair]
+    metrics: dict[str, RowMetric]  # each scores the mean over seeds
+    scores: dict[str, Any]  # metrics.json, as the mean over seeds
+    runs: list[ScoredRun] = field(default_factory=list)
+    like: str = ""  # the row that it is a variant of
 
-    @property
-    def test(self) -> pd.DataFrame:
-        return self.data.tables[self.split]
 
-    @property
-    def models(self) -> list[Row]:
-        return [row for row in self.rows.values() if row.runs]
-
-    @property
-    def leading(self) -> list[Row]:
-        """The models that get a line in a chart: too many would hide each other."""
-        main = [row for row in self.models if not row.like]
-        return main if len(main) > 2 and len(self.models) > 8 else self.models
+class Corpus:
+    def __init__(
+        self,
+        name: str,
+        runs: Mapping[str, list[ScoredRun]],
+        reference: str,
+        pairs: list[Pair],
+        likes: dict[str, str],
+    ) -> None:
+        """The reference is by default the first row that writes sentences."""
+        first = check_same_rows([run for seeds in runs.values() for run in seeds])
+        self.name, self.split, self.catalog = name, first.metrics["about"]["split"], first.catalog
+        self.data = load_prepared(first.folder / "data")
+        self.test = test = self.data.tables[self.split] if first.writes else first.predictions
+        if any(test[key].tolist() != first.predictions[key].tolist() for key in ("user", "item")):
+            raise FairtellError(
+                f"the predictions of {first.folder} are not for its data. Run `fairtell eval` again"
+            )
+        self.models = [_model_row(row, seeds, likes.get(row, "")) for row, seeds in runs.items()]
+        self.writers = [row for row in self.models if row.runs[0].writes]
+        self.rows = {row.name: row for row in self.models}
+        for rule, write in MODEL_FREE.items() if first.writes else ():
+            metrics = text_rows(
+                first.column("reference"), write(self.data.train, test), test["mention"].tolist()
+            )
+            label = model_free_label(rule)
+            self.rows[label] = Row(label, metrics, first.metrics.get("model_free", {}).get(rule, {}))
+        mean = np.full(len(test), self.catalog.rating_mean)
+        errors = rating_rows(test["rating"], mean, self.catalog.rating_low, self.catalog.rating_high)
+        self.rows[GLOBAL_MEAN] = Row(GLOBAL_MEAN, errors, {})
+        for row in self.models:
+            row.like = row.like if row.like in self.rows else ""
+        reference = reference or (self.writers or self.models)[0].name
+        self.reference = reference if reference in self.rows else ""
+        self.pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) <= set(self.rows)]
+        main = [row for row in self.models if not row.like]  # in a chart, too many lines hide each other
+        self.leading = main if len(main) > 2 and len(self.models) > 8 else self.models
 
     def title(self, text: str) -> str:
         return f"{text} ({self.name}{', synthetic' * self.data.synthetic})"
@@ -43,49 +74,63 @@ class Corpus:
     def file(self, name: str) -> str:
         return f"{slug(self.name)}-{name}"
 
-
-def build_corpus(
-    name: str,
-    runs: Mapping[str, list[ScoredRun]],
-    reference: str = "",
-    pairs: Sequence[Pair] = (),
-    likes: Mapping[str, str] | None = None,
-) -> Corpus:
-    """The reference is by default the first row that writes sentences."""
-    everyone = [run for seeds in runs.values() for run in seeds]
-    check_same_rows(everyone)
-    first = everyone[0]
-    data, split = load_prepared(first.folder / "data"), first.metrics["about"]["split"]
-    test = data.tables[split]
-    if any(test[key].tolist() != first.predictions[key].tolist() for key in ("user", "item")):
-        raise FairtellError(
-            f"the predictions of {first.folder} are not for its data. Run `fairtell eval` again"
-        )
-    rows = [model_row(row, seeds, (likes or {}).get(row, "")) for row, seeds in runs.items()]
-    named = {row.name: row for row in [*rows, *model_free_rows(everyone, data.train, test)]}
-    for row in rows:
-        row.like = row.like if row.like in named else ""
-    reference = reference or next((row for row in rows if row.sentences), rows[0]).name
-    present = [pair for pair in dict.fromkeys(pairs) if set(pair) <= set(named)]
-    return Corpus(name, split, data, named, reference if reference in named else "", present)
+    def table(
+        self,
+        name: str,
+        title: str,
+        lead: list[str],
+        keys: Iterable[str],
+        rows: Iterable[tuple[Sequence[Cell], Scores]],
+        note: str = "",
+        folded: bool = False,
+    ) -> Table:
+        return score_table(self.title(title), lead, keys, rows, note, self.file(name), folded)
 
 
-def check_same_rows(runs: Sequence[ScoredRun]) -> None:
-    first, writer = runs[0], next((run for run in runs if run.writes), runs[0])
+def check_same_rows(runs: Sequence[ScoredRun]) -> ScoredRun:
+    """Returns the run that the others were held against: the first that writes, if any does."""
+    first = next((run for run in runs if run.writes), runs[0])
     for run in runs:
         ours, theirs = (one.metrics["about"]["split"] for one in (first, run))
+        both = f"{first.folder} and {run.folder}"
         if ours != theirs:
             raise FairtellError(
-                f"{first.folder} was scored on {ours} rows and {run.folder} on {theirs} rows. "
-                "Run `fairtell eval` on both with the same --split"
+                f"{both} were scored on {ours} and {theirs} rows. Run `fairtell eval` with the same --split"
             )
-        if any(run.predictions[key].tolist() != first.predictions[key].tolist() for key in EXAMPLE):
+        if any(
+            run.column(key) != first.column(key)
+            for key in ["user", "item", "rating"] + ["feature"] * run.writes
+        ):
             raise FairtellError(
-                f"{first.folder} and {run.folder} have different {ours} rows, so they cannot be compared. "
+                f"{both} have different {ours} rows, so they cannot be compared. "
                 "Train both on the same data with the same --split_seed"
             )
-        if run.writes and run.predictions["reference"].tolist() != writer.predictions["reference"].tolist():
+        if run.writes and run.column("reference") != first.column("reference"):
             raise FairtellError(
-                f"{writer.folder} and {run.folder} were scored against different reference sentences. "
+                f"{both} were scored against different reference sentences. "
                 "Train both on the same data with the same --seq_max_len and --vocab_size"
             )
+    return first
+
+
+def mean_scores(seeds: Sequence[Any]) -> Any:
+    """The mean of each number that every seed has, at any depth; None for anything else."""
+    if all(isinstance(seed, dict) for seed in seeds):
+        return {key: mean_scores([seed.get(key) for seed in seeds]) for key in seeds[0]}
+    if all(isinstance(seed, list) and len(seed) == len(seeds[0]) for seed in seeds):
+        return [mean_scores(points) for points in zip(*seeds, strict=True)]
+    return float(np.mean(seeds)) if all(isinstance(seed, int | float) for seed in seeds) else None
+
+
+def _model_row(name: str, runs: list[ScoredRun], like: str) -> Row:
+    seeds: list[dict[str, RowMetric]] = [{} for _ in runs]
+    for metrics, run in zip(seeds, runs, strict=True):
+        if run.writes:
+            metrics |= text_rows(
+                run.column("reference"), run.column("generated"), run.column("feature"), run.catalog.forms
+            )
+        if run.rates:
+            scale = (run.catalog.rating_low, run.catalog.rating_high)
+            metrics |= rating_rows(run.column("rating"), run.column("predicted_rating"), *scale)
+    pooled = {key: over_seeds([seed[key] for seed in seeds]) for key in seeds[0]}
+    return Row(name, pooled, mean_scores([run.metrics for run in runs]), runs, like)

@@ -42,11 +42,14 @@ class ScoredRun:
 
     @property
     def writes(self) -> bool:
-        return "bleu_1" in self.metrics
+        return self.metrics.get("bleu_1") is not None
 
     @property
     def rates(self) -> bool:
-        return "mae" in self.metrics
+        return self.metrics.get("mae") is not None
+
+    def column(self, name: str) -> list[Any]:
+        return self.predictions[name].tolist()
 
     @property
     def decoding(self) -> dict[str, Any]:
@@ -97,12 +100,8 @@ def read_scored(
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:
     """The settings in which two trainings differ. Those of fairness count only where they are used."""
-    but = (*but, *_unused(first) & _unused(second))
-    return [
-        key
-        for key in first
-        if key in second and first[key] != second[key] and key not in (*NOT_TRAINING, *but)
-    ]
+    ignored = {*NOT_TRAINING, *but, *_unused(first) & _unused(second)}
+    return [key for key in first if key not in ignored and first[key] != second.get(key, first[key])]
 
 
 def _unused(settings: dict[str, Any]) -> set[str]:

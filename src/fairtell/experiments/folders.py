@@ -8,24 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairtell.errors import FairtellError
-from fairtell.experiments import processes
-from fairtell.experiments.finished import (
-    FAIRNESS,
-    METRICS,
-    PREDICTIONS,
-    ScoredRun,
-    differences,
-    read_fairness,
-    read_record,
-    read_scored,
-)
+from fairtell.experiments import finished, processes
+from fairtell.experiments.corpus import MODEL_FREE_ROWS
+from fairtell.experiments.finished import FAIRNESS, METRICS, PREDICTIONS, RECORD, ScoredRun, differences
 from fairtell.experiments.options import Pair
-from fairtell.experiments.rows import MODEL_FREE_ROWS
 from fairtell.report.one_run import model_name
 
 logger = logging.getLogger("fairtell")
 
 Rows = dict[str, list[ScoredRun]]
+
+
+def report_folder(name: str) -> Path:
+    folder = Path(name).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise FairtellError(f"--output_path {folder} is a file. Name a folder")
+    if (folder / RECORD).exists():
+        raise FairtellError(f"--output_path {folder} is a run's folder, with its own report. Name another")
+    return folder
 
 
 def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
@@ -34,13 +34,13 @@ def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
     if len({folder.resolve() for folder in named}) < len(arguments):
         raise FairtellError("a run folder is named twice. Give each once")
     for folder in named:
-        read_record(folder)  # every name is checked before anything slow starts
+        finished.read_record(folder)  # every name is checked before anything slow starts
     groups: list[tuple[str, list[ScoredRun]]] = []
     for folder, name in named.items():
         if not (folder / METRICS).is_file() or not (folder / PREDICTIONS).is_file():
             logger.info(f"Evaluating {folder}")
             processes.call("eval", {"ckpt": folder, **device})
-        run = _with_audit(read_scored(folder))
+        run = _with_audit(finished.read_scored(folder))
         seeds = next((runs for given, runs in groups if given == name and _is_another_seed(run, runs)), None)
         if seeds:
             seeds.append(run)
@@ -58,7 +58,7 @@ def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
 
 def _with_audit(run: ScoredRun) -> ScoredRun:
     """Gaps stand beside scores only if both are of the same weights and rows."""
-    found, scored = read_fairness(run.folder), run.metrics["about"]
+    found, scored = finished.read_fairness(run.folder), run.metrics["about"]
     audited = found.get("about", {}) if found else {}
     for key in ("run", "checkpoint", "split"):
         if key in audited and key in scored and audited[key] != scored[key]:

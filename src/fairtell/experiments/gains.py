@@ -3,18 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from statistics import NormalDist
 
 import numpy as np
 
 from fairtell.experiments.corpus import Corpus
 from fairtell.experiments.options import Pair
-from fairtell.experiments.score_tables import HEADLINE, TESTS
+from fairtell.experiments.score_tables import HEADLINE, STAR
 from fairtell.metrics.intervals import RowMetric, bootstrap_intervals, paired_test
-from fairtell.report import Cell, Number, Table
-from fairtell.report.measures import MEASURES, labels
+from fairtell.report import Number, Table
+from fairtell.report.measures import MEASURES, score_table
 
 Z = NormalDist().inv_cdf(0.975)
+NOTE = f"with 95% intervals; for MAE, below zero is better. * {STAR}, not corrected for the number of tests."
 
 
 def shared_metrics(corpus: Corpus, pair: Pair) -> dict[str, tuple[RowMetric, RowMetric]]:
@@ -22,29 +24,18 @@ def shared_metrics(corpus: Corpus, pair: Pair) -> dict[str, tuple[RowMetric, Row
     return {key: (first[key], second[key]) for key in HEADLINE if key in first and key in second}
 
 
-def difference_table(
-    corpus: Corpus, scopes: Mapping[str, np.ndarray], title: str, name: str, folded: bool = False
-) -> Table:
+def difference_table(corpus: Corpus, scopes: Mapping[str, np.ndarray], title: str, name: str) -> Table:
     """Each named pair within each scope, which is a mask of test rows."""
-    rows: list[list[Cell]] = []
-    for pair in corpus.pairs:
-        metrics = shared_metrics(corpus, pair)
-        for scope, mask in scopes.items():
-            if metrics and mask.any():
-                cells = {}
-                for key, (first, second) in metrics.items():
-                    gap, low, high, p_value = paired_test(first.take(mask), second.take(mask))
-                    cells[key] = Number(gap, MEASURES[key].digits, low, high, p_value, signed=True)
-                rows.append([*pair, scope, int(mask.sum()), *map(cells.get, HEADLINE)])
-    return Table(
-        corpus.title(title),
-        ["Row", "Against", "On", "Rows", *labels(HEADLINE)],
-        rows,
-        f"Row minus the other, with 95% intervals; for MAE, below zero is better. * p < 0.05 ({TESTS}), "
-        "not corrected for the number of tests.",
-        corpus.file(name),
-        folded,
-    ).without_empty_columns()
+    rows = []
+    for pair, (scope, mask) in product(corpus.pairs, scopes.items()):
+        cells = {}
+        for key, (first, second) in shared_metrics(corpus, pair).items() if mask.any() else ():
+            gap, low, high, p_value = paired_test(first.take(mask), second.take(mask))
+            cells[key] = Number(gap, MEASURES[key].digits, low, high, p_value, signed=True)
+        rows.append(((*pair, scope, int(mask.sum())), cells))
+    return corpus.table(
+        name, title, ["Row", "Against", "On", "Rows"], HEADLINE, rows, f"Row minus the other, {NOTE}"
+    )
 
 
 def relative_gain(first: RowMetric, second: RowMetric) -> Number | None:
@@ -84,23 +75,17 @@ def gain_table(corpora: Sequence[Corpus]) -> Table:
         for row in corpus.models
         if row.like or corpus.reference not in ("", row.name)
     ]
-    rows: list[list[Cell]] = []
+    rows = []
     for pair in dict.fromkeys(pairs):
         real = []
-        for corpus in corpora:
-            if set(pair) <= set(corpus.rows) and (metrics := shared_metrics(corpus, pair)):
-                gains = [relative_gain(*metrics[key]) if key in metrics else None for key in HEADLINE]
-                rows.append([*pair, corpus.name + " (synthetic)" * corpus.data.synthetic, *gains])
-                real += [] if corpus.data.synthetic else [gains]
+        for corpus in (corpus for corpus in corpora if set(pair) <= set(corpus.rows)):
+            gains = {key: relative_gain(*both) for key, both in shared_metrics(corpus, pair).items()}
+            rows.append(([*pair, corpus.name + " (synthetic)" * corpus.data.synthetic], gains))
+            real += [] if corpus.data.synthetic or not gains else [gains]
         if len(real) > 1:
-            rows.append([*pair, f"mean of {len(real)}", *map(mean_gain, zip(*real, strict=True))])
-    return Table(
-        "Relative gains",
-        ["Row", "Against", "Data", *labels(HEADLINE)],
-        rows,
-        "Change in per cent of the other row, with 95% intervals; for MAE, below zero is "
-        f"better. * p < 0.05 ({TESTS}"
-        "; for a mean over data sets, which leaves out synthetic ones, a normal test on the "
-        "bootstrap variances).",
-        "gains",
-    ).without_empty_columns()
+            means = {key: mean_gain([gains.get(key) for gains in real]) for key in HEADLINE}
+            rows.append(([*pair, f"mean of {len(real)}"], means))
+    note = f"Change in per cent, {NOTE} A mean leaves out synthetic data, and has a normal test."
+    return score_table(
+        "Relative gains, feature given", ["Row", "Against", "Data"], HEADLINE, rows, note, "gains"
+    )

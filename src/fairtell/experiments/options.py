@@ -2,20 +2,59 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
 
-from fairtell.config.loading import suggestion
+from pydantic import BaseModel, ValidationError
+
+from fairtell.config.aliases import ALIASES
+from fairtell.config.loading import suggestion, typed_settings
+from fairtell.config.schema import KEY_TYPES
 from fairtell.errors import FairtellError
 
 Pair = tuple[str, str]  # a row, and the row that it is tested against
+Settings = dict[str, Any]
+F = TypeVar("F", bound="Form")
 
 
-def check_flags(flags: Iterable[str], known: Collection[str], command: str) -> None:
-    for flag in flags:
-        if flag not in known:
-            advice = suggestion(flag, known, "--") or f"; see fairtell {command} --help"
-            raise FairtellError(f"unknown flag --{flag}{advice}")
+class Form(BaseModel, coerce_numbers_to_str=True):
+    """Flags, or a part of an experiment's file. Where it allows further keys, they are settings."""
+
+    @classmethod
+    def parse(cls: type[F], raw: dict[str, Any], command: str = "") -> F:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known += [*KEY_TYPES, *ALIASES] if cls.model_config.get("extra") else []
+        dashes = "--" * bool(command)
+        for key in (str(key) for key in raw if key not in known):
+            advice = suggestion(key, known, dashes) or f"; see fairtell {command or 'compare'} --help"
+            raise FairtellError(
+                f"unknown flag --{key}{advice}" if command else f"unknown key {key!r}{advice}"
+            )
+        try:
+            return cls.model_validate(raw)
+        except ValidationError as error:
+            first = error.errors()[0]
+            rule = "must hold lines of `key: value`" if first["type"] == "dict_type" else first["msg"]
+            place, rule = (
+                ": ".join(map(str, first["loc"])),
+                rule.replace("Input should", "must").split(", ")[0],
+            )
+            raise FairtellError(f"{dashes}{place} {rule}, not {first['input']!r}") from None
+
+    @cached_property
+    def settings(self) -> Settings:
+        return typed_settings(self.model_extra or {})
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except FairtellError as error:
+        raise FairtellError(f"{place}: {error}") from None
 
 
 def pick(name: Any, known: Collection[str], what: str) -> str:
@@ -35,10 +74,10 @@ def listed(value: Any) -> list[Any]:
     return [part.strip() for part in ("" if value is None else str(value)).split(",") if part.strip()]
 
 
-def whole_number(value: Any, what: str, least: int = 1) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", str(value)) or int(value) < least:
-        raise FairtellError(f"{what} must be a whole number from {least} up, not {value!r}")
-    return int(value)
+def data_name(source: str) -> str:
+    path = Path(source or "sample").expanduser().absolute()
+    stem = path.name.split(".")[0]
+    return path.parent.name if stem == "reviews" else stem
 
 
 def parse_pairs(value: Any, rows: Collection[str]) -> list[Pair]:

@@ -1,75 +1,214 @@
-"""An experiment: which rows run on which data sets, with which seeds and settings."""
+"""An experiment's YAML file: which rows run on which data sets. Mistakes are found before any training."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PositiveInt
 
 from fairtell.config import Config, make_config
-from fairtell.experiments.options import Pair
+from fairtell.config.loading import find_config, read_yaml, typed_settings
+from fairtell.config.schema import USE_ONLY_KEYS
+from fairtell.errors import FairtellError
+from fairtell.experiments.corpus import MODEL_FREE_ROWS
+from fairtell.experiments.options import Form, Settings, data_name, listed, parse_pairs, pick, slug, within
+from fairtell.experiments.search import CRITERIA, Grid, read_grid
 
-Settings = dict[str, Any]
-Grid = dict[str, list[Any]]
-
-
-@dataclass
-class DataSet:
-    name: str
-    settings: Settings
-    rows: list[str] | None = None  # None for all
-    seeds: int | None = None  # at the most
-    per_row: dict[str, Settings] = field(default_factory=dict)
-
-    def search(self, row: "PlannedRow") -> Grid:
-        """What this data set fixes for a row is not searched."""
-        return {
-            key: values for key, values in row.search.items() if key not in self.per_row.get(row.name, {})
-        }
+# What compare decides for each run, or what no training reads.
+NOT_SETTINGS = {"output_path", "overwrite", "resume", "init_ckpt", *USE_ONLY_KEYS} - {"split"}
+Lines = Annotated[Settings, BeforeValidator(lambda value: {} if value is None else value)]
 
 
-@dataclass
-class PlannedRow:
-    name: str
-    settings: Settings
-    seeds: int = 1
-    datasets: list[str] | None = None  # None for all
-    like: str = ""  # the row whose settings, with those that its search chose, come first
-    start_from: str = ""  # the row whose trained model this one fine-tunes
-    search: Grid = field(default_factory=dict)
-    search_by: str = "auto"
+class DataSet(Form, extra="allow"):  # further keys are settings of `train`
+    rows: Annotated[
+        dict[str, Lines] | None,
+        BeforeValidator(lambda v: v if isinstance(v, dict) else dict.fromkeys(listed(v))),
+    ] = None  # None for all
+    seeds: PositiveInt | None = None  # at the most
+
+
+class Row(Form, extra="allow"):
+    seeds: PositiveInt = 1
+    datasets: Annotated[list[str] | None, BeforeValidator(listed)] = None  # None for all
+    like: str | None = None  # the row whose settings, with those that its search chose, come first
+    start_from: str | None = None  # the row whose trained model this one fine-tunes
+    search: Annotated[Grid, BeforeValidator(read_grid)] = Field({})
+    search_by: Annotated[str, BeforeValidator(lambda name: pick(name, CRITERIA, "search_by"))] = "auto"
     own_decoding: bool = False
-    audit: Settings | None = None
+    audit: Annotated[
+        Settings | None, BeforeValidator(lambda v: None if v is False else {} if v in (True, None) else v)
+    ] = None
 
 
-@dataclass
+class File(Form):
+    extends: str | None = None
+    title: str | None = None
+    shared: Lines = Field({}, alias="settings")
+    datasets: Lines = Field({})
+    rows: Annotated[dict[str, Lines], BeforeValidator(lambda value: value or {})] = Field({})
+    reference: str | None = None
+    pairs: Any = None
+    # For every row that does not set them, and checked there.
+    seeds: Any = 1
+    search: Any = None
+    search_by: Any = "auto"
+    audit: Any = False
+
+
+class Flags(Form, extra="allow"):
+    """Of `compare`. Further flags are settings for every run."""
+
+    config_path: str = ""
+    output_path: str = ""
+    reference: str | None = None
+    pairs: str | None = None
+    rows: str | None = None
+    datasets: str | None = None
+    seeds: PositiveInt | None = None
+    search: Annotated[
+        str, BeforeValidator(lambda v: pick(v, ("true", "false", "paper"), "--search value"))
+    ] = "true"
+    tables_only: bool = False
+    overwrite: bool = False
+    resume: bool = True
+
+
 class Experiment:
-    title: str
-    settings: Settings
-    datasets: dict[str, DataSet]
-    rows: dict[str, PlannedRow]
-    overrides: Settings  # from the command line
-    reference: str
-    pairs: list[Pair]
+    def __init__(self, flags: Flags) -> None:
+        path = find_config(flags.config_path)
+        file, self.overrides = _read(path), _checked(flags.settings)
+        if not file.rows:
+            raise FairtellError(f"{path} is no experiment: it has no `rows`. See configs/paper_tables.yaml")
+        self.title, own_data = file.title or path.stem, self.overrides.pop("dataset_path", None)
+        self.rows: dict[str, Row] = {}
+        with within(str(path)):
+            self.settings = _checked(typed_settings(file.shared))
+            listing = _named(file.datasets or {"sample": ""})
+            self.datasets = {name: _dataset(name, entry, file.rows) for name, entry in listing.items()}
+            self.datasets = self.datasets if own_data is None else _own_data(own_data)
+            for name, entry in _named(file.rows).items():
+                with within(f"row {name}"):
+                    self._add_row(name, entry, file, flags)
+        names, reference = (
+            [*self.rows, *MODEL_FREE_ROWS],
+            file.reference if flags.reference is None else flags.reference,
+        )
+        self.reference = pick(reference, names, "reference row") if reference else ""
+        self.pairs = parse_pairs(file.pairs if flags.pairs is None else flags.pairs, names)
 
-    def seed_count(self, dataset: DataSet, row: PlannedRow) -> int:
-        """0 for a row that does not run on this data set."""
-        if dataset.rows is not None and row.name not in dataset.rows:
-            return 0
-        if row.datasets is not None and dataset.name not in row.datasets:
-            return 0
-        return min(row.seeds, dataset.seeds or row.seeds)
+    def _add_row(self, name: str, entry: Settings, file: File, flags: Flags) -> None:
+        shared = file.model_dump(include={"seeds", "search", "search_by", "audit"})
+        if entry.get("like") or entry.get("start_from"):
+            shared["search"] = (
+                None  # a variant takes what its model's search chose, so that all else stays equal
+            )
+        row = Row.parse(shared | entry)
+        _checked(row.settings, of_row=True)
+        like, start = (one and pick(one, self.rows, "earlier row") for one in (row.like, row.start_from))
+        if like and start and like != start:
+            raise FairtellError("a fine-tuned row is like the row that it starts from. Leave out `like`")
+        row.like, row.start_from, row.seeds = like or start, start, flags.seeds or row.seeds
+        row.datasets = row.datasets and [
+            pick(one, file.datasets or ["sample"], "data set") for one in row.datasets
+        ]
+        row.audit = row.audit and typed_settings(row.audit)
+        if {"ckpt", "output_path"} & set(row.audit or ()):
+            raise FairtellError("compare sets ckpt and output_path for each audit. Leave them out")
+        if flags.search == "paper" and row.search:
+            row.search, row.search_by = read_grid("paper"), "sum"
+        row.search = {
+            k: v for k, v in row.search.items() if k not in self.overrides and flags.search != "false"
+        }
+        self.rows[name] = row
+        for dataset in self.datasets:
+            for point in [{}, *({key: value} for key, values in row.search.items() for value in values)]:
+                self.config(dataset, name, {name: point})
 
-    def ancestors(self, row: PlannedRow) -> list[PlannedRow]:
+    def runs(self) -> list[tuple[str, str, int]]:
+        """Data set, row and repeat. First seeds come before second ones, so that the tables fill early."""
+        return [
+            (data_set, name, repeat)
+            for repeat in range(max(row.seeds for row in self.rows.values()))
+            for data_set, data in self.datasets.items()
+            for name, row in self.rows.items()
+            if repeat < min(row.seeds, data.seeds or row.seeds)
+            and (data.rows is None or name in data.rows)
+            and (row.datasets is None or data_set in row.datasets)
+        ]
+
+    def ancestors(self, row: str | None) -> list[str]:
         """From the row that is like no other, down to this one."""
-        return [*self.ancestors(self.rows[row.like]), row] if row.like else [row]
+        return [*self.ancestors(self.rows[row].like), row] if row else []
 
-    def config(
-        self, dataset: DataSet, row: PlannedRow, chosen: dict[str, Settings], repeat: int = 0
-    ) -> Config:
+    def grid(self, dataset: str, row: str) -> Grid:
+        """What a data set fixes for a row is not searched."""
+        fixed = (self.datasets[dataset].rows or {}).get(row, {})
+        return {key: values for key, values in self.rows[row].search.items() if key not in fixed}
+
+    def config(self, dataset: str, row: str, chosen: dict[str, Settings], repeat: int = 0) -> Config:
         """The settings of one run. `chosen` holds a point of the grid for each row that searches."""
-        line, settings = self.ancestors(row), self.settings | dataset.settings
-        if not any(member.own_decoding for member in line):
+        line, data = self.ancestors(row), self.datasets[dataset]
+        settings = self.settings | data.settings
+        if not any(self.rows[name].own_decoding for name in line):
             # A baseline's preset must not decode differently from the rows beside it.
             settings = make_config(**settings).decoding_settings() | settings
-        for member in line:
-            settings |= member.settings | dataset.per_row.get(member.name, {}) | chosen.get(member.name, {})
+        for name in line:
+            settings |= self.rows[name].settings | (data.rows or {}).get(name, {}) | chosen.get(name, {})
         config = make_config(**settings | self.overrides)
         return replace(config, seed=config.seed + repeat, given=config.given | {"seed"})
+
+
+def _read(path: Path, above: tuple[Path, ...] = ()) -> File:
+    """The file over the one that it `extends`. Shared settings add up, and so do a row's."""
+    if path.resolve() in above:
+        raise FairtellError(f"{path} extends itself")
+    if not {"rows", "extends"} & set(raw := read_yaml(path)) and not above:
+        return File()
+    with within(str(path)):
+        file = File.parse(raw)
+    if not file.extends:
+        return file
+    beside = path.parent / file.extends
+    base = _read(beside if beside.is_file() else find_config(file.extends), (*above, path.resolve()))
+    rows = base.rows | {name: base.rows.get(name, {}) | entry for name, entry in file.rows.items()}
+    own = file.model_dump(exclude_unset=True)
+    return base.model_copy(update=own | {"rows": rows, "shared": base.shared | file.shared})
+
+
+def _checked(settings: Settings, of_row: bool = False) -> Settings:
+    for key in NOT_SETTINGS & set(settings):
+        cure = "Give the row `start_from`" if key == "init_ckpt" else "Leave it out"
+        raise FairtellError(f"--{key} is no setting of an experiment's runs. {cure}")
+    if of_row and {"dataset_path", "split"} & set(settings):
+        raise FairtellError("rows share their data: set dataset_path and split under `datasets`")
+    return settings
+
+
+def _named(entries: dict[str, Any]) -> dict[str, Any]:
+    folders: dict[str, str] = {}
+    for name in entries:
+        if "," in name or " vs " in name or name in MODEL_FREE_ROWS:
+            raise FairtellError(f"{name!r} holds a comma or ' vs ', or is a model-free row's name. Rename it")
+        if (other := folders.setdefault(slug(name), name)) != name:
+            raise FairtellError(f"{other!r} and {name!r} would share a folder. Rename one")
+    return entries
+
+
+def _dataset(name: str, entry: Any, rows: Collection[str]) -> DataSet:
+    with within(f"data set {name}"):
+        data = DataSet.parse(entry if isinstance(entry, dict) else {"dataset_path": entry})
+        _checked(data.settings)
+        data.rows = data.rows and {
+            pick(row, rows, "row"): _checked(typed_settings(own), of_row=True)
+            for row, own in data.rows.items()
+        }
+    return data
+
+
+def _own_data(text: str) -> dict[str, DataSet]:
+    sources = [text] if Path(text).exists() else listed(text)
+    datasets = {slug(data_name(source)): DataSet.parse({"dataset_path": source}) for source in sources}
+    if len(datasets) < len(sources):
+        raise FairtellError("--dataset_path names two data sets with the same name. Rename one file")
+    return datasets

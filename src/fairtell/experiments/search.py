@@ -7,10 +7,12 @@ from typing import Any
 from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, FINE_TUNING_KEYS, Config
 from fairtell.config.loading import typed_settings
 from fairtell.errors import FairtellError
-from fairtell.experiments.options import listed
-from fairtell.experiments.plan import Grid, Settings
+from fairtell.experiments.options import Settings, listed
 from fairtell.report.curves import History
 
+Grid = dict[str, list[Any]]
+
+SEARCH_HEADER = ["Data", "Row", "Settings", "Criterion", "Validation loss", "Outcome"]
 PAPER_GRID: Grid = {
     "lr": [0.1, 0.01, 0.001],
     "hidden_size": [32, 64, 128, 256],
@@ -18,7 +20,7 @@ PAPER_GRID: Grid = {
 }
 NOT_SEARCHED = ("dataset_path", "model", "seed", *FINE_TUNING_KEYS)  # fine-tuning logs no epochs
 RATING_MODELS = ("mf", "svdpp")
-CRITERIA = {"auto": "", "perplexity": "perplexity", "mse": "MSE", "sum": "MSE + log perplexity"}
+CRITERIA = {"auto": "perplexity", "perplexity": "perplexity", "mse": "MSE", "sum": "MSE + log perplexity"}
 
 
 def read_grid(value: Any) -> Grid:
@@ -44,12 +46,6 @@ def grid_points(grid: Grid, config: Config) -> list[Settings]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def criterion(wanted: str, config: Config) -> str:
-    if config.model in RATING_MODELS:
-        return "mse"
-    return "perplexity" if wanted == "auto" else wanted
-
-
 def validation_loss(history: History, config: Config, by: str) -> float:
     """The loss of the epochs that training kept, which need not be the lowest ever logged."""
     epochs = [record["valid"] for record in history]
@@ -59,7 +55,7 @@ def validation_loss(history: History, config: Config, by: str) -> float:
     if by == "mse":
         return mse
     perplexity = min(valid["perplexity"] for valid in epochs)
-    return perplexity if by == "perplexity" else mse + math.log(perplexity)
+    return mse + math.log(perplexity) if by == "sum" else perplexity
 
 
 def describe(point: Settings) -> str:

@@ -12,18 +12,8 @@ from filelock import FileLock, Timeout
 from fairtell.config import DATA_KEYS, Config
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.experiments import processes
-from fairtell.experiments.finished import (
-    FAIRNESS,
-    METRICS,
-    PREDICTIONS,
-    RECORD,
-    ScoredRun,
-    differences,
-    read_fairness,
-    read_record,
-    read_scored,
-)
+from fairtell.experiments import finished, processes
+from fairtell.experiments.finished import FAIRNESS, METRICS, PREDICTIONS, RECORD, ScoredRun, read_record
 from fairtell.experiments.options import digest
 from fairtell.files import read_json, sha256, write_json
 
@@ -76,9 +66,8 @@ class Store:
                 flags = {key: getattr(config, key) for key in DEVICE_KEYS} | {"resume": True}
             else:
                 flags = {key: getattr(config, key) for key in sorted(config.given - {"config_path", "split"})}
-                flags |= {"overwrite": stale or self.overwrite} | (
-                    {"init_ckpt": job.start} if job.start else {}
-                )
+                flags["overwrite"] = stale or self.overwrite
+                flags |= {"init_ckpt": job.start} if job.start else {}
                 if stale:  # first, so that a kill cannot leave the old run beside the new notes
                     (folder / RECORD).unlink()
                 write_json(folder / NOTES, {"start": _weights(job.start)})
@@ -89,23 +78,16 @@ class Store:
         scores, decoding = _scoring(job.config, folder)
         flags = decoding | {"split": job.config.split}
         self._make(job, folder, "eval", flags, [scores / METRICS, scores / PREDICTIONS])
-        return read_scored(folder, scores, decoding)
+        return finished.read_scored(folder, scores, decoding)
 
     def audited(self, job: Job, folder: Path, flags: dict[str, Any], apart: bool) -> dict[str, Any] | None:
         """`apart` keeps the findings from those of a row that shares the run and has other flags."""
         place, decoding = _scoring(job.config, folder)
         place = place / f"audit-{digest(sorted(flags.items()))}" if apart else place
         self._make(job, folder, "audit", decoding | {"split": job.config.split} | flags, [place / FAIRNESS])
-        return read_fairness(place)
+        return finished.read_fairness(place)
 
-    def _make(
-        self,
-        job: Job,
-        folder: Path,
-        command: str,
-        flags: dict[str, Any],
-        files: list[Path],
-    ) -> None:
+    def _make(self, job: Job, folder: Path, command: str, flags: dict[str, Any], files: list[Path]) -> None:
         """Run the command unless its files are what these flags made of these weights, untouched since."""
 
         def stamp() -> str:
@@ -143,11 +125,11 @@ class Store:
             raise Pending() from None
 
     def _find(self, job: Job) -> tuple[Path, dict[str, Any] | None]:
-        if not self._change(job, job.folder) and (own := read_record(job.folder))["finished"]:
-            return job.folder, own
+        """The job's own folder, or another row's with the same training; a finished one comes first."""
         others = sorted(path.parent for path in job.folder.parent.parent.glob(f"*/*/{RECORD}"))
-        matches = [f for f in [job.folder, *others] if (f / RECORD).exists() and not self._change(job, f)]
-        found = [(folder, read_record(folder)) for folder in matches]
+        found = [
+            (folder, read_record(folder)) for folder in [job.folder, *others] if not self._change(job, folder)
+        ]
         return max(found, key=lambda match: match[1]["finished"]) if found else (job.folder, None)
 
     def _change(self, job: Job, folder: Path) -> str:
@@ -157,7 +139,7 @@ class Store:
         except FairtellError as error:
             return str(error)
         saved, wanted = record["config"], job.config.values()
-        if keys := differences(saved, wanted):
+        if keys := finished.differences(saved, wanted):
             changes = ", ".join(f"--{key} {saved[key]} (now {wanted[key]})" for key in keys)
             return f"its run was trained with {changes}"
         if not job.start and record["data"] != self.fingerprint(job.config):

@@ -4,6 +4,7 @@ Every metric here is a function of per-row statistics averaged over rows, so a r
 matrix product and no sentence is read twice.
 """
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -81,6 +82,17 @@ def rating_rows(true: ArrayLike, predicted: ArrayLike, low: float, high: float) 
     return {"mae": RowMetric(errors), "rmse": RowMetric(np.square(errors), _root_mean)}
 
 
+def over_seeds(seeds: Sequence[RowMetric]) -> RowMetric:
+    """The mean of the seeds' scores, still as a function of test rows, so that it can be resampled."""
+    pool = seeds[0].pool
+    if len(seeds) == 1 or pool is _mean:  # a plain mean: average the rows, and keep the t-test
+        return RowMetric(np.mean([seed.statistics for seed in seeds], axis=0), pool)
+    return RowMetric(
+        np.hstack([seed.statistics for seed in seeds]),
+        lambda means: np.mean([pool(part) for part in np.split(means, len(seeds), axis=-1)], axis=0),
+    )
+
+
 def bootstrap_intervals(
     metrics: Mapping[str, RowMetric], resamples: int = 1000, confidence: float = 0.95, seed: int = 0
 ) -> dict[str, Interval]:
@@ -109,7 +121,7 @@ def paired_bootstrap(
 
 def paired_t_test(first: ArrayLike, second: ArrayLike, confidence: float = 0.95) -> Comparison:
     """Student's test on per-row values. One row, or no difference on any row, gives p = 1."""
-    from scipy.stats import t
+    from scipy.stats import ttest_rel
 
     left, right = finite(first, "the first values"), finite(second, "the second values")
     check_rows(first=left, second=right)
@@ -117,10 +129,11 @@ def paired_t_test(first: ArrayLike, second: ArrayLike, confidence: float = 0.95)
     difference, rows = float(gaps.mean()), len(gaps)
     if np.ptp(gaps) == 0:
         return Comparison(difference, difference, difference, float(rows < 2 or difference == 0))
-    error = float(gaps.std(ddof=1) / np.sqrt(rows))
-    margin = error * float(t.ppf((1 + confidence) / 2, rows - 1))
-    p_value = 2 * float(t.sf(abs(difference) / error, rows - 1))
-    return Comparison(difference, difference - margin, difference + margin, p_value)
+    with warnings.catch_warnings():  # gaps that are equal but for rounding
+        warnings.filterwarnings("ignore", "Precision loss")
+        test = ttest_rel(left, right)
+    low, high = test.confidence_interval(confidence)
+    return Comparison(difference, float(low), float(high), float(test.pvalue))
 
 
 def paired_test(first: RowMetric, second: RowMetric, confidence: float = 0.95) -> Comparison:
@@ -131,6 +144,7 @@ def paired_test(first: RowMetric, second: RowMetric, confidence: float = 0.95) -
 
 
 def _resampled_scores(metrics: Sequence[RowMetric], resamples: int, seed: int) -> list[np.ndarray]:
+    # scipy.stats.bootstrap would copy every column for each resample; counts of draws need one product.
     table = np.hstack([metric.statistics for metric in metrics]).astype(np.float64)
     rows, rng = len(table), np.random.default_rng(seed)
     step = max(1, _DRAWS_AT_ONCE // rows)

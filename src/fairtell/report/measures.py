@@ -185,14 +185,3 @@ def glossary(blocks: Iterable[Block], name: str = "") -> Table:
 
 def model_free_label(name: str) -> str:
     return f"no model: {name.replace('_', ' ')}"
-
-
-def labels(keys: tuple[str, ...]) -> list[str]:
-    return [MEASURES[key].label for key in keys]
-
-
-def numbers(scores: Mapping[str, Any], keys: tuple[str, ...]) -> list[Number | None]:
-    return [number(key, scores.get(key)) for key in keys]
-
-
-SENTIMENT_NOTE = ""

@@ -57,11 +57,7 @@ def run_page(
             served.served_scores(model).transposed(),
             served.served_examples(predictions),
         ],
-        "Ranking": [
-            served.ranking_scores(model),
-            served.long_tail_chart(model),
-            served.recall_by_popularity(model),
-        ],
+        "Ranking": [*served.ranking_blocks(model)],
         "Ratings": [score_table("Errors of the predicted rating", ["Row"], RATING, rows)],
         "The papers' task: feature given": [
             score_table("Text scores, feature given", ["Row"], SCORES, rows, GIVEN_NOTE).transposed(),

@@ -45,7 +45,7 @@ def served_scores(models: Models) -> Table:
         rows.append(([label], scores or {}))
         note += f" “{label.capitalize()}” {meaning}." if scores else ""
     note += f" The baselines are those of {source}." if source and len(served) > 1 else ""
-    return score_table("Served: from a user and an item alone", ["Row"], SERVED, rows, note)
+    return score_table("Served: from a user and an item alone", ["Row"], SERVED, rows, note, "served")
 
 
 def served_examples(predictions: pd.DataFrame) -> Table:
@@ -62,14 +62,18 @@ def served_examples(predictions: pd.DataFrame) -> Table:
     return Table("Served sentences, drawn at random", header, rows, note).without_empty_columns()
 
 
+def ranking_blocks(models: Models) -> list[Table | Chart]:
+    return [ranking_scores(models), long_tail_chart(models), recall_by_popularity(models)]
+
+
 def ranking_scores(models: Models) -> Table:
     ranked = _part(models, "ranking")
     rows = [([name], scores) for name, scores in ranked.items()]
     rows += [(["popularity"], scores) for scores in _part(ranked, "popularity").values()][:1]
     users = next(iter(_part(ranked, "users").values()), 0)
     note = "Every item that a user has not seen is ranked. “Popularity” ranks by the number of reviews."
-    title = "Ranking: the top ten" + (f" of {users:,} users" if users else "")
-    return score_table(title, ["Row"], RANKING, rows, note)
+    title = "Ranking: the top ten" + (f" of {users:,.0f} users" if users else "")
+    return score_table(title, ["Row"], RANKING, rows, note, "ranking")
 
 
 def recall_by_popularity(models: Models) -> Table:
@@ -80,7 +84,9 @@ def recall_by_popularity(models: Models) -> Table:
         recalls = [*(one.get("recall_10") for one in scores), scores[0].get("popularity_recall_10")]
         rows.append([group, *(number("recall_10", recall) for recall in recalls)])
     header = ["Items", *found, "popularity"]
-    return Table("Recall@10 by the item's popularity", header, rows).without_empty_columns()
+    return Table(
+        "Recall@10 by the item's popularity", header, rows, name="recall-by-popularity"
+    ).without_empty_columns()
 
 
 def long_tail_chart(models: Models) -> Chart:
@@ -99,4 +105,5 @@ def long_tail_chart(models: Models) -> Chart:
         "Accuracy against the long tail",
         [Panel(f"{ndcg} against coverage", "Coverage, %", series, ndcg)],
         "Each point is marked with its long_tail setting. A higher one favours rarely reviewed items.",
+        "long-tail",
     )
