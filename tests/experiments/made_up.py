@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from report.served_scores import served_scores
 
 from fairtell.config import CALL_KEYS, make_config
 from fairtell.data.catalog import build_catalog
@@ -36,7 +37,7 @@ def train(folder, finished=True, **settings):
     valid = [{"mse": 1.0, "text_loss": 2 / e, "perplexity": 9 / e + abs(config.lr - 0.002)} for e in (1, 2)]
     lines = [{"epoch": e, "train": {"text_loss": 3 / e} | weights, "valid": valid[e - 1]} for e in (1, 2)]
     (folder / "history.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    record = {"format_version": 1, "id": str(hash(json.dumps(stored))), "data": data.fingerprint}
+    record = {"format_version": 2, "id": str(hash(json.dumps(stored))), "data": data.fingerprint}
     write_json(folder / "run.json", record | {"finished": finished, "device": "CPU", "config": stored})
     return data
 
@@ -55,12 +56,13 @@ def evaluate(folder, data, skill=0.5, output=None, split="test", suffix=""):
     if writes:
         metrics |= quick_scores(rows["sentence"].tolist(), generated, rows["mention"].tolist())
         metrics["predicted_feature"] = {"accuracy": 0.125, "bleu_1": 11.0}
+        metrics |= served_scores(skill)
     metrics["model_free"] = {"global_mean": {"mae": 0.9, "rmse": 1.1}}
     metrics["about"] = {"split": split, "rows": len(rows), "synthetic": data.synthetic, "run": record["id"]}
     predictions = rows[["user", "item", "rating"]].assign(
-        feature=rows["mention"],
+        feature=rows["mention"] if writes else "",
         predicted_rating=predicted,
-        reference=rows["sentence"],
+        reference=rows["sentence"] if writes else "",
         generated=generated if writes else "",
     )
     write_csv(predictions, (output or folder) / "predictions.csv")

@@ -93,6 +93,16 @@ def test_every_part_is_there(report):
     assert "synthetic" in (report / "report.md").read_text()
 
 
+def test_the_served_task_and_the_ranking_come_first_as_means_over_seeds(report):
+    served = table(report, "sample-served").set_index("Row")
+    assert served.loc[["plain", "user"], "Answered"].tolist() == pytest.approx([20, 80])
+    assert served.index[-3:].tolist() == ["quote", "commonest claim", "reviewer"]
+    assert table(report, "sample-ranking").set_index("Row").loc["user", "NDCG@10"] == pytest.approx(0.08)
+    headings = re.findall("^## sample: (.*)", (report / "report.md").read_text(), re.MULTILINE)
+    assert headings[:3] == ["served", "ranking", "feature given"]
+    assert {"Specificity", "Coverage", "ROUGE-2 P", "DDP"} < set(table(report, "measures")["Measure"])
+
+
 def test_groups_add_up_to_the_whole(report):
     groups = table(report, "sample-figure3").query("Row == 'plain'")
     whole = table(report, "sample-table2").set_index("Row").loc["plain", "FMR"]

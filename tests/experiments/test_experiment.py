@@ -2,6 +2,7 @@ import json
 import re
 import signal
 import subprocess
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -112,6 +113,36 @@ def test_other_decoding_or_split_needs_no_training(commands, tmp_path):
     assert [flags["decoding"] for flags in commands.take("eval")] == ["greedy"]
 
 
+def as_format_1(run, **changes):
+    record = json.loads((run / "run.json").read_text())
+    del record["config"]["grounding"]
+    record["config"]["weight_power"] = 0.25
+    (run / "run.json").write_text(json.dumps(record | {"format_version": 1} | changes))
+
+
+def test_an_experiment_of_format_1_goes_on_as_it_began(commands, tmp_path):
+    rows, run = {"A": {}, "beam": {"like": "A", "decoding": "beam"}}, tmp_path / "out/runs/sample/a/seed1111"
+    assert compare(rows) == 0
+    assert (run / "test-beam-8869dc5e").is_dir()  # the name that format 1 gave it
+    as_format_1(run)
+    commands.calls.clear()
+    assert compare(rows) == 0 and not commands.calls
+    assert compare(rows | {"B": {"lr": 0.004}, "C": {"grounding": "claims"}}) == 0
+    trained = [(flags["grounding"], flags["weight_power"]) for flags in commands.take("train")]
+    assert trained == [("none", 0.25), ("claims", 0.25)]
+
+
+def test_format_1_keeps_its_examples_where_the_source_now_gives_others(commands, tmp_path):
+    run = tmp_path / "out/runs/sample/a/seed1111"
+    assert compare({"A": {}}) == 0
+    earlier = replace(sample(), train=sample().train[:-1], stored_reviews=None, stored_claims=None)
+    save_prepared(earlier, run / "data")
+    as_format_1(run, data=earlier.fingerprint)
+    commands.calls.clear()
+    assert compare({"A": {}, "B": {"lr": 0.004}}) == 0
+    assert [flags["dataset_path"] for flags in commands.take("train")] == ["out/runs/sample/a/seed1111/data"]
+
+
 def test_a_run_that_another_process_holds_is_left_alone(commands, tmp_path):
     with FileLock(tmp_path / "out/runs/sample/a/seed1111/.lock"):
         assert compare({"A": {}, "B": {"model": "mf"}}) == 0
@@ -151,6 +182,8 @@ def test_sentiment_has_one_meaning_of_low_for_all_rows(commands):
     [
         ({"A": {"epoch": 1}}, {}, "row A: unknown key 'epoch'; did you mean epochs"),
         ({"A": {}, "B": {"ablate": "T", "debias": "none"}}, {}, "row B: --ablate T"),
+        ({"A": {"own_decoding": "perhaps"}}, {}, "own_decoding must be a valid boolean, not 'perhaps'"),
+        ({"A": {"split": "valid"}}, {}, "set split under `datasets`"),
         ({"A": {"like": "A"}}, {}, "unknown earlier row"),
         ({"A": {"seeds": 0}}, {}, "seeds must be"),
         ({"A": {"search": {"beam_size": [1, 2]}}}, {}, "cannot choose beam_size"),

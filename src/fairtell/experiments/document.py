@@ -98,12 +98,8 @@ def _corpus_blocks(corpus: Corpus) -> list[Block]:
         ],
     }
     about = f"Every row is scored on the same {len(corpus.test):,} {corpus.split} rows. The data: {sizes}."
-    return [
-        Heading(corpus.name),
-        Text(about),
-        *(Text(caution, warning=True) for caution in _cautions(corpus)),
-    ] + [
-        block
-        for heading, section in sections.items()
-        for block in (Heading(f"{corpus.name}: {heading}"), *section)
-    ]
+    blocks: list[Block] = [Heading(corpus.name), Text(about)]
+    blocks += [Text(caution, warning=True) for caution in _cautions(corpus)]
+    for heading, section in sections.items():
+        blocks += [Heading(f"{corpus.name}: {heading}"), *section]
+    return blocks

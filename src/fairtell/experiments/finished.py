@@ -15,7 +15,8 @@ from fairtell.errors import FairtellError
 from fairtell.files import check_version, read_json
 from fairtell.report.curves import History
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+FORMAT_1_DEFAULTS = {"grounding": "none", "weight_power": 0.25}  # those that have changed since
 RECORD, METRICS, PREDICTIONS, FAIRNESS = "run.json", "metrics.json", "predictions.csv", "fairness.json"
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
 # What leaves a trained model as it is. Data and a starting model count by content, not by path.
@@ -64,7 +65,8 @@ def read_record(folder: Path) -> dict[str, Any]:
     check_version(record, folder / RECORD, RUN_FORMAT)
     if not {"id", "data", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
         raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
-    return record | {"config": defaults().values | record["config"]}  # a newer key takes its default
+    former = FORMAT_1_DEFAULTS if record["format_version"] == 1 else {}
+    return record | {"config": defaults().values | former | record["config"]}  # newer keys take defaults
 
 
 def read_history(folder: Path) -> History:

@@ -14,9 +14,10 @@ from fairtell.errors import FairtellError
 from fairtell.experiments.corpus import MODEL_FREE_ROWS
 from fairtell.experiments.options import Form, Settings, data_name, listed, parse_pairs, pick, slug, within
 from fairtell.experiments.search import CRITERIA, Grid, read_grid
+from fairtell.experiments.store import EVAL_KEYS
 
 # What compare decides for each run, or what no training reads.
-NOT_SETTINGS = {"output_path", "overwrite", "resume", "init_ckpt", *USE_ONLY_KEYS} - {"split"}
+NOT_SETTINGS = {"output_path", "overwrite", "resume", "init_ckpt", *USE_ONLY_KEYS} - {*EVAL_KEYS}
 Lines = Annotated[Settings, BeforeValidator(lambda value: {} if value is None else value)]
 
 
@@ -33,7 +34,7 @@ class Row(Form, extra="allow"):
     datasets: Annotated[list[str] | None, BeforeValidator(listed)] = None  # None for all
     like: str | None = None  # the row whose settings, with those that its search chose, come first
     start_from: str | None = None  # the row whose trained model this one fine-tunes
-    search: Annotated[Grid, BeforeValidator(read_grid)] = Field({})
+    search: Annotated[Grid, BeforeValidator(read_grid)] = Field(default={})
     search_by: Annotated[str, BeforeValidator(lambda name: pick(name, CRITERIA, "search_by"))] = "auto"
     own_decoding: bool = False
     audit: Annotated[
@@ -44,9 +45,9 @@ class Row(Form, extra="allow"):
 class File(Form):
     extends: str | None = None
     title: str | None = None
-    shared: Lines = Field({}, alias="settings")
-    datasets: Lines = Field({})
-    rows: Annotated[dict[str, Lines], BeforeValidator(lambda value: value or {})] = Field({})
+    shared: Lines = Field(default={}, alias="settings")
+    datasets: Lines = Field(default={})
+    rows: Annotated[dict[str, Lines], BeforeValidator(lambda value: value or {})] = Field(default={})
     reference: str | None = None
     pairs: Any = None
     # For every row that does not set them, and checked there.
@@ -180,8 +181,8 @@ def _checked(settings: Settings, of_row: bool = False) -> Settings:
     for key in NOT_SETTINGS & set(settings):
         cure = "Give the row `start_from`" if key == "init_ckpt" else "Leave it out"
         raise FairtellError(f"--{key} is no setting of an experiment's runs. {cure}")
-    if of_row and {"dataset_path", "split"} & set(settings):
-        raise FairtellError("rows share their data: set dataset_path and split under `datasets`")
+    for key in {"dataset_path", *EVAL_KEYS} & set(settings) if of_row else ():
+        raise FairtellError(f"rows share their data and its scoring: set {key} under `datasets`")
     return settings
 
 

@@ -36,7 +36,8 @@ def popularity_groups(train: pd.DataFrame, test: pd.DataFrame, kind: str) -> np.
 
 def popularity_blocks(corpus: Corpus) -> list[Block]:
     kinds = KINDS if corpus.writers else ["item"]
-    groups = {kind: popularity_groups(corpus.data.train, corpus.test, kind) for kind in kinds}
+    train = corpus.data.train if corpus.data.has_text else corpus.data.reviews.query("split == 'train'")
+    groups = {kind: popularity_groups(train, corpus.test, kind) for kind in kinds}
     masks = {
         kind: {f"{KINDS[kind]}{n}": groups[kind] == n for n in np.unique(groups[kind])} for kind in kinds
     }

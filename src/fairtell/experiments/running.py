@@ -33,7 +33,7 @@ class Runner:
         if not runs:
             raise FairtellError("none of these rows runs on these data sets. Change --rows or --datasets")
         for dataset, row, _ in runs:  # bad data stops us before hours pass
-            self.store.fingerprint(self.plan.config(dataset, row, {}))
+            self.store.data(self.plan.config(dataset, row, {}))
         self.store.working = True
         for done, run in enumerate(runs, 1):
             logger.info(f"[{done}/{len(runs)}] {(label := self._label(*run))}")
@@ -73,7 +73,8 @@ class Runner:
         if earlier := self.plan.rows[row].start_from:
             start = self.store.trained(self._job(dataset, earlier, chosen, repeat))
         label = f"{self._label(dataset, row, repeat)} {describe(point)}".strip()
-        return Job(label, self.folder / slug(dataset) / slug(row) / name, config, start)
+        home = self.folder / slug(dataset)
+        return Job(label, home / slug(row) / name, self.store.as_begun(config, home), start)
 
     def _chosen(self, dataset: str, row: str) -> Chosen:
         chosen: Chosen = {}

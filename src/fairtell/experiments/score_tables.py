@@ -31,7 +31,7 @@ def score_tables(corpus: Corpus) -> list[Table]:
     ]
     note2 = METHOD + f" * differs from {reference} at {STAR}." * bool(reference)
     note3 = f"{METHOD} * differs from the row that it varies at {STAR}."
-    spread = [([row.name, len(row.runs)], _spread(row)) for row in rows if len(row.runs) > 1]
+    spread = [((row.name, len(row.runs)), _spread(row)) for row in rows if len(row.runs) > 1]
     doubt = "Intervals and tests cover the choice of rows, not of seeds. Distrust a gap smaller than this."
     guessed = [([row.name], row.scores.get("predicted_feature") or {}) for row in rows]
     guess = "The model guessed the feature from the user and the item, and FMR counts that guess."

@@ -3,17 +3,26 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from fairtell.config import DATA_KEYS, Config
+from fairtell.data.prepared import STATS, is_prepared
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.experiments import finished, processes
-from fairtell.experiments.finished import FAIRNESS, METRICS, PREDICTIONS, RECORD, ScoredRun, read_record
+from fairtell.experiments.finished import (
+    FAIRNESS,
+    FORMAT_1_DEFAULTS,
+    METRICS,
+    PREDICTIONS,
+    RECORD,
+    ScoredRun,
+    read_record,
+)
 from fairtell.experiments.options import digest
 from fairtell.files import read_json, sha256, write_json
 
@@ -21,6 +30,7 @@ logger = logging.getLogger("fairtell")
 
 NOTES = "compare.json"  # in a run folder: its start, its last failure, and how each result file was made
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
+EVAL_KEYS = ("split", "nli_model", "nli_rows")
 
 
 class Pending(Exception):
@@ -44,13 +54,34 @@ class Store:
         self.overwrite = overwrite
         self.working = False  # whether missing work is done, or only reported
         self._tried: set[Path] = set()
-        self._fingerprints: dict[tuple[Any, ...], str] = {}
+        self._data: dict[tuple[Any, ...], tuple[set[str], int]] = {}
 
-    def fingerprint(self, config: Config) -> str:
+    def data(self, config: Config) -> tuple[set[str], int]:
+        """Its fingerprints, of today and of format 1, and the number of rows in its source."""
         key = tuple(getattr(config, key) for key in ("dataset_path", *DATA_KEYS))
-        if key not in self._fingerprints:
-            self._fingerprints[key] = obtain(config).fingerprint
-        return self._fingerprints[key]
+        if key not in self._data:
+            data = obtain(config)
+            examples = replace(data, stored_reviews=None, stored_claims=None)
+            self._data[key] = {data.fingerprint, examples.fingerprint}, data.stats.get("rows_read", 0)
+        return self._data[key]
+
+    def as_begun(self, config: Config, folder: Path) -> Config:
+        """Runs of format 1 are joined by runs like them: with the defaults and the prepared data of then."""
+        changes: dict[str, Any] = {}
+        for run, record in _records(folder):
+            if record["format_version"] > 1:
+                continue
+            changes |= {key: value for key, value in FORMAT_1_DEFAULTS.items() if key not in config.given}
+            fingerprints, rows = self.data(config)
+            # Reading and extraction have changed, so the same file no longer gives the same examples.
+            if (
+                record["data"] not in fingerprints
+                and not (self.overwrite or is_prepared(config.dataset_path or folder))
+                and all(record["config"][key] == getattr(config, key) for key in ("dataset_path", *DATA_KEYS))
+                and read_json(run / "data" / STATS).get("rows_read") == rows
+            ):
+                changes.setdefault("dataset_path", str(run / "data"))
+        return replace(config, **changes, given=config.given | set(changes))
 
     def trained(self, job: Job) -> Path:
         """A finished training with the job's settings. Rows that train alike share it."""
@@ -65,7 +96,9 @@ class Store:
             if record:
                 flags = {key: getattr(config, key) for key in DEVICE_KEYS} | {"resume": True}
             else:
-                flags = {key: getattr(config, key) for key in sorted(config.given - {"config_path", "split"})}
+                flags = {
+                    key: getattr(config, key) for key in sorted(config.given - {"config_path", *EVAL_KEYS})
+                }
                 flags["overwrite"] = stale or self.overwrite
                 flags |= {"init_ckpt": job.start} if job.start else {}
                 if stale:  # first, so that a kill cannot leave the old run beside the new notes
@@ -76,7 +109,9 @@ class Store:
 
     def scored(self, job: Job, folder: Path) -> ScoredRun:
         scores, decoding = _scoring(job.config, folder)
-        flags = decoding | {"split": job.config.split}
+        flags = decoding | {
+            key: getattr(job.config, key) for key in job.config.given & {*EVAL_KEYS} | {"split"}
+        }
         self._make(job, folder, "eval", flags, [scores / METRICS, scores / PREDICTIONS])
         return finished.read_scored(folder, scores, decoding)
 
@@ -126,10 +161,8 @@ class Store:
 
     def _find(self, job: Job) -> tuple[Path, dict[str, Any] | None]:
         """The job's own folder, or another row's with the same training; a finished one comes first."""
-        others = sorted(path.parent for path in job.folder.parent.parent.glob(f"*/*/{RECORD}"))
-        found = [
-            (folder, read_record(folder)) for folder in [job.folder, *others] if not self._change(job, folder)
-        ]
+        runs = sorted(_records(job.folder.parent.parent), key=lambda run: run[0] != job.folder)
+        found = [(folder, record) for folder, record in runs if not self._change(job, folder)]
         return max(found, key=lambda match: match[1]["finished"]) if found else (job.folder, None)
 
     def _change(self, job: Job, folder: Path) -> str:
@@ -142,16 +175,23 @@ class Store:
         if keys := finished.differences(saved, wanted):
             changes = ", ".join(f"--{key} {saved[key]} (now {wanted[key]})" for key in keys)
             return f"its run was trained with {changes}"
-        if not job.start and record["data"] != self.fingerprint(job.config):
+        if not job.start and record["data"] not in self.data(job.config)[0]:
             return "its run was trained on other data"
         if _notes(folder).get("start") != _weights(job.start):
             return "its run was started from another model"
         return ""
 
 
+def _records(dataset: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for path in sorted(dataset.glob(f"*/*/{RECORD}")):
+        with suppress(FairtellError):  # a damaged run is reported by its own row
+            yield path.parent, read_record(path.parent)
+
+
 def _scoring(config: Config, folder: Path) -> tuple[Path, dict[str, Any]]:
     """Where scores go, and their decoding. Another split or decoding than the training's gets a subfolder."""
     saved, decoding = read_record(folder)["config"], config.decoding_settings()
+    decoding["shortlist"] = decoding.pop("shortlist")  # stored folders are named by this order
     own = config.split == "test" and all(saved[key] == value for key, value in decoding.items())
     return folder if own else folder / f"{config.split}-{config.decoding}-{digest(decoding)}", decoding
 

@@ -1,7 +1,7 @@
 """The F scores of the `rouge-score` package, which counts repeated n-grams and has its own tokens.
 
-Its tokenizer is used as it is. Its scorer takes over 20 s for 100,000 rows, so the counting is done
-here; a test holds the two equal.
+Its tokenizer is used as it is. Its scorer is ten times slower (2.8 s against 0.29 s for 10,000 rows of 15
+words), so the counting is done here; a test holds the two equal.
 """
 
 from collections.abc import Sequence
