@@ -101,6 +101,13 @@ def test_own_data_counts_by_content_and_gains_are_averaged(commands, capsys, tmp
     assert "trained on other data" in capsys.readouterr().err
 
 
+def test_own_data_gets_a_folder_of_its_own(commands, tmp_path):
+    save_prepared(sample(), "beer")
+    (tmp_path / "study.yaml").write_text("rows: {1: {model: mf}}")
+    assert main(["compare", "--config_path", "study.yaml", "--dataset_path", "beer"]) == 0
+    assert (tmp_path / "outputs/study-beer/runs/beer/1/seed1111").is_dir()
+
+
 def test_other_decoding_or_split_needs_no_training(commands, tmp_path):
     rows = {"A": {}, "beam": {"like": "A", "decoding": "beam"}}
     assert compare(rows) == compare(rows, "--split", "valid") == 0

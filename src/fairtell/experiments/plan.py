@@ -78,7 +78,7 @@ class Flags(Form, extra="allow"):
 class Experiment:
     def __init__(self, flags: Flags) -> None:
         path = find_config(flags.config_path)
-        file, self.overrides = _read(path), _checked(flags.settings)
+        file, self.overrides = _read(path), dict(_checked(flags.settings))
         if not file.rows:
             raise FairtellError(f"{path} is no experiment: it has no `rows`. See configs/paper_tables.yaml")
         self.title, own_data = file.title or path.stem, self.overrides.pop("dataset_path", None)

@@ -48,7 +48,7 @@ def draw(chart: Chart) -> str:
         figure.legend(
             list(handles.values()),
             [_short(label) for label in handles],
-            loc="lower center",
+            loc="lower left",  # a narrow screen shows a wide chart's left edge
             ncols=legend_columns,
             frameon=False,
         )
