@@ -14,9 +14,9 @@ _MAX_CLAUSE_TOKENS = 60
 _MODIFIERS = r"(?:R{0,3}[JAj#U](?:[,CY]{1,2}(?=R{0,3}[JA]))?){0,6}"
 _NOUN_PHRASE = rf"[Dd]{{0,2}}{_MODIFIERS}[NU]{{1,4}}"
 _ATTACHED = rf"(?:[OPwT](?:{_NOUN_PHRASE}|[id]))"
-_OWN_SUBJECT = rf"R{{0,2}}(?:[IipqeQ]|d[BHVLM]|{_NOUN_PHRASE}{_ATTACHED}?R{{0,2}}[BHVLM]|D{_MODIFIERS}N+[Ev])"
+OWN_SUBJECT = rf"R{{0,2}}(?:[IipqeQ]|d[BHVLM]|{_NOUN_PHRASE}{_ATTACHED}?R{{0,2}}[BHVLM]|D{_MODIFIERS}N+[Ev])"
 _BOUNDARY = re.compile(
-    rf"[.?]+|,?[XS]|,?Y(?!R{{0,3}}[JA])|,?(?=W)|(?P<joint>,[CY]?|[CYt])(?={_OWN_SUBJECT})"
+    rf"[.?]+|,?[XS]|,?Y(?!R{{0,3}}[JA])|,?(?=W)|(?P<joint>,[CY]?|[CYt])(?={OWN_SUBJECT})"
     r"|(?<=[JA])(?=DN{1,3}B|I)|(?<=[JA]N)(?=R?JN)"  # run-ons with no punctuation
 )
 _BARE_NOUNS = re.compile(r"[Dd]*j?N+(?:,D?N+)*")

@@ -10,8 +10,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from fairtell.config import Config
-from fairtell.data.extraction.claims import claims_in
-from fairtell.data.extraction.features import choose_examples, default_min_count, item_nouns, mine_features
+from fairtell.data.extraction.claims import choose_claims
+from fairtell.data.extraction.features import (
+    choose_examples,
+    default_min_count,
+    item_nouns,
+    mine_aspects,
+    mine_features,
+)
 from fairtell.data.extraction.scanning import Scan, Scanner, plain_feature
 from fairtell.data.extraction.tagging import english_share
 from fairtell.data.extraction.tokens import tokenize
@@ -33,19 +39,6 @@ class Extraction(NamedTuple):
 
 def extract(rows: pd.DataFrame, config: Config, features: frozenset[str] | None = None) -> Extraction:
     """Training sentences and claims. `features` count besides those that are mined from `rows`."""
-    examples, dropped = _examples(rows, config, features)
-    known = frozenset(examples["feature"]) | (features or frozenset())
-    return Extraction(examples, dropped, claims_in(enumerate(rows["text"]), known))
-
-
-def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, Counter[str]]:
-    return _examples(rows, config, None)
-
-
-def _examples(
-    rows: pd.DataFrame, config: Config, known: frozenset[str] | None
-) -> tuple[pd.DataFrame, Counter[str]]:
-    """Examples (`row`, `feature`, `mention`, `sentence`) in row order, and why other rows gave none."""
     if config.language_check:
         _check_language(rows["text"])
     listed = _read_feature_list(config.features_path) if config.features_path else frozenset()
@@ -55,29 +48,38 @@ def _examples(
     )
 
     last_resort: frozenset[str] = frozenset()
+    aspects = None
     if row_features is not None:
-        features = listed or frozenset(row_features)
+        aspects = listed or None
+        chosen = listed or frozenset(row_features)
         reason = "its feature is blank, unlisted or not in its text"
         cure = "Each row's `feature` must occur in its text; remove that column to have features mined"
     elif listed:
-        features, reason = listed, "no listed feature in its text"
+        chosen, reason = listed, "no listed feature in its text"
         cure = f"No review mentions a line of {config.features_path}; list one feature per line"
     else:
-        features = mine_features(scan, config.min_feature_count or default_min_count(len(scan.candidates)))
-        features |= known or frozenset()
+        min_count = config.min_feature_count or default_min_count(len(scan.candidates))
+        chosen = mine_features(scan, min_count) | (features or frozenset())
+        aspects = mine_aspects(scan, chosen, min_count)
         last_resort, reason = item_nouns(scan), "no clause that describes a feature"
         cure = (
             'They come from clauses like "the screen is bright". Check --text_column, lower '
             "--min_feature_count, or give your own list with --features_path"
         )
     columns = ["row", "feature", "mention", "sentence"]
-    examples = pd.DataFrame(choose_examples(scan, features, last_resort), columns=columns, dtype=object)
+    examples = pd.DataFrame(choose_examples(scan, chosen, last_resort), columns=columns, dtype=object)
+    claims = choose_claims(scan.said, aspects, last_resort)
     foreign = len(scan.foreign_rows)
     del scan  # the largest thing in memory
-    if examples.empty and known is None:
+    if examples.empty and features is None:
         raise FairtellError(f"no features found in {len(rows):,} reviews. {cure}")
     dropped = Counter({"not English": foreign, reason: len(rows) - foreign - examples["row"].nunique()})
-    return examples.astype({"row": "int64"}), +dropped
+    return Extraction(examples.astype({"row": "int64"}), +dropped, claims)
+
+
+def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, Counter[str]]:
+    examples, dropped, _ = extract(rows, config)
+    return examples, dropped
 
 
 def _check_language(texts: pd.Series) -> None:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from fairtell.data.extraction.adjectives import COLOURS, NOT_OPINIONS
 from fairtell.data.extraction.scanning import Scan, fold_phrase
-from fairtell.data.extraction.wordlists import EMPTY_NOUNS
+from fairtell.data.extraction.wordlists import COMPOUNDS, EMPTY_NOUNS, NOT_ASPECTS
 
 Example = tuple[int, str, str, str]  # row, feature, mention, sentence
 
@@ -16,6 +17,7 @@ _MIN_POINTED_SHARE = 0.2
 # A word that is mostly written with a capital, or hardly ever with an article, is a name.
 _MIN_ARTICLE_SHARE = 0.03
 _MAX_CAPITALISED_SHARE = 0.4
+_VAGUE = ("thing", "stuff", "way", "people", "guy", "lady", "day", "night")
 
 
 def default_min_count(clauses: int) -> int:
@@ -25,12 +27,29 @@ def default_min_count(clauses: int) -> int:
 
 def mine_features(scan: Scan, min_count: int) -> frozenset[str]:
     """Nouns and noun pairs that at least `min_count` clauses describe."""
+    uses = Counter((mention, clause.stated) for clause in scan.candidates for mention in clause.mentions)
+    return _common(scan, uses, min_count)
+
+
+def mine_aspects(scan: Scan, features: frozenset[str], min_count: int) -> frozenset[str]:
+    """The features of claims: `features` and what else opinions are about, if it can be part of an item."""
+    distinct = {(pair.row, pair.mention, pair.use in ("stated", "verb")) for pair in scan.said}
+    found = features | _common(scan, Counter(use[1:] for use in distinct), min_count + (min_count > 1))
+    barred = NOT_ASPECTS | COLOURS | NOT_OPINIONS
+
+    def is_aspect(feature: str) -> bool:
+        modifier, _, head = feature.rpartition(" ")
+        return head not in barred and not (modifier and head in _VAGUE)
+
+    return frozenset(filter(is_aspect, found))
+
+
+def _common(scan: Scan, uses: Counter[tuple[str, bool]], min_count: int) -> frozenset[str]:
     names = {
         word
         for word, count in scan.capitalised.items()
         if count > max(1, _MAX_CAPITALISED_SHARE * scan.words[word])
     }
-    uses = Counter((mention, clause.stated) for clause in scan.candidates for mention in clause.mentions)
     described: Counter[str] = Counter()
     stated: Counter[str] = Counter()
     for (mention, is_stated), count in uses.items():
@@ -40,7 +59,11 @@ def mine_features(scan: Scan, min_count: int) -> frozenset[str]:
                 stated[fold_phrase(form)] += count * is_stated
 
     def is_feature(form: str, count: int) -> bool:
-        if form in EMPTY_NOUNS or len(form) < 2 or count < min_count + (" " in form):
+        if (
+            form in EMPTY_NOUNS
+            or len(form) < 2
+            or count < min_count + (" " in form and form not in COMPOUNDS)
+        ):
             return False
         if min_count == 1:
             return True

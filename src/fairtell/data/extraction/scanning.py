@@ -1,20 +1,27 @@
 """One review at a time: its clauses, and the features each of them could be about."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from fairtell.data.extraction.adjectives import NEGATIONS, VERDICTS
 from fairtell.data.extraction.clauses import (
     Span,
     clause_spans,
     describing_clauses,
     phrase_end,
 )
+from fairtell.data.extraction.opinions import Grammar, Pair
+from fairtell.data.extraction.quotes import Quoter
+from fairtell.data.extraction.retagging import retag
+from fairtell.data.extraction.scope import Unasserted, unasserted
 from fairtell.data.extraction.tagging import english_share, fold, tag
-from fairtell.data.extraction.tokens import tokenize
+from fairtell.data.extraction.tokens import Tokens, tokenize
+from fairtell.data.extraction.wordlists import EMPTY_NOUNS
 
 MIN_ENGLISH_SHARE = 0.5
 # Far above any real review; keeps one runaway cell from stalling a worker.
@@ -34,8 +41,25 @@ class Candidate(NamedTuple):
     pointed: bool = False  # "this MENTION is ..."
 
 
+class Said(NamedTuple):
+    """An opinion of a noun that may turn out to be a feature. See `opinions.Pair`."""
+
+    row: int
+    mention: str
+    opinion: str
+    negated: bool
+    adjective: bool
+    use: str
+    quote: str
+
+
+# For each last word of a feature, the words that may come before it, and how many they can be, most first.
+Index = dict[str, tuple[set[tuple[str, ...]], list[int]]]
+
+
 @dataclass
 class Scan:
+    said: list[Said] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     foreign_rows: list[int] = field(default_factory=list)
     words: Counter[str] = field(default_factory=Counter)
@@ -45,6 +69,7 @@ class Scan:
 
     def add(self, other: "Scan") -> None:
         self.candidates += other.candidates
+        self.said += other.said
         self.foreign_rows += other.foreign_rows
         self.words.update(other.words)
         self.capitalised.update(other.capitalised)
@@ -74,23 +99,44 @@ class Scanner:
         scan = Scan()
         listed = _by_last_word(self.listed)
         for row, text in enumerate(texts, first_row):
-            words = tokenize(text)[:_MAX_REVIEW_TOKENS]
-            if self._is_foreign(words):
+            tokens = Tokens(text)
+            del tokens.words[_MAX_REVIEW_TOKENS:]
+            if self._is_foreign(tokens.words):
                 scan.foreign_rows.append(row)
             elif row_features is not None:
-                own = _by_last_word(frozenset([row_features[row - first_row]]))
-                scan.candidates += self._about_known(row, words, own)
+                self._about_known(
+                    row, tokens, _by_last_word(frozenset([row_features[row - first_row]])), scan
+                )
             elif listed:
-                scan.candidates += self._about_known(row, words, listed)
+                self._about_known(row, tokens, listed, scan)
             else:
-                self._mine(row, text, words, scan)
+                self._mine(row, tokens, scan)
         return scan
+
+    def said_of(self, row: int, sentence: str, feature: str, opinion: str) -> list[Said]:
+        """What one sentence says of one feature; failing that, a given `opinion` that it plainly holds."""
+        tokens = Tokens(sentence)
+        words = tokens.words
+        places, tags = _places(words, _by_last_word(frozenset([feature])))
+        if not places:
+            return []
+        doubts = list(unasserted(words, tags))
+        said = list(_said(row, tokens, tags, doubts, places))
+        if said or doubts or not opinion or f" {opinion} " not in f" {' '.join(words)} ":
+            return said
+        if any(
+            tag == "M" or word in NEGATIONS or word == "no" or word.endswith("n't")
+            for word, tag in zip(words, tags, strict=True)
+        ):
+            return []
+        return [Said(row, " ".join(words[slice(*places[0])]), opinion, False, False, "stated", sentence)]
 
     def _is_foreign(self, words: list[str]) -> bool:
         judged = self.check_language and len(words) >= _MIN_WORDS_TO_JUDGE_LANGUAGE
         return judged and english_share(words[:_MAX_WORDS_TO_JUDGE_LANGUAGE]) < MIN_ENGLISH_SHARE
 
-    def _mine(self, row: int, text: str, words: list[str], scan: Scan) -> None:
+    def _mine(self, row: int, tokens: Tokens, scan: Scan) -> None:
+        text, words = tokens.text, tokens.words
         scan.words.update(words)
         scan.capitalised.update(" ".join(_CAPITALISED.findall(text)).lower().split())
         tags = tag(words)
@@ -99,33 +145,37 @@ class Scanner:
             scan.named[noun] += 1
             if phrase[0][0] == "d":
                 scan.pointed_at[noun] += 1
+        doubts = list(unasserted(words, tags))
+        scan.said += _said(row, tokens, tags, doubts, None)
+        is_faithful = _faithfulness(doubts)
         for start, end, nouns, stated in describing_clauses(tags, self.max_tokens):
+            if not is_faithful(start, end, nouns[0]):
+                continue
             mentions = tuple(" ".join(words[max(first, last - 2) : last]) for first, last in nouns)
             mentions = _shared(mentions)
             pointed = tags[start] == "d" and not tags[start + 1 : nouns[0][0]].strip("JAjRU#N,")
             scan.candidates.append(Candidate(row, " ".join(words[start:end]), mentions, stated, pointed))
 
-    def _about_known(
-        self, row: int, words: list[str], features: dict[str, list[list[str]]]
-    ) -> list[Candidate]:
+    def _about_known(self, row: int, tokens: Tokens, features: Index, scan: Scan) -> None:
         """Clauses that describe one of `features`; failing that, clauses that merely hold one."""
-        found = list(_find(words, features))
-        inner = {end for first, last in found for end in range(first + 1, last)}
-        places = [place for place in found if place[1] not in inner]  # "room service" is not a "room"
+        words = tokens.words
+        places, tags = _places(words, features)
         if not places:
-            return []
-        tags = tag(words)
-        for first, last in places:
-            tags = tags[:first] + "N" * (last - first) + tags[last:]
+            return
+        doubts = list(unasserted(words, tags))
+        scan.said += _said(row, tokens, tags, doubts, places)
+        ending_at = {place[1]: place for place in places}
         described = [
             (clause.start, clause.end, place)
             for clause in describing_clauses(tags, self.max_tokens)
-            for place in [p for _, last in clause.nouns for p in places if p[1] == last][:1]
+            for place in [ending_at[last] for _, last in clause.nouns if last in ending_at][:1]
             if clause.start <= place[0]
         ]
-        return [
-            Candidate(row, " ".join(words[start:end]), (" ".join(words[first:last]),), True)
-            for start, end, (first, last) in described or self._holding(tags, places)
+        is_faithful = _faithfulness(doubts)
+        scan.candidates += [
+            Candidate(row, " ".join(words[start:end]), (" ".join(words[slice(*place)]),), True)
+            for start, end, place in described or self._holding(tags, places)
+            if is_faithful(start, end, place)
         ]
 
     def _holding(self, tags: str, places: list[Span]) -> Iterator[tuple[int, int, Span]]:
@@ -146,18 +196,71 @@ def _shared(mentions: tuple[str, ...]) -> tuple[str, ...]:
     return mentions
 
 
-def _by_last_word(features: frozenset[str]) -> dict[str, list[list[str]]]:
-    """For each last word, the words that may come before it, the longest run first."""
-    index: dict[str, list[list[str]]] = {}
-    for feature in sorted(filter(None, features), key=len, reverse=True):
+def _faithfulness(doubts: list[Unasserted]) -> Callable[[int, int, Span], bool]:
+    """A test of a clause and its noun: is it asserted, or does it hold the word that says it is not?"""
+    cues: dict[int, list[int | None]] = {}
+    for start, end, cue in doubts:
+        for at in range(start, end):
+            cues.setdefault(at, []).append(cue)
+    return lambda start, end, noun: all(
+        cue is not None and start <= cue < end for cue in cues.get(noun[1] - 1, ())
+    )
+
+
+def _said(
+    row: int, tokens: Tokens, tags: str, doubts: list[Unasserted], places: list[Span] | None
+) -> Iterator[Said]:
+    """The opinions of one review, in order: of any noun, or only of those at `places`."""
+    words, fine = retag(tokens.words, tags)
+    letters = list(fine)
+    for first, last in places or ():
+        if fine[first] != "Z":
+            letters[first:last] = "N" * (last - first)
+    for start, end, _ in doubts:
+        letters[start:end] = "_" * (end - start)
+    ending_at = {last: first for first, last in places or ()}
+    quoter = Quoter(tokens, tags)
+    for pair in sorted(Grammar(words, "".join(letters)).pairs()):
+        first, last = pair.noun
+        if places is not None and last not in ending_at:
+            continue
+        if pair.use == "before" and pair.opinion not in VERDICTS and _is_name(tokens, pair):
+            continue
+        mention = " ".join(tokens.words[ending_at.get(last, max(first, last - 2)) : last])
+        if places is None and mention in EMPTY_NOUNS:
+            continue
+        text = quoter.quote(min(first, pair.at), max(last, pair.at + 1))
+        yield Said(
+            row, sys.intern(mention), sys.intern(pair.opinion), pair.negated, pair.adjective, pair.use, text
+        )
+
+
+def _is_name(tokens: Tokens, pair: Pair) -> bool:
+    """A name such as "Golden Gate" says nothing of a gate."""
+    starts = (tokens.span(at, at + 1)[0] for at in (pair.noun[0], pair.at))
+    return all(tokens.text[start : start + 2].istitle() for start in starts)
+
+
+@lru_cache(1 << 12)
+def _by_last_word(features: frozenset[str]) -> Index:
+    runs: dict[str, set[tuple[str, ...]]] = {}
+    for feature in filter(None, features):
         *modifiers, head = feature.split()
-        index.setdefault(head, []).append(modifiers)
-    return index
+        runs.setdefault(head, set()).add(tuple(modifiers))
+    return {head: (found, sorted(set(map(len, found)), reverse=True)) for head, found in runs.items()}
 
 
-def _find(words: list[str], features: dict[str, list[list[str]]]) -> Iterator[Span]:
+def _places(words: list[str], features: Index) -> tuple[list[Span], str]:
+    """Where `features` stand, and tags in which they are nouns."""
+    found = []
     for at, word in enumerate(words):
-        for modifiers in features.get(fold(word), ()):
-            if words[max(at - len(modifiers), 0) : at] == modifiers:
-                yield at - len(modifiers), at + 1
-                break
+        runs, sizes = features.get(fold(word), ((), ()))
+        found += [
+            (at - size, at + 1) for size in sizes if size <= at and tuple(words[at - size : at]) in runs
+        ][:1]
+    inner = {end for first, last in found for end in range(first + 1, last)}
+    places = [place for place in found if place[1] not in inner]  # "room service" is not a "room"
+    tags = list(tag(words)) if places else []
+    for first, last in places:
+        tags[first:last] = "N" * (last - first)
+    return places, "".join(tags)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairtell.config import make_config
-from fairtell.data.extraction import corpus, extract_examples
+from fairtell.data.extraction import corpus
 from fairtell.data.extraction.scanning import Scanner
 from fairtell.data.extraction.tagging import fold
 from fairtell.data.extraction.tokens import tokenize
@@ -13,7 +13,7 @@ from fairtell.errors import FairtellError
 
 def extract(texts, features=None, **overrides):
     rows = pd.DataFrame({"text": texts} if features is None else {"text": texts, "feature": features})
-    return extract_examples(rows, make_config(**overrides))
+    return corpus.extract(rows, make_config(**overrides))[:2]
 
 
 def pairs(*texts, **overrides):
@@ -127,12 +127,16 @@ def test_other_languages(tmp_path):
     assert pairs(german, language_check=False, features_path=str(tmp_path / "own.txt"))[0][0] == "zimmer"
 
 
-def test_workers_and_chunks_change_nothing(review_rows, monkeypatch):
-    texts = [row["text"] for row in review_rows]
-    alone, _ = extract(texts, workers=1)
+def test_workers_and_chunks_change_nothing(monkeypatch):
+    nouns, adjectives = ["screen", "lid", "battery life", "motor"], ["great", "noisy", "flimsy"]
+    texts = [f"The {nouns[n % 4]} is very {adjectives[n % 3]}. We bought it in May." for n in range(30)]
+    rows = pd.DataFrame({"text": texts})
+    alone = corpus.extract(rows, make_config(workers=1))
     monkeypatch.setattr(corpus, "CHUNK_REVIEWS", 7)
     monkeypatch.setattr(corpus, "REVIEWS_PER_WORKER", 7)
-    pd.testing.assert_frame_equal(extract(texts, workers=2)[0], alone)
+    shared = corpus.extract(rows, make_config(workers=2))
+    pd.testing.assert_frame_equal(shared.examples, alone.examples)
+    pd.testing.assert_frame_equal(shared.claims, alone.claims)
 
 
 PIECES = """the a it this is was has very not good thin room rooms view battery life and but with of to , . ?

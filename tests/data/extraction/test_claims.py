@@ -1,0 +1,298 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairtell.config import make_config
+from fairtell.data.extraction import claims_of_sentences, extract
+from fairtell.data.extraction.tokens import Tokens
+
+CONFIG = make_config(language_check=False, min_feature_count=1)
+
+
+def run(*texts, features=frozenset(), config=CONFIG):
+    return extract(pd.DataFrame({"text": texts}), config, features)
+
+
+def spelt(claims):
+    """Claims as "room clean", "room not clean", or for a phrase "room: love"."""
+    return "; ".join(
+        f"{claim.feature}{':' * (claim.kind == 'phrase')} {'not ' * claim.negated}{claim.opinion}"
+        for claim in claims.itertuples()
+    )
+
+
+def table(lines):
+    return [tuple(part.strip() for part in line.split("=>")) for line in lines.strip().splitlines()]
+
+
+ASSERTED = """
+Great location, friendly staff => location great; staff friendly
+The staff was friendly and the rooms clean. => staff friendly; room clean
+Rooms clean, staff rude. => room clean; staff rude
+The food was good, quiet room too. => food good; room quiet
+The bed and the pillows were soft. => bed soft; pillow soft
+We liked the bar and the staff were rude. => bar: like; staff rude
+I must say I liked the bar. => bar: like
+The view from the room was lovely. => view lovely
+Most of the rooms are dark. => room dark
+The room was small but very clean. => room small; room clean
+The suite is well appointed. => suite well appointed
+The lobby is beautifully decorated. => lobby beautifully decorated
+The bath was a bit too small. => bath too small
+The menu is easy to use. => menu easy to use
+The room was not very clean. => room not clean
+The room wasn't clean or quiet. => room not clean; room not quiet
+The room was neither clean nor quiet. => room not clean; room not quiet
+The room was not big but clean. => room not big; room clean
+The street is never quiet. => street not quiet
+The room was far from clean. => room not clean
+The room was anything but clean. => room not clean
+The finish is not too sweet. => finish not too sweet
+The room was not only clean but also quiet. => room clean; room quiet
+The bed was not big enough. => bed not big enough
+Not a great view. => view not great
+Not Very Clean Rooms => room not clean
+The staff couldn't be nicer. => staff: couldn't be nicer
+The pool was bigger. => pool: bigger
+The best breakfast in town. => breakfast: best
+I love the fabric and the color. => fabric: love; color: love
+I didn't like the fabric. => fabric: not like
+This dress runs small. => dress: runs small
+The zipper works well. => zipper: works well
+The shower didn't work. => shower: not works
+The breakfast was a letdown. => breakfast: a letdown
+Pours a hazy gold with a thin head. => pour: hazy; pour: gold; head thin
+Aroma: sweet and spicy. => aroma sweet; aroma spicy
+We found the staff very helpful. => staff helpful
+We stayed three nights in a lovely room with a great view. => room lovely; view great
+It has a pool, which is tiny. => pool tiny
+The front desk was helpful. => front desk helpful
+I must say the room was clean. => room clean
+As expected, the room was clean. => room clean
+No pool, friendly staff. => staff friendly
+I wish it was cheaper, but the fabric is soft. => fabric soft
+They said it was warm, but the pool was cold. => pool cold
+Unlike the Ritz, whose pool is warm, the pool here is cold. => pool cold
+On our first night the bar was noisy. => bar noisy
+[strike]The pool is great.[/strike] The pool is awful. => pool awful
+The pool is <del>great</del> awful. => pool awful
+"""
+
+# Nothing here may become a claim, or a training sentence that says so without its qualifier.
+UNASSERTED = """
+Not all rooms are clean.
+Not every room is clean.
+None of the rooms were clean.
+No room was clean.
+Neither the pool nor the bar was clean.
+I would not say that the room is clean.
+I can't say the staff were friendly.
+I don't think the bed is soft and the room is quiet.
+That does not mean that the staff are rude.
+It's not that the staff are rude.
+It is not true that the pool is warm.
+It is not as if the room was clean.
+It would be a lie to say that the room was clean.
+Nobody could claim that the room is clean.
+I wish that the pool was warmer.
+I wish the bed was soft and the room was quiet.
+If only the bed was soft and the room was quiet.
+I hope that the staff are friendly next year.
+Hopefully the pool is clean now.
+We expected that the room was large and the view was lovely.
+We were hoping for a quiet room, a soft bed and a great view.
+We wanted a quiet room.
+We asked for a quiet room with a nice view.
+It needs a good soundtrack.
+It lacks a good story.
+A warm pool would be nice.
+It could have had a great story.
+The room should be clean.
+The room would have been nice.
+Make sure that the room is clean.
+If the pool is warm and the bar is cheap, we will return.
+If you book early, the rooms are cheap.
+The pool is great if you like ice.
+The room is quiet, unless there is a party.
+The room is quiet as long as the bar is shut.
+Had the bed been soft, the room was perfect.
+Is the pool warm?
+Is the pool warm and the room clean
+The pool is warm, and the room is clean?
+Who says that the room is clean?
+We were told that the pool was warm, but it was freezing.
+Some reviewers say that the staff are friendly, but I disagree.
+Many people think the story is great.
+I heard that the breakfast is good.
+I had read that the rooms were large.
+The website promised a lovely pool.
+The brochure shows a lovely pool.
+According to the website, the pool is warm.
+The pool is warm, they say.
+The pool is warm, or so we were told.
+Apparently the spa is great.
+The spa is supposedly great.
+The spa is said to be great.
+The spa is supposed to be great.
+The room looked great in the photos.
+On paper the story is great.
+I doubt that the sheets were clean.
+I am not sure that the sheets were clean.
+Maybe the pool is warm.
+Perhaps, in summer, the pool is warm.
+I wonder whether the pool is warm.
+[strike]The pool is great.[/strike]
+<s>The pool is great.</s>
+~~The pool is great~~
+[quote=Ann]The pool is great.[/quote]
+The room was (not) clean.
+The room was clean (not).
+The room was clean. (Not!)
+The room was clean... NOT!
+The room was clean. Yeah, right.
+The staff were so helpful /s
+The room was "clean".
+Our previous hotel had a lovely pool. This one has a puddle.
+Our last hotel was better. It had a lovely pool.
+At our previous hotel, the pool was lovely.
+The pool at the other hotel was lovely.
+The first game's combat was great.
+The combat in the first game was great.
+In the original, the combat was great.
+My old phone had a great screen.
+Its predecessor had a great story.
+Other hotels have friendly staff.
+The hotel next door has a lovely pool.
+Unlike the Ritz, whose pool is lovely, this has a puddle.
+We moved to the Ritz, where the staff were friendly.
+"""
+QUALIFIERS = "no neither would should supposedly promised needs lacks apparently photos brochure long"
+
+# True sentences in which no opinion belongs to an aspect of the item.
+NO_CLAIM = """
+We had a double bed near the main pool and a continental breakfast.
+We went to the front desk.
+We sat in the hot tub.
+The weather was lovely.
+We had a great time.
+My husband was happy.
+My arms are long.
+I have a large bust.
+I wore it with black boots.
+Finding the entrance was difficult.
+The staff were happy to help.
+The room was not always clean.
+The room was not as clean as mine.
+The hotel is close to great restaurants.
+There are good restaurants nearby.
+We saw the Golden Gate.
+The room didn't have a great view.
+I would love the fabric in red.
+The pool used to be great.
+"""
+
+
+@pytest.mark.parametrize(("text", "expected"), table(ASSERTED))
+def test_each_opinion_goes_to_its_feature(text, expected):
+    assert sorted(spelt(run(text).claims).split("; ")) == sorted(expected.split("; "))
+
+
+@pytest.mark.parametrize("text", UNASSERTED.strip().splitlines())
+def test_what_is_not_asserted_gives_nothing(text):
+    examples, _, claims = run(text)
+    assert spelt(claims) == ""
+    qualifiers = set(QUALIFIERS.split())
+    assert [said for said in examples["sentence"] if qualifiers.isdisjoint(said.split())] == []
+
+
+@pytest.mark.parametrize("text", NO_CLAIM.strip().splitlines())
+def test_what_is_no_opinion_of_an_aspect_gives_no_claim(text):
+    assert spelt(run(text).claims) == ""
+
+
+def test_columns_and_rows():
+    claims = run("", "The Rooms were clean. Very clean rooms!", "The graphics are dull.").claims
+    assert claims.to_numpy().tolist() == [
+        [1, "room", "rooms", "clean", False, "adjective", True, "The Rooms were clean."],
+        [2, "graphics", "graphics", "dull", False, "adjective", True, "The graphics are dull."],
+    ]
+    assert run("").claims.dtypes.equals(claims.dtypes)
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("We came late.<br>The caf&eacute; wasn’t  CLEAN! We left.", "The caf&eacute; wasn’t  CLEAN!"),
+        ("[h1]Verdict[/h1][b]The plot is thin[/b]", "The plot is thin"),
+        ("We came (by car). The bed (a king) was soft (to me).", "The bed (a king) was soft (to me)."),
+        ("We " + "drove and " * 20 + "came late, but the bed was soft, and we slept.", "the bed was soft"),
+    ],
+)
+def test_a_quote_is_the_sentence_as_written_or_its_clause(text, quote):
+    assert run(text).claims["quote"].tolist() == [quote]
+
+
+def test_the_item_itself_counts_only_where_something_particular_is_said():
+    texts = ["I love this dress.", "This dress is great.", "What a cute dress."] * 3 + [
+        "This dress runs small."
+    ]
+    assert spelt(run(*texts).claims) == "dress: runs small"
+
+
+def test_a_corpus_teaches_which_adjectives_describe():
+    before = "It has a peaty aroma."
+    assert run(before).claims.empty
+    assert spelt(run(before, "The finish is peaty.", "The taste is peaty.").claims).startswith("aroma peaty")
+
+
+def test_given_features_count_besides_mined_ones():
+    texts, strict = ["The sauna was warm.", *["The bed was soft."] * 5], make_config(min_feature_count=3)
+    assert set(run(*texts, config=strict).claims["feature"]) == {"bed"}
+    assert set(run(*texts, config=strict, features=frozenset(["sauna"])).claims["feature"]) == {
+        "bed",
+        "sauna",
+    }
+
+
+def test_listed_features_limit_claims(tmp_path):
+    (tmp_path / "own.txt").write_text("check in\nview\n")
+    config = make_config(features_path=str(tmp_path / "own.txt"))
+    assert spelt(run("Check in was slow. The bed was soft.", config=config).claims) == "check in slow"
+    assert run("I wish that the view was nice.", config=config).examples.empty
+    rows = pd.DataFrame({"text": ["we loved the soft bed and the view"], "feature": ["beds"]})
+    assert spelt(extract(rows, CONFIG).claims) == "bed: love; bed soft"
+
+
+def test_claims_of_sentences():
+    examples = pd.DataFrame(
+        [
+            (4, "rooms", "rooms", "the rooms were n't clean and the bar was loud", "clean"),
+            (5, "pool", "pool", "a pool to die for , so relaxing", "relaxing"),
+            (6, "pool", "pool", "i wish the pool was warm", "warm"),
+        ],
+        columns=["row", "feature", "mention", "sentence", "opinion"],
+    )
+    claims = claims_of_sentences(examples)
+    assert spelt(claims) == "rooms not clean; pool: relaxing"
+    assert claims["row"].tolist() == [4, 5]
+    assert spelt(claims_of_sentences(examples.drop(columns="opinion"))) == "rooms not clean"
+    assert claims_of_sentences(examples[:0]).dtypes.equals(claims.dtypes)
+
+
+PIECES = """the a it is was not very too good thin room rooms view and but with , . ? ! we love ( ) <br> <b>
+[b] [strike] [/strike] wasn’t é ﬁne İ &amp; &#39; … " : w/ www.a.b runs pours far from if The"""
+SOUP = st.lists(st.sampled_from(PIECES.split()), max_size=30).map(" ".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(SOUP | st.text(), SOUP)
+def test_quotes_and_tokens_trace_back_to_the_review(before, after):
+    text = f"{before} . The bed was soft . {after}"
+    for claim in run(text).claims.itertuples():
+        assert claim.quote in text
+        assert claim.mention.split()[-1] in Tokens(claim.quote).words or "(" in claim.quote
+    tokens = Tokens(text)
+    for at, word in enumerate(tokens.words):
+        if word in ("bed", "room", "view"):
+            assert text[slice(*tokens.span(at, at + 1))] == word
