@@ -103,7 +103,7 @@ def test_own_data_counts_by_content_and_gains_are_averaged(commands, capsys, tmp
 
 def test_own_data_gets_a_folder_of_its_own(commands, tmp_path):
     save_prepared(sample(), "beer")
-    (tmp_path / "study.yaml").write_text("rows: {1: {model: mf}}")
+    (tmp_path / "study.yaml").write_text(f"rows: {{1: {{model: mf, sample_reviews: {REVIEWS}}}}}")
     assert main(["compare", "--config_path", "study.yaml", "--dataset_path", "beer"]) == 0
     assert (tmp_path / "outputs/study-beer/runs/beer/1/seed1111").is_dir()
 
