@@ -121,6 +121,8 @@ mean_rating: null
 copy_token: true
 # Train on every sentence of a review that names a feature, not one per review.
 all_sentences: true
+# Train the rater on reviews with no usable sentence too.
+all_ratings: true
 # Divide a sentence's loss by all positions, by its own length, or by the batch's mean length. One of:
 # positions, sentence, tokens.
 text_average: positions
@@ -330,9 +332,9 @@ mindir: ''
 user: ''
 # An item id, as in your data.
 item: ''
-# The feature to write about. Default: the likeliest one.
+# The feature to write about. Default: the best reason for this user.
 feature: ''
-# For explain, a table of user, item and optionally feature; for score, a generated.txt.
+# For explain, a table of user, item and optionally feature; for score, the output to measure.
 input_path: ''
 # Print JSON.
 json: false

@@ -10,6 +10,7 @@ mean_rating: 3
 
 copy_token: false
 all_sentences: false
+all_ratings: false
 text_average: positions
 gate_min: 0.0
 gate_max: 1.0

@@ -14,8 +14,8 @@ ROWS = [
     "debiasing",
     "storage",
     "fairness",
-    "evaluation training",
     "serving",
+    "evaluation training",
     "experiments doctor",
     "cli api handover __main__ __init__",
 ]

@@ -65,7 +65,7 @@ def compile_graphs():
     from fairtell.fairness.games import FineTuningGame
     from fairtell.fairness.quality import Quality
     from fairtell.models.decoding import Generator
-    from fairtell.serving.export import dynamic_inputs
+    from fairtell.serving.loading import dynamic_inputs
 
     # COFFEE's fine-tuning holds all of USER's steps, and adds its own.
     fair = {"model": "nete", "fairness": "coffee", "attribute": "group"}

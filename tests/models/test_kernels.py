@@ -7,10 +7,12 @@ from scipy.special import expit, log_softmax
 from tiny import tiny_game
 
 from fairtell.data.batches import to_tensors
+from fairtell.debiasing.weights import tempered
 from fairtell.models.backbones.fusion import Fusion
 from fairtell.models.backbones.nete import Nete
 from fairtell.models.backbones.recurrent import Recurrent
 from fairtell.models.backbones.transformer import Norm
+from fairtell.models.layers import repeatable_log
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -69,6 +71,14 @@ def test_the_fused_kernel_gives_the_states_and_gradients_of_netes_equations():
 
     for fused, plain in zip(results(Nete.unroll), results(Recurrent.unroll), strict=True):
         np.testing.assert_allclose(fused, plain, atol=1e-4)
+
+
+def test_logarithms_and_powers_do_not_depend_on_how_a_kernel_is_split():
+    x = np.exp(np.random.default_rng(0).uniform(-30, 30, (100, 3))).astype(np.float32)
+    for function, exact in ((repeatable_log, np.log), (lambda w: tempered(w, 0.25), lambda w: w**0.25)):
+        whole = function(Tensor(x.ravel())).asnumpy()
+        assert np.array_equal(whole, np.concatenate([function(Tensor(piece)).asnumpy() for piece in x]))
+        np.testing.assert_allclose(whole, exact(x.ravel().astype(float)), rtol=1e-5, atol=1e-6)
 
 
 def test_the_norm_of_training_is_the_stock_one():

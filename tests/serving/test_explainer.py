@@ -3,7 +3,6 @@ import re
 import shutil
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,24 +19,24 @@ PAIRS = TRAIN[["user", "item", "feature"]].iloc[::29].head(7)
 
 
 def close_to(answers):
-    return [answer | {"rating": pytest.approx(answer["rating"], abs=2e-4)} for answer in answers]
+    return [one | {key: pytest.approx(one[key], abs=2e-4) for key in ("rating", "score")} for one in answers]
 
 
 def untrained(**settings):
     """Use it under `eager`."""
     from fairtell.models.decoding import Generator
-    from fairtell.models.inference import call
     from fairtell.models.recommender import Recommender
+    from fairtell.serving.bundle import Bundle
 
     config, data = tiny_config(**settings), tiny_data()
     catalog = build_catalog(data, config)
-    graph = partial(call, Generator(Recommender(config, catalog), config, catalog))
-    return Answerer(graph, catalog, learn_habits(data.train, catalog), config.batch_size)
+    graph = Generator(Recommender(config, catalog), config, catalog)
+    return Answerer(Bundle(graph, catalog, learn_habits(data.train, catalog)), config.batch_size)
 
 
 def recording(answerer):
     calls, run_graph = [], answerer.run_graph
-    answerer.run_graph = lambda inputs: calls.append(inputs) or run_graph(inputs)
+    answerer.run_graph = lambda inputs, claims=None: calls.append(inputs) or run_graph(inputs, claims)
     return calls
 
 

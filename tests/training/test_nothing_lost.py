@@ -1,11 +1,11 @@
 """Each fault is caused for real."""
 
 import json
-import os
 import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -38,20 +38,28 @@ def refusal(capsys, *words):
     return line
 
 
-def test_ctrl_c_then_resume_equals_an_unbroken_run(nete_run, training_flags, tmp_path, monkeypatch):
+KILLED_IN_EPOCH_2 = """
+import os, sys
+from fairtell.cli import main
+from fairtell.debiasing.game import Game
+play, folder = Game.play, sys.argv[3]
+def killed(*arguments):
+    if os.path.exists(folder + "/last.ckpt"):
+        play(*arguments)
+        os.kill(os.getpid(), 9)
+    return play(*arguments)
+Game.play = killed
+main(sys.argv[1:])
+"""
+
+
+def test_a_killed_run_resumed_in_another_process_equals_an_unbroken_one(nete_run, training_flags, tmp_path):
     """Which also shows that one seed gives one result."""
-    play, steps = Game.play, []
-
-    def interrupted(*arguments):
-        steps.append(1)
-        if len(steps) == 30:  # in the second epoch
-            os.kill(os.getpid(), signal.SIGINT)
-        return play(*arguments)
-
-    monkeypatch.setattr(Game, "play", interrupted)
-    assert main(["train", "--output_path", str(tmp_path), *training_flags]) in (130, 143)
-    assert [stored(tmp_path, "last.ckpt")[1][key] for key in ("epoch", "step")] == [2, 6]
-    assert main(["train", "--output_path", str(tmp_path), *training_flags]) == 1
+    words = ["train", "--output_path", str(tmp_path), *training_flags]
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_EPOCH_2, *words], env=command()[1])
+    assert killed.returncode == -signal.SIGKILL
+    assert [stored(tmp_path, "last.ckpt")[1][key] for key in ("epoch", "step")] == [2, 0]
+    assert main(words) == 1
     assert main(["train", "--output_path", str(tmp_path), "--resume", "true"]) == 0
     for name in ("best.ckpt", "last.ckpt"):
         resumed, unbroken = stored(tmp_path, name)[0], stored(nete_run, name)[0]

@@ -76,7 +76,7 @@ COMMANDS = {
     ),
     "score": Command(
         "evaluation.scoring:run_score",
-        "Score any system's generated.txt.",
+        "Score any system's generated.txt, or its table of users, items and sentences.",
         main="input_path features_path ckpt dataset_path nli_model",
         more=("nli_rows",),
         argument="input_path",

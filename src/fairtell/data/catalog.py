@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 BOS, EOS, PAD, UNK = range(4)
 SPECIAL_WORDS = ("<bos>", "<eos>", "<pad>", "<unk>")
 COPY_WORD = "<feature>"
+OPINION_WORDS = ("<opinion1>", "<opinion2>")  # copy tokens for the opinions of a claim
 
 
 def tokens_of(sentence: str, mention: str) -> list[str]:
@@ -42,7 +43,7 @@ class Index:
 
 @dataclass(frozen=True)
 class Catalog:
-    words: list[str]  # the special words, the vocabulary, then the copy token if there is one
+    words: list[str]  # the special words, the vocabulary, then any copy tokens
     users: list[str]
     items: list[str]
     features: list[str]
@@ -75,15 +76,22 @@ class Catalog:
     def copy_id(self) -> int | None:
         return len(self.words) - 1 if self.words[-1] == COPY_WORD else None
 
+    @property
+    def takes_claims(self) -> bool:
+        return tuple(self.words[-3:]) == (*OPINION_WORDS, COPY_WORD)
+
     def sentence(self, tokens: Iterable[int], feature: str = "") -> str:
-        """Plain words up to <eos>. A copied feature from outside the vocabulary comes back as <unk>."""
+        return " ".join(self.spelt(tokens, feature))
+
+    def spelt(self, tokens: Iterable[int], feature: str = "") -> list[str]:
+        """The words up to <eos>. A copied feature from outside the vocabulary comes back as <unk>."""
         copied = bool(feature) and self.copy_id is not None and feature not in self.word_ids
         words = []
         for token in tokens:
             if token == EOS:
                 break
             words.append(feature if copied and token == UNK else self.words[token])
-        return " ".join(words)
+        return words
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -95,7 +103,8 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
     counts: Counter[str] = Counter()
     for sentence, mention in zip(train["sentence"], train["mention"], strict=True):
         counts.update(tokens_of(sentence, mention))
-    reserved = (*SPECIAL_WORDS, COPY_WORD)
+    copies = [*OPINION_WORDS * (config.grounding == "claims"), COPY_WORD] * config.copy_token
+    reserved = (*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD)
     common = [word for word, _ in counts.most_common() if word not in reserved][: config.vocab_size]
     forms: dict[str, str] = {}
     for rows in (train, data.valid, data.test):
@@ -104,7 +113,7 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
     ratings = train.drop_duplicates("review")["rating"].to_numpy(dtype=float)
     low, high = float(ratings.min()), float(ratings.max())
     return Catalog(
-        words=[*SPECIAL_WORDS, *common, *([COPY_WORD] if config.copy_token else [])],
+        words=[*SPECIAL_WORDS, *common, *copies],
         users=list(dict.fromkeys(train["user"])),
         items=list(dict.fromkeys(train["item"])),
         features=features,

@@ -1,6 +1,6 @@
 """Prepared rows as arrays of ids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,17 +17,13 @@ def training_rows(train: pd.DataFrame, config: Config) -> pd.DataFrame:
 
 
 def encode(rows: pd.DataFrame, catalog: Catalog, seq_max_len: int) -> Examples:
-    tokens = np.full((len(rows), seq_max_len + 2), PAD, dtype=np.int32)
-    for row, sentence, mention in zip(tokens, rows["sentence"], rows["mention"], strict=True):
-        words = catalog.word_ids(tokens_of(sentence, mention)[:seq_max_len])
-        row[: len(words) + 2] = (BOS, *words, EOS)
     examples = {
         "user": catalog.user_ids(rows["user"]),
         "item": catalog.item_ids(rows["item"]),
         "feature": catalog.feature_ids(rows["feature"]),
         "feature_word": catalog.word_ids(rows["mention"]),
         "rating": rows["rating"].to_numpy(np.float32),
-        "tokens": tokens,  # <bos>, words, <eos>, padding
+        "tokens": encode_sentences(rows["sentence"], rows["mention"], catalog, seq_max_len),
         # 1 / |F_ui|, so that a review's rating counts once however many sentences it has
         "share": 1 / rows.groupby("review")["review"].transform("size").to_numpy(np.float32),
         "user_count": rows.groupby("user")["review"].transform("nunique").to_numpy(np.float32),
@@ -36,6 +32,25 @@ def encode(rows: pd.DataFrame, catalog: Catalog, seq_max_len: int) -> Examples:
     if catalog.attributes:
         examples["attributes"] = encode_attributes(rows, catalog)
     return examples
+
+
+def encode_sentences(
+    sentences: pd.Series, mentions: pd.Series, catalog: Catalog, seq_max_len: int
+) -> np.ndarray:
+    """Rows of <bos>, words, <eos>, padding."""
+    tokens = np.full((len(sentences), seq_max_len + 2), PAD, dtype=np.int32)
+    for row, sentence, mention in zip(tokens, sentences, mentions, strict=True):
+        words = catalog.word_ids(tokens_of(sentence, mention)[:seq_max_len])
+        row[: len(words) + 2] = (BOS, *words, EOS)
+    return tokens
+
+
+def encode_claims(
+    forms: Iterable[int], first: Iterable[str], second: Iterable[str], catalog: Catalog
+) -> np.ndarray:
+    """(rows, 3): a claim's `evidence.frames.Form`, and the last word of each of its opinions."""
+    heads = (catalog.word_ids(words.rpartition(" ")[2] for words in column) for column in (first, second))
+    return np.stack([np.fromiter(forms, np.int32), *heads], axis=1)
 
 
 def encode_attributes(columns: Mapping[str, Sequence[str]] | pd.DataFrame, catalog: Catalog) -> np.ndarray:
@@ -53,6 +68,15 @@ def references(rows: pd.DataFrame, catalog: Catalog, config: Config) -> list[str
         )
         for text, mention in zip(rows["sentence"], rows["mention"], strict=True)
     ]
+
+
+def interactions(reviews: pd.DataFrame, catalog: Catalog) -> Examples:
+    ids = {"user": catalog.user_ids(reviews["user"]), "item": catalog.item_ids(reviews["item"])}
+    return ids | {"rating": reviews["rating"].to_numpy(np.float32)}
+
+
+def joined(first: Examples, second: Examples) -> Examples:
+    return {name: np.concatenate([column, second[name]]) for name, column in first.items()}
 
 
 def select(examples: Examples, rows: np.ndarray | slice) -> Examples:

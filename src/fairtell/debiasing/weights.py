@@ -10,7 +10,7 @@ from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.debiasing.adversary import Three
-from fairtell.models.layers import Tensors
+from fairtell.models.layers import Tensors, repeatable_log
 
 NO_CAP = float(np.finfo(np.float32).max)
 
@@ -44,7 +44,7 @@ class Weights(nn.Cell):
         rating, text = self.rating_scale / (rating + self.protect), self.text_scale / (text + self.protect)
         if self.power == 1:
             return rating, text
-        return rating**self.power, text**self.power
+        return tempered(rating, self.power), tempered(text, self.power)
 
     def at_start(self, train: Examples) -> Examples:
         """The column "rating_weight" under the initial propensities, if ratings are weighted."""
@@ -68,6 +68,10 @@ class Weights(nn.Cell):
         start = initial(batch)
         of_items = ops.abs(p[0] - start[0]) + ops.abs(p[1] - start[1])
         return float(self.by_item) * of_items + float(self.by_feature) * ops.abs(p[2] - start[2])
+
+
+def tempered(weights: Any, power: float) -> Any:
+    return ops.exp(power * repeatable_log(weights)) if isinstance(weights, Tensor) else weights**power
 
 
 def initial(batch: Batch) -> Three:

@@ -8,17 +8,22 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.encoding import encode, references
+from fairtell.data.encoding import interactions, references
 from fairtell.data.prepared import Prepared
 from fairtell.data.tables import write_csv
-from fairtell.evaluation.model_free import MODEL_FREE
-from fairtell.evidence.habits import learn_habits
+from fairtell.evaluation.entailment import entailment
+from fairtell.evaluation.feature_given import feature_given
+from fairtell.evaluation.judge import Judge, scored_split
+from fairtell.evaluation.ranking import ranking_scores
+from fairtell.evaluation.served_task import served_task
 from fairtell.fairness.attributes import filled_in, find_attributes
 from fairtell.files import write_json, write_text
-from fairtell.metrics import quick_scores, rating_scores, sentiment_scores, text_scores
+from fairtell.metrics import rating_scores
 from fairtell.models.decoding import Generator
-from fairtell.models.inference import HeldOut, generate, graph_inputs, perplexity
-from fairtell.report import run_page
+from fairtell.models.inference import Ratings
+from fairtell.report import ranking_table, run_page, served_table
+from fairtell.serving.answers import Answerer
+from fairtell.serving.loading import bundle_of, graph_of
 from fairtell.storage.runs import Run, open_run
 
 SHOWN = {
@@ -40,52 +45,50 @@ class Evaluation:
 
 
 def evaluate(run: Run, data: Prepared) -> Evaluation:
-    config, catalog = run.config, run.catalog
+    config, catalog, split = run.config, run.catalog, scored_split(data, run.config)
+    entails = entailment(config)  # first, as a model that is missing should cost no wait
     if catalog.attributes:
         data = filled_in(data, find_attributes(data, config, catalog))
-    model, rows = run.load_model(), data.tables[config.split]
-    examples, generator = encode(rows, catalog, config.seq_max_len), Generator(model, config, catalog)
-
-    def write_about(features: list[str]) -> tuple[np.ndarray, list[str]]:
-        inputs = graph_inputs(examples | {"feature_word": catalog.word_ids(features)}, config)
-        ratings, tokens = generate(generator, inputs, config.batch_size)
-        return ratings, [catalog.sentence(*pair) for pair in zip(tokens, features, strict=True)]
-
-    mentions, truth = rows["mention"].tolist(), references(rows, catalog, config)
-    ratings, generated = write_about(mentions)
-    scale = (catalog.rating_low, catalog.rating_high)
+    model, reviews = run.load_model(), data.reviews
+    held_out, rate = reviews[reviews["split"] == split], Ratings(model, catalog).of
+    rows = data.tables[split] if data.has_text else held_out
+    ratings = rate(catalog.user_ids(rows["user"]), catalog.item_ids(rows["item"]))
     metrics: dict[str, Any] = {}
-    baselines = {
-        "global_mean": rating_scores(rows["rating"], np.full(len(rows), catalog.rating_mean), *scale)
-    }
+    texts: dict[str, list[Any]] = dict.fromkeys(("feature", "reference", "generated"), [""] * len(rows))
+    if model.writes:
+        graph = graph_of(run, model)
+        # Only training reviews are evidence, so that no row is answered from its own.
+        answerer = Answerer(
+            bundle_of(run, data, graph, reviews[reviews["split"] == "train"]), config.batch_size
+        )
+        metrics["served"], served = served_task(answerer, Judge(data, split, entails), rows)
+        if config.decoding == "sample":  # this task brings its own draws
+            graph = Generator(model, config, catalog)
+        scores, texts = feature_given(run, model, graph, data.train, rows)
+        metrics, texts = metrics | scores, texts | served
+    elif data.has_text:
+        texts |= {"feature": rows["mention"].tolist(), "reference": references(rows, catalog, config)}
+    if ranker := run.load_ranker():
+        metrics["ranking"] = ranking_scores(
+            ranker, interactions(held_out, catalog), rate, reviews["rating"].median()
+        )
+    scale, mean = (catalog.rating_low, catalog.rating_high), np.full(len(rows), catalog.rating_mean)
     if model.rates:
         metrics |= rating_scores(rows["rating"], ratings, *scale)
-    if model.writes:
-        held_out = HeldOut(model, examples, catalog, config)
-        metrics |= text_scores(truth, generated, mentions, catalog.forms)
-        metrics["perplexity"] = perplexity(held_out()[1], held_out.lengths)
-        if model.rates:
-            metrics |= sentiment_scores(generated, ratings, catalog.positive_from)
-        guessed = learn_habits(data.train, catalog).likeliest(examples["user"], examples["item"])
-        right = np.mean(
-            [catalog.forms[guess] == true for guess, true in zip(guessed, rows["feature"], strict=True)]
-        )
-        metrics["predicted_feature"] = quick_scores(truth, write_about(guessed)[1], guessed) | {
-            "accuracy": right
-        }
-        baselines |= {
-            name: quick_scores(truth, write(data.train, rows), mentions) for name, write in MODEL_FREE.items()
-        }
-    metrics["model_free"] = baselines
-    metrics["about"] = {"split": config.split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
-    metrics["about"]["checkpoint"] = run.weights_path.name
-    metrics["about"]["decoding"] = config.decoding_settings()
+    metrics["model_free"] = {"global_mean": rating_scores(rows["rating"], mean, *scale)} | metrics.get(
+        "model_free", {}
+    )
+    metrics["about"] = {"split": split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
+    metrics["about"] |= {
+        "checkpoint": run.weights_path.name,
+        "decoding": config.decoding_settings(),
+        "grounding": config.grounding,
+    }
     predictions = rows[["user", "item"]].assign(
-        feature=mentions,
+        feature=texts.pop("feature"),
         rating=rows["rating"],
         predicted_rating=ratings.astype(float).round(5) if model.rates else np.nan,
-        reference=truth,
-        generated=generated,
+        **texts,
     )
     return Evaluation(metrics, predictions)
 
@@ -113,8 +116,10 @@ def describe(metrics: dict[str, Any], name: str) -> str:
     title = f"{about['rows']:,} {about['split']} rows" + (
         " of the synthetic sample" if about["synthetic"] else ""
     )
-    return f"{title}\n" + frame.astype(float).dropna(axis=1, how="all").to_string(
-        float_format="{:.3f}".format, na_rep=""
+    papers = frame.astype(float).dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="")
+    label = "Feature given (the papers' task)" if "predicted_feature" in metrics else "Ratings"
+    return "\n\n".join(
+        filter(None, [title, served_table(metrics), ranking_table(metrics), f"{label}\n{papers}"])
     )
 
 

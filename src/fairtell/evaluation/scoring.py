@@ -1,37 +1,111 @@
-"""`fairtell score FILE`: the text metrics of any system's generated.txt."""
+"""`fairtell score FILE`: the measures of any system's output, as a generated.txt or as a table."""
 
 import json
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.reading import read_lines
+from fairtell.data.prepared import Prepared, load_prepared
+from fairtell.data.reading import read_lines, read_table
+from fairtell.data.reading.names import ALIASES, listing, name_key
+from fairtell.data.reading.rows import bare_id
 from fairtell.errors import FairtellError
-from fairtell.metrics import text_scores
+from fairtell.metrics import rating_scores, text_scores
 
-LAYOUT = "each example is a reference line, a generated line and a blank line"
+LAYOUT = "each example is a reference line, perhaps PETER's context line, a generated line and a blank line"
+TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
+SENTENCE_COLUMNS = ("served", "explanation", "sentence", "text", "generated")
 
 
 def run_score(config: Config) -> None:
     if not config.input_path:
         raise FairtellError("name the file to score: fairtell score generated.txt")
-    path = Path(config.input_path).expanduser()
-    references, generated = read_generated(path)
-    features = None
-    if config.features_path:
-        features = _read_features(Path(config.features_path).expanduser(), path, len(references))
-    print(json.dumps(text_scores(references, generated, features), indent=2))
+    path = Path(config.input_path)
+    if set(TABLES) & {suffix.lower() for suffix in path.suffixes}:
+        scores = _score_table(path, config)
+    elif config.ckpt or config.dataset_path:
+        raise FairtellError(f"{path} has no ids. The served measures need a table of user, item and sentence")
+    else:
+        references, generated = read_generated(path)
+        scores = text_scores(references, generated, _read_features(config, len(references)))
+    print(json.dumps(scores, indent=2))
+
+
+def _score_table(path: Path, config: Config) -> dict[str, Any]:
+    """Each measure that its columns allow."""
+    table = read_table(path, config)
+    columns = {name_key(name): table[name] for name in table}
+
+    def column(*names: str) -> pd.Series | None:
+        return next((columns[key] for key in map(name_key, names) if key in columns), None)
+
+    reference, generated, features = column("reference"), column("generated"), column("feature")
+    scores: dict[str, Any] = {}
+    if config.ckpt or config.dataset_path:
+        parts = {
+            "user": column(config.user_column, *ALIASES["user"]),
+            "item": column(config.item_column, *ALIASES["item"]),
+            "sentence": column(config.text_column, *SENTENCE_COLUMNS),
+        }
+        for name, part in parts.items():
+            if part is None:
+                raise FairtellError(f"{path} has no {name} column among: {listing(list(table))}")
+        scores["served"] = _served(pd.DataFrame(parts), path, config)
+    if reference is not None and generated is not None and (generated != "").any():
+        given = _read_features(config, len(table)) or (None if features is None else features.tolist())
+        scores |= text_scores(reference.tolist(), generated.tolist(), given)
+    true, predicted = column("rating"), column("predicted_rating")
+    if true is not None and predicted is not None and (predicted != "").any():
+        scores |= rating_scores(_numbers(true, path), _numbers(predicted, path), -np.inf, np.inf)
+    if not scores:
+        raise FairtellError(
+            f"{path} has nothing to score. It needs the columns reference and generated, or rating and "
+            "predicted_rating, or user, item and sentence together with --ckpt or --dataset_path"
+        )
+    return scores
+
+
+def _served(rows: pd.DataFrame, path: Path, config: Config) -> dict[str, Any]:
+    from fairtell.evaluation.entailment import entailment
+    from fairtell.evaluation.judge import Judge, scored_split
+
+    data, rows = _data(config), rows.assign(user=rows["user"].map(bare_id), item=rows["item"].map(bare_id))
+    if not rows["item"].isin(data.reviews["item"]).any():
+        raise FairtellError(f"no item of {path} is in {config.ckpt or config.dataset_path}. Check the ids")
+    sentences = rows["sentence"].str.strip().str.replace(r"^(?:One|A) reviewer says:? “?|”$", "", regex=True)
+    return Judge(data, scored_split(data, config), entailment(config))(rows, sentences.tolist())
+
+
+def _data(config: Config) -> Prepared:
+    from fairtell.data.preparing import obtain
+
+    run = Path(config.ckpt)
+    return load_prepared((run if run.is_dir() else run.parent) / "data") if config.ckpt else obtain(config)
+
+
+def _numbers(cells: pd.Series, path: Path) -> np.ndarray:
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float)
+    for row, cell in cells[~np.isfinite(numbers)].items():
+        raise FairtellError(f"{path}, row {row}: {cells.name} is not a number: {cell!r:.40}")
+    return numbers
 
 
 def read_generated(path: Path) -> tuple[list[str], list[str]]:
     """References and generated sentences. Only the latter may be empty; spare blank lines are skipped."""
     references, generated = [], []
-    lines = enumerate((line.strip() for line in read_lines(path)), start=1)
-    for number, reference in lines:
+    lines = [line.strip() for line in read_lines(path)]
+    blocks = "".join("x" if line else " " for line in lines).split()
+    size = 3 if 2 * blocks.count("xxx") > len(blocks) else 2  # lines of an example
+    numbered = enumerate(lines, start=1)
+    for number, reference in numbered:
         if not reference:
             continue
-        (_, sentence), (_, separator) = next(lines, (0, None)), next(lines, (0, None))
+        *_, sentence, separator = (next(numbered, (0, None))[1] for _ in range(size))
         if separator:
-            raise FairtellError(f"{path}, line {number + 2}: expected a blank line; {LAYOUT}")
+            raise FairtellError(f"{path}, line {number + size}: expected a blank line; {LAYOUT}")
         if not sentence and separator is None:
             raise FairtellError(f"{path} ends after the reference on line {number}; {LAYOUT}")
         references.append(reference)
@@ -41,7 +115,10 @@ def read_generated(path: Path) -> tuple[list[str], list[str]]:
     return references, generated
 
 
-def _read_features(path: Path, scored: Path, examples: int) -> list[str]:
+def _read_features(config: Config, examples: int) -> list[str] | None:
+    if not config.features_path:
+        return None
+    path, scored = Path(config.features_path), config.input_path
     features = [" ".join(line.split()) for line in read_lines(path) if line.strip()]
     if len(features) != examples:
         raise FairtellError(

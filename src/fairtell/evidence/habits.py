@@ -1,7 +1,7 @@
 """What each user and item was written about in training, to choose a feature when none is given."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -44,26 +44,31 @@ class Habits:
         return counts / counts.sum()
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
 
-def learn_habits(train: pd.DataFrame, catalog: Catalog) -> Habits:
+def learn_habits(train: pd.DataFrame, catalog: Catalog, reviews: pd.DataFrame | None = None) -> Habits:
+    """From training examples. `reviews` says who reviewed what, where some gave no example."""
     user, item = catalog.user_ids(train["user"]), catalog.item_ids(train["item"])
     feature = catalog.feature_ids(train["feature"])
     commonest = train.groupby(["feature", "mention"]).size().sort_values(kind="stable").index
     forms = dict(commonest.tolist())  # the last, and so the commonest, wins
+    reviewer, reviewed = user, item
+    if reviews is not None:
+        reviews = reviews[reviews["user"].isin(catalog.users) & reviews["item"].isin(catalog.items)]
+        reviewer, reviewed = catalog.user_ids(reviews["user"]), catalog.item_ids(reviews["item"])
     return Habits(
         mentions=[forms.get(name, name) for name in catalog.features],
         feature_counts=np.bincount(feature, minlength=len(catalog.features)).tolist(),
         of_user=[pairs[:KEPT] for pairs in _counted(user, feature, len(catalog.users))],
         of_item=[pairs[:KEPT] for pairs in _counted(item, feature, len(catalog.items))],
-        reviewed=[[pair[0] for pair in pairs] for pairs in _counted(user, item, len(catalog.users))],
+        reviewed=[[pair[0] for pair in pairs] for pairs in _counted(reviewer, reviewed, len(catalog.users))],
     )
 
 
 def _counted(owner: np.ndarray, value: np.ndarray, owners: int) -> list[list[list[int]]]:
     """Each owner's [value, count] pairs, commonest first."""
-    base = int(value.max()) + 1
+    base = int(value.max(initial=0)) + 1
     keys, counts = np.unique(owner.astype(np.int64) * base + value, return_counts=True)
     order = np.lexsort((-counts, keys // base))
     pairs = np.stack([keys % base, counts], 1)[order]

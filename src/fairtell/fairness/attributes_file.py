@@ -36,4 +36,4 @@ def with_attributes(data: Prepared, config: Config) -> Prepared:
         split: table.merge(columns, on=PAIR, how="left").fillna(dict.fromkeys(found, ""))
         for split, table in data.tables.items()
     }
-    return Prepared(**tables, stats=data.stats)
+    return replace(data, **tables)

@@ -13,6 +13,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import BOS, EOS, Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import pack
+from fairtell.models.claims import with_riders
 from fairtell.models.decoding import Generator
 from fairtell.models.decoding.rules import BANNED
 from fairtell.models.decoding.searches import Sampling
@@ -20,7 +21,19 @@ from fairtell.models.layers import Tensors, lookup, pick
 from fairtell.models.recommender import Recommender
 
 INPUTS = ("user", "item", "feature_word", "attributes", "draws")
-RECORDED = (*INPUTS[:-1], "tone", "row", "position", "slot", "inputs", "mask", "candidates", "bans", "chosen")
+RECORDED = (
+    *INPUTS[:-1],
+    "claim",
+    "tone",
+    "row",
+    "position",
+    "slot",
+    "inputs",
+    "mask",
+    "candidates",
+    "bans",
+    "chosen",
+)
 
 
 class RecordedSampling(Sampling):
@@ -32,7 +45,7 @@ class RecordedSampling(Sampling):
         words: tuple[Tensor, ...] = ()
         choices: tuple[Tensor, ...] = ()
         for position in range(stepper.length):
-            logits, state = stepper(state, written, feature, position)
+            logits, state = stepper(state, written, feature, prompt.get("form"), position)
             best, candidates = ops.topk(logits, self.top_k)
             choice = pick(candidates, self.choose(best, draws, position))
             scores, words, choices = scores + (best,), words + (candidates,), choices + (choice,)
@@ -53,11 +66,15 @@ class Sampler:
 
     def __call__(self, prompts: Examples) -> tuple[np.ndarray, Examples]:
         """(B, T) tokens for the columns INPUTS, and what `SampleLikelihood` needs to score them."""
-        _, recorded = self.generator(*(Tensor.from_numpy(np.ascontiguousarray(prompts[n])) for n in INPUTS))
+        columns, claims = [prompts[name] for name in INPUTS], np.zeros((len(prompts["user"]), 3), np.int32)
+        if "claim" in prompts:
+            columns, claims = with_riders(columns, prompts["claim"]), prompts["claim"]
+        _, recorded = self.generator(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
         tokens, tone, scores, words, choices = (np.array(part.asnumpy()) for part in recorded)
         inputs = np.concatenate([np.full_like(tokens[:, :1], BOS), tokens[:, :-1]], 1)
         text = pack(inputs, tokens, (len(tokens),) * tokens.shape[1])
         return tokens, {name: prompts[name] for name in INPUTS[:-1]} | text | {
+            "claim": claims,
             "tone": tone,
             "mask": (np.cumsum(inputs == EOS, 1) == 0).astype(np.float32),
             "candidates": words,
@@ -76,8 +93,9 @@ class SampleLikelihood(nn.Cell):
     def construct(self, drawn: Tensors) -> Tensor:
         backbone, words = self.model.backbone, self.model.backbone.words
         feature, candidates = drawn["feature_word"], drawn["candidates"]
+        claim = drawn["claim"] if self.model.takes_claims else None
         prompt = self.model.prompt(
-            drawn["user"], drawn["item"], feature, drawn["tone"], drawn["attributes"], None
+            drawn["user"], drawn["item"], feature, drawn["tone"], drawn["attributes"], None, claim
         )
         text = {"row": drawn["row"], "position": drawn["position"], "slot": drawn["slot"], "noise": None}
         rows, length = drawn["slot"].shape

@@ -10,7 +10,10 @@ from fairtell.data.batches import Batch, Batches, packed_text, to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import ABSENT, Widths
+from fairtell.models.claims import with_riders
 from fairtell.models.recommender import Recommender
+
+RATED_AT_ONCE = 1024
 
 Graph = Callable[..., tuple[Tensor, Tensor]]
 
@@ -24,19 +27,44 @@ def graph_inputs(examples: Examples, config: Config) -> list[np.ndarray]:
     return inputs
 
 
-def call(graph: Graph, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in inputs))
-    return np.array(ratings.asnumpy()), np.array(tokens.asnumpy())
+def call(
+    graph: Graph, inputs: Sequence[np.ndarray], claims: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ratings and tokens. `claims` is (M, 3), for a graph that takes them."""
+    columns = inputs if claims is None else with_riders(inputs, claims)
+    ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
+    return np.array(ratings.asnumpy()[: len(inputs[0])]), np.array(tokens.asnumpy())
 
 
-def generate(graph: Graph, inputs: Sequence[np.ndarray], batch_size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Ratings and tokens. The last batch wraps round, so that a graph of one shape serves."""
+def generate(
+    graph: Graph, inputs: Sequence[np.ndarray], batch_size: int, claims: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """`call` in batches. The last wraps round, so that a graph of one shape serves."""
     count = len(inputs[0])
     batches = np.resize(np.arange(count), (-(-count // batch_size), batch_size))
-    ratings, tokens = zip(
-        *(call(graph, [column[rows] for column in inputs]) for rows in batches), strict=True
+    parts = (
+        call(graph, [column[rows] for column in inputs], None if claims is None else claims[rows])
+        for rows in batches
     )
+    ratings, tokens = zip(*parts, strict=True)
     return np.concatenate(ratings)[:count], np.concatenate(tokens)[:count]
+
+
+class Ratings(nn.Cell):
+    """A model's clipped ratings alone. It compiles in a moment, where a `Generator` takes seconds."""
+
+    def __init__(self, model: Recommender, catalog: Catalog) -> None:
+        super().__init__(auto_prefix=False)
+        self.model, self.scale = model, (catalog.rating_low, catalog.rating_high)
+
+    def construct(self, user: Tensor, item: Tensor) -> Tensor:
+        return self.model.rate(self.model.rating_pair(user, item), None)
+
+    def of(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        shape = (-(-len(users) // RATED_AT_ONCE), RATED_AT_ONCE)
+        batches = (np.resize(ids, shape).astype(np.int32) for ids in (users, items))
+        rated = [self(Tensor(user), Tensor(item)).asnumpy() for user, item in zip(*batches, strict=True)]
+        return np.array(rated, np.float32).reshape(-1)[: len(users)].clip(*self.scale)
 
 
 class HeldOutLosses(nn.Cell):

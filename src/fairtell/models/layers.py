@@ -36,6 +36,15 @@ def pick(scores: Tensor, ids: Tensor) -> Tensor:
     return ops.gather_elements(scores, 1, ids.reshape(-1, 1)).reshape(-1)
 
 
+def repeatable_log(x: Tensor) -> Tensor:
+    """log x, the same in every process.
+
+    On CPU, MindSpore times its first calls to decide how to split a kernel between threads, and the last
+    digit of `Log` and `Pow` depends on that split. A resumed run would drift from an unbroken one.
+    """
+    return ops.log1p(x) - ops.log1p(1 / x)
+
+
 def with_bias(x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
     """(N, H + 1) and (C, H + 1), whose product is x·tableᵀ + bias. It saves a pass over the (N, C) result."""
     return ops.cat((x, ops.ones_like(x[:, :1])), 1), ops.cat((table, bias.reshape(-1, 1)), 1)
@@ -48,7 +57,7 @@ def cross_entropy(x: Tensor, table: Tensor, targets: Tensor) -> Tensor:
     three matrix products and one softmax as the only work on an (N, C) array.
     """
     probabilities = ops.stop_gradient(ops.softmax(product_transposed(x, table), -1))
-    value = -ops.log(pick(probabilities, targets) + SMALLEST_PROBABILITY)
+    value = -repeatable_log(pick(probabilities, targets) + SMALLEST_PROBABILITY)
     slope = (x * (product(probabilities, table) - lookup(table, targets))).sum(1)
     return value + (slope - ops.stop_gradient(slope))
 

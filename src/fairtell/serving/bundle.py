@@ -1,6 +1,7 @@
 """An exported model: X.mindir, and X.json with all that is needed to call it."""
 
 from dataclasses import dataclass, fields
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,26 @@ from mindspore import nn
 from fairtell import __version__
 from fairtell.data.catalog import Catalog
 from fairtell.errors import FairtellError
+from fairtell.evidence.claims import Evidence
 from fairtell.evidence.habits import Habits
 from fairtell.files import check_version, read_json, sha256
 from fairtell.models.inference import Graph
+from fairtell.ranking import Ranker
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
 class Bundle:
+    """All that answering needs, whether it comes from an export or from a run folder."""
+
     graph: Graph
     catalog: Catalog
     habits: Habits
+    evidence: Evidence | None = None  # None under --grounding none
+    ranker: Ranker | None = None  # None in format 1
+    id: str = ""
+    created: str = ""  # in ISO 8601
 
 
 def bundle_paths(name: Path | str) -> tuple[Path, Path]:
@@ -30,9 +39,25 @@ def bundle_paths(name: Path | str) -> tuple[Path, Path]:
     return Path(f"{stem}.mindir"), Path(f"{stem}.json")
 
 
-def manifest(graph_path: Path, signature: dict[str, Any], catalog: Catalog, habits: Habits) -> dict[str, Any]:
+def manifest(graph_path: Path, signature: dict[str, Any], model: Bundle) -> dict[str, Any]:
     about = {"format_version": FORMAT_VERSION, "fairtell": __version__, "sha256": sha256(graph_path)}
-    return {**about, "signature": signature, **catalog.to_json(), "habits": habits.to_json()}
+    parts = {
+        name: part and part.to_json()
+        for name in ("habits", "evidence", "ranker")
+        for part in [getattr(model, name)]
+    }
+    return {
+        **about,
+        "id": model.id,
+        "created": model.created,
+        "signature": signature,
+        **model.catalog.to_json(),
+        **parts,
+    }
+
+
+def modified(path: Path) -> str:
+    return datetime.fromtimestamp(path.stat().st_mtime, timezone.utc).isoformat(timespec="seconds")
 
 
 def load_graph(path: Path) -> Graph:
@@ -51,10 +76,13 @@ def load_bundle(name: Path | str) -> Bundle:
     try:
         checksum, habits = stored["sha256"], Habits(**stored["habits"])
         catalog = Catalog(**{entry.name: stored[entry.name] for entry in fields(Catalog)})
-    except (KeyError, TypeError) as error:
+        evidence = stored.get("evidence") and Evidence(**stored["evidence"])
+        ranker = stored.get("ranker") and Ranker.from_json(stored["ranker"])
+    except (KeyError, TypeError, ValueError) as error:
         raise FairtellError(f"{manifest_path} is damaged or is no bundle's: {error}. Export again") from error
     if sha256(graph_path) != checksum:
         raise FairtellError(
             f"{graph_path} is damaged, or is not the file that {manifest_path.name} was made for"
         )
-    return Bundle(load_graph(graph_path), catalog, habits)
+    about = stored.get("id") or checksum[:16], stored.get("created") or modified(graph_path)
+    return Bundle(load_graph(graph_path), catalog, habits, evidence, ranker, *about)

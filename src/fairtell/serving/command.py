@@ -1,7 +1,9 @@
-"""The `explain` command."""
+"""The `explain` and `describe` commands."""
 
+import csv
 import json
 import logging
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +12,10 @@ from fairtell.config import Config
 from fairtell.data.reading import read_table
 from fairtell.data.reading.names import ALIASES, chosen_name, find_column, listing, require_column
 from fairtell.errors import FairtellError
-from fairtell.serving.answers import Answer, Answerer
+from fairtell.serving import loading
+from fairtell.serving.answers import ONLY_RATES, Answer, Answerer
 from fairtell.serving.questions import BadField
+from fairtell.serving.reasons import Reason
 
 logger = logging.getLogger("fairtell")
 
@@ -19,43 +23,106 @@ ROLES = ("user", "item", "feature")
 
 
 def run_explain(config: Config) -> None:
-    from fairtell.serving.loading import load_answerer
-
     _check_flags(config)
     table = _read_questions(Path(config.input_path), config) if config.input_path else None
-    answerer = load_answerer(config)
+    answerer = loading.load_answerer(config)
     try:
         if table is not None:
             answers = _explain_table(answerer, table, config)
         elif config.recommend:
-            answers = answerer.recommend(config.user, config.recommend, config.attribute)
+            answers = answerer.recommend(
+                config.user,
+                config.recommend,
+                config.attribute,
+                feature=config.feature,
+                items=_listed(config.items) if "items" in config.given else None,
+                exclude=_listed(config.exclude),
+                long_tail=config.long_tail,
+            )
         else:
             question = answerer.reader.question(config.user, config.item, config.feature, config.attribute)
             answers = answerer.explain([question])
     except BadField as error:
         raise FairtellError(f"--{error}") from None
     if len(answers) < config.recommend:
-        logger.warning(f"Only {len(answers)} items are left that {config.user} has not reviewed.")
+        praised = f" and that are praised for their {config.feature}" * bool(
+            config.feature and answerer.model.evidence
+        )
+        left = "were listed" if config.items else f"are left that {_shown(config.user)} has not reviewed"
+        logger.warning(f"Only {len(answers)} items {left}{praised}.")
     single = table is None and not config.recommend
     if config.json:
-        print(json.dumps(answers[0] if single else answers, indent=2, ensure_ascii=False))
+        _print_json(answers[0] if single else answers)
     elif single:
-        print(f"{answers[0]['rating']:.1f}  {answers[0]['explanation']}  {_note(answers[0])}".rstrip())
+        print(f"{answers[0]['rating']:.1f}  {_sentence(answers[0])}  {_note(answers[0])}".rstrip())
+        for quote in answers[0]["evidence"]:
+            print(f"     {quote['rating']:g}: “{_shown(' '.join(quote['quote'].split()))}”")
     else:
         for answer in answers:
-            cells = (answer["user"], answer["item"], f"{answer['rating']:.2f}", answer["explanation"])
-            print("\t".join(" ".join(cell.split()) for cell in (*cells, _note(answer))).rstrip())
+            cells = (_cell(answer["user"]), _cell(answer["item"]), f"{answer['rating']:.2f}")
+            print("\t".join((*cells, _sentence(answer), _note(answer))).rstrip())
+
+
+def run_describe(config: Config) -> None:
+    if not config.item:
+        raise FairtellError("name the item to describe with --item")
+    found = loading.load_answerer(config).describe(config.item)
+    if config.json:
+        return _print_json(found)
+    print(f"{_shown(found['item'])}: {_reviewers(found['reviewers'])}. {found['reason']}".rstrip())
+    for title, side in (("Pros", found["pros"]), ("Cons", found["cons"])):
+        if side:
+            print(title, *(f"  {_shown(one['text'])}  ({_counts(one)})" for one in side), sep="\n")
+
+
+def _print_json(content: object) -> None:
+    """JSON escapes the first block of control characters by itself, and not the second."""
+    text = json.dumps(content, indent=2, ensure_ascii=False)
+    print(re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def _listed(ids: str) -> list[str]:
+    return [
+        one for one in next(csv.reader([ids.replace("\n", ",")], skipinitialspace=True), []) if one.strip()
+    ]
+
+
+def _shown(text: str) -> str:
+    """Tabs, line breaks and terminal codes are spelt out, so that they stay text and ids stay distinct."""
+    return "".join(c if c.isprintable() and c != "\\" else c.encode("unicode_escape").decode() for c in text)
+
+
+def _cell(text: str) -> str:
+    """The lines may be opened in a spreadsheet, where a leading quote would also hide a formula."""
+    return f"'{_shown(text)}" if text.lstrip("'").startswith(tuple('=+-@"')) else _shown(text)
+
+
+def _sentence(answer: Answer) -> str:
+    return _cell(answer["explanation"] if answer["support"] is None else answer["text"])
+
+
+def _reviewers(count: int | None) -> str:
+    return f"{count:,} reviewer{'s' * (count != 1)}"
+
+
+def _counts(reason: Reason) -> str:
+    return _reviewers(reason["support"]) + (f", {reason['against']} against" if reason["against"] else "")
 
 
 def _note(answer: Answer) -> str:
-    return f"(cold start: unknown {', '.join(answer['unknown'])})" if answer["cold_start"] else ""
+    notes = [_counts(answer)] if answer["support"] else []
+    if answer["reason"] and answer["reason"] != ONLY_RATES:
+        notes.append(_shown(answer["reason"]))
+    if answer["cold_start"]:
+        notes.append(f"cold start: unknown {', '.join(answer['unknown'])}")
+    return " ".join(f"({note})" for note in notes)
 
 
 def _check_flags(config: Config) -> None:
     if config.input_path:
-        mode, spare = "input_path", ["user", "item", "recommend"]
+        mode, spare = "input_path", ["user", "item", "recommend", "items", "exclude"]
     elif config.user and (config.item or config.recommend):
-        mode, spare = "recommend", ["item", "feature"] if config.recommend else []
+        mode, spare = ("recommend", ["item"]) if config.recommend else ("item", ["items", "exclude"])
     else:
         raise FairtellError("give --user with --item or --recommend K, or a table of pairs as --input_path")
     for key in spare:

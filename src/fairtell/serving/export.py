@@ -7,27 +7,21 @@ from typing import Any
 
 import mindspore
 import numpy as np
-from mindspore import Tensor, int32
 
 from fairtell.config import Config
-from fairtell.data.encoding import encode
+from fairtell.data.catalog import UNK
+from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
-from fairtell.evidence.habits import learn_habits
+from fairtell.evidence.frames import FORMS, Form
 from fairtell.files import atomic, write_json
 from fairtell.models.decoding import Generator
-from fairtell.models.inference import Graph, call, generate, graph_inputs
+from fairtell.models.inference import Graph, call
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
+from fairtell.serving.loading import bundle_of, dynamic_inputs
 from fairtell.storage.runs import Run, open_run
 
 CHECKED_BATCHES = (1, 7, 128)
 TOLERATED_SHARE = 0.02  # rounding differs with the batch size, and may tip a near tie between two words
-
-
-def dynamic_inputs(run: Run) -> list[Tensor]:
-    shapes: list[list[int | None]] = [[None], [None], [None]]
-    if run.catalog.attributes:
-        shapes.append([None, len(run.catalog.attributes)])
-    return [Tensor(shape=shape, dtype=int32) for shape in shapes]
 
 
 def signature(run: Run) -> dict[str, Any]:
@@ -56,9 +50,29 @@ def signature(run: Run) -> dict[str, Any]:
     }
 
 
-def verify(reloaded: Graph, inputs: list[np.ndarray], ratings: np.ndarray, tokens: np.ndarray) -> None:
+def checked_rows(run: Run, data: Prepared) -> tuple[list[np.ndarray], np.ndarray | None]:
+    """Inputs to try the graph on. If it takes claims, every other row has one."""
+    catalog, rng, count = run.catalog, np.random.default_rng(0), max(CHECKED_BATCHES)
+    mentions = catalog.word_ids(data.valid["mention"]) if len(data.valid) else [UNK]
+    sizes = [len(catalog.users), len(catalog.items)]
+    inputs = [*(rng.integers(size + 1, size=count) for size in sizes), np.resize(mentions, count)]
+    if catalog.attributes:
+        inputs.append(
+            rng.integers(
+                [len(values) + 1 for values in catalog.attributes.values()],
+                size=(count, len(catalog.attributes)),
+            )
+        )
+    claims = rng.integers([FORMS, len(catalog.words), len(catalog.words)], size=(count, 3))
+    claims[:, 0] = (claims[:, 0] | Form.GIVEN) * (np.arange(count) % 2)
+    return [column.astype(np.int32) for column in inputs], claims if catalog.takes_claims else None
+
+
+def verify(reloaded: Graph, graph: Graph, inputs: list[np.ndarray], claims: np.ndarray | None) -> None:
+    ratings, tokens = call(graph, inputs, claims)
     for size in CHECKED_BATCHES:
-        got_ratings, got_tokens = call(reloaded, [column[:size] for column in inputs])
+        some = [column[:size] for column in inputs]
+        got_ratings, got_tokens = call(reloaded, some, None if claims is None else claims[:size])
         if (
             got_tokens.shape != tokens[:size].shape
             or not np.allclose(got_ratings, ratings[:size], rtol=1e-4, atol=1e-4)
@@ -85,18 +99,15 @@ def run_export(config: Config) -> Path:
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
-    largest = max(CHECKED_BATCHES)
-    rows = data.valid.iloc[np.resize(np.arange(len(data.valid)), largest)]
-    inputs = graph_inputs(encode(rows, run.catalog, run.config.seq_max_len), run.config)
-    expected = generate(Generator(model, run.config, run.catalog), inputs, largest)
     # The slow part is done elsewhere, so that a kill leaves nothing here. MindSpore also refuses a path
     # with a space or an accent in it.
     with tempfile.TemporaryDirectory() as folder:
         made = Path(folder) / "model.mindir"
         generator = Generator(model, run.config, run.catalog)
         mindspore.export(generator, *dynamic_inputs(run), file_name=str(made), file_format="MINDIR")
-        verify(load_graph(made), inputs, *expected)
-        described = manifest(made, signature(run), run.catalog, learn_habits(data.train, run.catalog))
+        reloaded = load_graph(made)
+        verify(reloaded, Generator(model, run.config, run.catalog), *checked_rows(run, data))
+        described = manifest(made, signature(run), bundle_of(run, data, reloaded))
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
             write_json(manifest_path, described, indent=None)

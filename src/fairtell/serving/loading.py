@@ -1,20 +1,22 @@
 """Opening whatever a path names: a run folder, a checkpoint or a bundle."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from mindspore import Tensor, float32
+import pandas as pd
+from mindspore import Tensor, float32, int32
 
 from fairtell.config import DECODING_KEYS, Config
+from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
+from fairtell.evidence.building import build_evidence, served_reviews
 from fairtell.evidence.habits import learn_habits
 from fairtell.models.decoding import Generator
-from fairtell.models.inference import Graph, call
+from fairtell.models.inference import Graph
+from fairtell.models.recommender import Recommender
 from fairtell.serving.answers import Answerer
-from fairtell.serving.bundle import Bundle, bundle_paths, load_bundle
-from fairtell.serving.export import dynamic_inputs
+from fairtell.serving.bundle import Bundle, bundle_paths, load_bundle, modified
 from fairtell.storage.runs import Run, open_run
 
 # Here they describe the questions, and in a run the data that it was trained on.
@@ -22,8 +24,23 @@ QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "e
 
 
 def load_answerer(config: Config) -> Answerer:
-    model = _open(config)
-    return Answerer(partial(call, model.graph), model.catalog, model.habits, config.batch_size)
+    return Answerer(_open(config), config.batch_size)
+
+
+def bundle_of(run: Run, data: Prepared, graph: Graph, reviews: pd.DataFrame | None = None) -> Bundle:
+    """A run, ready to answer. The evidence is that of `reviews`: by default, all that answers may rest on."""
+    reviews, evidence = served_reviews(data) if reviews is None else reviews, None
+    if run.config.grounding == "claims" and data.has_text:
+        evidence = build_evidence(reviews, data.claims, run.config.quotes)
+    habits = learn_habits(data.train, run.catalog, reviews)
+    return Bundle(graph, run.catalog, habits, evidence, run.load_ranker(), run.id, modified(run.weights_path))
+
+
+def dynamic_inputs(run: Run) -> list[Tensor]:
+    shapes: list[list[int | None]] = [[None], [None], [None]]
+    if run.catalog.attributes:
+        shapes.append([None, len(run.catalog.attributes)])
+    return [Tensor(shape=shape, dtype=int32) for shape in shapes]
 
 
 def _open(config: Config) -> Bundle:
@@ -34,12 +51,17 @@ def _open(config: Config) -> Bundle:
     if _names_a_bundle(path):
         if fixed := sorted(config.given.intersection(DECODING_KEYS)):
             raise FairtellError(f"--{fixed[0]} is fixed in an exported model. Export again, or use --ckpt")
-        return load_bundle(path)
+        bundle = load_bundle(path)
+        if "grounding" in config.given and config.grounding == "claims" and bundle.evidence is None:
+            raise FairtellError(
+                f"{path} holds no evidence. Export again with --grounding claims, or use --ckpt"
+            )
+        return replace(bundle, evidence=None) if config.grounding == "none" else bundle
     if not path.exists():
         raise FairtellError(f"{path} does not exist. Name a run folder, a checkpoint or an exported X.mindir")
     run = open_run(path, replace(config, given=config.given - QUESTION_KEYS))
-    habits = learn_habits(run.load_data().train, run.catalog)
-    return Bundle(_graph_of(run), run.catalog, habits)
+    data = run.load_data()
+    return bundle_of(run, data, graph_of(run, run.load_model()))
 
 
 def _names_a_bundle(path: Path) -> bool:
@@ -48,9 +70,9 @@ def _names_a_bundle(path: Path) -> bool:
     return path.suffix in (".mindir", ".json") or (not path.exists() and bundle_paths(path)[0].exists())
 
 
-def _graph_of(run: Run) -> Graph:
+def graph_of(run: Run, model: Recommender) -> Graph:
     """Compiled once, for every batch size."""
-    config, generator = run.config, Generator(run.load_model(), run.config, run.catalog)
+    config, generator = run.config, Generator(model, run.config, run.catalog)
     if config.decoding != "sample":
         generator.set_inputs(*dynamic_inputs(run))
         return generator

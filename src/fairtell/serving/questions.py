@@ -1,17 +1,18 @@
 """From what a caller wrote to what the model knows. Checked here, a question cannot fail in a batch."""
 
-from collections.abc import Mapping
-from numbers import Real
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fairtell.data.catalog import COPY_WORD, SPECIAL_WORDS, Catalog
+from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, Catalog
 from fairtell.data.extraction.scanning import plain_feature
 from fairtell.data.reading.names import excerpt, listing, name_key
 from fairtell.data.reading.rows import bare_id
 from fairtell.data.reading.table import cell_text
 from fairtell.errors import FairtellError
+from fairtell.evidence.claims import Evidence
 from fairtell.evidence.habits import Habits
 
 MAX_FEATURE_CHARS = 100
@@ -35,6 +36,24 @@ class Question(NamedTuple):
     unknown: list[str]
 
 
+class Request(NamedTuple):
+    """For a recommendation."""
+
+    user: str
+    k: int
+    attributes: dict[str, str]
+    feature: str
+    items: list[str] | None
+    exclude: list[str]
+    long_tail: float
+
+
+def as_count(k: Any) -> int:
+    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+        raise BadField("k", f"must be a whole number above 0, not {k!r}")
+    return int(k)
+
+
 def as_text(field: str, value: Any, required: bool = False) -> str:
     """As the readers of review files would have it: 7 and " 7" are "7", and "007" stays."""
     if value is pd.NA:
@@ -55,8 +74,8 @@ def cell(row: Mapping[Any, Any], name: str) -> Any:
 
 
 class QuestionReader:
-    def __init__(self, catalog: Catalog, habits: Habits) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, habits: Habits, evidence: Evidence | None = None) -> None:
+        self.catalog, self.described = catalog, evidence.feature_shares if evidence else {}
         usual = dict(zip(catalog.features, habits.mentions, strict=True))
         # Each way of writing a feature, to the nearest one that the model has a word for.
         self.spellings = {
@@ -67,8 +86,7 @@ class QuestionReader:
         }
 
     def question(self, user: Any, item: Any, feature: Any = None, attribute: Any = None) -> Question:
-        user = bare_id(as_text("user", user, required=True))
-        item = bare_id(as_text("item", item, required=True))
+        user, item = self.id("user", user), self.id("item", item)
         written, feature_known = self._feature(as_text("feature", feature))
         attributes = self.attributes(attribute)
         known = {
@@ -78,6 +96,29 @@ class QuestionReader:
             "attribute": all(not v or v in self.catalog.attributes[name] for name, v in attributes.items()),
         }
         return Question(user, item, written, attributes, [name for name in known if not known[name]])
+
+    def request(
+        self, user: Any, k: Any, attribute: Any, feature: Any, items: Any, exclude: Any, long_tail: Any
+    ) -> Request:
+        if isinstance(long_tail, bool) or not isinstance(long_tail, int | float) or not 0 <= long_tail <= 1:
+            raise BadField("long_tail", f"must be a number from 0 to 1, not {long_tail!r}")
+        return Request(
+            self.id("user", user),
+            as_count(k),
+            self.attributes(attribute),
+            self._feature(as_text("feature", feature))[0],
+            None if items is None else self._ids("items", items),
+            [] if exclude is None else self._ids("exclude", exclude),
+            float(long_tail),
+        )
+
+    def id(self, field: str, value: Any) -> str:
+        return bare_id(as_text(field, value, required=True))
+
+    def _ids(self, field: str, values: Any) -> list[str]:
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+            raise BadField(field, f"must be a list of item ids, not {type(values).__name__}")
+        return list(dict.fromkeys(self.id(field, value) for value in values))
 
     def row(self, row: Mapping[str, Any], feature: str = "", attribute: Attribute = None) -> Question:
         """Attributes may also stand in columns of their own. The arguments stand in where a row has none."""
@@ -92,12 +133,12 @@ class QuestionReader:
         if len(text) > MAX_FEATURE_CHARS:
             raise BadField("feature", f"is over {MAX_FEATURE_CHARS} characters; name one aspect")
         text = " ".join(text.lower().split())
-        if text in (*SPECIAL_WORDS, COPY_WORD):
+        if text in (*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD):
             text = text.strip("<>")
         if not text:
             return "", True
         found = self.spellings.get(text) or self.spellings.get(plain_feature(text))
-        return found or text, found is not None
+        return found or text, found is not None or plain_feature(text) in self.described
 
     def attributes(self, attribute: Any) -> dict[str, str]:
         read = self.catalog.attributes

@@ -19,6 +19,7 @@ from fairtell.storage.runs import (
     LAST,
     LOG,
     PRETRAINED,
+    RANKER,
     RECORD,
     RUN_FILES,
     read_record,
@@ -71,7 +72,7 @@ def _is_ours(folder: Path) -> bool:
 def clear(folder: Path) -> None:
     """Remove an earlier run's own files, and nothing else."""
     forget_scores(folder)
-    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, *BUNDLE, RECORD):
+    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, *BUNDLE, RECORD):
         (folder / name).unlink(missing_ok=True)
     os.truncate(folder / LOG, 0)  # it is open already
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairtell import __version__
-from fairtell.config import CALL_KEYS, DECODING_KEYS, Config, make_config
+from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, load_prepared, save_prepared
@@ -16,17 +16,21 @@ from fairtell.debiasing.confounders import make_model
 from fairtell.errors import FairtellError
 from fairtell.files import check_version, read_json, sha256, write_json
 from fairtell.models.recommender import Recommender
+from fairtell.ranking import Ranker
 from fairtell.storage import checkpoint
 
 logger = logging.getLogger("fairtell")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# What format 1 did, where a later setting defaults to something else.
+FORMAT_1_SETTINGS = {"grounding": "none", "all_ratings": False}
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
-RUN_FILES = (RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
+RANKER = "ranker.json"
+RUN_FILES = (RANKER, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
 # What a user of a trained model may set anew.
-USE_KEYS = (*DECODING_KEYS, "generated_file_path", "batch_size", "seed")
+USE_KEYS = OVERRIDABLE_KEYS
 
 
 @dataclass
@@ -75,14 +79,28 @@ class Run:
         except (OSError, ValueError):  # only the report's curves need it
             return []
 
-    def load_model(self) -> Recommender:
+    def load_model(self, quiet: bool = False) -> Recommender:
         arrays, _ = checkpoint.load(self.weights_path, self.id)
-        if not self.record["finished"]:
+        if not (self.record["finished"] or quiet):
             risk = ", so it may not be fair yet" if self.config.fairness == "coffee" else ""
             logger.warning(f"{self.folder} has not finished training{risk}. Go on with `train --resume true`")
         model = make_model(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)
         return model
+
+    def load_ranker(self) -> Ranker | None:
+        """None for a run of format 1, and for one that has not finished."""
+        path = self.folder / RANKER
+        if not self.record.get("ranker"):
+            return None
+        if sha256(path) != self.record["ranker"]:
+            raise FairtellError(f"{path} was changed after training. Restore it from a copy")
+        return Ranker.from_json(read_json(path))
+
+    def save_ranker(self, ranker: Ranker) -> None:
+        self.update(ranker=None)  # so that a kill between the two writes leaves a run that opens
+        write_json(self.folder / RANKER, ranker.to_json(), indent=None)
+        self.update(ranker=sha256(self.folder / RANKER))
 
     def load_data(self) -> Prepared:
         """The run's own copy. A --dataset_path that is given again must still make the same data."""
@@ -98,7 +116,7 @@ class Run:
 
             sources[Path(self.config.dataset_path)] = obtain(self.config)
         for path, found in sources.items():
-            if found.fingerprint != self.record["data"]:
+            if not found.matches(self.record["data"]):
                 raise FairtellError(
                     f"{path} is not the data that {self.folder} was trained on. Restore it, or train anew"
                 )
@@ -131,6 +149,8 @@ def read_record(folder: Path) -> dict[str, Any]:
     check_version(record, folder / RECORD, FORMAT_VERSION)
     if not {"id", "data", "catalog", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
         raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
+    if record["format_version"] == 1:
+        record["config"] = FORMAT_1_SETTINGS | record["config"]
     return record
 
 

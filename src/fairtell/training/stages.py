@@ -22,6 +22,7 @@ from fairtell.fairness.quality import Quality
 from fairtell.files import write_json_lines
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import BEST, HISTORY, LAST, PRETRAINED, Run, stored_settings
+from fairtell.training.ranking import train_ranker
 from fairtell.training.trainer import Trainer
 from fairtell.training.warm_start import open_source, starting_weights
 
@@ -64,13 +65,16 @@ class Stages:
             self._train()
         if self.fine_tunes:
             FineTuner(self.run, self.data, self.attributes, self.quality, self.unit).fit()
+        # A format 1 run that had finished answers as it did; one that goes on training gains a ranker.
+        if cluster().is_leader and not self.run.record["finished"]:
+            train_ranker(self.run, self.data)
         self._record(finished=True)
 
     def _train(self) -> None:
         run = self.run
         build = partial(set_up, players=self.players, chosen=self.chosen)
         trainer = Trainer(run, self.data, self.resume, build, self.weights)
-        self._record(finished=trainer.progress.done(run.config) and not self.fine_tunes)
+        self._record(finished=run.record["finished"] and trainer.progress.done(run.config))
         trainer.fit(more_follows=self.fine_tunes)
         if self.fine_tunes:
             self._keep_pretrained(trainer.best, trainer.progress.history)

@@ -40,6 +40,7 @@ class Recipe:
     all_sentences: bool = setting(
         True, "Train on every sentence of a review that names a feature, not one per review."
     )
+    all_ratings: bool = setting(True, "Train the rater on reviews with no usable sentence too.")
     text_average: str = setting(
         "positions",
         "Divide a sentence's loss by all positions, by its own length, or by the batch's mean length.",

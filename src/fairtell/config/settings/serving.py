@@ -28,10 +28,12 @@ class Explaining:
     mindir: str = setting("", "An exported X.mindir, with its X.json beside it.", Role.USE_ONLY, path=True)
     user: str = setting("", "A user id, as in your data.", Role.USE_ONLY)
     item: str = setting("", "An item id, as in your data.", Role.USE_ONLY)
-    feature: str = setting("", "The feature to write about. Default: the likeliest one.", Role.USE_ONLY)
+    feature: str = setting(
+        "", "The feature to write about. Default: the best reason for this user.", Role.USE_ONLY
+    )
     input_path: str = setting(
         "",
-        "For explain, a table of user, item and optionally feature; for score, a generated.txt.",
+        "For explain, a table of user, item and optionally feature; for score, the output to measure.",
         Role.USE_ONLY,
         path=True,
     )

@@ -55,8 +55,9 @@ class IdModel(nn.Cell):
 class Backbone(IdModel):
     """A model that writes.
 
-    A prompt is a `pair` with "feature_word" (B,), "topic" (B, E), "tone" (B,) and "context", a
-    tuple of (B, *) vectors. `teacher_force` must give the hidden states that `begin` and `advance` give.
+    A prompt is a `pair` with "feature_word" (B,), "topic" (B, E), which is the feature and any claim,
+    "tone" (B,) and "context", a tuple of (B, *) vectors.
+    `teacher_force` must give the hidden states that `begin` and `advance` give.
     """
 
     rates = True  # has a rating head of its own

@@ -57,17 +57,23 @@ class Words(nn.Cell):
             return self.embedding
         return self.output
 
-    def logits(self, hidden: Tensor, offsets: Tensor | float = 0.0, among: Tensor | None = None) -> Tensor:
-        """(N, H) -> (N, V), of all words or of those `among`. `offsets` (V,) is added to every row."""
+    def scorer(
+        self, hidden: Tensor, offsets: Tensor | float = 0.0, among: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Two matrices whose product is the logits of all words, or of those `among`, plus (V,) `offsets`."""
         table, bias = self.table(), self.bias
         if among is not None:
             table, bias = lookup(table, among), lookup(bias, among)
-        hidden, table = with_bias(self.fit(hidden), table, bias + offsets)
+        return with_bias(self.fit(hidden), table, bias + offsets)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """(N, H) -> (N, V)."""
+        hidden, table = self.scorer(hidden)
         return product_transposed(hidden, table)
 
     def losses(self, hidden: Tensor, targets: Tensor) -> Tensor:
         """Cross-entropy of each row: (N, H), (N,) -> (N,)."""
-        hidden, table = with_bias(self.fit(hidden), self.table(), self.bias)
+        hidden, table = self.scorer(hidden)
         return cross_entropy(hidden, table, targets)
 
     def bag_losses(self, summary: Tensor, text: Tensors) -> Tensor:

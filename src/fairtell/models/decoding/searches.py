@@ -26,7 +26,7 @@ class Greedy(nn.Cell):
         stepper, feature = self.stepper, prompt["feature_word"]
         state, written = stepper.backbone.begin(prompt), stepper.start(feature)
         for position in range(stepper.length):
-            logits, state = stepper(state, written, feature, position)
+            logits, state = stepper(state, written, feature, prompt.get("form"), position)
             written = stepper.extend(written, self.choose(logits, draws, position), feature, position)
         return written[:, 1:]
 
@@ -65,10 +65,11 @@ class Beam(nn.Cell):
         example = row_numbers(prompt["feature_word"]).reshape(-1, 1)  # (B, 1)
         copies = (example + self.across).reshape(-1)  # (B·K,)
         feature = lookup(prompt["feature_word"], copies)
+        form = lookup(prompt["form"], copies) if "form" in prompt else None
         state, written = rows_of(stepper.backbone.begin(prompt), copies), stepper.start(feature)
         scores = example.astype(float32) * 0.0 + self.first_only  # (B, K)
         for position in range(stepper.length):
-            logits, state = stepper(state, written, feature, position)
+            logits, state = stepper(state, written, feature, form, position)
             gains, words = ops.topk(ops.log_softmax(logits, -1), size)  # (B·K, K)
             # A finished sentence has one way on, at no cost.
             ended = stepper.ended(written).astype(float32).reshape(-1, 1)

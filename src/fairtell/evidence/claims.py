@@ -1,0 +1,50 @@
+"""The evidence: each item's claims, with who made them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from fairtell.evidence.frames import form_of
+
+
+class Claim(NamedTuple):
+    feature: str
+    mention: str  # the feature as this item's reviewers write it
+    opinions: Sequence[str]  # one or two, which each supporter gave together: "small", "not clean"
+    adjectival: bool  # fits "the FEATURE is OPINION". Any other claim can only be quoted
+    plural: bool
+    stress: int  # the intensifiers that the reviews warrant, as `Form` bits
+    polarity: int
+    support: int  # distinct reviewers
+    against: int
+    merit: float  # how well it serves as a reason, for any user; a logarithm
+    quotes: Sequence[tuple[str, float]]  # reviewers' own words, and their ratings
+
+    @property
+    def form(self) -> int:
+        return form_of(tuple(self.opinions), self.plural, self.stress)
+
+    @property
+    def stands(self) -> bool:
+        return self.support > self.against
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Keyed by the users' and items' own ids, so it does not depend on a model's catalog."""
+
+    # Each item's claims, the best first, as JSON text: parsed all at once, millions would take gigabytes.
+    items: dict[str, str]
+    reviewers: dict[str, int]  # of each item
+    feature_shares: dict[str, float]  # p(f)
+    interests: dict[str, dict[str, int]]  # how many of a user's reviews describe each feature
+    praised: dict[
+        str, dict[str, float]
+    ]  # for each feature, the items that it is a strength of, and how clearly
+
+    def claims(self, item: str) -> list[Claim]:
+        return [Claim(*stored) for stored in json.loads(self.items.get(item, "[]"))]
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))

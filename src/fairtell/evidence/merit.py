@@ -1,0 +1,50 @@
+"""How well a claim serves as a reason: it is supported, likely to hold, and tells its item from others."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from fairtell.evidence.claims import Claim
+from fairtell.metrics.specificity import WordCounts, words_of
+
+# The weights were chosen on the validation rows of hotels and RateBeer.
+SUPPORT, DISTINCTION, AGREEMENT = 1.0, 1.0, 2.0
+PRIOR_REVIEWERS = 4.0  # worth of the feature's praise and blame over all items
+QUOTE_ONLY = 2.0  # a written claim says one thing, where a quote may say more
+UNUSUAL_WORDING, USUAL_FROM = (
+    1.5,
+    3,
+)  # words that few reviews use of a feature are the likeliest to be misread
+
+
+class Merit:
+    """`stated` holds the claims of `reviews`, each with its `polarity`."""
+
+    def __init__(self, reviews: pd.DataFrame, stated: pd.DataFrame) -> None:
+        self.words = WordCounts(reviews["text"])
+        signed = stated[stated["polarity"] != 0].groupby("feature")["polarity"]
+        self.praise_share = (
+            (signed.agg(lambda signs: (signs > 0).sum()) + 1) / (signed.size() + 2)
+        ).to_dict()
+        self.uses = (
+            stated.drop_duplicates(["original", "feature", "opinion"])
+            .value_counts(["feature", "opinion"])
+            .to_dict()
+        )
+
+    def turn_to(self, reviews: np.ndarray) -> None:
+        """To the item whose reviews are in these rows."""
+        self.fit = self.words.fit_to(reviews)
+
+    def __call__(self, claim: Claim, praise: int, blame: int) -> float:
+        """`praise` and `blame` count the item's reviewers on each side of the claim's feature."""
+        prior = PRIOR_REVIEWERS * self.praise_share.get(claim.feature, 0.5)
+        praising = (praise + prior) / (praise + blame + PRIOR_REVIEWERS)
+        agreement = {1: praising, 0: 1.0, -1: 1 - praising}[claim.polarity]
+        # The claim's own reviews hold its words by definition, so one of them is left out.
+        distinction = self.fit(words_of(" ".join([claim.mention, *claim.opinions])), without=1)
+        uses = min(self.uses.get((claim.feature, words.removeprefix("not ")), 0) for words in claim.opinions)
+        merit = SUPPORT * math.log(max(claim.support - claim.against, 0.5))
+        merit += DISTINCTION * distinction + AGREEMENT * math.log(agreement)
+        return round(merit - QUOTE_ONLY * (not claim.adjectival) - UNUSUAL_WORDING * (uses < USUAL_FROM), 3)
