@@ -21,7 +21,7 @@ from fairtell.data.extraction import extract
 Pair = tuple[str, str]  # aspect, opinion
 # A claim keeps negation apart from its opinion, and its verbs in one form.
 _NEGATION = re.compile(r"^(?:(?:do|does|did|is|was) )?(?:not|n't|never) ")
-_VERB_ENDING = re.compile(r"\b(lov|lik|hat|enjoy|work|look|tast|recommend)(?:e|es|ed|s)?\b")
+_VERB_ENDING = re.compile(r"\b(lov|lik|hat|enjoy|work|look|tast|crash|recommend)(?:e|es|ed|s)?\b")
 
 
 def read(path: Path) -> list[tuple[str, set[Pair]]]:

@@ -29,6 +29,18 @@ def table(lines):
 ASSERTED = """
 Great location, friendly staff => location great; staff friendly
 The staff was friendly and the rooms clean. => staff friendly; room clean
+Good food and service. => food good; service good
+The room was small and smelled bad. => room small; room: smells bad
+The staff, however, were rude. => staff rude
+The bathroom was a good size. => bathroom a good size
+The room was on the small side. => room small
+The room was no good. => room not good
+Staff - friendly. => staff friendly
+The breakfast was included and tasty. => breakfast tasty
+The room is well laid out. => room well laid out
+The router is easy to set up. => router easy to set up
+The flat screen tv was great. => tv great
+The color is a deep amber. => color deep amber
 Rooms clean, staff rude. => room clean; staff rude
 The food was good, quiet room too. => food good; room quiet
 The bed and the pillows were soft. => bed soft; pillow soft
@@ -85,6 +97,28 @@ Not all rooms are clean.
 Not every room is clean.
 None of the rooms were clean.
 No room was clean.
+Hardly any rooms are clean.
+I never found the staff friendly.
+It's hard to believe the rooms are clean.
+I thought the pool was warm, but it was freezing.
+I was under the impression that the breakfast was free.
+We were led to believe the room was large.
+They advertise free parking.
+The hotel boasts that the rooms are quiet.
+Give me a clean room and I am happy.
+A clean room is all I ask.
+When the pool is clean, it is nice.
+In case the room is noisy, bring earplugs.
+So much for the friendly staff.
+Forget about a quiet room.
+Great service... said no one ever.
+The Ritz down the road has friendly staff.
+The hotel we stayed at last year had a great pool.
+Last year's model had a great screen.
+I have stayed in hotels with clean rooms.
+The sequel has great combat.
+Go to the Ritz instead, the rooms are clean.
+The pool was great before the renovation.
 Neither the pool nor the bar was clean.
 I would not say that the room is clean.
 I can't say the staff were friendly.
@@ -167,7 +201,7 @@ The hotel next door has a lovely pool.
 Unlike the Ritz, whose pool is lovely, this has a puddle.
 We moved to the Ritz, where the staff were friendly.
 """
-QUALIFIERS = "no neither would should supposedly promised needs lacks apparently photos brochure long"
+QUALIFIERS = "no neither would should supposedly promised needs lacks apparently photos brochure long before"
 
 # True sentences in which no opinion belongs to an aspect of the item.
 NO_CLAIM = """
@@ -186,6 +220,7 @@ The room was not always clean.
 The room was not as clean as mine.
 The hotel is close to great restaurants.
 There are good restaurants nearby.
+The notebook is lacking a port.
 We saw the Golden Gate.
 The room didn't have a great view.
 I would love the fabric in red.
@@ -262,6 +297,15 @@ def test_listed_features_limit_claims(tmp_path):
     assert run("I wish that the view was nice.", config=config).examples.empty
     rows = pd.DataFrame({"text": ["we loved the soft bed and the view"], "feature": ["beds"]})
     assert spelt(extract(rows, CONFIG).claims) == "bed: love; bed soft"
+
+
+def test_listed_features_that_share_a_last_word(tmp_path):
+    (tmp_path / "own.txt").write_text("quality\nsound quality\nbuild quality\nsurround sound quality\n")
+    config = make_config(features_path=str(tmp_path / "own.txt"))
+    texts = [f"The {kind} quality is good." for kind in ("surround sound", "sound", "build", "print")]
+    expected = ["surround sound quality", "sound quality", "build quality", "quality"]
+    examples, _, claims = run(*texts, config=config)
+    assert examples["feature"].tolist() == claims["feature"].tolist() == expected
 
 
 def test_claims_of_sentences():

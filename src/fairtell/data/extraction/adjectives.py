@@ -18,8 +18,8 @@ VERDICTS = EVALUATIVE | word_set(
     flawless exciting compelling intriguing catchy lame stupid ridiculous outrageous pathetic horrid subpar
     neat cool drinkable unbeatable lackluster tacky trendy sleek speedy snappy sluggish laggy stained
     neglected disorganised disorganized rushed uninspired inspired refined sophisticated soothing gripping
-    caring gleaming sparkling calming amusing irritating distracting depressing appalling shocking rundown
-    run-down unbalanced"""
+    caring meh so-so faded gleaming sparkling calming amusing irritating distracting depressing appalling
+    shocking rundown run-down unbalanced"""
 )
 
 # Said of the item as a whole, these only repeat its rating.

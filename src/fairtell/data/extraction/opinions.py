@@ -21,6 +21,8 @@ from fairtell.data.extraction.retagging import LIKING, PERFORMING, SENSING, TELL
 from fairtell.data.extraction.tagging import fold, lexicon
 from fairtell.data.extraction.wordlists import BODY_PARTS, word_set
 
+Opinion = tuple[int, str, bool, bool]  # the middle fields of a `Pair`
+
 
 class Pair(NamedTuple):
     noun: Span
@@ -37,14 +39,18 @@ _ATTACHED = rf"(?:[OPwT](?:{_PHRASE}[NU]{{1,3}}|[idp])|[OP]DNCN){{0,2}}(?:t?I[HE
 _ITEM = r"R{0,5}[JA](?:(?![JA]{0,3}[NU])|(?=N{1,2}B))"
 _LIST = rf"{_ITEM}(?:R?[,CY]{{0,2}}{_ITEM}){{0,7}}"
 _NOUNS = re.compile(r"N+")
-_VERB = re.compile(r"(?<=[NUidpEHP])R{0,3}(?:B|HR?b|(?:MR?)?Z|MR?(?:HR?)?b)$")
-_MAIN_VERB = re.compile(r"[BZb](?=[RJAD.,CY])")
+_VERB = re.compile(r"(?<=[NUidpEHPC])R{0,4}(?:B|HR?b|(?:MR?)?Z|MR?(?:HR?)?b)$")
+_MAIN_VERB = re.compile(r"[BZb](?=[RJAD.,CYPE])")
 _SUBJECT = re.compile(
     rf"(?<![DdNJAj#OPwT_])(?P<others>(?:D?N{{1,2}},){{0,3}}D?N{{1,2}},?C)?(?P<opening>{_PHRASE})"
     rf"(?P<noun>N{{1,4}})(?P<attached>{_ATTACHED})$"
     rf"|(?<=[NJA])(?P<fresh>D(?:R?[JAj]){{0,2}})(?P<fresh_noun>N{{1,3}})(?:[OP]D?N{{1,2}})?$"
 )
 _PREDICATE = re.compile(rf"(?P<lead>R{{0,3}}D)?(?P<list>{_LIST})")
+_A_SIZE = re.compile(r"R?DR?JN(?!N)")
+_ON_THE_SIDE = re.compile(r"PD[JA]N")
+_AFTER_PARTICIPLE = re.compile(rf"E[,CY]{{1,2}}(?P<list>{_LIST})")
+_AND_NOUN = re.compile(r"C(N{1,2})(?=[.,Y])")
 _RELATIVE = re.compile(rf"(?<![DdNJAj#OPT_]){_PHRASE}(?P<noun>N{{1,3}}),?[Wt]B(?P<list>{_LIST})")
 _VERBLESS = re.compile(rf"[.,CY]D?(?P<noun>N{{1,2}})(?P<list>{_LIST})(?=[.,CY])")
 _JUDGED = re.compile(rf"F{_PHRASE}(?P<noun>N{{1,3}})(?:Tb)?(?P<list>{_LIST})")
@@ -55,7 +61,8 @@ _UP_TO_NOUN = re.compile(r"[RJA][RJA,CY]{0,30}(?<=[JA])N+")
 _BEFORE = re.compile(r"(?P<list>(?:R{0,3}[JA](?:,?[CY]|,)?){0,5}R{0,3}[JA])(?P<noun>N{1,3})(?![NU])")
 _ADJECTIVE = re.compile(r"(?P<joint>[,CY]*)(?P<adverbs>R*)[JA]")
 _MANNER = re.compile(r"R{1,3}(?![RJAE])")
-_CLAUSE_START = re.compile(rf"[.?YXS_]|[,C](?={OWN_SUBJECT})")
+_CLAUSE_START = re.compile(rf"[.?YXS_,C](?:(?<![,C])|(?={OWN_SUBJECT}))")
+_NARRATING = frozenset("IpMVvEG")
 _LOOK_BACK = 24
 _KNOWN = VERDICTS | QUALITIES
 
@@ -63,6 +70,8 @@ _REPORTING = word_set(
     """thought think felt feel found find say know admit agree noticed note mention add believe realized
     discovered remember"""
 )
+_TOUGH = word_set("easy hard difficult simple fun tough impossible tricky comfortable pleasant")
+_UNPUNCTUATED = word_set("isnt arent wasnt werent dont doesnt didnt cant cannot couldnt wont wouldnt havent")
 _NOUN_VERDICTS = word_set(
     """highlight letdown disappointment joke nightmare mess disaster delight pleasure treat bargain steal plus
     bonus blast masterpiece gem rip-off ripoff dream breeze chore pain must"""
@@ -77,7 +86,8 @@ _NOT_DESCRIBING = NEGATIONS | word_set(
     his her those who people women anyone someone everyone reminds reminded reminiscent used usually normally
     miss ruin ruins ruined fan"""
 )
-_NOT_ITS_OWN = word_set("no any my your her his every")
+_OWNERS = word_set("my your her his")
+_NOT_ITS_OWN = _OWNERS | word_set("no any every")
 _SOMEWHERE_ELSE = re.compile(
     r"(?:(?:and|,) \w+ )?(?:(?:are|is|just|right|all|very) )*(?:nearby|near|close|around|across"
     r"|within|next door|down the|in the (?:area|neighbo|vicinity|city)"
@@ -101,7 +111,7 @@ class Grammar:
             yield from self._sensed()
         for match in _JUDGED.finditer(tags):  # "we found the staff helpful"
             yield from self._said(match, False)
-        for match in _LIKED.finditer(tags):
+        for match in _LIKED.finditer(tags):  # "I love the fabric"
             yield from self._liked(match)
         for run in _UP_TO_NOUN.finditer(tags):
             if described := _BEFORE.search(tags, run.start(), run.end() + 1):
@@ -109,11 +119,20 @@ class Grammar:
 
     def _predicated(self) -> Iterator[Pair]:
         """As in "the room was clean" and "the zipper works well"."""
+        subjects: list[Span] = []
+        said_until = -1
         for main in _MAIN_VERB.finditer(self.tags):
             verb = _VERB.search(self.tags, max(main.start() - 6, 0), main.end())
-            if verb and (opinions := list(self._predicate(*verb.span()))):
-                for noun in self._subjects(verb.start()):
-                    yield from (Pair(noun, *opinion, "stated") for opinion in opinions)
+            if not verb or not (opinions := list(self._predicate(*verb.span()))):
+                continue
+            start = verb.start()
+            if self.tags[start - 1] != "C":
+                subjects = self._subjects(start)
+            elif self.tags[said_until:start] not in ("C", ",C"):  # "was small and smelled bad"
+                continue
+            said_until = opinions[-1][0] + 1
+            for noun in subjects:
+                yield from (Pair(noun, *opinion, "stated") for opinion in opinions)
 
     def _verbless(self) -> Iterator[Pair]:
         """As in "and the rooms clean"."""
@@ -169,11 +188,9 @@ class Grammar:
 
     def _is_personal(self, first: int, last: int) -> bool:
         owners = self.words[max(first - 2, 0) : first]
-        return fold(self.words[last - 1]) in BODY_PARTS and not {"my", "her", "his", "your"}.isdisjoint(
-            owners
-        )
+        return fold(self.words[last - 1]) in BODY_PARTS and not _OWNERS.isdisjoint(owners)
 
-    def _predicate(self, start: int, end: int) -> Iterator[tuple[int, str, bool, bool]]:
+    def _predicate(self, start: int, end: int) -> Iterator[Opinion]:
         words, tags = self.words, self.tags
         group, verb = words[start:end], words[end - 1]
         negated = any(map(_negates, group))
@@ -188,15 +205,23 @@ class Grammar:
             return
         if tags[end - 1] == "Z":
             yield from self._performance(end - 1, match, negated)
+        elif (size := _A_SIZE.match(tags, end)) and words[size.end() - 1] == "size":
+            if words[size.end() - 2] in ("good", "nice", "decent", "great", "generous", "reasonable"):
+                negated |= any(map(_negates, words[end : size.end()]))
+                yield size.end() - 1, f"a {words[size.end() - 2]} size", negated, True
         elif match:
             if match["lead"]:  # "is a deep amber", "is the best"
                 negated |= any(map(_negates, words[end : match.end("lead")]))
-                if (
-                    words[match.end("lead") - 1] not in ("a", "an", "the", "all")
-                    or tags[match.end()] in "pGEvVL#j"
-                ):
+                last = words[match.end() - 1]
+                complete = (last in COLOURS or _is_graded(last)) and tags[match.end()] not in "pGEvVL#j"
+                if words[match.end("lead") - 1] not in ("a", "an", "the") or not complete:
                     return
             yield from self._adjectives(*match.span("list"), negated)
+        elif side := _ON_THE_SIDE.match(tags, end):
+            if words[side.end() - 1] == "side" and words[side.end() - 2] in _KNOWN:
+                yield side.end() - 1, words[side.end() - 2], negated, True
+        elif (rest := _AFTER_PARTICIPLE.match(tags, end)) and not negated:  # "was included and tasty"
+            yield from self._adjectives(*rest.span("list"), False)
         elif verb != ":":
             article = end + (tags[end] == "R")
             if (
@@ -207,9 +232,7 @@ class Grammar:
                 negated |= _negates(words[end]) or words[article] == "no"
                 yield article + 1, f"a {words[article + 1]}", negated, False
 
-    def _performance(
-        self, at: int, match: re.Match[str] | None, negated: bool
-    ) -> Iterator[tuple[int, str, bool, bool]]:
+    def _performance(self, at: int, match: re.Match[str] | None, negated: bool) -> Iterator[Opinion]:
         word = self.words[at]
         verb = PERFORMING.get(word) or SENSING.get(word) or TELLING[word]
         if word in TELLING or (negated and verb in ("works", "fits") and self.tags[at + 1] not in "RJADd"):
@@ -227,55 +250,50 @@ class Grammar:
 
     def _adjectives(
         self, start: int, end: int, negated: bool, before_noun: bool = False
-    ) -> Iterator[tuple[int, str, bool, bool]]:
-        """(token, opinion, negated, is a plain adjective) for each member of a list."""
-        words, tags = self.words, self.tags
+    ) -> Iterator[Opinion]:
+        """Each member of a list of adjectives."""
+        words = self.words
         shade = ""
-        for item in _ADJECTIVE.finditer(tags, start, end):
+        for item in _ADJECTIVE.finditer(self.tags, start, end):
             at = item.end() - 1
-            word, adverbs = words[at], words[item.start("adverbs") : at]
-            denials = sum(map(_negates, adverbs))
+            word, adverbs = words[at], tuple(words[item.end("joint") : at])
+            denied = bool(adverbs) and any(map(_negates, adverbs))
             if item.start() == start:
-                negated = negated != (denials == 1)
-            elif denials or "Y" in item["joint"] or "just" in adverbs:
-                negated = bool(denials)
+                negated = negated != denied
+            elif denied or "Y" in item["joint"] or "just" in adverbs:
+                negated = denied
             elif negated and not shade and {"or", "nor"}.isdisjoint(words[item.start() : end]):
                 return  # "not big and clean" may deny either
             if word in SHADES and words[at + 1] in COLOURS and at + 1 < end:
                 shade += word + " "
                 continue
-            opinion, shade = shade + word, ""
-            if (
-                denials > 1
-                or not UNCERTAIN.isdisjoint(adverbs)
-                or (negated and not {"always", "all"}.isdisjoint(adverbs))
-            ):
-                continue
-            if word in NOT_OPINIONS and not (adverbs and is_manner(adverbs[-1]) and word.endswith("ed")):
-                continue
-            if (
-                adverbs
-                and is_manner(adverbs[-1])
-                and ((word not in VERDICTS and word not in QUALITIES) or adverbs[-1] == "well")
-            ):
-                opinion = f"{adverbs[-1]} {opinion}"
-            degree = next((adverb for adverb in adverbs if adverb in DEGREES), "")
-            plain = not _is_graded(word) and degree not in ("more", "most", "less", "least")
-            opinion = f"{degree} {opinion}".lstrip()
-            if not before_noun:
-                following = words[at + 1]
-                if tags[at + 1] in "JA" and word not in _KNOWN:
-                    continue  # a misspelt adverb
-                if following == "enough" and negated:
-                    opinion += " enough"
-                elif following == "to" and word in _TOUGH and not degree:
-                    if tags[at + 2] in "DdJAp" or tags[at + 3] not in ".,CYXSPw":
-                        continue
-                    at += 2
-                    opinion += f" to {words[at]}"
-                elif following in ("of", "as") or (following == "to" and word not in VERDICTS and not degree):
-                    continue  # "free of charge", "quick to anger"
-            yield at, opinion, negated, plain
+            (opinion, plain), shade = _worded(adverbs, shade + word, negated), ""
+            if opinion and not before_noun:
+                at, opinion = self._completed(at, opinion, negated)
+            if opinion:
+                yield at, opinion, negated, plain
+
+    def _completed(self, at: int, opinion: str, negated: bool) -> tuple[int, str]:
+        """A predicate with the words that complete it, or "" if it would mislead without them."""
+        words, tags = self.words, self.tags
+        word, following = words[at], words[at + 1]
+        if following == "enough" and negated:
+            return at + 1, f"{opinion} enough"
+        if following == "out" and " " in opinion:  # "well laid out"
+            return at + 1, f"{opinion} out"
+        if following == "to" and opinion in _TOUGH:
+            last = at + 2 + (words[at + 3] in ("up", "out", "on"))
+            ends = tags[at + 2] not in "DdJAp.," and tags[last + 1] in (
+                ".,CYXS" if last > at + 2 else ".,CYXSP"
+            )
+            return last, " ".join([opinion, *words[at + 1 : last + 1]]) if ends else ""
+        misspelt_adverb = tags[at + 1] in "JA" and word not in _KNOWN
+        is_verb = word.endswith("ing") and tags[at + 1] in "Ddp"  # "is lacking a port"
+        # "free of charge", "quick to anger"
+        unfinished = following == "of" or (
+            following == "to" and word not in VERDICTS and "too " not in opinion
+        )
+        return at, "" if misspelt_adverb or is_verb or unfinished else opinion
 
     def _sentence_start(self, at: int) -> int:
         earliest = max(at - _LOOK_BACK, 0)
@@ -295,7 +313,7 @@ class Grammar:
 
     def _describes(self, words: list[str], tags: str, end: int) -> bool:
         """Whether the noun phrase between `words` and `end` is a thing that the item really has."""
-        if "," in tags and not set("IpMVvEG") & set(tags):  # a terse list: "no pool, friendly staff"
+        if "," in tags and _NARRATING.isdisjoint(tags):  # a terse list: "no pool, friendly staff"
             cut = tags.rindex(",") + 1
             words, tags = words[cut:], tags[cut:]
         if "K" in tags:  # "I like the", "would recommend the"
@@ -330,6 +348,7 @@ class Grammar:
             yield Pair(noun.span(), at, verb, negated, False, "object")
 
     def _before(self, match: re.Match[str]) -> Iterator[Pair]:
+        """As in "a thin white head"."""
         words, tags = self.words, self.tags
         start, noun = match.start(), match.span("noun")
         # In "the bed was soft, great view" only "great" describes the view.
@@ -351,6 +370,9 @@ class Grammar:
             link == "with" and "Z" in clause_tags and "J" in clause_tags[-2:]
         ):
             return  # "I have a long torso", "looks great with tall boots"
+        if words[noun[0]] == "size" and (noun[1] - noun[0] > 1 or "B" in clause_tags):
+            return  # "a good size room", "the bath was a good size"
+        also = _AND_NOUN.match(tags, noun[1]) if opening == start else None  # "good food and service"
         for at, opinion, negated, plain in self._adjectives(start, noun[0], denied, before_noun=True):
             word = words[at]
             if word == "new" or (
@@ -358,21 +380,33 @@ class Grammar:
             ):
                 continue  # "a bigger room" is mostly one that the reviewer did not have
             incidental = tags[opening - 1] in "PT" or (
-                "I" in clause_tags and (word in COLOURS or not set("KH") & set(clause_tags))
+                "I" in clause_tags and (word in COLOURS or {"K", "H"}.isdisjoint(clause_tags))
             )
             if word in VERDICTS or not plain or not incidental:
                 yield Pair(noun, at, opinion, negated, plain, "before")
+                if also and word in OVERALL and not negated:
+                    yield Pair(also.span(1), at, opinion, negated, plain, "before")
 
 
-_TOUGH = word_set("easy hard difficult simple fun tough impossible tricky comfortable pleasant")
+@lru_cache(1 << 15)
+def _worded(adverbs: tuple[str, ...], adjective: str, negated: bool) -> tuple[str, bool]:
+    """An adjective with the adverbs that change its meaning ("" if it is no opinion), and if it is plain."""
+    manner = adverbs[-1] if adverbs and is_manner(adverbs[-1]) else ""
+    partial = negated and not {"always", "all"}.isdisjoint(adverbs)
+    if partial or sum(map(_negates, adverbs)) > 1 or not UNCERTAIN.isdisjoint(adverbs):
+        return "", False
+    if adjective in NOT_OPINIONS and not (manner and adjective.endswith("ed")):
+        return "", False
+    if adjective in _KNOWN and manner != "well":
+        manner = ""  # "wonderfully soft"
+    degree = next((adverb for adverb in reversed(adverbs) if adverb in DEGREES), "")
+    plain = not _is_graded(adjective.partition(" ")[0]) and degree not in ("more", "most", "less", "least")
+    return " ".join(filter(None, (degree, manner, adjective))), plain
 
 
 @lru_cache(1 << 14)
 def _negates(word: str) -> bool:
     return word in NEGATIONS or word.endswith("n't") or word in _UNPUNCTUATED
-
-
-_UNPUNCTUATED = word_set("isnt arent wasnt werent dont doesnt didnt cant cannot couldnt wont wouldnt havent")
 
 
 def _is_graded(word: str) -> bool:

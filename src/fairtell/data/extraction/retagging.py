@@ -58,7 +58,6 @@ _PHRASES = {
     )
     for phrase in phrases.split("|")
 }
-_PHRASE_STARTS = frozenset(tuple(phrase.split()[:2]) for phrase in _PHRASES)
 _ADJECTIVE_PHRASES = frozenset(
     ["top notch", "first rate", "first class", "second rate", "run down", "worn out", "old fashioned",
      "above average", "below average", "sub par", "user friendly", "laid back", "see through", "over priced",
@@ -75,14 +74,16 @@ _SIMPLE = {
     **dict.fromkeys(word_set("proved proves appears"), "B"),
     **dict.fromkeys(word_set("found find finds consider considered call thought think"), "F"),
     **dict.fromkeys(word_set("itself themselves alone"), "R"),
+    **dict.fromkeys(word_set("btw imo imho lol tho aswell"), "x"),
     **dict.fromkeys(_ACTIVITIES, "N"),
 }
 _ADJECTIVES = VERDICTS | QUALITIES | COLOURS
-_PAIR_STARTS = frozenset(
-    phrase.split()[0] for phrase in (*_PHRASES, *_ADJECTIVE_PHRASES, *COMPOUNDS, *_WHOLES, "kind", "sort")
-)
+# For each first word of a fixed phrase, the words that may follow it.
+_FOLLOWERS: dict[str, set[str]] = {word: {"of"} for word in (*_WHOLES, "kind", "sort")}
+for _phrase in (*_PHRASES, *_ADJECTIVE_PHRASES, *COMPOUNDS):
+    _first, _second = _phrase.split()[:2]
+    _FOLLOWERS.setdefault(_first, set()).update((_second, _second + "s"))
 _WATCHED = frozenset().union(
-    _PAIR_STARTS,
     _SECOND_HALVES,
     _SIMPLE,
     _ADJECTIVES,
@@ -91,17 +92,21 @@ _WATCHED = frozenset().union(
     SENSING,
     TELLING,
     LIKING,
-    ["all", "both", ":", "as"],
+    ["all", "both", ":", "-", "as", "no"],
 )
+_NOTICED = _WATCHED.union(_FOLLOWERS)
+# "The staff, however, were rude"
+_INTERRUPTION = re.compile(r"(?<=N),(?:X|R|XR?[JA]),(?=B)")
 _PARTICIPLE = re.compile(r"(?<=R)[EG]")
 
 
 def retag(words: list[str], tags: str) -> tuple[list[str], str]:
     """Words with fixed phrases reduced to their meaning ("" for the rest of one), and their tags."""
     words, new = [*words, ".", "."], [*tags, ".", "."]  # so index -1 is a sentence end too
-    for at in [at for at, word in enumerate(words) if word in _WATCHED]:
+    for at in [at for at, word in enumerate(words) if word in _NOTICED]:
         word = words[at]
-        if word and not (word in _PAIR_STARTS and _join(words, new, at)):
+        joined = words[at + 1] in _FOLLOWERS.get(word, ()) and _join(words, new, at)
+        if not joined and word in _WATCHED:
             new[at] = _class_of(words, new, at)
     for participle in _PARTICIPLE.finditer("".join(new)):
         at = participle.start()
@@ -110,7 +115,7 @@ def retag(words: list[str], tags: str) -> tuple[list[str], str]:
         )
         if graded and new[at + 1] not in "Ddpi" and new[at - 2] not in "Ii":
             new[at] = "A"
-    return words, "".join(new)
+    return words, _INTERRUPTION.sub(lambda match: "R" * len(match[0]), "".join(new))
 
 
 @lru_cache(1 << 12)
@@ -132,17 +137,16 @@ def is_manner(adverb: str) -> bool:
 
 def _join(words: list[str], tags: list[str], at: int) -> bool:
     word, following = words[at], words[at + 1]
-    if (word, following) in _PHRASE_STARTS:
-        for size in (4, 3, 2):
-            tag, meaning = _PHRASES.get(" ".join(words[at : at + size]), ("", ""))
-            if (
-                tag
-                and not (word == "a" and tags[at + size] in "NO")
-                and not (word == "too" and tags[at - 1] in "RB")
-            ):
-                words[at : at + size] = [""] * (size - 1) + [meaning]
-                tags[at : at + size] = ("x" if tag == "x" else "R") * (size - 1) + tag
-                return True
+    for size in (4, 3, 2):
+        tag, meaning = _PHRASES.get(" ".join(words[at : at + size]), ("", ""))
+        if (
+            tag
+            and not (word == "a" and tags[at + size] in "NO")
+            and not (word == "too" and tags[at - 1] in "RB")
+        ):
+            words[at : at + size] = [""] * (size - 1) + [meaning]
+            tags[at : at + size] = ("x" if tag == "x" else "R") * (size - 1) + tag
+            return True
     pair = f"{word} {following}"
     if pair in ("kind of", "sort of") and tags[at - 1] in "BRL":
         words[at : at + 2], tags[at : at + 2] = ["", "very"], "RR"
@@ -197,7 +201,10 @@ def _class_of(words: list[str], tags: list[str], at: int) -> str:
         return "J" if word in VERDICTS else "A"
     if word in ("all", "both", "as") and before in "BR" and after in "RJA":
         return "R"
-    if word == ":" and before in "NL" and tags[at - 2] == ".":
+    if word == "no" and before == "B" and words[at + 1] in ("good", "fun"):
+        words[at] = "not"
+        return "R"
+    if word in (":", "-") and before in "NL" and tags[at - 2] == "." and (word == ":" or after in "RJA"):
         tags[at - 1] = "N"
         return "B"
     return tag

@@ -21,7 +21,7 @@ from fairtell.data.extraction.retagging import retag
 from fairtell.data.extraction.scope import Unasserted, unasserted
 from fairtell.data.extraction.tagging import english_share, fold, tag
 from fairtell.data.extraction.tokens import Tokens, tokenize
-from fairtell.data.extraction.wordlists import EMPTY_NOUNS
+from fairtell.data.extraction.wordlists import COMPOUNDS, EMPTY_NOUNS
 
 MIN_ENGLISH_SHARE = 0.5
 # Far above any real review; keeps one runaway cell from stalling a worker.
@@ -29,7 +29,7 @@ _MAX_REVIEW_TOKENS = 20_000
 _MIN_WORDS_TO_JUDGE_LANGUAGE = 8
 _MAX_WORDS_TO_JUDGE_LANGUAGE = 60
 _NAMED = re.compile(r"[Dd][JA]?N(?!N)")
-_CAPITALISED = re.compile(r"[a-z] ([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
+_CAPITALISED = re.compile(r" (?<=[a-z] )([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
 _PHRASE_START = re.compile(r"(?<![DdJAjR#NU])[DdJAjN]")
 
 
@@ -226,7 +226,10 @@ def _said(
             continue
         if pair.use == "before" and pair.opinion not in VERDICTS and _is_name(tokens, pair):
             continue
-        mention = " ".join(tokens.words[ending_at.get(last, max(first, last - 2)) : last])
+        if last - first > 2:  # a "flat screen tv" is a "tv"
+            first = last - 1 if " ".join(words[last - 3 : last - 1]) in COMPOUNDS else last - 2
+        first = ending_at.get(last, first)
+        mention = " ".join(tokens.words[first:last])
         if places is None and mention in EMPTY_NOUNS:
             continue
         text = quoter.quote(min(first, pair.at), max(last, pair.at + 1))

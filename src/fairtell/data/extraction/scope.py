@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fairtell.data.extraction.clauses import OWN_SUBJECT
 from fairtell.data.extraction.tokens import IRONY
 
-_CONTEXT_WORDS = 5
+_WORDS_BEFORE, _WORDS_AFTER = 5, 8
 # Keeps the work linear on text without punctuation.
 _MAX_REACH = 80
 
@@ -26,9 +26,9 @@ class _Rule(NamedTuple):
     cues: str
     back: re.Pattern[str] | None  # over the reversed tags before the cue: where the stretch starts
     ahead: re.Pattern[str]  # over the tags after the cue: where it ends
-    when: str = ""  # patterns over "five words before @ five words after"
+    when: str = ""  # patterns over "the words before @ the words after"
     unless: str = ""
-    elsewhere: bool = False  # it is about another product
+    elsewhere: bool = False  # not of this item even when the cue is quoted with it
 
 
 _SENTENCE = re.compile(r"[.?]")
@@ -65,6 +65,8 @@ _RULES = [
         r"(?:^|[.!] )@ (?:the|it|you|they|there|i|we) (?:\w+ )?(?:been|not)",
     ),
     _Rule("if whether until whose where", None, _ASIDE),
+    _Rule("when whenever once", None, _ASIDE, r"@ (?:the|your|their) (?:\w+ ){1,2}(?:is|are)\b"),
+    _Rule("case", None, _CONTRAST, r"\bin @"),
     _Rule("?", _BACK_TO_STOP, re.compile("")),
     _Rule(
         "is are was were isn't aren't",
@@ -89,10 +91,15 @@ _RULES = [
         "should would could might wouldn't", None, _CONTRAST, r"@ (?:be|have been) (?:\w+ ){1,2}(?:if|to)\b"
     ),
     _Rule("first", None, _CONTRAST, r"\bat @"),
+    _Rule("give forget", None, _CLAUSE, r"(?:^|[.!,] |just |can )@ (?:me|us|about|an?)\b"),
+    _Rule("all", _BACK_TO_CLAUSE, _COMMA, r"\b(?:is|was) @ (?:i|we) (?:ask|want)"),
+    _Rule("thought", None, _CONTRAST, r"@ .* (?:but|until) (?:it|they) (?:was|were|is|are|turned)"),
     # Hearsay.
+    _Rule("believe", None, _CONTRAST, r"\b(?:hard|led|difficult|you|us) (?:to )?@"),
+    _Rule("impression boasts boast", None, _CONTRAST, r"@ that\b"),
     _Rule(
-        f"{_SAYING} states stated heard hear read promise promised promises advertised advertises assured "
-        "insisted swore warned reported rumor rumour informed suggested suggests raved wrote",
+        f"{_SAYING} states stated heard hear read promise promised promises advertise advertised "
+        "advertises assured insisted swore warned reported reports rumor rumour informed suggested suggests raved wrote",
         None,
         _CONTRAST,
         unless=r"\b(?:that|having|being|to|must) @|\bas (?:\w+ ){0,4}@|@ [.!]",
@@ -158,6 +165,7 @@ _RULES = [
     ),
     _Rule("though", None, _CONTRAST, r"\bas @"),
     _Rule("not", None, _CLAUSE, r"@ (?:all|every|everything|many|one|a single)\b"),
+    _Rule("any", None, _CLAUSE, r"\b(?:hardly|barely|scarcely) @", elsewhere=True),
     _Rule("none neither nor", None, _CLAUSE, r"@ (?:of|the|was|were|is|are)\b|(?:^|[.,] )@"),
     _Rule("never rarely seldom", None, _CLAUSE, r"@ (?:was|were|is|are) "),
     # Irony.
@@ -170,7 +178,30 @@ _RULES = [
         r"[.,!-] (?:just|yeah|yeah ,) @ (?:[.!]|$)",
         elsewhere=True,
     ),
-    # Other products.
+    _Rule("much", None, _CLAUSE, r"(?:^|[.!,] )so @ for\b"),
+    _Rule("said", re.compile(r"(?<=[^.,])[.?]"), _COMMA, r"@ (?:no one|nobody)\b", elsewhere=True),
+    # Other products, and this one as it no longer is.
+    _Rule("sequel", None, _CLAUSE, r"\b(?:the|its) @ (?:has|had)\b|\bin the @", elsewhere=True),
+    _Rule("sequel's year's", None, _CLAUSE, r"\b(?:the|last) @", elsewhere=True),
+    _Rule(
+        "last before previously earlier",
+        _BACK_TO_CLAUSE,
+        _CLAUSE,
+        r"\w (?:we|i) (?:had|stayed|bought|played|owned|tried) (?:at |in )?@ (?:\w+ )?(?:has|had|was|is)",
+        elsewhere=True,
+    ),
+    _Rule("before", _BACK_TO_CLAUSE, _COMMA, r"@ the (?:renovation|update|patch|redesign|change)"),
+    _Rule(
+        "instead", None, _CONTRAST, r"\b(?:go|try|get|buy|book|stay|play) (?:\w+ ){1,4}@ ,", elsewhere=True
+    ),
+    _Rule("road street", None, _CLAUSE, r"\b(?:down|across|up) the @ (?:has|had|offers)\b", elsewhere=True),
+    _Rule(
+        "stayed been",
+        None,
+        _CLAUSE,
+        r"\b(?:have|i've|we've) @ (?:in|at|to) (?:many |some )?\w+s\b",
+        elsewhere=True,
+    ),
     _Rule("unlike compared versus vs", None, _ASIDE, elsewhere=True),
     *(
         rule
@@ -220,7 +251,7 @@ _OPENS_SENTENCE = re.compile(r"(?:^|[.?])P?D?$")
 
 def unasserted(words: list[str], tags: str) -> Iterator[Unasserted]:
     for at in [at for at, word in enumerate(words) if word in _BY_CUE]:
-        before, after = words[max(at - _CONTEXT_WORDS, 0) : at], words[at + 1 : at + 1 + _CONTEXT_WORDS]
+        before, after = words[max(at - _WORDS_BEFORE, 0) : at], words[at + 1 : at + 1 + _WORDS_AFTER]
         context = " ".join([*before, "@", *after])
         for rule, when, unless in _BY_CUE[words[at]]:
             if not when.search(context) or (unless and unless.search(context)):

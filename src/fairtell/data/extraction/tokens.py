@@ -39,7 +39,7 @@ _SCARE_QUOTES = re.compile(r"""["“]([a-z]+)([.,!]?)["”]|(?<!\S)/s(?:arcasm)?
 _ABBREVIATION = re.compile(r"\.(?:(?<=\b(?:mr|dr|st|vs).)|(?<=\b(?:mrs|esp).)|(?<=\bincl.)|(?<=\bapprox.))")
 # Titles and lines often run into the next sentence with only a capital to show it.
 _RUN_ON = re.compile(
-    r" (?=(?:The|This|These|We|My|Our|It|Its|They|There|If|After|When|Very|Just|Stayed|Spent)\b)"
+    r" (?=[A-Z])(?=(?:The|This|These|We|My|Our|It|Its|They|There|If|After|When|Very|Just|Stayed|Spent)\b)"
     r"(?<![Nn]ot )(?<!NOT )(?<!n't )"
 )
 _NOT_ASCII = re.compile(r".?[^\x00-\x7f]+")  # with the letter that an accent may belong to
@@ -48,6 +48,7 @@ _TYPOGRAPHY = str.maketrans(
     {"’": "'", "‘": "'", "`": "'", "´": "'", "–": " - ", "—": " - ", "…": ".", "İ": "I"}
 )
 _TOKEN = re.compile(r"([$£€]?[^\W_]+(?:(?:['/-]|(?<=\d)[.,:](?=\d))[^\W_]+)*%?|[,?\n]|[^\w\s\"'$£€])")
+_ASCII_TOKEN = re.compile(_TOKEN.pattern.replace(r"[^\W_]", "[a-z0-9]"))  # the same, but faster
 
 
 class Tokens:
@@ -79,7 +80,8 @@ class Tokens:
             self._rewrite(_SHORTHAND, lambda match: " and " if match[0] == "&" else " with ")
         # The rest keeps every character in its place. A line break is a token, and reads as a full stop.
         self._plain = _ABBREVIATION.sub(" ", _RUN_ON.sub("\n", self._plain).lower())
-        self._parts = _TOKEN.split(self._plain)  # gap, token, gap, ...
+        token = _ASCII_TOKEN if self._plain.isascii() else _TOKEN
+        self._parts = token.split(self._plain)  # gap, token, gap, ...
         self.words: list[str] = self._parts[1::2]
         if "\n" in self._plain:
             self.words = ["." if word == "\n" else word for word in self.words]

@@ -116,9 +116,10 @@ NOT_ASPECTS = word_set(
     right left check favor date photo pic picture model retailer xs xxs xl xxl petite regular medium small
     large cons pros tops call comparison solution description reviews plan decision request feeling memory
     sleep rest total overall truth sign member sample batch lb lbs oz ml cl one two three lots tons loads
-    nothing everything anything something others while today tad future improvement goodness kudos mine whole
-    latter former first last next ones type yours alot order purchase sale difference key trick cause chance
-    success situation moment hope wish doubt guess"""
+    nothing everything anything something others while today tad future entry title event flaw contradiction
+    attention group block retreat sight force series improvement goodness kudos mine whole latter former first
+    last next ones type yours alot order purchase sale difference key trick cause chance success situation
+    moment hope wish doubt guess"""
 )
 
 # The reviewer's own after "my"; otherwise parts of a garment or a drink.
@@ -131,7 +132,7 @@ BODY_PARTS = word_set(
 RELATIONAL_NOUNS = word_set(
     """area system machine level size selection quality center centre station access space room speed
     pressure head line list mode control time rate fee charge service shop store table door card screen
-    bar floor hole length view design style value support effect character presence profile"""
+    bar floor hole length value support effect character presence profile"""
 )
 
 # An adjective and a noun that name one thing.
@@ -139,14 +140,14 @@ COMPOUNDS = frozenset(
     pair.replace("_", " ")
     for pair in word_set(
         """front_desk dim_sum main_course hot_tub hot_water cold_water hot_dog hot_chocolate hot_sauce
-        fast_food fine_dining hard_drive happy_hour flat_screen high_speed high_tea high_rise high_season
-        low_season high_school high_score high_end low_end high_floor higher_floor low_floor light_switch
-        light_bulb soft_drink dark_chocolate dark_fruit dark_malt pale_malt pale_ale brown_ale amber_ale
-        red_ale strong_ale golden_ale brown_sugar red_wine white_wine black_pepper sweet_potato sour_cream
-        hidden_object open_world fast_travel free_roam hard_mode easy_mode normal_mode single_player
-        local_co-op living_room dining_room sitting_room swimming_pool air_conditioning voice_acting
-        learning_curve operating_system public_transport public_transportation short_story big_screen
-        full_screen bad_guy good_guy wet_bar dry_cleaning dry_clean long_run sweet_spot skinny_jean
+        fast_food fine_dining hard_drive happy_hour flat_screen wide_screen high_speed high_tea high_rise
+        high_season low_season high_school high_score high_end low_end high_floor higher_floor low_floor
+        light_switch light_bulb soft_drink dark_chocolate dark_fruit dark_malt pale_malt pale_ale brown_ale
+        amber_ale red_ale strong_ale golden_ale brown_sugar red_wine white_wine black_pepper sweet_potato
+        sour_cream hidden_object open_world fast_travel free_roam hard_mode easy_mode normal_mode
+        single_player local_co-op living_room dining_room sitting_room swimming_pool air_conditioning
+        voice_acting learning_curve operating_system public_transport public_transportation short_story
+        big_screen full_screen bad_guy good_guy wet_bar dry_cleaning dry_clean long_run sweet_spot skinny_jean
         best_western great_wall light_rail loading_screen starting_point finishing_touch"""
     )
 )
