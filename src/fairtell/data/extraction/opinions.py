@@ -212,8 +212,8 @@ class Grammar:
         elif match:
             if match["lead"]:  # "is a deep amber", "is the best"
                 negated |= any(map(_negates, words[end : match.end("lead")]))
-                last = words[match.end() - 1]
-                complete = (last in COLOURS or _is_graded(last)) and tags[match.end()] not in "pGEvVL#j"
+                word = words[match.end() - 1]
+                complete = (word in COLOURS or _is_graded(word)) and tags[match.end()] not in "pGEvVL#j"
                 if words[match.end("lead") - 1] not in ("a", "an", "the") or not complete:
                     return
             yield from self._adjectives(*match.span("list"), negated)

@@ -99,7 +99,8 @@ _RULES = [
     _Rule("impression boasts boast", None, _CONTRAST, r"@ that\b"),
     _Rule(
         f"{_SAYING} states stated heard hear read promise promised promises advertise advertised "
-        "advertises assured insisted swore warned reported reports rumor rumour informed suggested suggests raved wrote",
+        "advertises assured insisted swore warned reported "
+        "reports rumor rumour informed suggested suggests raved wrote",
         None,
         _CONTRAST,
         unless=r"\b(?:that|having|being|to|must) @|\bas (?:\w+ ){0,4}@|@ [.!]",
