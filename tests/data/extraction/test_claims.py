@@ -131,6 +131,7 @@ It would be a lie to say that the room was clean.
 Nobody could claim that the room is clean.
 I wish that the pool was warmer.
 I wish the bed was soft and the room was quiet.
+I wish the bed was soft but firm and the room was quiet.
 If only the bed was soft and the room was quiet.
 I hope that the staff are friendly next year.
 Hopefully the pool is clean now.

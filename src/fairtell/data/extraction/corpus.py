@@ -77,11 +77,6 @@ def extract(rows: pd.DataFrame, config: Config, features: frozenset[str] | None 
     return Extraction(examples.astype({"row": "int64"}), +dropped, claims)
 
 
-def extract_examples(rows: pd.DataFrame, config: Config) -> tuple[pd.DataFrame, Counter[str]]:
-    examples, dropped, _ = extract(rows, config)
-    return examples, dropped
-
-
 def _check_language(texts: pd.Series) -> None:
     spread = texts.iloc[:: max(1, len(texts) // _LANGUAGE_SAMPLE)]
     share = english_share([word for text in spread for word in tokenize(text[:1000])])

@@ -33,7 +33,7 @@ class _Rule(NamedTuple):
 
 _SENTENCE = re.compile(r"[.?]")
 _WORD = re.compile(r"[^.]")
-_CONTRAST = re.compile(r"[.?Y]")
+_CONTRAST = re.compile(r"[.?]|Y(?!R{0,3}(?:[JA](?!N)|N[C,]))")  # "soft but firm" is no turn
 _CLAUSE = re.compile(rf"[.?YXS]|(?:,C?|C)(?={OWN_SUBJECT})")
 _COMMA = re.compile(r"[.?YX,]")
 _ASIDE = re.compile(rf"[.?Y]|,(?={OWN_SUBJECT}|R?[BH])")
@@ -49,7 +49,8 @@ _OTHERS = (
 _OCCASION = (
     r"(?:\w+ )?(?:time|night|day|morning|evening|week|weekend|month|year|minute|hour|visit|stay|trip|floor"
     r"|sip|taste|impression|glance|sight|thing|point|note|class|rate|person|place|few|couple|two|half|level"
-    r"|side|hand|end|guest|people|review|reviewer|word|playthrough|reason|plus|bonus|wash|problem|issue|room|mission)s?\b"
+    r"|side|hand|end|guest|people|review|reviewer|word|playthrough|reason|plus|bonus|wash"
+    r"|problem|issue|room|mission)s?\b"
 )
 _IN_ANOTHER = r"\b(?:at|in|of|from|on) (?:(?:the|our|my|an?|their|its|some|most|many) )?@"
 
