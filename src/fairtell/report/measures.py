@@ -57,7 +57,8 @@ SERVED = {
 RANKING = {
     "ndcg_10": Measure(
         "NDCG@10",
-        "How near the top of a user's ten the held-out items that they liked stand; 1 is the best order, "
+        "How near the top of a user's ten the held-out items that they liked (rated at the median or above) "
+        "stand; 1 is the best order, "
         "and 0 is no hit.",
     ),
     "recall_10": Measure("Recall@10", "The share of a user's liked held-out items that are in their ten."),

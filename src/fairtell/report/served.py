@@ -58,7 +58,7 @@ def served_examples(predictions: pd.DataFrame) -> Table:
         for item, served, feature, support, quote in drawn.itertuples(index=False)
     ]
     header = ["Sentence", "Item", "Support", "Quote"]
-    note = "Support and the quote come from the item's reviews. predictions.csv has every row."
+    note = "Support is the number of reviewers behind the claim. predictions.csv has every row."
     return Table("Served sentences, drawn at random", header, rows, note).without_empty_columns()
 
 
@@ -83,9 +83,10 @@ def recall_by_popularity(models: Models) -> Table:
         scores = [groups.get(group) or {} for groups in found.values()]
         recalls = [*(one.get("recall_10") for one in scores), scores[0].get("popularity_recall_10")]
         rows.append([group, *(number("recall_10", recall) for recall in recalls)])
+    note = "The head is the most reviewed fifth of the items, and the tail is the least reviewed half."
     header = ["Items", *found, "popularity"]
     return Table(
-        "Recall@10 by the item's popularity", header, rows, name="recall-by-popularity"
+        "Recall@10 by the item's popularity", header, rows, note, name="recall-by-popularity"
     ).without_empty_columns()
 
 
