@@ -19,7 +19,7 @@ overwrite: false
 resume: false
 # The device to run on. One that cannot be used falls back to CPU. One of: CPU, GPU, Ascend.
 device_target: CPU
-# Which GPU or Ascend card.
+# Which GPU or Ascend card. --gpu_id N alone also chooses the GPU.
 device_id: 0
 # Stop, rather than fall back to CPU.
 strict_device: false

@@ -1,15 +1,18 @@
 """No accelerator is at hand: libraries are stood in for, and the trial compares the CPU with itself."""
 
+import ctypes
 import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.devices import cuda, runtime
+from fairtell.devices.cuda import cards
 from fairtell.devices.doctor import examination, needs
 
 
@@ -104,3 +107,65 @@ def test_a_crash_is_a_finding(capsys, installed, monkeypatch):
     monkeypatch.setattr(subprocess, "run", lambda line, **_: subprocess.CompletedProcess(line, -11))
     code, devices = doctor(capsys, "--device_target", "GPU")
     assert (code, devices["GPU"]["state"]) == (1, "broken") and "-11" in devices["GPU"]["detail"]
+
+
+@pytest.fixture
+def card(installed, monkeypatch):
+    """A driver with one card, whose compute capability a test fills in. Attribute numbers are cuda.h's."""
+    installed |= {cuda.DRIVER, *cuda.LIBRARIES}
+    capability = []
+
+    def attribute(out, number, _card):
+        out._obj.value = capability[{75: 0, 76: 1}[number]]
+        return 0
+
+    driver = SimpleNamespace(
+        cuInit=lambda flags: 0, cuDeviceGet=lambda out, at: 101 * (at != 0), cuDeviceGetAttribute=attribute
+    )
+    monkeypatch.setattr(cards, "ctypes", SimpleNamespace(**vars(ctypes) | {"CDLL": lambda name: driver}))
+    return capability
+
+
+CARDS = [
+    ((5, 2), False, False),
+    ((6, 0), True, False),
+    ((8, 9), True, False),
+    ((9, 0), True, True),
+    ((12, 0), True, True),
+]
+
+
+@pytest.mark.parametrize(("capability", "usable", "slow"), CARDS)
+def test_doctor_reads_the_card_and_warns_of_a_long_compile(
+    capsys, monkeypatch, card, capability, usable, slow
+):
+    card += capability
+    monkeypatch.setattr(examination, "trial", lambda *_: [1.0])
+    code = main(["doctor", "--gpu_id", "0", "--json", "true"])
+    out, err = capsys.readouterr()
+    found = json.loads(out)["devices"]["GPU"]
+    assert (code, found["state"]) == ((0, "works") if usable else (1, "unavailable"))
+    assert found["compute_capability"] == "{}.{}".format(*capability)
+    assert ("many minutes" in err) == bool(found["warning"]) == slow
+
+
+@pytest.mark.parametrize(("capability", "usable", "slow"), CARDS)
+def test_a_job_warns_of_a_long_compile_and_leaves_an_old_card(monkeypatch, card, capability, usable, slow):
+    import mindspore
+
+    card += capability
+    warnings = []
+    monkeypatch.setattr(runtime.logger, "warning", warnings.append)
+    monkeypatch.setattr(mindspore.device_context.gpu, "is_available", lambda: True)
+    monkeypatch.setattr(mindspore.device_context.gpu, "device_count", lambda: 1)
+    monkeypatch.setattr(mindspore, "set_device", lambda *_: None)
+    assert runtime.start(make_config(device_target="GPU")).device_target == ("GPU" if usable else "CPU")
+    said = " ".join(warnings)
+    assert ("many minutes" in said, "needs 6.0 or later" in said) == (slow, not usable)
+
+
+def test_a_missing_card_has_no_capability_and_several_cards_need_nccl_compiled(card):
+    card += (8, 0)
+    assert cards.capability(1) is None
+    assert "NCCL" in cards.capability(0).warning(several=True)
+    assert not cards.Capability(6, 1).warning(several=True)

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from fairtell.config import Config
 from fairtell.devices import cuda
+from fairtell.devices.cuda import cards
+from fairtell.devices.scheduling import shorten_time_slice
 from fairtell.errors import FairtellError
 
 logger = logging.getLogger("fairtell")
@@ -28,6 +30,7 @@ def quieten() -> None:
 def start(config: Config) -> Config:
     """Choose the device, and return the settings with the one really used."""
     quieten()
+    shorten_time_slice()
     if config.device_target == "GPU":
         cuda.import_mindspore_for_gpu()
     import mindspore
@@ -76,7 +79,12 @@ def _use(target: str, device_id: int) -> str | None:
             return CURES[target]
         if device_id >= card_count(target):
             return f"there is no card {device_id}, only {card_count(target)}; choose another --device_id"
+        card = cards.capability(device_id) if target == "GPU" else None
+        if card and card.obstacle:
+            return card.obstacle
         mindspore.set_device(target, device_id)
     except (RuntimeError, ValueError):
         return CURES[target]
+    if card and (warning := card.warning(several="MS_ROLE" in os.environ)):
+        logger.warning(warning)
     return None

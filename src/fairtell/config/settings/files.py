@@ -37,7 +37,7 @@ class Files:
         Role.CALL,
         choices=("CPU", "GPU", "Ascend"),
     )
-    device_id: int = setting(0, "Which GPU or Ascend card.", Role.CALL)
+    device_id: int = setting(0, "Which GPU or Ascend card. --gpu_id N alone also chooses the GPU.", Role.CALL)
     strict_device: bool = setting(False, "Stop, rather than fall back to CPU.", Role.CALL)
     threads: int = setting(
         0, "CPU threads for MindSpore's kernels. 0 leaves the choice to MindSpore.", Role.CALL

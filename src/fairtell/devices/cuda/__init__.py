@@ -75,7 +75,8 @@ def wheels_are_needed() -> bool:
 
 
 def import_mindspore_for_gpu() -> None:
-    """MindSpore looks for its plugins once, as it is imported. Without a driver this does nothing."""
+    """MindSpore looks for its plugins once, as it is imported."""
+    os.environ.setdefault("CUDA_CACHE_MAXSIZE", str(2**32))  # room for all that the driver compiles
     if "mindspore" in sys.modules or not wheels_are_needed() or load_libraries():
         return
     own_home = os.environ.get("CUDA_HOME")

@@ -33,6 +33,8 @@ def run_doctor(config: Config) -> None:
 
 def _described(finding: Finding) -> str:
     lines = [f"{finding.device:<7} {finding.state}: {finding.detail}"]
+    if finding.compute_capability:
+        lines.append(f"card:    compute capability {finding.compute_capability}")
     if finding.missing:
         lines.append(f"missing: {', '.join(finding.missing)}")
     if finding.cure:

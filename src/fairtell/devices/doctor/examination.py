@@ -7,12 +7,13 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 import fairtell
+from fairtell.devices.cuda import cards
 from fairtell.devices.doctor.needs import lack_of
 from fairtell.errors import FairtellError
 
@@ -20,7 +21,7 @@ logger = logging.getLogger("fairtell")
 
 STEPS = 5
 TOLERANCE = 0.01  # accelerators multiply with fewer bits; a wrong gradient moves the losses by more
-TIMEOUT_SECONDS = 1200
+TIMEOUT_SECONDS = 3600  # the driver may have to compile every kernel first
 
 
 @dataclass
@@ -30,11 +31,28 @@ class Finding:
     detail: str
     missing: list[str] = field(default_factory=list)
     cure: str = ""
+    compute_capability: str = ""
+    warning: str = ""
 
 
 def examine(device: str, device_id: int, train: bool) -> Finding:
     if lack := lack_of(device):
         return Finding(device, "unavailable", *lack)
+    card = cards.capability(device_id) if device == "GPU" else None
+    if card is None:
+        return _tried(device, device_id, train)
+    if card.obstacle:
+        finding = Finding(
+            device, "unavailable", card.obstacle, cure="use another card, or --device_target CPU"
+        )
+    else:
+        if card.warning():
+            logger.warning(card.warning())  # before the wait that it explains
+        finding = _tried(device, device_id, train)
+    return replace(finding, compute_capability=str(card), warning=card.warning())
+
+
+def _tried(device: str, device_id: int, train: bool) -> Finding:
     try:
         if not train:
             trial(device, device_id, 0)
