@@ -20,7 +20,8 @@ _PRIOR = np.array(
 _PULL = 5.0
 _PRIOR_SLOPE, _LEAST_SLOPE = 2.0, 0.1  # log-odds per standard deviation of the ratings
 _MOST_RATED = 50_000
-_DISCOUNTS = (0.0, 0.1, 0.2, 0.3)  # small enough to cost next to no accuracy
+_DISCOUNTS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)  # beyond a half, accuracy falls fast
+_VARIETY = 0.35
 
 
 def fit_ranker(
@@ -142,9 +143,9 @@ def _liking_curve(ratings: np.ndarray, valid: Rows, rate: Rate, rng: np.random.G
 
 
 def _discount_for_variety(ranker: Ranker, rate: Rate, rng: np.random.Generator) -> float:
-    """The least discount of popular items that makes the top tens span a third of the catalog, if any."""
+    """The least discount of popular items that makes the top tens span 35% of the catalog, if any."""
     users = np.flatnonzero(ranker.signals.linked(np.arange(ranker.users)))
-    users, wanted = rng.permutation(users)[:_USERS_PER_FOLD], ranker.items / 3
+    users, wanted = rng.permutation(users)[:_USERS_PER_FOLD], _VARIETY * ranker.items
     if 10 * len(users) < wanted:
         return 0.0
     for discount, lists in zip(_DISCOUNTS, ranker.lists(users, 10, rate, _DISCOUNTS), strict=True):
