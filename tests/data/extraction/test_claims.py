@@ -222,6 +222,9 @@ The room was not as clean as mine.
 The hotel is close to great restaurants.
 There are good restaurants nearby.
 The notebook is lacking a port.
+I do enjoy a good story.
+The hero loves the monster.
+The graphics are inspired by old films.
 We saw the Golden Gate.
 The room didn't have a great view.
 I would love the fabric in red.

@@ -288,7 +288,10 @@ class Grammar:
             )
             return last, " ".join([opinion, *words[at + 1 : last + 1]]) if ends else ""
         misspelt_adverb = tags[at + 1] in "JA" and word not in _KNOWN
-        is_verb = word.endswith("ing") and tags[at + 1] in "Ddp"  # "is lacking a port"
+        # "is lacking a port", "is inspired by"
+        is_verb = (word.endswith("ing") and tags[at + 1] in "Ddp") or (
+            word.endswith("ed") and following == "by"
+        )
         # "free of charge", "quick to anger"
         unfinished = following == "of" or (
             following == "to" and word not in VERDICTS and "too " not in opinion
@@ -331,6 +334,8 @@ class Grammar:
             or "W" in tags
         ):
             return
+        if self.words[at] == "loves":
+            return  # somebody else does
         verb = LIKING.get(self.words[at], self.words[at])
         subject = tags.rfind("I") + 1
         words, tags = words[subject:], tags[subject:]
@@ -364,6 +369,10 @@ class Grammar:
         if words[start - 1] in _NOT_ITS_OWN or not self._describes(clause, clause_tags, noun[1]):
             return
         link = words[opening - 1]
+        if words[opening] in ("a", "an") and link in ("love", "loves", "like", "enjoy", "appreciate"):
+            return  # "I enjoy a good story"
+        if words[opening - 2 : opening] == ["one", "of"]:
+            return  # "one of the great ales"
         if link in ("as", "for") and words[opening] not in ("the", "its", "their"):
             return  # "good for a cheap hotel"
         if ("have" in clause[-3:] and "I" in clause_tags) or (
@@ -375,7 +384,7 @@ class Grammar:
         also = _AND_NOUN.match(tags, noun[1]) if opening == start else None  # "good food and service"
         for at, opinion, negated, plain in self._adjectives(start, noun[0], denied, before_noun=True):
             word = words[at]
-            if word == "new" or (
+            if word in ("new", "basic") or (
                 not plain and word not in ("best", "worst") and not opinion.startswith("most ")
             ):
                 continue  # "a bigger room" is mostly one that the reviewer did not have
@@ -400,7 +409,7 @@ def _worded(adverbs: tuple[str, ...], adjective: str, negated: bool) -> tuple[st
     if adjective in _KNOWN and manner != "well":
         manner = ""  # "wonderfully soft"
     degree = next((adverb for adverb in reversed(adverbs) if adverb in DEGREES), "")
-    plain = not _is_graded(adjective.partition(" ")[0]) and degree not in ("more", "most", "less", "least")
+    plain = not _is_graded(re.split("[ /]", adjective)[0]) and degree not in ("more", "most", "less", "least")
     return " ".join(filter(None, (degree, manner, adjective))), plain
 
 
