@@ -70,8 +70,9 @@ class Judge:
         }
 
     def commonest_claim(self) -> tuple[str, str]:
-        """Its mention and its sentence."""
+        """The mention and the sentence of the commonest praise or complaint."""
         plain = self.stated[(self.stated["kind"] == "adjective") & ~self.stated["negated"]]
+        plain = plain[self.polarity.of(plain) != 0]
         if plain.empty:
             return "", ""
         mention, opinion, plural = plain.value_counts(["mention", "opinion", "plural"]).index[0]

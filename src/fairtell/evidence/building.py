@@ -21,6 +21,9 @@ from fairtell.evidence.senses import sense_of
 QUOTES = 3
 KEPT_PER_SIDE = 3  # claims of one feature and polarity
 MOST_PAIRED = 4  # opinions of one reviewer on one feature
+MOST_APART = 4  # words between two opinions that are joined
+CONTRASTS = frozenset(("but", "yet", "though", "although", "if", "or", "to"))
+GARBLED = re.compile("[^\x00-\u024f]")  # another script inside English words is a site's broken encoding
 KEPT_INTERESTS = 30
 IDEAL_QUOTE = 60  # characters
 
@@ -66,6 +69,7 @@ def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame, quotes: bool = T
     """From some of a `Prepared`'s reviews, and its claims."""
     reviews = counted_once(reviews)
     stated = claims_of(reviews, claims)
+    stated = stated.loc[[not GARBLED.search(words) for words in stated["mention"] + stated["opinion"]]].copy()
     stated["polarity"] = Polarity(stated).of(stated)
     stated["sense"] = stated["opinion"].map(
         {word: sense_of(word).name for word in stated["opinion"].unique()}
@@ -139,8 +143,17 @@ def _go_together(first: Statement, second: Statement) -> bool:
     return (
         plain
         and first.quote == second.quote
+        and _listed_together(first.opinion, second.opinion, first.quote)
         and not (both_verdicts or _opposes(first, second) or first.polarity * second.polarity < 0)
     )
+
+
+def _listed_together(one: str, other: str, quote: str) -> bool:
+    words = re.findall(r"[\w'-]+", quote.lower())
+    if one not in words or other not in words:
+        return False
+    start, end = sorted(map(words.index, (one, other)))
+    return end - start <= MOST_APART and CONTRASTS.isdisjoint(words[start:end])
 
 
 def _opponents(claim: Statement, statements: list[Statement]) -> set[str]:

@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 
 from fairtell.evidence.claims import Claim
+from fairtell.evidence.senses import sense_of
 from fairtell.metrics.specificity import WordCounts, words_of
 
 # The weights were chosen on the validation rows of hotels and RateBeer.
-SUPPORT, DISTINCTION, AGREEMENT = 1.0, 1.0, 2.0
+SUPPORT, DISTINCTION, AGREEMENT = 1.2, 2.0, 9.0
+DESCRIPTIVE = 0.5  # for each opinion that says more than "good" or "bad"
+OUTRIGHT = 0.3  # "the head is thick" is less often misread than "thick head"
+RARELY_A_SUBJECT, SUBJECT_FROM = 1.0, 0.05  # "caramel" is mostly a word for something else's taste or colour
 PRIOR_REVIEWERS = 4.0  # worth of the feature's praise and blame over all items
 QUOTE_ONLY = 2.0  # a written claim says one thing, where a quote may say more
 UNUSUAL_WORDING, USUAL_FROM = (
@@ -27,6 +31,10 @@ class Merit:
         self.praise_share = (
             (signed.agg(lambda signs: (signs > 0).sum()) + 1) / (signed.size() + 2)
         ).to_dict()
+        outright = list(map(_outright, stated["mention"], stated["quote"]))
+        self.subject_share = (
+            pd.Series(outright, stated.index, float).groupby(stated["feature"]).mean().to_dict()
+        )
         self.uses = (
             stated.drop_duplicates(["original", "feature", "opinion"])
             .value_counts(["feature", "opinion"])
@@ -42,9 +50,18 @@ class Merit:
         prior = PRIOR_REVIEWERS * self.praise_share.get(claim.feature, 0.5)
         praising = (praise + prior) / (praise + blame + PRIOR_REVIEWERS)
         agreement = {1: praising, 0: 1.0, -1: 1 - praising}[claim.polarity]
-        # The claim's own reviews hold its words by definition, so one of them is left out.
+        # The claim's own review holds its words by definition, so it is left out.
         distinction = self.fit(words_of(" ".join([claim.mention, *claim.opinions])), without=1)
         uses = min(self.uses.get((claim.feature, words.removeprefix("not ")), 0) for words in claim.opinions)
         merit = SUPPORT * math.log(max(claim.support - claim.against, 0.5))
         merit += DISTINCTION * distinction + AGREEMENT * math.log(agreement)
+        merit += DESCRIPTIVE * sum(
+            not (sense.verdict or sense.faint) for sense in map(sense_of, claim.opinions)
+        )
+        merit += OUTRIGHT * any(_outright(claim.mention, quote) for quote, _ in claim.quotes)
+        merit -= RARELY_A_SUBJECT * (self.subject_share[claim.feature] < SUBJECT_FROM)
         return round(merit - QUOTE_ONLY * (not claim.adjectival) - UNUSUAL_WORDING * (uses < USUAL_FROM), 3)
+
+
+def _outright(mention: str, quote: str) -> bool:
+    return quote.lower().partition(f"{mention} ")[2].startswith(("is ", "was ", "are ", "were "))

@@ -9,9 +9,9 @@ import pandas as pd
 from fairtell.evidence.senses import sense_of
 from fairtell.metrics import polarity as lexicon_polarity
 
-SHRINK = 8.0  # claims' worth of doubt in a mean of ratings
+SHRINK = 25.0  # claims' worth of doubt in a mean of ratings
 LEXICON_WEIGHT = 0.3  # of a general lexicon's score, from -1 to 1, in standard deviations of the ratings
-CLEAR = 0.15
+CLEAR = 0.18
 
 
 class Polarity:
