@@ -159,3 +159,11 @@ def test_a_write_that_runs_out_of_room_keeps_the_old_data(folder, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert load_prepared(folder).fingerprint == old.fingerprint
     assert not is_prepared(tmp_path / "fresh")
+
+
+def test_version_2_opens():
+    prepared = load_prepared(FIXTURE.with_name("prepared_v2"))
+    assert prepared.fingerprint.startswith("e021e697124598c0")
+    assert prepared.reviews["original"].tolist()[-3:] == [0, 21, 22]
+    assert prepared.reviews["text"].tolist()[-2:] == ["", "=We bought it\nin May."]
+    assert (len(prepared.claims), prepared.claims["negated"].sum()) == (23, 10)
