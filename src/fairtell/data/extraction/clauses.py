@@ -16,8 +16,9 @@ _NOUN_PHRASE = rf"[Dd]{{0,2}}{_MODIFIERS}[NU]{{1,4}}"
 _ATTACHED = rf"(?:[OPwT](?:{_NOUN_PHRASE}|[id]))"
 OWN_SUBJECT = rf"R{{0,2}}(?:[IipqeQ]|d[BHVLM]|{_NOUN_PHRASE}{_ATTACHED}?R{{0,2}}[BHVLM]|D{_MODIFIERS}N+[Ev])"
 _BOUNDARY = re.compile(
+    r"(?=[.?,XSYWCtDIRJ])(?:"  # rules out most places at once
     rf"[.?]+|,?[XS]|,?Y(?!R{{0,3}}[JA])|,?(?=W)|(?P<joint>,[CY]?|[CYt])(?={OWN_SUBJECT})"
-    r"|(?<=[JA])(?=DN{1,3}B|I)|(?<=[JA]N)(?=R?JN)"  # run-ons with no punctuation
+    r"|(?<=[JA])(?=DN{1,3}B|I)|(?<=[JA]N)(?=R?JN))"  # run-ons with no punctuation
 )
 _BARE_NOUNS = re.compile(r"[Dd]*j?N+(?:,D?N+)*")
 _LEAD_IN = re.compile(r"[,CYx]*(?:R+,|R(?=[DdIiqeQ]))?")

@@ -212,7 +212,7 @@ def _said(
 ) -> Iterator[Said]:
     """The opinions of one review, in order: of any noun, or only of those at `places`."""
     words, fine = retag(tokens.words, tags)
-    letters = list(fine)
+    letters = list(fine) if places or doubts else []
     for first, last in places or ():
         if fine[first] != "Z":
             letters[first:last] = "N" * (last - first)
@@ -220,17 +220,17 @@ def _said(
         letters[start:end] = "_" * (end - start)
     ending_at = {last: first for first, last in places or ()}
     quoter = Quoter(tokens, tags)
-    for pair in sorted(Grammar(words, "".join(letters)).pairs()):
+    for pair in sorted(Grammar(words, "".join(letters) or fine).pairs()):
         first, last = pair.noun
         if places is not None and last not in ending_at:
-            continue
-        if pair.use == "before" and pair.opinion not in VERDICTS and _is_name(tokens, pair):
             continue
         if last - first > 2:  # a "flat screen tv" is a "tv"
             first = last - 1 if " ".join(words[last - 3 : last - 1]) in COMPOUNDS else last - 2
         first = ending_at.get(last, first)
         mention = " ".join(tokens.words[first:last])
         if places is None and mention in EMPTY_NOUNS:
+            continue
+        if pair.use == "before" and pair.opinion not in VERDICTS and _is_name(tokens, pair):
             continue
         text = quoter.quote(min(first, pair.at), max(last, pair.at + 1))
         yield Said(

@@ -253,6 +253,8 @@ _OPENS_SENTENCE = re.compile(r"(?:^|[.?])P?D?$")
 
 def unasserted(words: list[str], tags: str) -> Iterator[Unasserted]:
     for at in [at for at, word in enumerate(words) if word in _BY_CUE]:
+        if at and tags[at] == "B" and tags[at - 1] in "NUiIde":
+            continue  # the commonest cue by far, and after a subject it opens no question
         before, after = words[max(at - _WORDS_BEFORE, 0) : at], words[at + 1 : at + 1 + _WORDS_AFTER]
         context = " ".join([*before, "@", *after])
         for rule, when, unless in _BY_CUE[words[at]]:
