@@ -9,17 +9,21 @@ from fairtell.config import Config
 from fairtell.data.encoding import references
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
+from fairtell.evaluation.judge import scored_split
 from fairtell.fairness.attributes import filled_in, find_attributes
 from fairtell.fairness.attributes_file import with_attributes
 from fairtell.fairness.audit import findings
 from fairtell.fairness.audit.findings import Findings
 from fairtell.fairness.audit.page import audit_page, describe
+from fairtell.fairness.audit.served import of_served
 from fairtell.fairness.quality import Quality
 from fairtell.fairness.trials import Trial, some_rows
 from fairtell.files import write_json
 from fairtell.metrics import quick_scores
-from fairtell.models.backbones import BACKBONES
+from fairtell.models.backbones import RATING_MODELS
 from fairtell.models.decoding import Generator
+from fairtell.serving.answers import Answerer
+from fairtell.serving.loading import bundle_of, graph_of
 from fairtell.storage.runs import USE_KEYS, Run, open_run
 
 FORMAT_VERSION = 1
@@ -36,29 +40,38 @@ def audit(run: Run, data: Prepared) -> Findings:
     written_by_people = some_rows(data.train, DATA_ROWS)
     their_quality = quality(written_by_people["sentence"].tolist())
 
-    rows = some_rows(data.tables[config.split], config.audit_rows)
+    split = scored_split(data, config)
+    rows = some_rows(data.tables[split], config.audit_rows)
     sampler = Generator(model, replace(config, decoding="sample"), catalog)
     shape = (len(rows), config.audit_samples, config.seq_max_len)
     draws = np.random.default_rng([config.seed, 8]).random(shape, dtype=np.float32)
     sampled = Trial(sampler, rows, draws, quality, catalog, config)
-    if config.decoding == "beam":
-        served = Trial(Generator(model, config, catalog), rows, None, quality, catalog, config)
+    search = "beam" if config.decoding == "beam" else "greedy"
+    if search == "beam":
+        searched = Trial(Generator(model, config, catalog), rows, None, quality, catalog, config)
     else:  # a draw of 0 takes the likeliest word, so greedy search needs no graph of its own
-        served = Trial(sampler, rows, np.zeros_like(draws[:, :1]), quality, catalog, config)
+        searched = Trial(sampler, rows, np.zeros_like(draws[:, :1]), quality, catalog, config)
+
+    answerer = None
+    if config.grounding == "claims":
+        graph = graph_of(replace(run, config=replace(config, decoding=search)), model)
+        trained_on = data.reviews[data.reviews["split"] == "train"]
+        answerer = Answerer(bundle_of(run, data, graph, trained_on), config.batch_size)
 
     each = {
         attribute.name: {"attribute": attribute.name, "side": attribute.side}
         | findings.of_model(sampled, rows, attribute)
         | findings.of_embeddings(model, attribute, catalog)
         | {
-            "searched": findings.of_model(served, rows, attribute),
+            "served": answerer and of_served(answerer, rows, attribute, quality),
+            "searched": findings.of_model(searched, rows, attribute),
             "data": findings.of_data(written_by_people, their_quality, attribute),
         }
         for attribute in attributes
     }
-    generated, mentions = served.own.sentences[:, 0].tolist(), rows["mention"].tolist()
-    about = {key: getattr(config, key) for key in ("split", "quality", "fairness", "top_k", "audit_samples")}
-    about |= {"search": "beam" if config.decoding == "beam" else "greedy", "rows": len(rows)}
+    generated, mentions = searched.own.sentences[:, 0].tolist(), rows["mention"].tolist()
+    about = {key: getattr(config, key) for key in ("quality", "fairness", "top_k", "audit_samples")}
+    about |= {"split": split, "search": search, "rows": len(rows)}
     about |= {"run": run.id, "checkpoint": run.weights_path.name, "finished": run.record["finished"]}
     return {
         "format_version": FORMAT_VERSION,
@@ -85,8 +98,8 @@ def run_audit(config: Config) -> Findings:
 
 def _check(run: Run, data: Prepared) -> None:
     config = run.config
-    if config.model not in BACKBONES:
-        raise FairtellError(f"{run.folder} holds {config.model}, which writes no sentences to audit")
+    if config.model in RATING_MODELS or not data.has_text:
+        raise FairtellError(f"{run.folder} holds a rating model, which writes no sentences to audit")
     if not config.attribute_names:
         carried = ", ".join(data.attributes) or "none; name a file that has one with --dataset_path"
         raise FairtellError(f"audit needs --attribute COLUMN. The run's data has: {carried}")

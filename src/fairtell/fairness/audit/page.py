@@ -66,6 +66,7 @@ def _title(one: Findings) -> str:
 
 def _views(one: Findings, search: str) -> dict[str, Findings]:
     views = {"sampled": one, search: one["searched"], "attribute withheld": one["withheld"]}
+    views["as served"] = one.get("served")
     return {name: view for name, view in views.items() if view} | {"training text": one["data"]}
 
 

@@ -1,0 +1,76 @@
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from shop import many, shop
+
+from fairtell.cli import main
+from fairtell.data.prepared import save_prepared
+from fairtell.evaluation.entailment import passages
+from fairtell.evaluation.judge import Judge
+from fairtell.metrics.specificity import WordCounts
+
+DATA = shop(
+    *many(5, "inn", 5, "pool: lovely"),
+    *many(1, "hut", 2, "bar: great"),
+    *many(3, "inn", 5, "pool: lovely", "test", first=10),
+    *many(2, "hut", 2, "bar: awful", "unused", first=20),
+    ("own", "hut", 5, "spa: great", "test"),
+    ("chose", "hut", 5, "pool: lovely", "valid"),
+)
+PAIRS = pd.DataFrame({"user": ["u10", "own"], "item": ["inn", "hut"]})
+
+
+def judged(*sentences):
+    return Judge(DATA, "test")(PAIRS, sentences)
+
+
+def test_the_fit_is_the_documented_sum():
+    fit = WordCounts(["red wine", "red beer", "old beer", "tea"]).fit_to(np.array([0, 1]))
+    expected = math.log((2 / 0.5 + 20) / 22) + math.log((0 + 20) / 22)
+    assert fit({"red", "tea", "unseen"}) == pytest.approx(expected)
+    assert fit({"red", "beer"}, 1, {"red"}) == pytest.approx(2 * math.log((1 / 0.5 + 20) / 21))
+
+
+def test_true_sentences_and_the_same_ones_exchanged():
+    own = judged("the pool is lovely", "the bar is great")
+    assert (own["answered"], own["supported"], own["specificity"], own["unnamed_feature"]) == (1, 1, 100, 0)
+    assert own["confirmed"] == 0.5  # the hut's held-out reviewers dislike its bar
+    exchanged = judged("the bar is great", "the pool is lovely")
+    assert (exchanged["supported"], exchanged["specificity"], exchanged["unnamed_feature"]) == (0, 0, 1)
+
+
+def test_a_rows_own_review_neither_supports_nor_confirms_it():
+    scores = judged("", "the spa is great")
+    assert (scores["answered"], scores["answered_five_reviews"]) == (0.5, 0)
+    assert (scores["supported"], scores["confirmed"]) == (0, None)
+
+
+def test_the_nli_model_is_shown_the_likeliest_passage_with_what_led_to_it():
+    review = "We came in May. Our last hotel was better. Its pool was warm! The pool here is cold."
+    assert (
+        passages("the pool is warm", [review, "No match."])[0]
+        == "Our last hotel was better. Its pool was warm!"
+    )
+
+
+def test_score_gives_another_systems_table_the_same_measures(tmp_path, capsys):
+    save_prepared(DATA, tmp_path / "data")
+    table = PAIRS.assign(sentence=["The pool is lovely.", "One reviewer says the bar is great."])
+    table.assign(rating=[5, 4], predicted_rating=[4, 4]).to_csv(tmp_path / "theirs.csv", index=False)
+    assert main(["score", str(tmp_path / "theirs.csv"), "--ckpt", str(tmp_path)]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert (scores["served"], scores["mae"]) == (judged("the pool is lovely", "the bar is great"), 0.5)
+    table.assign(item="elsewhere").to_csv(tmp_path / "theirs.csv", index=False)
+    assert main(["score", str(tmp_path / "theirs.csv"), "--ckpt", str(tmp_path)]) == 1
+    assert "no item of" in capsys.readouterr().err
+
+
+def test_score_reads_peters_three_lines(tmp_path, capsys):
+    (tmp_path / "out.txt").write_text(
+        "a tight lid\nthe is <eos>\na tight lid\n\nshort cord\nit the\nshort cord\n\n"
+    )
+    assert main(["score", str(tmp_path / "out.txt")]) == 0
+    assert json.loads(capsys.readouterr().out)["bleu_1"] == pytest.approx(100)

@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from shop import many, shop
+
+from fairtell.evidence.building import build_evidence, served_reviews
+from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, choose, pros_and_cons
+from fairtell.evidence.claims import Evidence
+from fairtell.evidence.frames import Form
+
+
+def evidence_of(*reviews, **options):
+    data = shop(*reviews)
+    return build_evidence(served_reviews(data), data.claims, **options)
+
+
+def counts(evidence, item="inn"):
+    return {(c.mention, *c.opinions): (c.support, c.against) for c in evidence.claims(item)}
+
+
+def test_synonyms_count_together_and_opposites_against():
+    said = [
+        "room: spotless",
+        "room: immaculate",
+        "room: spotless",
+        "room: filthy",
+        "room: not spotless",
+        "room: small",
+    ]
+    found = counts(evidence_of(*((f"u{n}", "inn", 3, words) for n, words in enumerate(said))))
+    assert found[("room", "spotless")] == (3, 2)
+    assert found[("room", "small")] == (1, 0)
+
+
+def test_a_verdict_is_opposed_by_any_opinion_of_the_other_sign():
+    found = counts(evidence_of(*many(3, "inn", 5, "staff: great"), ("x", "inn", 1, "staff: rude")))
+    assert found == {("staff", "great"): (3, 1), ("staff", "rude"): (1, 3)}
+
+
+def test_a_reviewer_and_the_copies_of_a_review_count_once():
+    evidence = evidence_of(
+        ("ann", "inn", 5, "pool: lovely"),
+        ("ann", "inn", 4, "pool: lovely; bar: good"),
+        ("bot", "inn", 5, "pool: lovely", "train", 0),
+    )
+    assert counts(evidence)[("pool", "lovely")] == (1, 0)
+    assert evidence.reviewers == {"inn": 1}
+
+
+@pytest.mark.parametrize(
+    ("said", "joined"),
+    [
+        (["room: clean, quiet"], True),
+        (["room: clean", "room: quiet"], False),
+        (["room: clean, noisy"], False),
+        (["room: clean but modern"], False),
+        (["room: clean, not quiet"], False),
+    ],
+)
+def test_two_opinions_are_joined_only_as_one_reviewer_joined_them(said, joined):
+    found = counts(evidence_of(*((f"u{n}", "inn", 4, words) for n, words in enumerate(said))))
+    assert any(len(key) == 3 for key in found) == joined
+
+
+@pytest.mark.parametrize(("emphatic", "allowed"), [(1, False), (2, True)])
+def test_very_needs_half_of_the_reviewers(emphatic, allowed):
+    reviews = many(emphatic, "inn", 5, "bed: very comfortable") + many(
+        3 - emphatic, "inn", 5, "bed: comfortable", first=5
+    )
+    (claim,) = evidence_of(*reviews).claims("inn")
+    assert bool(claim.form & Form.VERY) == allowed
+
+
+def test_held_out_reviews_are_no_evidence_unless_all_are_served():
+    data = shop(("a", "inn", 5, "pool: lovely"), ("b", "inn", 5, "spa: great", "valid"))
+    assert list(counts(build_evidence(served_reviews(data), data.claims))) == [("pool", "lovely")]
+    data.stats["split_method"] = "all"
+    assert len(counts(build_evidence(served_reviews(data), data.claims))) == 2
+
+
+def test_the_ratings_say_whether_small_is_a_fault():
+    reviews = many(30, "inn", 2, "room: small") + many(30, "inn", 5, "bill: small", first=30)
+    assert {c.feature: c.polarity for c in evidence_of(*reviews).claims("inn")} == {"room": -1, "bill": 1}
+
+
+def test_what_tells_an_item_from_others_beats_what_all_have():
+    everywhere = [review for item in range(20) for review in many(4, f"h{item}", 5, "staff: friendly")]
+    evidence = evidence_of(*everywhere, *many(4, "inn", 5, "staff: friendly; garden: beautiful"))
+    assert choose(evidence, "new", evidence.claims("inn"), STRENGTH).feature == "garden"
+
+
+def test_a_user_hears_of_what_they_write_about():
+    habits = [
+        (user, f"h{n}", 5, f"{feature}: great")
+        for n in range(9)
+        for user, feature in (("ann", "gym"), ("bob", "bar"))
+    ]
+    evidence = evidence_of(*habits, *many(3, "inn", 5, "gym: great; bar: great"))
+    assert [choose(evidence, user, evidence.claims("inn"), STRENGTH).feature for user in ("ann", "bob")] == [
+        "gym",
+        "bar",
+    ]
+
+
+def test_each_lead_and_the_pros_and_cons():
+    evidence = evidence_of(*many(2, "inn", 3, "pool: lovely; wifi: awful"), *many(1, "dump", 1, "bed: awful"))
+    claims = evidence.claims("inn")
+    assert [choose(evidence, "x", claims, lead).feature for lead in (STRENGTH, WEAKNESS)] == ["pool", "wifi"]
+    assert choose(evidence, "x", evidence.claims("dump"), RECOMMENDATION) is None
+    assert [[claim.feature for claim in side] for side in pros_and_cons(claims, 5)] == [["pool"], ["wifi"]]
+
+
+def test_without_quotes_no_review_text_is_stored():
+    stored = json.dumps(evidence_of(*many(2, "inn", 5, "pool: lovely"), quotes=False).to_json())
+    assert "The pool was" not in stored
+    assert counts(Evidence(**json.loads(stored))) == {("pool", "lovely"): (2, 0)}
+
+
+OPINIONS = st.sampled_from(["clean", "dirty", "not clean", "great", "awful", "small", "large, quiet"])
+REVIEW = st.tuples(
+    st.sampled_from("abcde"), st.sampled_from("xy"), st.integers(1, 5), OPINIONS.map("room: {}".format)
+)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(REVIEW, min_size=1, max_size=12))
+def test_every_claim_is_quoted_from_its_own_items_reviews(reviews):
+    data = shop(*reviews)
+    evidence = build_evidence(data.reviews, data.claims)
+    for item, own in data.reviews.groupby("item"):
+        for claim in evidence.claims(item):
+            holding = own[[all(words in text for words in claim.opinions) for text in own["text"]]]
+            assert 1 <= claim.support <= holding["user"].nunique()
+            assert all(any(quote in text for text in holding["text"]) for quote, _ in claim.quotes)
