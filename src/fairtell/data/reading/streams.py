@@ -87,7 +87,8 @@ class Text:
             ) from error
         except UnicodeError as error:
             raise FairtellError(
-                f"{self.path} is cut short or is not {self.encoding} text; set the right --encoding"
+                f"{self.path} is cut short, or is not a text file in {self.encoding}. Set the right --encoding, "
+                "or save it as CSV, JSON lines, Parquet or .xlsx"
             ) from error
 
     def __iter__(self) -> Iterator[str]:
@@ -99,13 +100,12 @@ class Text:
 
 def open_text(path: Path, encoding: str = "", max_gb: float = limits.DEFAULT_INPUT_GB) -> Text:
     content = read_bytes(path, max_gb)
+    # chardet takes a short text with a few control characters for binary, and names no encoding.
     name = (
         encoding
         or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
     )
-    if not name:
-        raise FairtellError(f"{path} is not a text file; save it as CSV, JSON lines, Parquet or .xlsx")
-    return Text(path, content, name, "strict" if encoding else "replace")
+    return Text(path, content, name or "utf-8", "replace" if name and not encoding else "strict")
 
 
 def read_lines(path: Path) -> list[str]:
