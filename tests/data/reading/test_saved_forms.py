@@ -104,7 +104,7 @@ def test_windows_1252_that_first_shows_far_into_the_file(read):
 def test_flags_name_a_rare_encoding_and_separator(read, refusal):
     content = delimited([["Ян", "i", 1, "fine"]], delimiter="~").encode("cp1251")
     assert read(content, encoding="cp1251", separator="~").rows.user.tolist() == ["Ян"]
-    assert "is not utf-8 text" in refusal(content, encoding="utf-8")
+    assert "is not a text file in utf-8" in refusal(content, encoding="utf-8")
     assert "--encoding klingon" in refusal(content, encoding="klingon")
     assert "--separator" in refusal(content, separator="::")
 
