@@ -9,7 +9,6 @@ from dataclasses import replace
 from fairtell.config import Config
 from fairtell.devices import cuda
 from fairtell.devices.cuda import cards
-from fairtell.devices.scheduling import shorten_time_slice
 from fairtell.errors import FairtellError
 
 logger = logging.getLogger("fairtell")
@@ -29,6 +28,8 @@ def quieten() -> None:
 
 def start(config: Config) -> Config:
     """Choose the device, and return the settings with the one really used."""
+    from fairtell.devices.scheduling import keep_to_free_cores, shorten_time_slice  # slow for --help
+
     quieten()
     shorten_time_slice()
     if config.device_target == "GPU":
@@ -51,6 +52,7 @@ def start(config: Config) -> Config:
         logger.warning(f"{target} cannot be used: {cause}. Going on with the CPU.")
     if mindspore.get_context("device_target") != "CPU":
         mindspore.set_device("CPU")
+    keep_to_free_cores()
     return replace(config, device_target="CPU", device_id=0)
 
 

@@ -1,13 +1,26 @@
 """Keeping a fair share of the CPU beside busy processes.
 
-MindSpore calls sched_yield after every kernel that it splits between threads, thousands of times in a
-step. Beside a busy process, Linux makes each call forfeit the rest of a time slice of several milliseconds.
+MindSpore's threads wait for each other by calling sched_yield, thousands of times in a step. Each call may
+hand the core to a busy process for milliseconds, while the other threads wait in turn. So they are gathered
+on as many cores as are free, where they yield to each other. Their number stays, and with it every result.
 """
 
 import ctypes
+import os
 import platform
+import random
 import sys
+import time
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from threading import Thread
 
+import psutil
+
+POOL_THREADS = (b"ActorThread", b"KernelThread")
+LOOK_SECONDS = (0.2, 0.3)  # uneven, so that two jobs on one core do not both leave it at once
 SHORTEST_SLICE_NS = 100_000
 SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # system call numbers; sched_getattr is the next
 
@@ -28,7 +41,7 @@ class _Attributes(ctypes.Structure):
 
 
 def shorten_time_slice() -> None:
-    """For this thread and those that it starts. It needs no privilege, and Linux before 6.12 ignores it."""
+    """A yield forfeits the rest of a slice. New threads inherit this; Linux before 6.12 ignores it."""
     number = SCHED_SETATTR.get(platform.machine())
     if sys.platform != "linux" or number is None:
         return
@@ -36,3 +49,48 @@ def shorten_time_slice() -> None:
     if call(number + 1, 0, ctypes.byref(own), ctypes.sizeof(own), 0) == 0 and not own.deadline:
         own.runtime = SHORTEST_SLICE_NS
         call(number, 0, ctypes.byref(own), 0)
+
+
+@cache
+def keep_to_free_cores() -> None:
+    """From now on, MindSpore's threads follow the load."""
+    if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
+        Thread(target=_follow_load, name="fairtell-cores", daemon=True).start()
+
+
+def free_cores(busy: Mapping[int, float], own: float, held: Set[int]) -> set[int]:
+    """As many cores as others leave, and at least one. `own` of the cores' `busy` shares was on `held`."""
+    others = {core: share - own / len(held) * (core in held) for core, share in busy.items()}
+    count = max(1, round(len(others) - sum(others.values())))
+    return set(sorted(others, key=others.__getitem__)[:count])
+
+
+def confine(cores: Set[int]) -> None:
+    """Only MindSpore's own threads, so that a caller's threads and child processes keep every core."""
+    for task in Path("/proc/self/task").iterdir():
+        with suppress(OSError):  # a thread may end meanwhile
+            if (task / "comm").read_bytes().startswith(POOL_THREADS):
+                os.sched_setaffinity(int(task.name), cores)
+
+
+def _clocks() -> tuple[float, float, list[float]]:
+    # Time that a hypervisor takes is not a process that one could step aside from.
+    idle = [core.idle + core.iowait + core.steal for core in psutil.cpu_times(percpu=True)]
+    return time.monotonic(), time.process_time(), idle
+
+
+def _follow_load() -> None:
+    held, jitter = os.sched_getaffinity(os.getpid()), random.Random()
+    with suppress(OSError, IndexError):  # a sandbox may hide the cores' clocks
+        while True:
+            began, own_before, idle_before = _clocks()
+            time.sleep(jitter.uniform(*LOOK_SECONDS))
+            ended, own, idle = _clocks()
+            seconds, allowed = ended - began, os.sched_getaffinity(os.getpid())
+            busy = {core: 1 - (idle[core] - idle_before[core]) / seconds for core in allowed}
+            if not any(idle):  # or show them all at zero
+                return
+            chosen = free_cores(busy, (own - own_before) / seconds, held)
+            if chosen != allowed or held != allowed:
+                confine(chosen)
+            held = chosen
