@@ -143,6 +143,8 @@ word_dropout: 0.2
 # biased is mean + user and item biases + a small MLP; backbone is the backbone's own head. One of: biased,
 # backbone.
 rating_head: biased
+# Factors of the biased head, used if validation rows gain. 0 leaves plain biases, with no priors.
+rating_factors: 8
 # What marks a training sentence as critical: a lexicon and a low rating (sentence), the same ranked by what
 # the data's words say of ratings (words), or a rating alone. At inference it is always the predicted rating.
 # One of: words, sentence, rating, predicted, none.
@@ -158,9 +160,19 @@ debias: user
 ablate: ''
 # How weights and losses combine under --debias user. One of: ips, snips, dr.
 estimator: snips
+# What dr takes for a missing rating: a model learnt jointly with the rater, or fixed ridge biases. One of:
+# joint, fixed.
+imputation: joint
+# Ridge of the jointly learnt imputation.
+imputation_reg: 4.0
 # The initial propensities. auto takes logged ones if the data has them, else frequencies. One of: auto,
 # frequency, mf, time, logged.
 propensity: auto
+# What a logged item propensity is the chance of: that the pair is observed, or that one choice of the user is
+# this item. auto tells by their size. One of: auto, pair, choice.
+propensity_of: auto
+# Weight the validation rows' rating error by their logged propensities, if they have them.
+weighted_validation: true
 # Mix this share of plain popularity into the initial propensities.
 propensity_shrink: 0.0
 # How many periods --propensity time counts in.

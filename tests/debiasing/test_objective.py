@@ -10,6 +10,7 @@ from scipy.special import softmax
 from tiny import tiny_config, tiny_game
 
 from fairtell.data.batches import packed_text, to_tensors
+from fairtell.data.encoding import select
 from fairtell.debiasing.objective import HELD_FIXED
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
 from fairtell.storage import checkpoint
@@ -55,19 +56,22 @@ def numpy_pieces(tiny):
         ]
     if rater == "rater":
         bu, bi = w["rater.user_bias"][b["user"]], w["rater.item_bias"][b["item"]]
-        standard = bu + bi + w["rater.intercept"] + 0.1 * mlp("rater.mlp", ru, ri, *context)
+        pu, qi = w["rater.user_tastes.factors"][b["user"]], w["rater.item_tastes.factors"][b["item"]]
+        standard = (
+            bu + bi + (pu * qi).sum(1) + w["rater.intercept"] + 0.1 * mlp("rater.mlp", ru, ri, *context)
+        )
         rating = tiny.catalog.rating_mean + tiny.catalog.rating_spread * standard
         pieces["error"] = ((rating - b["rating"]) / tiny.catalog.rating_spread) ** 2
-        pieces["ridge"] = w["rater.ridges"] @ [
-            (bu**2 + (ru**2).sum(1)) / b["user_count"],
-            (bi**2 + (ri**2).sum(1)) / b["item_count"],
-        ]
+        for side, values, embedding in (("user", np.c_[bu, pu], ru), ("item", np.c_[bi, qi], ri)):
+            prior, (ridges,) = w[f"rater.{side}_tastes.prior"][b[side]], w[f"rater.{side}_tastes.ridges"]
+            penalty = (values - prior) ** 2 @ ridges + ridges[0] * (embedding**2).sum(1)
+            pieces["ridge"] += penalty / b[f"{side}_count"]
         tone = b["tone"]
     else:
         rating = mlp("backbone.rating", ru, ri, *context)
         pieces["error"], tone = (rating - b["rating"]) ** 2, (rating >= config.mean_rating).astype(np.int32)
     t = to_tensors(b)
-    prompt = model.prompt(t["user"], t["item"], t["feature_word"], Tensor(tone), None, None)
+    prompt = model.prompt(t["user"], t["item"], t["feature_word"], Tensor(tone), None, None, t.get("claim"))
     pieces["nll"] = (
         model.backbone.token_losses(prompt, packed_text(t, None), tiny.batches.widths)[0].asnumpy().sum(1)
     )
@@ -121,7 +125,8 @@ def test_the_default_is_tempered_clipped_and_self_normalised(change):
         change, {"ablate": change}
     )
     tiny = shaken(weight_power=0.25, weight_clip=80, treat_reg=0.1, weight_target="both", **settings)
-    x, b, c, train = numpy_pieces(tiny), tiny.batch, tiny.catalog, tiny.batches.examples
+    x, b, c = numpy_pieces(tiny), tiny.batch, tiny.catalog
+    train = select(tiny.batches.examples, slice(len(tiny.data.train)))  # those with a claim come after
 
     def tempered(rows, p1, p2, pf):
         if change == "I":

@@ -48,9 +48,11 @@ class Config(
             return 0.02 if self.fairness == "coffee" else 0.1
         return self.removal_reg
 
-    @property
-    def power(self) -> float:
-        return 0.25 if self.weight_power is None else self.weight_power
+    def power(self, logged: bool) -> float:
+        """Estimated propensities are too rough to be taken at their word."""
+        if self.weight_power is None:
+            return 1.0 if logged else 0.25
+        return self.weight_power
 
     @property
     def id_width(self) -> int:

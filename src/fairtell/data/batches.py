@@ -20,7 +20,8 @@ For USER's weights
 Drawn anew at each training step
     noise, word_noise       (B, 3) and (P,): which dropout masks to use
     shown_user, shown_item, shown_feature, shown_attributes    what the text is written from, some dropped
-    imputed_rating, uniform_user, uniform_item, uniform_rating    for the doubly robust estimator
+    uniform_user, uniform_item        a pair drawn uniformly, for the doubly robust estimator
+    imputed_rating, uniform_rating    with --imputation fixed, its ratings of both pairs
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -141,8 +142,8 @@ class TrainingBatches(Batches):
         batch["word_noise"] = rng.integers(MASK_POOL, size=batch["tokens"].shape, dtype=np.int32)
         batch["weighted"] = np.full(size, epoch >= self.config.weight_from_epoch, dtype=np.float32)
         self._drop_ids(batch, rng)
-        if self.imputer is not None:
-            self._impute(batch, self.imputer, rng)
+        if self.config.estimator_name == "dr":
+            self._impute(batch, rng)
         batch = select(batch, self.shard)  # after the draws, so that any number of workers see the same
         text = pack_sentences(batch.pop("tokens"), batch["shown_feature"], self.catalog, self.widths)
         return batch | text | {"word_noise": batch["word_noise"][text["row"], text["position"]]}
@@ -164,9 +165,10 @@ class TrainingBatches(Batches):
             missing = np.array([len(values) for values in catalog.attributes.values()])
             batch["shown_attributes"] = dropped(batch["attributes"], ATTRIBUTE_DROPOUT, missing)
 
-    def _impute(self, batch: Examples, imputer: Imputer, rng: np.random.Generator) -> None:
+    def _impute(self, batch: Examples, rng: np.random.Generator) -> None:
         size = len(batch["user"])
         batch["uniform_user"] = rng.integers(len(self.catalog.users), size=size, dtype=np.int32)
         batch["uniform_item"] = rng.integers(len(self.catalog.items), size=size, dtype=np.int32)
-        batch["imputed_rating"] = imputer(batch["user"], batch["item"])
-        batch["uniform_rating"] = imputer(batch["uniform_user"], batch["uniform_item"])
+        if self.imputer is not None:
+            batch["imputed_rating"] = self.imputer(batch["user"], batch["item"])
+            batch["uniform_rating"] = self.imputer(batch["uniform_user"], batch["uniform_item"])

@@ -11,6 +11,8 @@ import numpy as np
 from fairtell.config import Config
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from fairtell.data.prepared import Prepared
 
 BOS, EOS, PAD, UNK = range(4)
@@ -97,6 +99,13 @@ class Catalog:
         return asdict(self)
 
 
+def rated_reviews(data: "Prepared", config: Config, split: str) -> "pd.DataFrame":
+    """One row for each review of a split whose rating counts."""
+    if config.all_ratings or not data.has_text:
+        return data.reviews[data.reviews["split"] == split]
+    return data.tables[split].drop_duplicates("review")
+
+
 def build_catalog(data: "Prepared", config: Config) -> Catalog:
     """Users, items, words and the rating scale come from training rows; features from every split."""
     train = data.train
@@ -110,12 +119,16 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
     for rows in (train, data.valid, data.test):
         forms.update(zip(rows["mention"], rows["feature"], strict=True))
     features = list(dict.fromkeys(f for rows in (train, data.valid, data.test) for f in rows["feature"]))
-    ratings = train.drop_duplicates("review")["rating"].to_numpy(dtype=float)
+    rated = rated_reviews(data, config, "train")
+    named = [train, rated]
+    if config.all_ratings and data.stats.get("split_method") == "all":
+        named.append(data.reviews)
+    ratings = rated["rating"].to_numpy(dtype=float)
     low, high = float(ratings.min()), float(ratings.max())
     return Catalog(
         words=[*SPECIAL_WORDS, *common, *copies],
-        users=list(dict.fromkeys(train["user"])),
-        items=list(dict.fromkeys(train["item"])),
+        users=list(dict.fromkeys(user for rows in named for user in rows["user"])),
+        items=list(dict.fromkeys(item for rows in named for item in rows["item"])),
         features=features,
         forms=forms | {feature: feature for feature in features},
         attributes={name: sorted(set(train[name]) - {""}) for name in config.attribute_inputs},

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.catalog import BOS, EOS, PAD, Catalog, Index, tokens_of
+from fairtell.data.catalog import BOS, EOS, PAD, UNK, Catalog, Index, tokens_of
 
 # Columns of equal length, one row per example.
 Examples = dict[str, np.ndarray]
@@ -32,6 +32,17 @@ def encode(rows: pd.DataFrame, catalog: Catalog, seq_max_len: int) -> Examples:
     if catalog.attributes:
         examples["attributes"] = encode_attributes(rows, catalog)
     return examples
+
+
+def encode_ratings(reviews: pd.DataFrame, catalog: Catalog) -> Examples:
+    """One example for each review, with an empty sentence."""
+    examples = interactions(reviews, catalog)
+    ones = np.ones(len(reviews), np.int32)
+    for side in ("user", "item"):
+        examples[f"{side}_count"] = np.bincount(examples[side])[examples[side]].astype(np.float32)
+    tokens = np.tile(np.array([BOS, EOS], np.int32), (len(reviews), 1))
+    blank = {"feature": 0 * ones, "feature_word": UNK * ones, "tone": ones, "tokens": tokens}
+    return examples | blank | {"share": ones.astype(np.float32)}
 
 
 def encode_sentences(

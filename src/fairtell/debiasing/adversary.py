@@ -21,10 +21,11 @@ class Adversary(nn.Cell):
         rng = np.random.default_rng([config.seed, 1])
         self.user = uniform(rng, len(catalog.users), config.id_width)
         self.item = uniform(rng, len(catalog.items), config.id_width)
-        self.feature = uniform(rng, len(catalog.features), config.id_width)
+        features = max(len(catalog.features), 1)  # a log of ratings alone has none
+        self.feature = uniform(rng, features, config.id_width)
         self.update_parameters_name("adversary.")
         self.temperature, self.bound = config.t, config.adversary_bound
-        self.log_items, self.log_features = math.log(len(catalog.items)), math.log(len(catalog.features))
+        self.log_items, self.log_features = math.log(len(catalog.items)), math.log(features)
 
     def construct(self, batch: Batch, z: Three) -> Three:
         """The three propensities at the observed item and feature, each (B,)."""

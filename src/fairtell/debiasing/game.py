@@ -9,6 +9,7 @@ from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
 from fairtell.debiasing.adversary import Adversary
+from fairtell.debiasing.imputation import ImputationObjective
 from fairtell.debiasing.losses import ExampleLosses
 from fairtell.debiasing.objective import HELD_FIXED, MaxObjective, MinObjective, WeightedLoss
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep, in_order, make_optimizer
@@ -35,6 +36,10 @@ class Game:
             self.forward = Forward(self.losses)
             optimizer = Adam(self.adversary.trainable_params())
             self.max_step = GroupStep(MaxObjective(config, self.weighted), optimizer, MAXIMISE)
+        self.imputation = self.losses.imputation
+        if self.imputation is not None:
+            fit = ImputationObjective(config, self.imputation, BatchSum())
+            self.imputation_step = GroupStep(fit, Adam(self.imputation.trainable_params()), MINIMISE)
 
     def play(self, arrays: Examples, lr: float, max_lr: float) -> dict[str, np.ndarray]:
         """The max steps and the min step on one batch. Returns what they report."""
@@ -45,6 +50,9 @@ class Game:
                 report = self.take_max_step(max_lr, batch, self.fixed_losses(_redrawn(arrays, turn)))
         loss, parts = self.min_step.take(lr, batch)
         fixed = {name: parts.pop(name) for name in HELD_FIXED}
+        residual = parts.pop("residual")
+        if self.imputation is not None:
+            parts |= self.imputation_step.take(lr, batch, residual, parts["rating_weight"])[1]
         if self.config.reuse_forward:
             for _ in turns:
                 report = self.take_max_step(max_lr, batch, fixed)
@@ -64,6 +72,9 @@ class Game:
     def state(self) -> dict[str, Parameter]:
         """Everything that a resumed run needs."""
         state = self.model.named_weights() | self.min_step.state("min_step") | self.opponents()
+        if self.imputation is not None:
+            state |= {p.name: p for p in self.imputation.get_parameters()}
+            state |= self.imputation_step.state("imputation_step")
         return state if self.adversary is None else state | self.max_step.state("max_step")
 
 

@@ -8,6 +8,7 @@ from fairtell.config import Config
 from fairtell.data.batches import Batch, packed_text
 from fairtell.data.catalog import Catalog
 from fairtell.data.packing import Widths
+from fairtell.debiasing.imputation import Imputation
 from fairtell.models.layers import Tensors, draw, lookup
 from fairtell.models.recommender import Recommender
 
@@ -16,6 +17,7 @@ class Losses(TypedDict):
     """One pass over a batch. A part that the settings leave out is 0."""
 
     rating: Tensor  # (B,) squared error
+    residual: Tensor  # (B,) the rating less the predicted one
     ridge: Tensor  # (B,) the rater's regularisation
     imputed: Tensor  # (B,) squared error against the imputed rating, for the doubly robust estimator
     imputed_uniform: Tensor  # (B,) the same for a pair drawn uniformly
@@ -36,6 +38,9 @@ class ExampleLosses(nn.Cell):
         self.confounded = config.has_confounders
         self.has_bag = config.context_reg > 0
         self.imputes = config.estimator_name == "dr"
+        self.imputation = (
+            Imputation(config, catalog) if self.imputes and config.imputation == "joint" else None
+        )
         # A separate rater works in units of the ratings' spread, so any scale trains alike.
         self.rating_unit = catalog.rating_spread**-2 if model.rates_apart else 1.0
 
@@ -47,6 +52,7 @@ class ExampleLosses(nn.Cell):
         rating = model.rate(pair, draw(noise, 0))
         ones = ops.ones_like(pair["user"])
         losses = {"rating": self.error(rating, batch["rating"]), "ridge": nothing, "treatment": nothing}
+        losses["residual"] = batch["rating"] - rating
         losses["imputed"], losses["imputed_uniform"] = nothing, nothing
         losses["text"], losses["bag"], losses["gate"] = nothing, nothing, nothing
         losses["z1"], losses["z2"], losses["z3"] = ones, ones, ones
@@ -56,8 +62,13 @@ class ExampleLosses(nn.Cell):
             uniform = model.rate(
                 model.rating_pair(batch["uniform_user"], batch["uniform_item"]), draw(noise, 0)
             )
-            losses["imputed"] = self.error(rating, batch["imputed_rating"])
-            losses["imputed_uniform"] = self.error(uniform, batch["uniform_rating"])
+            if self.imputation is None:
+                of_seen, of_uniform = batch["imputed_rating"], batch["uniform_rating"]
+            else:
+                of_seen = self.imputation.rating(rating, batch["user"], batch["item"])
+                of_uniform = self.imputation.rating(uniform, batch["uniform_user"], batch["uniform_item"])
+            losses["imputed"] = self.error(rating, of_seen)
+            losses["imputed_uniform"] = self.error(uniform, of_uniform)
         if self.confounded:  # dropout is drawn again at each use of a confounder, as in the release
             losses["treatment"] = model.z1.losses(pair, batch, draw(noise, 1))
             losses["z1"] = model.z1(pair, draw(noise, 2))

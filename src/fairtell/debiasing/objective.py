@@ -60,7 +60,7 @@ class MinObjective(nn.Cell):
 
     reports = (
         *("rating_loss", "text_loss", "context_loss", "treatment_loss"),  # scalars
-        *("rating_weight", "text_weight", "rating_clipped", "text_clipped", "gate"),  # (B,)
+        *("rating_weight", "text_weight", "rating_clipped", "text_clipped", "gate", "residual"),  # (B,)
         *HELD_FIXED,
     )
 
@@ -76,7 +76,7 @@ class MinObjective(nn.Cell):
         p = weighted.propensities(batch, losses)
         weights = weighted.weights(batch, p if self.weight_gradient else ops.stop_gradient(p))
         rating, text = weighted(batch, losses, weights)
-        ridge = mean(losses["ridge"], present * batch["share"], weighted.total)
+        ridge = weighted.weights.ridge_scale * mean(losses["ridge"], present * batch["share"], weighted.total)
         context = mean(losses["bag"], present, weighted.total)
         treatment = mean(losses["treatment"], present, weighted.total)
         loss = weighted.rating_reg * (rating + ridge) + weighted.text_reg * text

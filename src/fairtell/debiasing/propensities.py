@@ -22,20 +22,42 @@ def check_columns(rows: pd.DataFrame, config: Config) -> None:
         raise FairtellError("--propensity time needs a column of dates; name it with --time_column")
 
 
-def initial_propensities(rows: pd.DataFrame, train: Examples, catalog: Catalog, config: Config) -> Examples:
-    """Both columns, for the training rows. `train` is `rows`, encoded."""
+def is_logged(name: str, rows: pd.DataFrame, catalog: Catalog, config: Config) -> bool:
+    # The sample logs its true propensities, which a real method must not see unless asked to.
+    wanted = config.propensity == "logged" or (config.propensity == "auto" and not catalog.synthetic)
+    return wanted and name in rows
+
+
+def is_per_pair(train: pd.DataFrame, config: Config) -> bool:
+    """Whether the logged item propensity is P(observed | u, i), which is |I_u| times p(i|u).
+
+    A user's Σ 1/p estimates the number of items if it is, and |I_u| times that number if it is not.
+    """
+    if config.propensity_of != "auto":
+        return config.propensity_of == "pair"
+    reviews = train.drop_duplicates("review")
+    inverses = (1 / reviews["item_propensity"]).groupby(reviews["user"])
+    between = reviews["item"].nunique() * np.sqrt(inverses.size())
+    return bool(np.average(np.log(inverses.sum() / between), weights=inverses.size()) < 0)
+
+
+def initial_propensities(
+    rows: pd.DataFrame, train: Examples, catalog: Catalog, config: Config, names: tuple[str, ...] = COLUMNS
+) -> Examples:
+    """The columns `names`, for the training rows. `train` is `rows`, encoded."""
     # An item is observed once per review, a feature once per example.
     observed = {
         "item_propensity": (train["item"], train["share"], len(catalog.items)),
         "feature_propensity": (train["feature"], np.ones(len(rows)), len(catalog.features)),
     }
-    # The sample logs its true propensities, which a real method must not see unless asked to.
-    logged = config.propensity == "logged" or (config.propensity == "auto" and not catalog.synthetic)
     estimates = {}
-    for name, (ids, mass, count) in observed.items():
+    for name in names:
+        ids, mass, count = observed[name]
         popular = frequencies(ids, mass, count)
-        if logged and name in rows:
+        if is_logged(name, rows, catalog, config):
             estimate = rows[name].to_numpy(float)
+            if name == "item_propensity" and is_per_pair(rows, config):
+                estimate = estimate / train["user_count"]
         elif config.propensity == "time":
             estimate = by_period(ids, mass, popular, rows["time"].to_numpy(float), config.time_windows)
         elif config.propensity == "mf" and config.debias != "none":

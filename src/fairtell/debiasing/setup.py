@@ -20,11 +20,15 @@ from fairtell.data.encoding import (
 from fairtell.data.prepared import Prepared
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
-from fairtell.debiasing.propensities import initial_propensities
+from fairtell.debiasing.propensities import COLUMNS, initial_propensities, is_logged
+from fairtell.debiasing.ratings import training_ratings, validation_ratings, validation_weights
 from fairtell.debiasing.weights import Weights
 from fairtell.evidence.frames import claim_examples
 from fairtell.evidence.tones import training_tones
 from fairtell.models.biases import best_biases
+from fairtell.models.recommender import Recommender
+
+LEAST_STEPS, MOST_PASSES = 200, 8  # of an epoch on ratings alone
 
 
 def set_up(
@@ -35,19 +39,53 @@ def set_up(
     chosen: np.ndarray | None = None,
 ) -> tuple[Game, TrainingBatches, Examples]:
     """The game, its batches, and the encoded validation rows. `chosen` lists training rows, with repeats."""
-    rows = training_rows(data.train, config)
-    train, valid = encode(rows, catalog, config.seq_max_len), encode(data.valid, catalog, config.seq_max_len)
-    train |= initial_propensities(rows, train, catalog, config)
-    train["tone"] = training_tones(rows, train, catalog, config)
-    model, weights = make_model(config, catalog), Weights(config, catalog, train)
-    model.prime(train | weights.at_start(train), valid)
-    imputer = best_biases(train, valid, catalog).predict if config.estimator_name == "dr" else None
+    model = make_model(config, catalog)
+    on_every_review = config.all_ratings or not data.has_text
+    if model.writes or not on_every_review:
+        rows = training_rows(data.train, config)
+        train, valid = (encode(table, catalog, config.seq_max_len) for table in (rows, data.valid))
+        train |= initial_propensities(rows, train, catalog, config)
+        train["tone"] = training_tones(rows, train, catalog, config)
+        valid |= validation_weights(data.valid, data, catalog, config)
+    else:
+        train, valid = training_ratings(data, catalog, config), validation_ratings(data, catalog, config)
+    weights = _weights(data, catalog, config, train)
+    if model.writes:
+        model.backbone.prime(train, valid)
+    if model.writes and on_every_review:
+        prime_rater(model, data, catalog, config)
+    elif model.rates_apart:
+        model.rater.prime(train | weights.at_start(train), valid)
+    fixed = config.estimator_name == "dr" and config.imputation == "fixed"
+    imputer = best_biases(train, valid, catalog).predict if fixed else None
     if chosen is not None:
         rows, train = rows.iloc[chosen], select(train, chosen)
     if model.takes_claims:
         train = with_claims(train, rows, data.claims, catalog, config)
+    if on_every_review and not model.writes:
+        train = _in_passes(train, config.batch_size)
     batches = TrainingBatches(train, catalog, config, imputer)
     return players(model, config, catalog, weights, batches.widths), batches, valid
+
+
+def prime_rater(model: Recommender, data: Prepared, catalog: Catalog, config: Config) -> None:
+    """Solve the rater for the training reviews of `data`. A backbone's own rating head is left as it is."""
+    if model.rates_apart:
+        train = training_ratings(data, catalog, config)
+        train |= _weights(data, catalog, config, train).at_start(train)
+        model.rater.prime(train, validation_ratings(data, catalog, config))
+
+
+def _weights(data: Prepared, catalog: Catalog, config: Config, train: Examples) -> Weights:
+    logged = [name for name in COLUMNS if is_logged(name, data.train, catalog, config)]
+    return Weights(config, catalog, train, logged)
+
+
+def _in_passes(train: Examples, batch_size: int) -> Examples:
+    """A small log of ratings several times over, so that an epoch has steps enough to learn from."""
+    count = len(train["rating"])
+    passes = min(-(-LEAST_STEPS * batch_size // count), MOST_PASSES)
+    return select(train, np.tile(np.arange(count), passes))
 
 
 def with_claims(

@@ -19,18 +19,30 @@ class Biases:
     item: np.ndarray
     user_ridge: float
     item_ridge: float
+    weighted: bool
 
     def predict(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         return (self.mean + self.user[user] + self.item[item]).astype(np.float32)
 
 
+def masses(train: Examples, weighted: bool) -> np.ndarray:
+    """A review counts once, or by its "rating_weight" over the mean one."""
+    share = train["share"]
+    if not weighted:
+        return share
+    return share * train["rating_weight"] / np.average(train["rating_weight"], weights=share)
+
+
+def validation_error(predicted: np.ndarray, valid: Examples) -> float:
+    """The mean squared error, by "rating_weight" if the rows have one."""
+    return float(np.average((predicted - valid["rating"]) ** 2, weights=valid.get("rating_weight")))
+
+
 def fit_biases(
     train: Examples, catalog: Catalog, user_ridge: float, item_ridge: float, weighted: bool = False
 ) -> Biases:
-    """Alternating least squares. A review counts once, or by its "rating_weight" over the mean one."""
-    user, item, share = train["user"], train["item"], train["share"]
-    if weighted:
-        share = share * train["rating_weight"] / np.average(train["rating_weight"], weights=share)
+    """Alternating least squares."""
+    user, item, share = train["user"], train["item"], masses(train, weighted)
     user_bias, item_bias = np.zeros(len(catalog.users) + 1), np.zeros(len(catalog.items) + 1)
     user_mass = np.bincount(user, share, len(user_bias)) + user_ridge
     item_mass = np.bincount(item, share, len(item_bias)) + item_ridge
@@ -44,14 +56,17 @@ def fit_biases(
         )
         # The free intercept is what an average item gets, not what the popular ones get.
         mean = float(np.average(train["rating"] - user_bias[user] - item_bias[item], weights=share))
-    return Biases(mean, user_bias, item_bias, user_ridge, item_ridge)
+    return Biases(mean, user_bias, item_bias, user_ridge, item_ridge, weighted)
 
 
 def best_biases(train: Examples, valid: Examples, catalog: Catalog) -> Biases:
-    """The ridges with the lowest validation error, and the propensity weights only if they lower it."""
+    """The ridges with the lowest validation error.
 
-    def error(biases: Biases) -> float:
-        return float(np.mean((biases.predict(valid["user"], valid["item"]) - valid["rating"]) ** 2))
-
-    weighted = (False, True) if "rating_weight" in train else (False,)
-    return min((fit_biases(train, catalog, *tried) for tried in product(RIDGES, RIDGES, weighted)), key=error)
+    Weights from logged propensities, which validation rows have too, are always used; others only if
+    they lower that error.
+    """
+    weighted = [False]
+    if "rating_weight" in train:
+        weighted = [True] if "rating_weight" in valid else [False, True]
+    fits = (fit_biases(train, catalog, *tried) for tried in product(RIDGES, RIDGES, weighted))
+    return min(fits, key=lambda fit: validation_error(fit.predict(valid["user"], valid["item"]), valid))

@@ -1,4 +1,4 @@
-"""Models of the rating alone: the recipe's biased head, MF and SVD++."""
+"""Models of the rating alone: the recipe's heads, MF and SVD++."""
 
 import numpy as np
 from mindspore import Parameter, Tensor, float32, nn, ops
@@ -7,6 +7,7 @@ from fairtell.data.batches import Batch
 from fairtell.data.encoding import Examples
 from fairtell.models.backbones.base import Blueprint, IdModel
 from fairtell.models.biases import best_biases
+from fairtell.models.factors import Side, best_factors
 from fairtell.models.layers import Linear, RatingMlp, Rng, Tensors, lookup, parameter
 
 MLP_SCALE = 0.1
@@ -44,6 +45,9 @@ class BiasedRating(BiasModel):
         self.mlp = RatingMlp(inputs, config.hidden_size, config.nlayers, config.dropout_prob, rng)
         self.intercept = parameter(np.zeros(1))
         self.ridges = parameter(np.ones(2), trainable=False)
+        # Beside a text, steps see only the reviews with a sentence, and would unlearn the others.
+        self.solved_once = config.all_ratings and bool(plan.catalog.features)
+        self.user_bias.requires_grad = self.item_bias.requires_grad = not self.solved_once
 
     def prime(self, train: Examples, valid: Examples) -> None:
         """Start at the ridge solution, which gradient steps would take many epochs to reach."""
@@ -64,6 +68,60 @@ class BiasedRating(BiasModel):
         return self.spread**2 * (self.ridges[0] * of_user + self.ridges[1] * of_item)
 
 
+class Tastes(nn.Cell):
+    """The users' or the items' factors, with the prior and the ridges of their bias and factors."""
+
+    def __init__(self, ids: int, width: int, trainable: bool) -> None:
+        super().__init__()
+        self.factors = parameter(np.zeros((ids + 1, width)), trainable)
+        self.prior = parameter(np.zeros((ids + 1, 1 + width)), trainable=False)
+        self.ridges = parameter(np.ones((1, 1 + width)), trainable=False)
+
+    def start_at(self, side: Side) -> None:
+        unused = ((0, 0), (0, self.prior.shape[1] - len(side.ridges)))  # by a fit with no factors
+        self.factors.set_data(Tensor(np.pad(side.values, unused)[:, 1:], float32))
+        self.prior.set_data(Tensor(np.pad(side.prior, unused), float32))
+        self.ridges.set_data(Tensor(np.pad(side.ridges[None], unused, "edge"), float32))
+
+    def penalties(self, ids: Tensor, bias: Tensor, embedding: Tensor) -> Tensor:
+        strayed = ops.cat((bias.reshape(-1, 1), lookup(self.factors, ids)), 1) - lookup(self.prior, ids)
+        return (self.ridges * ops.square(strayed)).sum(1) + self.ridges[0, 0] * ops.square(embedding).sum(1)
+
+
+class FactoredRating(BiasedRating):
+    """Adds the factors and the priors of `models.factors`."""
+
+    def __init__(self, plan: Blueprint, rng: Rng) -> None:
+        super().__init__(plan, rng)
+        del self.ridges
+        self.width, self.seed = plan.config.rating_factors, plan.config.seed
+        self.user_tastes = Tastes(len(plan.catalog.users), self.width, not self.solved_once)
+        self.item_tastes = Tastes(len(plan.catalog.items), self.width, not self.solved_once)
+
+    def prime(self, train: Examples, valid: Examples) -> None:
+        fit = best_factors(train, valid, self.catalog, self.width, self.seed)
+        self.user_bias.set_data(Tensor(fit.users.values[:, 0], float32))
+        self.item_bias.set_data(Tensor(fit.items.values[:, 0], float32))
+        self.intercept.set_data(Tensor([(fit.mean - self.mean) / self.spread], float32))
+        self.user_tastes.start_at(fit.users)
+        self.item_tastes.start_at(fit.items)
+
+    def interaction(self, pair: Tensors, context: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
+        user = lookup(self.user_tastes.factors, pair["user_id"])
+        item = lookup(self.item_tastes.factors, pair["item_id"])
+        return (user * item).sum(1) + super().interaction(pair, context, noise)
+
+    def penalties(self, pair: Tensors, batch: Batch) -> Tensor:
+        user, item = self.biases(pair)
+        of_user = self.user_tastes.penalties(pair["user_id"], user, pair["user"]) / batch["user_count"]
+        of_item = self.item_tastes.penalties(pair["item_id"], item, pair["item"]) / batch["item_count"]
+        return self.spread**2 * (of_user + of_item)
+
+
+def biased_rating(plan: Blueprint, rng: Rng) -> IdModel:
+    return (FactoredRating if plan.config.rating_factors else BiasedRating)(plan, rng)
+
+
 class MatrixFactorisation(BiasModel):
     """Koren, Bell and Volinsky (2009), with biases, regularised per rating by --factor_reg."""
 
@@ -74,8 +132,9 @@ class MatrixFactorisation(BiasModel):
         self.context = Linear(plan.rating_context, 1, rng) if self.has_context else nn.Identity()
 
     def prime(self, train: Examples, valid: Examples) -> None:
-        for table in (self.users, self.items):  # the unknown has no factors
-            table.set_data(Tensor(np.concatenate([table.asnumpy()[:-1], np.zeros((1, table.shape[1]), "f")])))
+        for table, ids in ((self.users, train["user"]), (self.items, train["item"])):
+            rated = np.isin(np.arange(len(table)), ids)  # any other, and the unknown, has no factors
+            table.set_data(Tensor(np.where(rated[:, None], table.asnumpy(), 0), float32))
 
     def taste(self, pair: Tensors) -> Tensor:
         return pair["user"]

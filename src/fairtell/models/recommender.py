@@ -10,7 +10,7 @@ from fairtell.models.backbones import BACKBONES, RATING_MODELS
 from fairtell.models.backbones.base import Blueprint, IdModel
 from fairtell.models.claims import ClaimEmbedding
 from fairtell.models.layers import Rng, Tensors, lookup, parameter
-from fairtell.models.raters import BiasedRating
+from fairtell.models.raters import biased_rating
 
 
 class AttributeEmbedding(nn.Cell):
@@ -44,7 +44,7 @@ class Recommender(nn.Cell):
         if self.writes:
             self.backbone = BACKBONES[config.model](plan, text_rng)
         if self.rates_apart:
-            self.rater = RATING_MODELS.get(config.model, BiasedRating)(plan, rating_rng)
+            self.rater = RATING_MODELS.get(config.model, biased_rating)(plan, rating_rng)
         self.rates = self.rates_apart or self.backbone.rates
         self.add_latents(plan, latent_rng)
         if self.has_attributes:

@@ -23,7 +23,14 @@ logger = logging.getLogger("fairtell")
 
 FORMAT_VERSION = 2
 # What format 1 did, where a later setting defaults to something else.
-FORMAT_1_SETTINGS = {"grounding": "none", "all_ratings": False}
+FORMAT_1_SETTINGS = {
+    "grounding": "none",
+    "all_ratings": False,
+    "rating_factors": 0,
+    "imputation": "fixed",
+    "propensity_of": "choice",
+    "weighted_validation": False,
+}
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee

@@ -10,6 +10,7 @@ LOSSES = {
     "context_loss": "context",
     "treatment_loss": "treatment",
     "max_objective": "adversary",
+    "imputation_loss": "imputation",
     "discriminator_loss": "discriminator",
 }
 SCORES = {

@@ -9,6 +9,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples, select
 from fairtell.metrics import quick_scores, rating_scores
+from fairtell.models.biases import validation_error
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import HeldOut, generate, graph_inputs, perplexity
 from fairtell.models.recommender import Recommender
@@ -29,7 +30,7 @@ class Validator:
     def losses(self) -> dict[str, float]:
         ratings, text = self.held_out()
         true, lengths = self.examples["rating"], self.held_out.lengths
-        figures = {"mse": float(np.mean((ratings - true) ** 2)) * self.model.rates}
+        figures = {"mse": validation_error(ratings, self.examples) * self.model.rates}
         if np.isfinite(ratings).all():
             figures |= rating_scores(true, ratings, self.catalog.rating_low, self.catalog.rating_high)
         if self.model.writes:

@@ -23,10 +23,25 @@ class Debiasing:
     estimator: str = setting(
         "snips", "How weights and losses combine under --debias user.", choices=("ips", "snips", "dr")
     )
+    imputation: str = setting(
+        "joint",
+        "What dr takes for a missing rating: a model learnt jointly with the rater, or fixed ridge biases.",
+        choices=("joint", "fixed"),
+    )
+    imputation_reg: float = setting(4.0, "Ridge of the jointly learnt imputation.")
     propensity: str = setting(
         "auto",
         "The initial propensities. auto takes logged ones if the data has them, else frequencies.",
         choices=("auto", "frequency", "mf", "time", "logged"),
+    )
+    propensity_of: str = setting(
+        "auto",
+        "What a logged item propensity is the chance of: that the pair is observed, or that one choice of "
+        "the user is this item. auto tells by their size.",
+        choices=("auto", "pair", "choice"),
+    )
+    weighted_validation: bool = setting(
+        True, "Weight the validation rows' rating error by their logged propensities, if they have them."
     )
     propensity_shrink: float = setting(
         0.0, "Mix this share of plain popularity into the initial propensities.", le=1

@@ -64,6 +64,9 @@ class Recipe:
         "biased is mean + user and item biases + a small MLP; backbone is the backbone's own head.",
         choices=("biased", "backbone"),
     )
+    rating_factors: int = setting(
+        8, "Factors of the biased head, used if validation rows gain. 0 leaves plain biases, with no priors."
+    )
     sentiment_source: str = setting(
         "words",
         "What marks a training sentence as critical: a lexicon and a low rating (sentence), the same ranked"
