@@ -1,13 +1,22 @@
 import re
 import shutil
 import subprocess
+import threading
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cache
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from tiny import FIXTURES, command, flags
+from tiny import FIXTURES, command, flags, tiny_config, tiny_data
 
 import fairtell
+from fairtell.config import make_config
+from fairtell.data.catalog import EOS, build_catalog
 
 LIMITS = {"batch_size": 4, "max_body_kb": 8, "max_request_rows": 20}
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
 @pytest.fixture(scope="session")
@@ -25,20 +34,123 @@ def explainer(bundle):
 
 
 @pytest.fixture(scope="session")
-def server(bundle):
-    """The address of a real `fairtell serve`. It must stop cleanly, having logged no fault."""
+def running(tmp_path_factory):
+    """A real `fairtell serve`, on its own copy of the bundle. It must stop cleanly, with no traceback."""
     pytest.importorskip("fastapi_offline", reason="needs the serve extra")
-    line, environment = command("serve", "--mindir", bundle, "--port", 0, *flags(**LIMITS))
-    log = bundle.with_name("serve.log")
+    folder = shutil.copytree(FIXTURES / "bundle_v1", tmp_path_factory.mktemp("served") / "bundle")
+    settings = flags(**LIMITS, port=0, reload_seconds=0.1)
+    line, environment = command("serve", "--mindir", folder / "model.mindir", *settings)
+    log = folder / "serve.log"
     with log.open("w") as errors:
         process = subprocess.Popen(
-            line, env=environment, cwd=bundle.parent, stdout=subprocess.PIPE, stderr=errors, text=True
+            line, env=environment, cwd=folder, stdout=subprocess.PIPE, stderr=errors, text=True
         )
     try:
         address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
         assert address, log.read_text()
-        yield address[0]
+        yield SimpleNamespace(address=address[0], process=process, folder=folder, log=log)
     finally:
         process.terminate()
         process.communicate(timeout=60)
-    assert (process.returncode, log.read_text()) == (0, "Warming up ...\n")
+    assert process.returncode == 0 and "Traceback" not in log.read_text()
+
+
+@pytest.fixture(scope="session")
+def server(running):
+    return running.address
+
+
+@cache
+def stand_in(kind):
+    """The sample's real evidence and ranker, over a NumPy graph. Every quote ends in markup."""
+    from fairtell.evidence.building import build_evidence
+    from fairtell.evidence.habits import learn_habits
+    from fairtell.ranking import fit_ranker
+    from fairtell.serving.answers import Answerer
+    from fairtell.serving.bundle import Bundle
+
+    data = tiny_data()
+    catalog = build_catalog(data, tiny_config())
+    if kind == "fairness":
+        catalog = replace(catalog, attributes={"gender": ["female", "male"]})
+
+    def rate(user, item, attributes=()):
+        return 3 + (7 * user + 3 * item) % 10 / 10 + sum(0.5 * (values[0, 0] == 0) for values in attributes)
+
+    def run_graph(inputs, claims=None):
+        user, item, feature, *attributes = inputs
+        tokens = np.stack([feature, np.full_like(feature, EOS)], 1)
+        return rate(user, item, attributes), tokens[:, 1:] if kind == "ratings" else tokens
+
+    train, valid = (
+        {
+            "user": catalog.user_ids(rows.user),
+            "item": catalog.item_ids(rows.item),
+            "rating": rows.rating.values,
+        }
+        for rows in (data.train, data.train[:20])
+    )
+    ranker = fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, 0)
+    claims = data.claims.assign(quote=data.claims["quote"] + f" {MARKUP}")
+    evidence = None if kind == "ratings" else build_evidence(data.reviews, claims)
+    habits = learn_habits(data.train, catalog)
+    answerer = Answerer(Bundle(None, catalog, habits, evidence, ranker, kind, "2026-01-02T03:04:05+00:00"), 4)
+    answerer.run_graph = run_graph
+    return answerer
+
+
+class InProcess:
+    """A `Worker` with no process. A test may set `before_call` to hold a call up, or to fail it."""
+
+    alive, pid, stamps, before_call = True, 0, {}, None
+
+    def __init__(self, answerer):
+        from fairtell.serving.http.service import Service
+
+        self.service = Service(answerer)
+
+    def wait_until_warm(self):
+        self.about = self.service.about()
+
+    def call(self, job, argument):
+        if self.before_call:
+            self.before_call()
+        return getattr(self.service, job)(argument)
+
+    def close(self):
+        self.alive = False
+
+
+@pytest.fixture
+def serve():
+    """Serves a stand-in on loopback, from a thread. Its kind is default, fairness or ratings."""
+    pytest.importorskip("fastapi_offline", reason="needs the serve extra")
+    import httpx
+
+    from fairtell.serving.http import _listen
+    from fairtell.serving.http.app import make_app
+    from fairtell.serving.http.reloading import LiveModel
+    from fairtell.serving.http.stopping import Server
+
+    def start(kind="default", **settings):
+        model = stack.enter_context(closing(LiveModel(lambda: InProcess(stand_in(kind)))))
+        model.load()
+        listener = stack.enter_context(_listen("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = Server(make_app(model, make_config(**LIMITS | settings)), model.close)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+
+        def stop():
+            server.handle_exit(0, None)
+            thread.join(60)
+            assert not thread.is_alive()
+
+        stack.callback(stop)
+        client = stack.enter_context(httpx.Client(base_url=address, trust_env=False, timeout=60))
+        return SimpleNamespace(
+            address=address, client=client, model=model, answerer=stand_in(kind), stop=stop, markup=MARKUP
+        )
+
+    with ExitStack() as stack:
+        yield start

@@ -27,7 +27,7 @@ def test_the_routes_answer_as_the_python_interface_does(client, explainer):
     assert client.post("/recommend", json={"user": "u1", "k": 2}).json() == explainer.recommend("u1", 2)
     assert client.get("/healthz").json()["status"] == "ok"
     described = client.get("/openapi.json").json()["components"]["schemas"]["Answer"]
-    assert list(described["properties"]) == list(explainer.explain(**PAIR))
+    assert set(described["properties"]) == set(explainer.explain(**PAIR))
 
 
 def test_concurrent_clients_get_their_own_answers_whatever_the_others_send(client, explainer):
@@ -65,6 +65,20 @@ def test_concurrent_clients_get_their_own_answers_whatever_the_others_send(clien
         ("recommend", {"user": "u1", "k": 0}, 422, "k"),
         ("recommend", {"user": "u1", "k": 21}, 422, "k"),
         ("recommend", {"user": ""}, 422, "user"),
+        ("recommend", {"user": "u" * 257}, 422, "user"),
+        ("recommend", {"user": 10**257}, 422, "user"),
+        ("recommend", {"user": "u1", "items": "hotel2"}, 422, "items"),
+        ("recommend", {"user": "u1", "items": ["hotel2", None]}, 422, "items[1]"),
+        ("recommend", {"user": "u1", "items": ["h" * 257]}, 422, "items[0]"),
+        ("recommend", {"user": "u1", "items": ["hotel2"] * 21}, 413, "items"),
+        ("recommend", {"user": "u1", "exclude": ["hotel2"] * 21}, 413, "exclude"),
+        ("recommend", {"user": "u1", "exclude": [" "]}, 422, "exclude"),
+        ("recommend", {"user": "u1", "long_tail": 2}, 422, "long_tail"),
+        ("recommend", b'{"user": "u1", "long_tail": NaN}', 422, "long_tail"),
+        ("explain", [PAIR, {**PAIR, "item": "h" * 257}], 422, "[1].item"),
+        ("describe", {"item": " "}, 422, "item"),
+        ("describe", {"item": "h" * 257}, 422, "item"),
+        ("describe", {"item": "hotel2"}, 422, "body"),  # format 1 holds no evidence
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -60,3 +60,13 @@ class Serving:
     port: int = setting(8000, "The port to listen on. 0 picks a free one.", Role.USE_ONLY)
     max_body_kb: int = setting(1024, "Refuse a request body larger than this.", Role.USE_ONLY, gt=0)
     max_request_rows: int = setting(1024, "Refuse a request with more rows than this.", Role.USE_ONLY, gt=0)
+    reload_seconds: float = setting(
+        2.0,
+        "How often to look for a new bundle at the same path. With 0, only SIGHUP loads one.",
+        Role.USE_ONLY,
+        le=86_400,
+    )
+    access_log: bool = setting(True, "Write a line to stderr for each request.", Role.USE_ONLY)
+    search: bool = setting(
+        True, "Let clients search the model's user ids, item ids and features.", Role.USE_ONLY
+    )

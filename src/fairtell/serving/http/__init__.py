@@ -5,6 +5,9 @@ import ipaddress
 import logging
 import signal
 import socket
+import sys
+from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 
 from fairtell.config import Config
@@ -12,36 +15,30 @@ from fairtell.errors import FairtellError
 
 logger = logging.getLogger("fairtell")
 
-STOP_SECONDS = 10  # for the requests under way
-
 
 def run_serve(config: Config) -> None:
-    if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
+    if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn", "prometheus_client"))):
         raise FairtellError('serve needs the serve extra: run pip install ".[serve]" in the checkout')
-    import uvicorn
-
     from fairtell.serving.http.app import make_app
-    from fairtell.serving.loading import load_answerer
+    from fairtell.serving.http.reloading import LiveModel
+    from fairtell.serving.http.stopping import Server
+    from fairtell.serving.http.worker import Worker
 
     # The port is taken first, so that a clash shows before the model is loaded.
-    with _listen(config.host, config.port) as listener:
+    with _listen(config.host, config.port) as listener, closing(LiveModel(partial(Worker, config))) as model:
         host, port = listener.getsockname()[:2]
-        local = ipaddress.ip_address(host).is_loopback
-        answerer = load_answerer(config)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, lambda *_: model.ask_to_reload())
         logger.info("Warming up ...")
-        answerer.warm_up()
-        settings = uvicorn.Config(
-            make_app(answerer, config),
-            log_level="warning",
-            access_log=False,
-            timeout_graceful_shutdown=STOP_SECONDS,
-        )
-        server = uvicorn.Server(settings)
-        # uvicorn raises the signal again once it has stopped. Being told to stop is no failure.
+        model.load()
+        model.watch(config.reload_seconds)
+        server = Server(make_app(model, config), model.close)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
-        if not local:
-            logger.warning(f"Other machines can reach {host}, and the server asks for no password.")
+        if not ipaddress.ip_address(host).is_loopback:
+            listed = " Anyone there can list the user ids; --search false stops that." * config.search
+            logger.warning(f"Other machines can reach {host}, and the server asks for no password.{listed}")
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving on {address} (API: {address}/docs). Ctrl-C stops it.", flush=True)
         server.run([listener])

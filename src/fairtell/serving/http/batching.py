@@ -28,7 +28,7 @@ class Batcher(Generic[Row, Result]):
             results += await future
         return results
 
-    async def alone(self, work: Callable[..., list[Result]], *arguments: Any) -> list[Result]:
+    async def alone(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Run something on the model's thread, between batches."""
         return await asyncio.get_running_loop().run_in_executor(self.thread, work, *arguments)
 

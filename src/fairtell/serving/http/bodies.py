@@ -8,17 +8,12 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from fairtell.data.reading.names import excerpt
-from fairtell.data.reading.table import cell_text
+from fairtell.serving.http.refusals import INVALID, NOT_JSON, TOO_LARGE, Refused, field_at
 from fairtell.serving.http.schema import Body
 
-TOO_LARGE, NOT_JSON, INVALID = 413, 400, 422
+MAX_ID_CHARS = 256  # a reply repeats the user in each of its rows
 
 Model = TypeVar("Model", bound=Body)
-
-
-class Refused(Exception):
-    def __init__(self, status: int, field: str, problem: str) -> None:
-        self.status, self.field, self.detail = status, field, cell_text(f"{field} {problem}")
 
 
 async def read_json(request: Request, limit_kb: int) -> Any:
@@ -38,7 +33,6 @@ async def read_json(request: Request, limit_kb: int) -> Any:
 
 
 def checked(model: type[Model], content: Any, place: str = "") -> Model:
-    """`place` is a row's position in a list, as "[3]"."""
     try:
         return model.model_validate(content)
     except ValidationError as error:
@@ -52,10 +46,21 @@ def checked(model: type[Model], content: Any, place: str = "") -> Model:
         "extra_forbidden": f"is not a field; they are: {names}",
         "string_type": "must be text",
         "int_type": "must be a whole number",
+        "float_type": "must be a number",
+        "list_type": "must be a list of item ids",
     }
     problem = problems.get(fault["type"], f"is invalid: {fault['msg'].lower()}")
-    raise Refused(INVALID, field_at(place, excerpt(str(fault["loc"][0]))), problem)
+    name, *inner = fault["loc"]
+    position = f"[{inner[0]}]" if inner and isinstance(inner[0], int) else ""
+    raise Refused(INVALID, field_at(place, excerpt(str(name)) + position), problem)
 
 
-def field_at(place: str, name: str) -> str:
-    return f"{place}.{name}" if place else name
+def check_ids(fields: dict[str, Any], longest_known: int, place: str = "") -> None:
+    """No id that the model knows is too long."""
+    most = max(MAX_ID_CHARS, longest_known)
+    ids: dict[str, Any] = {name: fields[name] for name in ("user", "item", "q") if name in fields}
+    for name in ("items", "exclude"):
+        ids |= {f"{name}[{at}]": value for at, value in enumerate(fields.get(name) or ())}
+    for name, value in ids.items():
+        if len(str(value)) > most:
+            raise Refused(INVALID, field_at(place, name), f"is over {most} characters, so it is no id")

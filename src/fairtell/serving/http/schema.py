@@ -1,6 +1,6 @@
 """The bodies of requests and replies. They make the OpenAPI description."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,7 +18,7 @@ class Body(BaseModel):
 class Pair(Body):
     user: Id
     item: Id
-    feature: str | None = Field(None, description="What to write about. Default: the likeliest feature.")
+    feature: str | None = Field(None, description="What to write about. Default: the best reason.")
     attribute: Attribute = None
 
 
@@ -26,16 +26,61 @@ class Ranking(Body):
     user: Id
     k: int = Field(10, ge=1, description="How many of the user's best unreviewed items to explain.")
     attribute: Attribute = None
+    feature: str | None = Field(None, description="Rank by how clearly reviewers praise this feature.")
+    items: list[str | int] | None = Field(None, description="Rank only these, reviewed or not.")
+    exclude: list[str | int] | None = Field(None, description="Never recommend these.")
+    long_tail: float = Field(0.0, ge=0, le=1, description="0 is the most accurate; 1 favours rare items.")
 
 
-class Answer(BaseModel):
+class Item(Body):
+    item: Id
+    k: int = Field(10, ge=1, description="The most pros, and the most cons, to give.")
+
+
+class Search(Body):
+    model_config = ConfigDict(strict=False)  # a query string holds only text
+
+    kind: Literal["user", "item", "feature"]
+    q: str = Field("", description="Any part of a name. Empty lists the most reviewed.")
+    k: int = Field(10, ge=1, le=100, description="The most names to give.")
+
+
+class Quote(BaseModel):
+    quote: str = Field(description="A reviewer's own words. Show them as text, never as HTML.")
+    rating: float = Field(description="What that reviewer gave the item.")
+
+
+class Reason(BaseModel):
+    feature: str
+    explanation: str = Field(description="The sentence as the model wrote it. Empty if there is none.")
+    text: str = Field(description="The sentence, ready to display.")
+    support: int | None = Field(description="Reviewers who said so. Null if the model holds no evidence.")
+    against: int | None = Field(description="Reviewers who said the opposite.")
+    evidence: list[Quote]
+
+
+class Answer(Reason):
     user: str
     item: str
-    rating: float
-    feature: str
-    explanation: str
+    rating: float = Field(description="The prediction, on the `scale` that /healthz gives.")
     cold_start: bool = Field(description="Whether the model has never seen one of the inputs.")
     unknown: list[str] = Field(description="Those inputs, among user, item, feature and attribute.")
+    reason: str = Field(description="Why there is no sentence. Empty if there is one.")
+    score: float | None = Field(description="The ranking's score, in a recommendation.")
+
+
+class Description(BaseModel):
+    item: str
+    reviewers: int
+    pros: list[Reason]
+    cons: list[Reason]
+    reason: str = Field(description="Why there are neither pros nor cons. Empty if there are some.")
+
+
+class Found(BaseModel):
+    known: bool = Field(description="Whether the model knows `q` itself.")
+    matches: list[str] = Field(description="Names that contain `q`, in any case. Those that begin so lead.")
+    nearest: list[str] = Field(description="If `q` is not known, the names that are spelt most like it.")
 
 
 class Refusal(BaseModel):

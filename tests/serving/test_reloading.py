@@ -1,0 +1,136 @@
+"""Swapping bundles: the rules on stand-in workers, and then a real server under load."""
+
+import json
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from fairtell.errors import FairtellError
+from fairtell.files import write_json
+from fairtell.serving.http.reloading import LiveModel
+from fairtell.serving.http.worker import About, stamps_of
+
+
+@pytest.fixture
+def live(tmp_path):
+    """A pair of files that loads if both hold the same text, which is then the model's id."""
+    graph, manifest, workers = tmp_path / "model.mindir", tmp_path / "model.json", []
+    state = SimpleNamespace(graph=graph, manifest=manifest, workers=workers, while_loading=lambda: None)
+
+    class Worker:
+        alive = True
+
+        def __init__(self):
+            workers.append(self)
+
+        def wait_until_warm(self):
+            self.stamps, texts = stamps_of([graph, manifest]), {graph.read_text(), manifest.read_text()}
+            state.while_loading()
+            if len(texts) > 1:
+                raise FairtellError("the pair does not match")
+            self.about = About({"model_id": texts.pop()}, {}, 0)
+
+        def call(self, job, argument):
+            assert self.alive
+            return self.about.health["model_id"]
+
+        def close(self):
+            self.alive = False
+
+    graph.write_text("a")
+    manifest.write_text("a")
+    with closing(LiveModel(Worker)) as state.model:
+        state.model.load()
+        state.answer = lambda: state.model.call("explain", None)
+        yield state
+    assert not any(worker.alive for worker in workers)
+
+
+def test_a_pair_replaced_one_by_one_is_loaded_once_while_the_old_model_answers(live):
+    during = []
+    live.while_loading = lambda: during.append(live.answer())
+    for path in (live.manifest, live.graph):
+        path.write_text("bb")
+        live.model.look()
+    for _ in range(3):
+        live.model.look()
+    assert (during, live.answer(), live.model.reloads) == (["a"], "bb", {"loaded": 1, "failed": 0})
+    assert [worker.alive for worker in live.workers] == [False, True]
+
+
+def test_a_bad_pair_is_tried_once_and_again_when_it_is_mended(live):
+    live.graph.write_text("bb")
+    for _ in range(4):
+        live.model.look()
+    assert (live.answer(), live.model.problem) == ("a", "the pair does not match")
+    assert [worker.alive for worker in live.workers] == [True, False]
+    live.manifest.write_text("bb")
+    for _ in range(2):
+        live.model.look()
+    assert (live.answer(), live.model.problem, live.model.reloads) == ("bb", "", {"loaded": 1, "failed": 1})
+
+
+def test_a_pair_that_is_completed_during_a_load_is_no_failure(live):
+    live.graph.write_text("bb")
+    live.while_loading = lambda: live.manifest.write_text("bb")
+    live.model.look(asked=True)
+    assert live.model.reloads["failed"] == 0 and not live.model.wake.empty()
+
+
+def test_unwatched_files_are_loaded_when_asked_or_when_the_process_has_died(live):
+    live.graph.write_text("bb")
+    live.manifest.write_text("bb")
+    for _ in range(3):
+        live.model.look(at_files=False)
+    assert live.answer() == "a"
+    live.model.look(asked=True, at_files=False)
+    assert live.answer() == "bb"
+    live.model.current.close()
+    live.model.look(at_files=False)
+    assert live.answer() == "bb" and len(live.workers) == 3
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs SIGHUP")
+def test_a_real_server_outlasts_a_damaged_bundle_and_swaps_with_no_failed_request(running):
+    import httpx
+
+    manifest, done = running.folder / "model.json", threading.Event()
+    stored, server = json.loads(manifest.read_text()), psutil.Process(running.process.pid)
+
+    def ask():
+        replies = set()
+        while not done.wait(0.02):
+            reply = client.post("/explain", json={"user": "u1", "item": "hotel2"})
+            replies.add((reply.status_code, reply.json().get("explanation")))
+        return replies
+
+    with httpx.Client(base_url=running.address, trust_env=False, timeout=120) as client:
+        old, processes = client.get("/healthz").json()["model_id"], set(server.children())
+        with ThreadPoolExecutor(2) as pool:
+            asking = [pool.submit(ask) for _ in range(2)]
+            try:
+                write_json(manifest, stored | {"sha256": "0"})
+                wait_for(lambda: f"Model {old} goes on answering" in running.log.read_text())
+                assert client.get("/healthz").json()["reload_failed"]
+                write_json(manifest, stored | {"id": "next"})
+                running.process.send_signal(signal.SIGHUP)
+                wait_for(lambda: f"Model next has replaced {old}." in running.log.read_text())
+            finally:
+                done.set()
+        ((status, sentence),) = set.union(*(future.result() for future in asking))
+        health = client.get("/healthz").json()
+    assert status == 200 and sentence and (health["model_id"], health["reload_failed"]) == ("next", False)
+    assert len(processes - set(server.children())) == 1  # the old model's process, and its memory, are gone
