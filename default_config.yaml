@@ -370,3 +370,9 @@ port: 8000
 max_body_kb: 1024
 # Refuse a request with more rows than this.
 max_request_rows: 1024
+# How often to look for a new bundle at the same path. With 0, only SIGHUP loads one.
+reload_seconds: 2.0
+# Write a line to stderr for each request.
+access_log: true
+# Let clients search the model's user ids, item ids and features.
+search: true
