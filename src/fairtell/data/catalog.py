@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairtell.config import Config
+from fairtell.config.settings.model import RATING_MODELS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,12 +108,16 @@ def rated_reviews(data: "Prepared", config: Config, split: str) -> "pd.DataFrame
 
 
 def build_catalog(data: "Prepared", config: Config) -> Catalog:
-    """Users, items, words and the rating scale come from training rows; features from every split."""
+    """Users, items, words and the rating scale come from training reviews; features from every split.
+
+    With --split_method all, the validation reviews' users and items are known too.
+    """
     train = data.train
     counts: Counter[str] = Counter()
     for sentence, mention in zip(train["sentence"], train["mention"], strict=True):
         counts.update(tokens_of(sentence, mention))
-    copies = [*OPINION_WORDS * (config.grounding == "claims"), COPY_WORD] * config.copy_token
+    writes = data.has_text and config.model not in RATING_MODELS
+    copies = [*OPINION_WORDS * (writes and config.grounding == "claims"), COPY_WORD] * config.copy_token
     reserved = (*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD)
     common = [word for word, _ in counts.most_common() if word not in reserved][: config.vocab_size]
     forms: dict[str, str] = {}

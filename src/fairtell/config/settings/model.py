@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from fairtell.config.declaration import setting
 
+RATING_MODELS = ("mf", "svdpp")  # they write no sentences
+
 
 @dataclass(frozen=True)
 class Model:
@@ -12,7 +14,7 @@ class Model:
     model: str = setting(
         "nete",
         "The backbone: a name, or your own as module:Class or file.py:Class.",
-        choices=("nete", "peter", "nrt", "att2seq", "mf", "svdpp"),
+        choices=("nete", "peter", "nrt", "att2seq", *RATING_MODELS),
         or_class=True,
     )
     emsize: int = setting(128, "Width of word embeddings, and of PETER.", gt=0)
