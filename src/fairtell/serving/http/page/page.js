@@ -73,7 +73,10 @@ function layOut(view, asked, answers, unknown) {
     ? ["No item that is new to this user is praised for its ", theirs(asked.feature), "."]
     : "This user has reviewed every item.";
   const topic = asked.feature ? [byFeature ? ", by praise for the " : ", with a word on the ", theirs(asked.feature)] : [];
-  return { heading: ["Recommended for ", user, ...topic], results: answers.length ? cards : styled("p", "silent", none) };
+  const order = model.ranker && !byFeature &&
+    styled("p", "order", "Ranked by how likely each is to be chosen and then liked, so a lower rating may lead.");
+  const results = answers.length ? make("div", {}, order, cards) : styled("p", "silent", none);
+  return { heading: ["Recommended for ", user, ...topic], results };
 }
 
 function show({ heading = [], results = "", notices = [], error = "", busy = false }) {
