@@ -1,6 +1,6 @@
 """`fairtell serve` against the bare graph call, and then under load.
 
-    python benchmarks/serve_load.py model.mindir [--clients 32] [--seconds 60] [--swaps 3]
+    python benchmarks/serve_load.py model.mindir [--clients 32] [--seconds 60] [--swaps 3] [--batch_size 8]
 
 It starts its own server on loopback, on a copy of the bundle. After the plain load, the clients go on while
 that copy is replaced: once by a damaged bundle, and then --swaps times by a sound one with a new id. It fails
@@ -141,11 +141,11 @@ def swap(server, port, original, served, times):
             shutil.copyfile(original, scratch)
         seconds = wait_for(port, "model_id", f"swap-{number}")
         time.sleep(1)  # for the old model's process to go
-        print(f"swap {number} took {seconds:.0f} s; server memory {memory_mb(server)} MB", flush=True)
+        print(f"swap {number} took {seconds:.0f} s; server memory {memory_mb(server)} MB")
 
 
 def measure(server, served_path, options):
-    config = start(make_config(mindir=str(options.mindir)))
+    config = start(make_config(mindir=str(options.mindir), batch_size=options.batch_size))
     from fairtell.serving.loading import load_answerer
 
     answerer, rng = load_answerer(config), random.Random(0)
@@ -166,7 +166,7 @@ def measure(server, served_path, options):
 
     load = partial(under_load, port, options.clients, rows, expected)
     wrong = load(partial(time.sleep, options.seconds))
-    print(f"server memory {memory_mb(server)} MB", flush=True)
+    print(f"server memory {memory_mb(server)} MB")
     if options.swaps:
         wrong += load(partial(swap, server, port, options.mindir, served_path, options.swaps))
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
@@ -179,12 +179,15 @@ def main():
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--swaps", type=int, default=3)
+    parser.add_argument("--batch_size", type=int, default=8, help="more makes each swap slower")
     options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as folder:
         served = Path(folder) / "model.mindir"
         for suffix in (".mindir", ".json"):
             shutil.copyfile(options.mindir.with_suffix(suffix), served.with_suffix(suffix))
         line = [sys.executable, "-m", "fairtell", "serve", served, "--port", "0", "--access_log", "false"]
+        line += ["--batch_size", str(options.batch_size)]
         with subprocess.Popen(
             line, env=os.environ | {"PYTHONPATH": SOURCE}, stdout=subprocess.PIPE, text=True
         ) as server:
