@@ -5,7 +5,7 @@ from typing import Any
 
 from mindspore import Parameter, Tensor, float32, nn, ops, value_and_grad
 
-from fairtell.devices.cluster import cluster
+from fairtell.devices.cluster import GradientMean, cluster
 
 MINIMISE, MAXIMISE = 1.0, -1.0
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
@@ -68,7 +68,7 @@ class GroupStep(nn.TrainOneStepCell):
         self.each = ops.HyperMap()
         self.half_square = ops.L2Loss()
         if cluster().size > 1:
-            self.grad_reducer = nn.DistributedGradReducer(self.weights, mean=True, degree=cluster().size)
+            self.grad_reducer = GradientMean(self.weights)
 
     def signed(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         value, report = self.network(*inputs)
