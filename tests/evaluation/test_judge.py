@@ -10,7 +10,7 @@ from fairtell.cli import main
 from fairtell.data.prepared import save_prepared
 from fairtell.evaluation.entailment import passages
 from fairtell.evaluation.judge import Judge
-from fairtell.metrics.specificity import WordCounts
+from fairtell.metrics.specificity import WordCounts, specificity
 
 DATA = shop(
     *many(5, "inn", 5, "pool: lovely"),
@@ -32,6 +32,14 @@ def test_the_fit_is_the_documented_sum():
     expected = math.log((2 / 0.5 + 20) / 22) + math.log((0 + 20) / 22)
     assert fit({"red", "tea", "unseen"}) == pytest.approx(expected)
     assert fit({"red", "beer"}, 1, {"red"}) == pytest.approx(2 * math.log((1 / 0.5 + 20) / 21))
+
+
+def test_one_sentence_for_every_item_is_at_chance():
+    rng = np.random.default_rng(0)
+    items = rng.integers(300, size=600).astype(str)
+    counts = WordCounts(rng.choice(["nice pool", "cheap bar", "old bed"], 600, p=[0.1, 0.45, 0.45]))
+    of_item = pd.Series(items).groupby(items).indices
+    assert specificity(["nice pool"] * 600, items, counts, of_item, range(600)) == pytest.approx(50, abs=1.5)
 
 
 def test_true_sentences_and_the_same_ones_exchanged():

@@ -13,11 +13,13 @@ from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import interactions
 from fairtell.evidence.building import build_evidence
+from fairtell.evidence.claims import Claim
 from fairtell.evidence.habits import learn_habits
 from fairtell.ranking import fit_ranker
 from fairtell.serving import loading
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle
+from fairtell.serving.reasons import summarised
 
 DATA = shop(
     *many(4, "inn", 5, "pool: very lovely; staff: friendly"),
@@ -84,6 +86,12 @@ def test_a_sentence_that_strays_gives_way_to_the_quote():
     )
     answer = explainer_that_writes(frame, quotes=False).explain("u0", "inn", "pool")
     assert (answer["text"], answer["evidence"]) == ("The pool is lovely.", [])
+
+
+@pytest.mark.parametrize(("quote", "shown"), [("Huge TV.", "TV"), ("HUGE TV!", "tv"), ("Huge tv.", "tv")])
+def test_an_acronym_keeps_its_capitals(quote, shown):
+    claim = Claim("tv", "tv", ["huge"], True, False, 0, 1, 2, 0, 0.0, [(quote, 5.0)])
+    assert summarised(claim)["text"] == f"The {shown} is huge."
 
 
 def test_a_low_rating_leads_with_a_weakness_and_a_recommendation_never_does(grounded):

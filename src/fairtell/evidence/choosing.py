@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from fairtell.evidence.claims import Claim, Evidence
 
 PRIOR_INTEREST = 10.0  # mentions' worth of everyone's interests, mixed into a user's own
-INTEREST = 0.25
+INTEREST = 0.5
 
 # The polarities that may be given, in order of preference.
 Lead = tuple[int, ...]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 SMOOTHING = 20
+DOUBT = 10  # pairs of reviews
 OTHERS = 20  # other rows' items that each sentence is tried on
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
@@ -28,6 +29,14 @@ class WordCounts:
         held, ends = np.concatenate([np.zeros(0, np.int32), *rows]), np.cumsum([0, *map(len, rows)])
         self.holds = csr_matrix((np.ones(len(held), bool), held, ends), (len(rows), len(self.columns)))
         self.shares = (np.bincount(held, minlength=len(self.columns)) / max(len(rows), 1)).tolist()
+
+    def clustering(self, items: np.ndarray) -> dict[str, float]:
+        """For each word, the log of how much likelier a review holds it if another of the same item does."""
+        codes = np.unique(items, return_inverse=True)[1]
+        by_item = csr_matrix((np.ones(len(codes), np.float32), (codes, np.arange(len(codes))))) @ self.holds
+        pairs = np.asarray((by_item.multiply(by_item) - by_item).sum(0)).ravel()
+        by_chance = (by_item.T @ (np.bincount(codes) - 1)) * self.shares
+        return dict(zip(self.columns, np.log((pairs + DOUBT) / (by_chance + DOUBT)).tolist(), strict=True))
 
     def fit_to(self, reviews: np.ndarray) -> Callable[..., float]:
         """Σ log((c/p + 20) / (n + 20)) over words, held by c of these n reviews and a share p of all."""
@@ -60,18 +69,19 @@ def specificity(
     """In per cent; a tie counts half.
 
     `of_item` gives an item's rows in `counts`, and `own` the row of each sentence's own review, or -1. That
-    review is no judge of it.
+    review is no judge of it. The other row loses its own too, or one sentence for all would beat chance.
     """
     if len(set(items)) < 2:
         return None
     fits = {item: counts.fit_to(of_item.get(item, np.zeros(0, int))) for item in set(items)}
+    held = [set(counts.holds[review].indices.tolist()) if review >= 0 else set() for review in own]
+
+    def fit(words: set[str], row: int) -> float:
+        in_own_review = {word for word in words if counts.columns.get(word) in held[row]}
+        return fits[items[row]](words, int(own[row] >= 0), in_own_review)
+
     rng, wins = np.random.default_rng(0), []
-    for sentence, item, review in zip(sentences, items, own, strict=True):
-        words = words_of(sentence)
-        held = set(counts.holds[review].indices.tolist()) if review >= 0 else set()
-        home = fits[item](
-            words, int(review >= 0), {word for word in words if counts.columns.get(word) in held}
-        )
-        others = (items[row] for row in rng.integers(len(items), size=OTHERS))
-        wins += [np.sign(home - fits[other](words)) for other in others if other != item]
+    for row, words in enumerate(map(words_of, sentences)):
+        home, others = fit(words, row), rng.integers(len(items), size=OTHERS)
+        wins += [np.sign(home - fit(words, other)) for other in others if items[other] != items[row]]
     return float(50 + 50 * np.mean(wins)) if wins else None

@@ -1,5 +1,6 @@
 """From a claim and a backbone's words to what a customer reads."""
 
+import re
 from typing import TypedDict
 
 from fairtell.evidence import frames
@@ -54,6 +55,10 @@ def silence(feature: str) -> Reason:
 
 def _stated(claim: Claim, sentence: str) -> Reason:
     present = frames.in_present_tense(sentence)
+    for quote, _ in claim.quotes[:1]:
+        capitals = re.findall(r"\b[A-Z]{2,}\b", quote)
+        if len(capitals) == 1 and len(capitals[0]) <= 3 and capitals[0].lower() in claim.mention.split():
+            present = re.sub(rf"\b{capitals[0].lower()}\b", capitals[0], present)  # TV, IPA; not shouting
     return _reason(
         claim, sentence, _as_sentence(f"one reviewer says {present}" if claim.support == 1 else present)
     )
