@@ -87,8 +87,8 @@ class Text:
             ) from error
         except UnicodeError as error:
             raise FairtellError(
-                f"{self.path} is cut short, or is not a text file in {self.encoding}. Set the right --encoding, "
-                "or save it as CSV, JSON lines, Parquet or .xlsx"
+                f"{self.path} is cut short, or is not a text file in {self.encoding}. "
+                "Set the right --encoding, or save it as CSV, JSON lines, Parquet or .xlsx"
             ) from error
 
     def __iter__(self) -> Iterator[str]:
