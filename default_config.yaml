@@ -283,9 +283,9 @@ logged_rows: 1024
 
 # ---- Updating a trained model ----
 
-# The users whose reviews update takes out.
+# Users to take out: ids with commas between ("Smith, J",bob), or a file with one on each line.
 remove_users: ''
-# The reviews that update takes out.
+# Reviews to take out: USER:ITEM pairs with commas between, or a table with user and item columns.
 remove_reviews: ''
 
 # ---- Decoding ----

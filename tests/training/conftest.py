@@ -1,3 +1,4 @@
+import logging
 import shutil
 
 import pytest
@@ -23,3 +24,13 @@ def nete_run(tmp_path_factory, training_flags):
 def stored_run(tmp_path):
     """A copy of the committed format-1 run."""
     return shutil.copytree(FIXTURES / "run_v1", tmp_path / "run")
+
+
+@pytest.fixture
+def said(caplog, monkeypatch):
+    """What fairtell logs, whether or not a command has run before."""
+    logger = logging.getLogger("fairtell")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
+    monkeypatch.setattr(logger, "propagate", False)
+    with caplog.at_level(logging.INFO, "fairtell"):
+        yield caplog

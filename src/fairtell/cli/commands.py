@@ -6,6 +6,7 @@ from fairtell.cli.experiment_usage import COMPARE, SURVEY
 from fairtell.config.schema import DATA_KEYS, DECODING_KEYS, SETTINGS, USE_ONLY_KEYS
 
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
+FILE_KEYS = ("user_column", "item_column", "rating_column", "text_column", "encoding", "separator")
 TRAINING_KEYS = tuple(key for key in SETTINGS if key not in USE_ONLY_KEYS)
 
 
@@ -33,9 +34,9 @@ COMMANDS = {
     ),
     "update": Command(
         "training.update:run_update",
-        "Bring a trained model up to date with new or removed reviews.",
+        "Add or remove reviews, into a new run. It trains further only with --epochs.",
         main="dataset_path ckpt output_path remove_users remove_reviews epochs",
-        more=("overwrite", *DEVICE_KEYS),
+        more=("overwrite", "lr", *FILE_KEYS, "workers", *DEVICE_KEYS),
         argument="dataset_path",
     ),
     "distribute": Command(
@@ -47,9 +48,9 @@ COMMANDS = {
     ),
     "eval": Command(
         "evaluation.job:run_eval",
-        "Score a trained model.",
+        "Score a trained model, on its test reviews or on new ones.",
         main="ckpt split dataset_path output_path grounding long_tail nli_model",
-        more=("generated_file_path", "nli_rows", *DECODING_KEYS, *DEVICE_KEYS),
+        more=("generated_file_path", "nli_rows", *FILE_KEYS, *DECODING_KEYS, *DEVICE_KEYS),
         argument="ckpt",
     ),
     "export": Command(

@@ -1,6 +1,7 @@
 """The `eval` command: scores, sentences and predictions for one split of a run's data."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +11,26 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.encoding import interactions, references
 from fairtell.data.prepared import Prepared
+from fairtell.data.splitting import MIN_HELD_OUT
 from fairtell.data.tables import write_csv
+from fairtell.data.updating import READING_KEYS, as_test_set, is_own_log, read_arrivals
+from fairtell.errors import FairtellError
 from fairtell.evaluation.entailment import entailment
 from fairtell.evaluation.feature_given import feature_given
 from fairtell.evaluation.judge import Judge, scored_split
 from fairtell.evaluation.ranking import ranking_scores
 from fairtell.evaluation.served_task import served_task
 from fairtell.fairness.attributes import filled_in, find_attributes
-from fairtell.files import write_json, write_text
+from fairtell.files import read_json, write_json, write_text
 from fairtell.metrics import rating_scores
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import Ratings
 from fairtell.report import ranking_table, run_page, served_table
 from fairtell.serving.answers import Answerer
 from fairtell.serving.loading import bundle_of, graph_of
-from fairtell.storage.runs import Run, open_run
+from fairtell.storage.runs import USE_KEYS, Run, open_run
+
+logger = logging.getLogger("fairtell")
 
 SHOWN = {
     "bleu_1": "BLEU-1",
@@ -51,11 +57,15 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
         data = filled_in(data, find_attributes(data, config, catalog))
     model, reviews = run.load_model(), data.reviews
     held_out, rate = reviews[reviews["split"] == split], Ratings(model, catalog).of
-    rows = data.tables[split] if data.has_text else held_out
+    has_sentences = len(data.tables[split]) >= MIN_HELD_OUT
+    if data.has_text and not has_sentences:
+        logger.warning("Too few of these reviews have a usable sentence, so only their ratings are scored.")
+    rows = data.tables[split] if has_sentences else held_out
+    logger.info("Compiling the model, and scoring it")
     ratings = rate(catalog.user_ids(rows["user"]), catalog.item_ids(rows["item"]))
     metrics: dict[str, Any] = {}
     texts: dict[str, list[Any]] = dict.fromkeys(("feature", "reference", "generated"), [""] * len(rows))
-    if model.writes:
+    if model.writes and has_sentences:
         graph = graph_of(run, model)
         # Only training reviews are evidence, so that no row is answered from its own.
         answerer = Answerer(
@@ -66,7 +76,7 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
             graph = Generator(model, config, catalog)
         scores, texts = feature_given(run, model, graph, data.train, rows)
         metrics, texts = metrics | scores, texts | served
-    elif data.has_text:
+    elif has_sentences:
         texts |= {"feature": rows["mention"].tolist(), "reference": references(rows, catalog, config)}
     if ranker := run.load_ranker():
         metrics["ranking"] = ranking_scores(
@@ -113,9 +123,8 @@ def describe(metrics: dict[str, Any], name: str) -> str:
         {row: {SHOWN[key]: scores.get(key) for key in SHOWN} for row, scores in table.items()}
     ).T
     about = metrics["about"]
-    title = f"{about['rows']:,} {about['split']} rows" + (
-        " of the synthetic sample" if about["synthetic"] else ""
-    )
+    source = "the synthetic sample" if about["synthetic"] else about.get("reviews")
+    title = f"{about['rows']:,} {about['split']} rows" + (f" of {source}" if source else "")
     papers = frame.astype(float).dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="")
     label = "Feature given (the papers' task)" if "predicted_feature" in metrics else "Ratings"
     return "\n\n".join(
@@ -123,14 +132,41 @@ def describe(metrics: dict[str, Any], name: str) -> str:
     )
 
 
-def run_eval(config: Config) -> None:
-    run = open_run(config.ckpt, config)
-    folder = Path(config.output_path or run.folder)
+def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[str, Any], Path, Config]:
+    """The metrics of the run's own split, `frame` or --dataset_path; their folder; and the settings."""
+    has_reviews = frame is not None or bool(config.dataset_path)
+    run = open_run(config.ckpt, config, (*USE_KEYS, *(READING_KEYS if has_reviews else ())))
+    data, folder, record, about = run.stored_data(), Path(config.output_path or run.folder), run.record, {}
+    arrivals = read_arrivals(data, run.config, frame) if has_reviews else None
+    if arrivals and not is_own_log(data, arrivals, data.stored_reviews is not None and not run.config.k_core):
+        name = Path(config.dataset_path).absolute().name if frame is None else "frame"
+        folder = _apart(run, name)
+        data, seen = as_test_set(data, arrivals)
+        if seen:
+            logger.warning(f"Reviews left out because the run was trained or validated on them: {seen:,}")
+        about = {"reviews": name, "left_out": seen, "synthetic": False}
+        record = record | {"config": record["config"] | {"dataset_path": name}}
+        run.config = replace(run.config, split="test")
     run.protect(folder / run.config.generated_file_path, "generated_file_path")
-    result = evaluate(run, run.load_data())
+    result = evaluate(run, data)
+    result.metrics["about"] |= about
     save_evaluation(result, folder, run.config)
-    run_page(folder, run.record, result.metrics, result.predictions, run.history())
-    print(describe(result.metrics, run.config.model))
-    print(
-        f"Wrote metrics.json, predictions.csv, {run.config.generated_file_path} and report.html to {folder}"
-    )
+    run_page(folder, record, result.metrics, result.predictions, run.history())
+    return read_json(folder / "metrics.json"), folder, run.config
+
+
+def _apart(run: Run, name: str) -> Path:
+    """Where the scores of new reviews go, so that they never pass for the run's own."""
+    folder = Path(run.config.output_path or run.folder / f"eval-{name.split('.')[0]}")
+    if folder.resolve() == run.folder.resolve() and not run.config.overwrite:
+        raise FairtellError(
+            f"the scores in {folder} are those of its test reviews. Choose another --output_path for new "
+            "reviews, or add --overwrite true"
+        )
+    return folder
+
+
+def run_eval(config: Config) -> None:
+    metrics, folder, config = score_run(config)
+    print(describe(metrics, config.model))
+    print(f"Wrote metrics.json, predictions.csv, {config.generated_file_path} and report.html to {folder}")

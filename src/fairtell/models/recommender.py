@@ -6,7 +6,7 @@ from mindspore import Parameter, Tensor, int32, nn, ops
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
-from fairtell.models.backbones import BACKBONES, RATING_MODELS
+from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.models.backbones.base import Blueprint, IdModel
 from fairtell.models.claims import ClaimEmbedding
 from fairtell.models.layers import Rng, Tensors, lookup, parameter
@@ -42,7 +42,7 @@ class Recommender(nn.Cell):
         plan = Blueprint(config, catalog, latent, 2 * latent + config.id_width * len(catalog.attributes))
         self.rates_apart = not self.writes or config.rating_head == "biased"
         if self.writes:
-            self.backbone = BACKBONES[config.model](plan, text_rng)
+            self.backbone = backbone_class(config.model)(plan, text_rng)
         if self.rates_apart:
             self.rater = RATING_MODELS.get(config.model, biased_rating)(plan, rating_rng)
         self.rates = self.rates_apart or self.backbone.rates

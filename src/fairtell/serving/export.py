@@ -1,7 +1,9 @@
 """The `export` command: one MindIR from ids to a rating and a sentence, checked by reloading it."""
 
+import logging
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from fairtell.models.inference import Graph, call
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
 from fairtell.storage.runs import Run, open_run
+
+logger = logging.getLogger("fairtell")
 
 CHECKED_BATCHES = (1, 7, 128)
 TOLERATED_SHARE = 0.02  # rounding differs with the batch size, and may tip a near tie between two words
@@ -89,7 +93,7 @@ def bundle_name(run: Run) -> Path:
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 
-def run_export(config: Config) -> Path:
+def export_run(config: Config) -> Path:
     run = open_run(config.ckpt, config)
     if run.config.decoding == "sample":
         raise FairtellError(
@@ -99,6 +103,7 @@ def run_export(config: Config) -> Path:
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
+    logger.info("Compiling the model, to export it and to check the file")
     # The slow part is done elsewhere, so that a kill leaves nothing here. MindSpore also refuses a path
     # with a space or an accent in it.
     with tempfile.TemporaryDirectory() as folder:
@@ -107,10 +112,16 @@ def run_export(config: Config) -> Path:
         mindspore.export(generator, *dynamic_inputs(run), file_name=str(made), file_format="MINDIR")
         reloaded = load_graph(made)
         verify(reloaded, Generator(model, run.config, run.catalog), *checked_rows(run, data))
-        described = manifest(made, signature(run), bundle_of(run, data, reloaded))
+        bundle_id = run.model_id(run.config.decoding_settings(), run.config.grounding, run.config.quotes)
+        described = manifest(made, signature(run), replace(bundle_of(run, data, reloaded), id=bundle_id))
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
             write_json(manifest_path, described, indent=None)
+    return graph_path
+
+
+def run_export(config: Config) -> Path:
+    graph_path, manifest_path = bundle_paths(export_run(config))
     sizes = ", ".join(map(str, CHECKED_BATCHES))
     print(
         f"Wrote {graph_path} and {manifest_path}. Reloaded, it matches the checkpoint at batch sizes {sizes}."

@@ -47,6 +47,8 @@ def start_from(game: Game, arrays: Arrays, path: Path) -> None:
 
 
 def save(path: Path, arrays: Arrays, run_id: str, state: Any = None) -> None:
+    if not path.parent.is_dir():
+        raise folder_is_gone(path.parent)
     header = {"format_version": FORMAT_VERSION, "run": run_id, "state": state}
     header["sha256"] = _checksum(arrays, header)
     entries = [{"name": name, "data": Tensor(array)} for name, array in arrays.items()]
@@ -56,6 +58,10 @@ def save(path: Path, arrays: Arrays, run_id: str, state: Any = None) -> None:
         except RuntimeError as error:
             raise OSError(str(error).strip().splitlines()[0]) from error
         scratch.chmod(scratch.stat().st_mode | 0o644)  # MindSpore leaves it for its owner to read only
+
+
+def folder_is_gone(folder: Path) -> FairtellError:
+    return FairtellError(f"{folder} was deleted or moved while it was being written. Train again")
 
 
 def load(path: Path, run_id: str) -> tuple[Arrays, Any]:

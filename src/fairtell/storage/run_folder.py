@@ -37,9 +37,10 @@ def output_folder(config: Config) -> Path:
     if config.init_ckpt and not config.dataset_path:
         start = Path(config.init_ckpt).resolve()
         return Path("outputs") / f"{(start if start.is_dir() else start.parent).name}-tuned"
+    model = config.model.rpartition(":")[2].lower()  # a plug-in goes by its class
     source = Path(config.dataset_path).absolute()
     name = source.name.split(".")[0] if config.dataset_path else "sample"
-    return Path("outputs") / f"{source.parent.name if name == 'reviews' else name}-{config.model}"
+    return Path("outputs") / f"{source.parent.name if name == 'reviews' else name}-{model}"
 
 
 def check_free(folder: Path, config: Config) -> None:
@@ -61,6 +62,14 @@ def check_free(folder: Path, config: Config) -> None:
     raise FairtellError(
         f"{folder} holds a finished run. Choose another --output_path, or add --overwrite true"
     )
+
+
+def holds(folder: Path, run_id: str) -> bool:
+    """Whether this very run is there, finished."""
+    with suppress(FairtellError):
+        record = read_record(folder)
+        return record["id"] == run_id and record["finished"] and (folder / BEST).is_file()
+    return False
 
 
 def _is_ours(folder: Path) -> bool:

@@ -52,7 +52,17 @@ class Run:
     def id(self) -> str:
         return self.record["id"]
 
+    def model_id(self, *more: Any) -> str:
+        """Unlike `id`, it changes with the weights, as when a run is trained further."""
+        return _short_hash(self.id, sha256(self.weights_path), self.record.get("ranker"), *more)
+
+    def check_is_there(self) -> None:
+        """Before a write, which would make a deleted folder anew with half a run in it."""
+        if not (self.folder / CATALOG).is_file():
+            raise checkpoint.folder_is_gone(self.folder)
+
     def update(self, **facts: Any) -> None:
+        self.check_is_there()
         self.record |= facts
         write_json(self.folder / RECORD, self.record)
 
@@ -109,6 +119,10 @@ class Run:
         write_json(self.folder / RANKER, ranker.to_json(), indent=None)
         self.update(ranker=sha256(self.folder / RANKER))
 
+    def stored_data(self) -> Prepared:
+        """For a command whose --dataset_path names other reviews than the run's."""
+        return replace(self, config=replace(self.config, given=frozenset())).load_data()
+
     def load_data(self) -> Prepared:
         """The run's own copy. A --dataset_path that is given again must still make the same data."""
         try:
@@ -134,21 +148,27 @@ def stored_settings(config: Config) -> dict[str, Any]:
     return {key: value for key, value in config.values().items() if key not in CALL_KEYS}
 
 
-def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared) -> Run:
-    """A run that is not on disk until `create` is called."""
+def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, parent: Run | None = None) -> Run:
+    """A run that is not on disk until `create` is called. `parent` is the run that it updates."""
     settings = stored_settings(config)
-    identity = json.dumps([settings, data.fingerprint], sort_keys=True)
+    origin = [parent.model_id("epochs" in config.given)] if parent else []
     record = {
         "format_version": FORMAT_VERSION,
         "fairtell": __version__,
-        "id": hashlib.sha256(identity.encode()).hexdigest()[:16],
+        "id": _short_hash(settings, data.fingerprint, *origin),
         "data": data.fingerprint,
         "synthetic": data.synthetic,
         "device": config.device_target,
         "finished": False,
         "config": settings,
     }
+    if parent:
+        record["updates"] = parent.id
     return Run(folder, config, catalog, record, folder / BEST)
+
+
+def _short_hash(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -188,6 +208,14 @@ def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KE
     except FairtellError as error:
         raise FairtellError(f"{folder / RECORD}: {error}") from None
     free = {*CALL_KEYS, *(call.given & {*free_keys, "dataset_path"})}
+    if ":" in saved.model:
+        if "model" not in call.given:
+            raise FairtellError(
+                f"{folder} was trained with --model {saved.model}, and code is not run on a folder's word "
+                "alone. Give that flag again, or use an exported bundle, which needs no code"
+            )
+        if call.model.endswith(":" + saved.model.rpartition(":")[2]):  # its file may have moved
+            free.add("model")
     for key in sorted(call.given - free):
         if getattr(call, key) != getattr(saved, key):
             raise FairtellError(f"--{key} cannot change: {folder} was trained with {getattr(saved, key)!r}")

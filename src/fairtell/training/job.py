@@ -4,26 +4,29 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from fairtell.config import Config
 from fairtell.config.values import check_workers
 from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
+from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.propensities import check_columns
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
-from fairtell.models.backbones import BACKBONES
+from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
-from fairtell.storage.runs import RECORD, Run, new_run, open_run
+from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run
 from fairtell.training.stages import Stages
 from fairtell.training.warm_start import open_source, source_data
 
 logger = logging.getLogger("fairtell")
 
 
-def run_train(config: Config) -> Path:
-    """Train, or go on training. Returns the run folder."""
+def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
+    """Train on `frame` or --dataset_path, or go on training. Returns the run folder."""
     if config.resume and config.overwrite:
         raise FairtellError("--resume keeps a run and --overwrite replaces it. Give only one")
     if config.ckpt:
@@ -31,14 +34,22 @@ def run_train(config: Config) -> Path:
     workers, folder = cluster(), output_folder(config)
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
+        if "updates" in run.record and not (folder / LAST).exists():
+            if run.record["finished"]:
+                logger.info("This update has finished already. `update --epochs N` trains it further")
+                return folder
+            raise FairtellError(
+                f"{folder} holds an update that was cut short. Update again with --overwrite true"
+            )
         data, resume = run.load_data(), True
+        _check_frame(frame, run)
         attributes = _attributes(data, run.config, run.catalog)
     else:
         check_free(folder, config)
         if config.resume:
             logger.warning(f"{folder} holds no run to resume, so a new one starts")
         # Before anything is cleared, so that bad input costs nothing.
-        (run, data, attributes), resume = _new_run(folder, config), False
+        (run, data, attributes), resume = _new_run(folder, config, frame), False
     check_workers(run.config, workers.size)
     stages = Stages(run, data, attributes, resume)
     workers.total(0)  # every worker has looked at the folder before the writer changes it
@@ -56,7 +67,18 @@ def run_train(config: Config) -> Path:
     return folder
 
 
-def _new_run(folder: Path, config: Config) -> tuple[Run, Prepared, list[Attribute]]:
+def _check_frame(frame: pd.DataFrame | None, run: Run) -> None:
+    if frame is not None and not obtain(run.config, frame).matches(run.record["data"]):
+        raise FairtellError(
+            f"the data frame is not the data that {run.folder} was trained on. Use update to add it"
+        )
+
+
+def _new_run(
+    folder: Path, config: Config, frame: pd.DataFrame | None
+) -> tuple[Run, Prepared, list[Attribute]]:
+    if config.model not in RATING_MODELS:
+        backbone_class(config.model)  # a plug-in's faults are told before the data is read
     if config.init_ckpt:
         source = open_source(config)
         if source.folder.resolve() == folder.resolve():
@@ -65,29 +87,33 @@ def _new_run(folder: Path, config: Config) -> tuple[Run, Prepared, list[Attribut
             )
         if source.config.fairness in ("balanced", "coffee"):
             source.check_quality_is_asked_for()
+        _check_frame(frame, source)
         config, data, catalog = source.config, source_data(source), source.catalog
     else:
-        data = obtain(config)
+        data = obtain(config, frame)
         catalog = build_catalog(data, replace(config, fairness="none"))
         if config.fairness != "none":  # a bundle lists the ids, and a file's order may follow the groups
             catalog = replace(catalog, users=sorted(catalog.users), items=sorted(catalog.items))
     check_columns(data.train, config)
     attributes = _attributes(data, config, catalog)
     read = {one.name: one.values for one in attributes if one.name in config.attribute_inputs}
-    return new_run(folder, config, replace(catalog, attributes=read), data), data, attributes
+    catalog = replace(catalog, attributes=read)
+    if ":" in config.model:
+        make_model(config, catalog)  # a plug-in that cannot be built must not cost the run that it replaces
+    return new_run(folder, config, catalog, data), data, attributes
 
 
 def _attributes(data: Prepared, config: Config, catalog: Catalog) -> list[Attribute]:
     if config.fairness != "none" and not config.attribute_names:
         raise FairtellError(f"--fairness {config.fairness} needs --attribute COLUMN")
-    if config.fairness != "none" and config.model not in BACKBONES:
+    if config.fairness != "none" and config.model in RATING_MODELS:
         raise FairtellError(f"--fairness is about sentences, which --model {config.model} does not write")
     return find_attributes(data, config, catalog)
 
 
 def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
     config, catalog = run.config, run.catalog
-    source = "the synthetic sample" if data.synthetic else config.dataset_path
+    source = "the synthetic sample" if data.synthetic else config.dataset_path or "a data frame"
     logger.info(f"Training {config.model} (--debias {config.debias}) on {source}, on {config.device_target}")
     logger.info(
         f"{len(catalog.users):,} users, {len(catalog.items):,} items, {len(catalog.features):,} features, "

@@ -14,7 +14,7 @@ logger = logging.getLogger("fairtell")
 
 def train_ranker(run: Run, data: Prepared, settings: Any = None) -> None:
     """`settings` are those of an earlier ranker, to fit again without a search."""
-    logger.info("Fitting the ranker")
+    logger.info("Fitting the ranker" if settings else "Compiling the rater, and fitting the ranker")
     catalog, reviews = run.catalog, data.reviews
     train, valid = (interactions(reviews[reviews["split"] == side], catalog) for side in ("train", "valid"))
     train = select(train, (train["user"] < len(catalog.users)) & (train["item"] < len(catalog.items)))

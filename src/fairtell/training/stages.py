@@ -32,7 +32,15 @@ logger = logging.getLogger("fairtell")
 class Stages:
     """Building this tries Q and reads --init_ckpt, and writes nothing: their faults cost no earlier run."""
 
-    def __init__(self, run: Run, data: Prepared, attributes: list[Attribute], resume: bool) -> None:
+    def __init__(
+        self,
+        run: Run,
+        data: Prepared,
+        attributes: list[Attribute],
+        resume: bool,
+        start: checkpoint.Arrays | None = None,
+    ) -> None:
+        """`start` holds the weights that an update trains further."""
         data = filled_in(data, attributes)
         self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
         config = run.config
@@ -40,12 +48,12 @@ class Stages:
         self.pretrained = resume and (run.folder / PRETRAINED).exists()
         if self.pretrained and config.epochs != run.record["config"]["epochs"]:
             raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
-        self.weights: checkpoint.Arrays | None = None
+        self.weights = start
         self.players: Callable[..., Game] = Game
         self.chosen: np.ndarray | None = None
         under_way = resume and all((run.folder / name).exists() for name in (BEST, LAST))
         if config.init_ckpt and not self.pretrained and not under_way:
-            source = open_source(replace(config, given=frozenset()))
+            source = open_source(replace(config, given=config.given & {"model"}))
             self.weights, self.history = starting_weights(source, run), source.history()
         if config.fairness in ("adversarial", "coffee"):
             self.players = partial(RemovalGame, attributes=attributes)
@@ -59,7 +67,7 @@ class Stages:
             self.unit = self.quality.spread(data.train["sentence"].tolist())
 
     def fit(self) -> None:
-        if not self.pretrained and self.fine_tunes and self.weights is not None:
+        if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
             self._keep_pretrained(self.weights, self.history)
         elif not self.pretrained:
             self._train()
@@ -80,10 +88,12 @@ class Stages:
             self._keep_pretrained(trainer.best, trainer.progress.history)
         kept = ", ".join(f"{part} from epoch {epoch}" for part, epoch in trainer.progress.best_epoch.items())
         if cluster().is_leader:
+            run.check_is_there()
             logger.info(f"Saved {run.folder / (PRETRAINED if self.fine_tunes else BEST)} ({kept})")
 
     def _keep_pretrained(self, weights: checkpoint.Arrays, history: list[dict[str, Any]]) -> None:
         if cluster().is_leader:
+            self.run.check_is_there()
             write_json_lines(self.run.folder / HISTORY, history)
             checkpoint.save(self.run.folder / PRETRAINED, weights, self.run.id)
 

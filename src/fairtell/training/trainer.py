@@ -8,8 +8,6 @@ from dataclasses import asdict
 from pathlib import Path
 from signal import SIGTERM
 
-from tqdm import tqdm
-
 from fairtell.data.batches import TrainingBatches
 from fairtell.data.encoding import Examples
 from fairtell.data.prepared import Prepared
@@ -24,7 +22,9 @@ from fairtell.storage.run_folder import forget_scores
 from fairtell.storage.runs import BEST, HISTORY, LAST, Run
 from fairtell.training import meter
 from fairtell.training.epoch_log import describe
+from fairtell.training.pace import Pace
 from fairtell.training.progress import Progress
+from fairtell.training.runaway import runaway_warning
 from fairtell.training.validation import Validator
 
 logger = logging.getLogger("fairtell")
@@ -51,7 +51,8 @@ class Trainer:
         if start is not None:
             checkpoint.start_from(self.game, start, Path(config.init_ckpt))
         self.validator = Validator(self.model, data.valid, valid, catalog, config)
-        self.progress = Progress(config.lr, config.max_lr)
+        self.progress, self.pace = Progress(config.lr, config.max_lr), Pace()
+        self.has_validated = self.has_written = False
         self.best = checkpoint.snapshot(self.weights)
         if resume and (run.folder / LAST).exists():
             self._resume()
@@ -87,16 +88,16 @@ class Trainer:
         batches = self.batches.epoch(progress.epoch, progress.step)
         label = f"Epoch {progress.epoch}/{self.config.epochs}"
         clock = saved = time.monotonic()
-        with tqdm(
-            batches, label, steps, leave=False, initial=progress.step, unit="step", disable=None
-        ) as bar:
-            for batch in bar:
+        with self.pace.begin(label, steps, progress.step):
+            for batch in batches:
                 self._stop_on(signals)
                 report = self.game.play(batch, progress.rate(self.config, steps), progress.max_lr)
                 self._check_finite(float(value) for value in report.values() if value.ndim == 0)
                 meter.add(progress.sums, report, batch)
                 progress.step += 1
-                bar.set_postfix_str(f"loss {float(report['loss']):.4g}", refresh=False)
+                self.pace.step(
+                    progress.step, int(batch["present"].sum()) * cluster().size, float(report["loss"])
+                )
                 before, clock = clock, time.monotonic()
                 progress.sums["_seconds"] = progress.sums.get("_seconds", 0) + clock - before
                 if clock - saved > SECONDS_BETWEEN_SAVES and progress.step < steps:
@@ -104,6 +105,9 @@ class Trainer:
                     saved = clock
 
     def _validate(self) -> dict[str, float]:
+        if not self.has_validated:
+            logger.info("Compiling the validation pass")
+            self.has_validated = True
         return {name: cluster().of_leader(value) for name, value in self.validator.losses().items()}
 
     def _end_epoch(self) -> None:
@@ -117,8 +121,12 @@ class Trainer:
             if gains[-1]:
                 self.best |= {name: current[name] for name in names}
         if cluster().is_leader and (any(gains) or progress.epoch == 1):
+            self.run.check_is_there()
             forget_scores(self.run.folder)
             checkpoint.save(self.run.folder / BEST, self.best, self.run.id)
+        if self.model.writes and self.config.logged_rows and not self.has_written:
+            logger.info("Compiling the decoder, for the log's sentences (--logged_rows 0 skips this)")
+            self.has_written = True
         record = {
             "epoch": progress.epoch,
             "seconds": round(progress.sums["_seconds"], 2),
@@ -130,6 +138,8 @@ class Trainer:
         progress.end_epoch(gains[-1], self.config)
         self._save_last()
         logger.info(describe(record, self.config))
+        if warning := runaway_warning(progress.history, self.config):
+            logger.warning(warning)
 
     def _check_finite(self, losses: Iterable[float]) -> None:
         if not all(map(math.isfinite, losses)):
@@ -142,6 +152,7 @@ class Trainer:
 
     def _save_last(self) -> None:
         if cluster().is_leader:
+            self.run.check_is_there()
             state = checkpoint.snapshot(self.game.state())
             checkpoint.save(self.run.folder / LAST, state, self.run.id, asdict(self.progress))
         self._write_history()

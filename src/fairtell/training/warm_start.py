@@ -14,10 +14,18 @@ from fairtell.storage.runs import USE_KEYS, Run, open_run
 
 GROUP_KEYS = ("attribute", "max_groups")
 OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
-FREE_KEYS = (
-    *USE_KEYS, *OWN_KEYS, *FINE_TUNING_KEYS, "fairness", "attribute", "max_groups", "removal_reg", "epochs",
-    "optimizer", "lr", "lr_decay", "lr_anneal", "max_lr", "clip", "endure_times", "l2_reg",
-)  # fmt: skip
+OPTIMISER_KEYS = (
+    "epochs",
+    "optimizer",
+    "lr",
+    "lr_decay",
+    "lr_anneal",
+    "max_lr",
+    "clip",
+    "endure_times",
+    "l2_reg",
+)
+FREE_KEYS = (*USE_KEYS, *OWN_KEYS, *FINE_TUNING_KEYS, *GROUP_KEYS, *OPTIMISER_KEYS, "fairness", "removal_reg")
 
 
 def open_source(call: Config) -> Run:
@@ -32,7 +40,7 @@ def open_source(call: Config) -> Run:
 def source_data(source: Run) -> Prepared:
     """Its data. A --dataset_path must make the same, unless it is there to supply an attribute's column."""
     config = source.config
-    data = replace(source, config=replace(config, given=frozenset())).load_data()
+    data = source.stored_data()
     if not set(config.attribute_names) <= set(data.attributes):
         return with_attributes(data, config)
     if "dataset_path" in config.given:

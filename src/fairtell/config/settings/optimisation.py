@@ -41,5 +41,13 @@ class Optimisation:
 class Updating:
     """Updating a trained model"""
 
-    remove_users: str = setting("", "The users whose reviews update takes out.", Role.USE_ONLY)
-    remove_reviews: str = setting("", "The reviews that update takes out.", Role.USE_ONLY)
+    remove_users: str = setting(
+        "",
+        'Users to take out: ids with commas between ("Smith, J",bob), or a file with one on each line.',
+        Role.USE_ONLY,
+    )
+    remove_reviews: str = setting(
+        "",
+        "Reviews to take out: USER:ITEM pairs with commas between, or a table with user and item columns.",
+        Role.USE_ONLY,
+    )

@@ -1,0 +1,201 @@
+"""What an update does to a run's data. No model is needed."""
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiny import FIXTURES
+
+from fairtell.config import make_config
+from fairtell.data.prepared import load_prepared, save_prepared
+from fairtell.data.preparing import prepare
+from fairtell.data.sample import raw_reviews
+from fairtell.data.updating import add_reviews, as_test_set, is_own_log, read_arrivals, remove_named
+from fairtell.errors import FairtellError
+
+COLUMNS = ["user", "item", "rating", "text"]
+LONG = "The sauna was spotless and the pool was warm, and we stayed until late at night on all of our days"
+ODD = [
+    ("Smith, J", "a:b", 4, "The bed was soft."),
+    ("Smith, J:a", "b", 2, "The bed was hard."),
+    ("Anonymous", "hotel1", 5, "Fine"),
+    ("Anonymous", "hotel1", 5, "Fine"),
+    ("twin", "size-s", 5, "The towels were soft and very thick."),
+    ("twin", "size-m", 5, "The towels were soft and very thick."),
+]
+
+
+def frame(*rows):
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+@pytest.fixture(scope="module")
+def log():
+    rows = pd.concat([raw_reviews(200), frame(*ODD)], ignore_index=True)
+    rows.loc[5, "text"] = LONG
+    return rows.assign(
+        split=[{5: "test", 6: "valid"}.get(at % 10, "train") for at in range(len(rows) - 6)] + ["train"] * 6
+    )
+
+
+@pytest.fixture(scope="module")
+def data(log, tmp_path_factory):
+    save_prepared(prepare(make_config(), log), folder := tmp_path_factory.mktemp("data"))
+    return load_prepared(folder)
+
+
+def added(data, rows, **flags):
+    return add_reviews(data, read_arrivals(data, make_config(**flags), rows))
+
+
+def first(data, side):
+    return data.reviews[data.reviews["split"] == side].iloc[0]
+
+
+def test_one_review_adds_its_examples_and_claims_and_can_be_stored(data, tmp_path):
+    new = frame(("ann", "hut", 4.5, "The hammock was comfortable."))
+    after = added(data, new)
+    assert after.reviews.iloc[-1][[*COLUMNS, "split"]].tolist() == [*new.iloc[0], "train"]
+    assert after.train.iloc[-1][["feature", "rating"]].tolist() == ["hammock", 4.5]
+    assert after.claims.iloc[-1][["review", "opinion"]].tolist() == [
+        after.reviews["review"].max(),
+        "comfortable",
+    ]
+    assert after.test.values.tolist() == data.test.values.tolist()
+    save_prepared(after, tmp_path)
+    stored = load_prepared(tmp_path)
+    assert stored.matches(after.fingerprint)
+    assert added(stored, new) is stored
+
+
+@pytest.mark.parametrize("text", ["", "👍", "Zimmer sauber, Frühstück lecker", "ok"])
+def test_a_review_without_a_sentence_adds_its_rating(data, text):
+    after = added(data, frame(("ann", "hut", 4, text)))
+    assert (len(after.reviews), len(after.train)) == (len(data.reviews) + 1, len(data.train))
+
+
+def test_the_runs_own_log_adds_nothing_with_or_without_its_text(data, log):
+    assert added(data, log) is data
+    plain = log[log["user"] != "Anonymous"].drop_duplicates(["user", "item"], keep=False)
+    assert added(data, plain[["user", "item", "rating"]]) is data
+
+
+@pytest.mark.parametrize("side", ["train", "valid", "test"])
+def test_an_edit_replaces_the_review_and_keeps_its_side(data, side):
+    old = first(data, side)
+    after = added(data, frame((old["user"], old["item"], 1, "The hammock was filthy.")))
+    assert len(after.reviews) == len(data.reviews)
+    assert old["review"] not in {
+        *after.reviews["review"],
+        *after.claims["review"],
+        *after.tables[side]["review"],
+    }
+    assert [name for name, rows in after.tables.items() if "hammock" in set(rows["feature"])] == [side]
+
+
+def test_an_older_file_does_not_undo_an_edit(log):
+    dated = log.assign(time="2024-01-01")
+    edit = dated[:1].assign(text="The hammock was filthy.", time="2024-02-01")
+    after = added(prepare(make_config(), dated), edit)
+    assert added(after, dated) is after
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 9), st.integers(0, 3), st.sampled_from(["train", "test"])),
+        min_size=1,
+        max_size=5,
+    )
+)
+def test_no_pair_or_copy_ever_lies_across_the_split(data, drawn):
+    pairs = [*data.reviews[["user", "item"]].values[3:8].tolist(), *(["ann", f"hut{n}"] for n in range(5))]
+    texts = [LONG, LONG.replace("sauna", "garden"), "The bed was soft.", data.reviews["text"][0]]
+    new = frame(*((*pairs[pair], 3, texts[text]) for pair, text, _ in drawn)).assign(
+        split=[row[2] for row in drawn]
+    )
+    after = added(data, new)
+    used = after.reviews[after.reviews["split"] != "unused"]
+    for same in (used.groupby(["user", "item"]), used[used["text"].isin(texts[:2])].groupby("text")):
+        assert (same["split"].nunique() == 1).all()
+    assert LONG not in set(used["text"][used["split"] == "train"])
+    assert added(after, new) is after
+
+
+def test_a_new_stranger_is_not_taken_for_an_earlier_one(data):
+    new = frame(
+        ("Anonymous", "hotel1", 1, "The bed was dirty."), ("Anonymous", "hotel1", 2, "The bar was loud.")
+    )
+    after = added(data, new)
+    assert after.reviews["user"].str.startswith("Anonymous").sum() == 4
+    assert added(after, new) is after
+
+
+def test_columns_are_found_by_the_runs_names_or_the_usual_ones(log):
+    config = make_config(user_column="who", split_column="part", attribute_columns="tier")
+    named = {"user": "who", "split": "part"}
+    data = prepare(config, log.assign(tier="gold").rename(columns=named))
+    inherited = config.__class__(**config.values())
+    new = frame(("ann", "hut", 4, "The bed was soft."))
+    for rows, tier in ((new, ""), (new.assign(tier="tin").rename(columns=named), "tin")):
+        after = add_reviews(data, read_arrivals(data, inherited, rows))
+        assert after.train.iloc[-1][["user", "tier"]].tolist() == ["ann", tier]
+
+
+@pytest.mark.parametrize(("rating", "cause"), [(80, "on the run's scale"), (0, "not rated")])
+def test_ratings_on_another_scale_are_refused(data, rating, cause):
+    with pytest.raises(FairtellError, match=cause):
+        added(data, frame(("ann", "hut", rating, "The bed was soft.")))
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "content", "gone"),
+    [
+        ("remove_users", "Smith, J", None, ["a:b"]),
+        ("remove_users", '"Smith, J", twin', None, ["a:b", "size-s", "size-m"]),
+        ("remove_users", "ids.txt", "\ufeffSmith, J\r\n\r\n", ["a:b"]),
+        ("remove_users", "ids.csv", 'user_id,why\n"Smith, J",asked\n', ["a:b"]),
+        ("remove_reviews", "twin:size-s", None, ["size-s", "size-m"]),
+        ("remove_reviews", "pairs.csv", 'user,item\n"Smith, J:a",b\n', ["b"]),
+    ],
+)
+def test_removal_takes_what_is_named_out_of_every_table(data, tmp_path, flag, value, content, gone):
+    if content:
+        (value := tmp_path / value).write_text(content, encoding="utf-8")
+    after = remove_named(data, make_config(**{flag: value}))
+    numbers = data.reviews["review"][data.reviews["item"].isin(gone)]
+    assert len(after.reviews) == len(data.reviews) - len(gone)
+    assert not any(rows["review"].isin(numbers).any() for rows in (after.reviews, after.claims, after.train))
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"),
+    [
+        ("remove_users", "twin,nobody", "no user 'nobody'"),
+        ("remove_users", ",", "names nothing"),
+        ("remove_reviews", "twin:size-l", "no review 'twin:size-l'"),
+        ("remove_reviews", "Smith, J:a:b", "could name two"),
+    ],
+)
+def test_a_name_must_match_exactly_one_thing(data, flag, value, cause):
+    with pytest.raises(FairtellError, match=cause):
+        remove_named(data, make_config(**{flag: value}))
+
+
+def test_only_unseen_reviews_become_a_test_set(data, log):
+    config, seen = make_config(), [tuple(first(data, side)[COLUMNS]) for side in ("train", "valid")]
+    new = frame(*seen, ("twin", "size-l", *ODD[-1][2:]), ("ann", "hut", 4, "The bed was soft."))
+    assert is_own_log(data, read_arrivals(data, config, log), complete=True)
+    assert not is_own_log(data, read_arrivals(data, config, pd.concat([log[COLUMNS], new])), complete=True)
+    scored, left_out = as_test_set(data, read_arrivals(data, config, new))
+    assert (scored.test["user"].tolist(), left_out) == (["ann"], 3)
+    assert len(scored.train) == len(data.train)
+    with pytest.raises(FairtellError, match="on all 2 of these"):
+        as_test_set(data, read_arrivals(data, config, frame(*seen)))
+
+
+def test_prepared_data_of_format_1_is_its_own_log():
+    data = load_prepared(folder := FIXTURES / "prepared_v1")
+    arrivals = read_arrivals(data, make_config(dataset_path=folder))
+    assert is_own_log(data, arrivals, complete=False)
+    assert add_reviews(data, arrivals) is data
