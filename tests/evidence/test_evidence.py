@@ -5,9 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shop import many, shop
 
+from fairtell.errors import FairtellError
 from fairtell.evidence.building import build_evidence, served_reviews
-from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, choose, pros_and_cons
+from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, about, choose, pros_and_cons
 from fairtell.evidence.claims import Evidence
+from fairtell.evidence.decency import fit_to_show
 from fairtell.evidence.frames import Form
 
 
@@ -134,3 +136,92 @@ def test_every_claim_is_quoted_from_its_own_items_reviews(reviews):
             holding = own[[all(words in text for words in claim.opinions) for text in own["text"]]]
             assert 1 <= claim.support <= holding["user"].nunique()
             assert all(any(quote in text for text in holding["text"]) for quote, _ in claim.quotes)
+
+
+def test_swearing_is_counted_and_never_shown():
+    evidence = evidence_of(
+        *many(2, "inn", 1, "bed: shitty; bar: fucking awful"),
+        ("x", "inn", 1, "bed: bad"),
+        ("y", "inn", 5, "bed: great"),
+    )
+    assert counts(evidence) == {("bed", "bad"): (3, 1), ("bed", "great"): (1, 3)}
+    assert "shit" not in evidence.items["inn"] and "fuck" not in evidence.items["inn"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["A F***ing mess", "sh*t bed", "♥♥♥♥ing good", "Kick-ass bar", "see www.x.example", "ask me@x.example"],
+)
+def test_what_is_unfit_to_show(text):
+    assert not fit_to_show(text)
+
+
+def test_innocent_words_are_fit_to_show():
+    assert fit_to_show(
+        "A classy 4* cocktail bar in Scunthorpe, with shiitake scraps, a cockpit and a *great* bass"
+    )
+
+
+def test_a_negation_opposes_a_stronger_word_for_the_same():
+    found = counts(evidence_of(("a", "inn", 5, "room: spotless"), *many(2, "inn", 2, "room: not clean")))
+    assert found[("room", "spotless")] == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("said", "rating", "polarity"),
+    [
+        ("concept: cool", 1, 0),
+        ("head: black", 1, 0),
+        ("price: high", 5, -1),
+        ("rates: low", 1, 1),
+        ("top: too cute", 5, 0),
+        ("top: too short", 5, -1),
+    ],
+)
+def test_ratings_do_not_overrule_what_a_word_means(said, rating, polarity):
+    evidence = evidence_of(
+        *many(40, "inn", rating, said), *many(40, "inn", 6 - rating, "bar: open", first=40)
+    )
+    assert [claim.polarity for claim in evidence.claims("inn") if claim.feature != "bar"] == [polarity]
+
+
+def test_a_word_takes_no_side_from_other_features_alone():
+    reviews = many(90, "inn", 5, "bar: open")
+    found = {
+        c.feature: c.polarity
+        for c in evidence_of(
+            *reviews, ("x", "inn", 5, "beer: small"), *many(90, "inn", 1, "bed: small", first=200)
+        ).claims("inn")
+    }
+    assert (found["bed"], found["beer"]) == (-1, 0)
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"),
+    [
+        ("The Pools", "pool"),
+        ("swimming pool", "pool"),
+        ("Wi-Fi", "internet connection"),
+        ("colours", "color"),
+        ("mini-bar", "minibar"),
+        ("lifts", "elevator"),
+        ("terrace", "roof terrace"),
+        ("beach", None),
+        ("access road", None),
+    ],
+)
+def test_a_feature_is_found_under_its_other_names(asked, found):
+    features = ("pool", "internet connection", "color", "minibar", "elevator", "roof terrace", "beach towel")
+    claims = evidence_of(("a", "inn", 5, "; ".join(f"{name}: great" for name in features))).claims("inn")
+    assert [claim.mention for claim in about(claims, asked)] == [found] * bool(found)
+
+
+@pytest.mark.parametrize("stored", ["[[", "{}", '[["pool"]]', '[["a","a",[],true,true,0,1,1,0,0.0,[]]]'])
+def test_damaged_claims_are_named(stored):
+    with pytest.raises(FairtellError, match="item 'inn' is damaged"):
+        Evidence({"inn": stored}, {}, {}, {}, {}).claims("inn")
+
+
+@pytest.mark.parametrize("review", [("a", "inn", 5, ""), ("a", "inn", 5, "pool: lovely", "valid")])
+def test_no_claims_or_no_reviews_give_empty_evidence(review):
+    assert evidence_of(review).items == {}

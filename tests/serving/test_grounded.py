@@ -18,7 +18,7 @@ from fairtell.evidence.habits import learn_habits
 from fairtell.ranking import fit_ranker
 from fairtell.serving import loading
 from fairtell.serving.answers import Answerer
-from fairtell.serving.bundle import Bundle
+from fairtell.serving.bundle import Bundle, load_bundle, manifest
 from fairtell.serving.reasons import summarised
 
 DATA = shop(
@@ -131,6 +131,7 @@ def test_a_feature_ranks_by_the_evidence(grounded):
         ("hut", "pool"),
     ]
     assert grounded.recommend("u9", 9, feature="helipad") == []
+    assert grounded.recommend("u9", 9, feature="Swimming Pools") == answers
 
 
 def test_describe(grounded, explainer):
@@ -171,3 +172,24 @@ def test_the_commands_keep_ids_as_text_and_distinct(grounded, monkeypatch, capsy
         == 0
     )
     assert [one["item"] for one in json.loads(capsys.readouterr().out)] == ["hut"]
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "value"),
+    [
+        ("evidence", "items", []),
+        ("evidence", "praised", {"pool": {"inn": "x"}}),
+        ("habits", "mentions", []),
+        ("habits", "of_user", [[[999, 1]]]),
+        ("", "users", None),
+        ("", "words", []),
+        ("", "evidence", []),
+    ],
+)
+def test_a_damaged_bundle_is_refused_in_one_line(grounded, tmp_path, part, key, value):
+    (tmp_path / "m.mindir").write_bytes(b"graph")
+    stored = json.loads(json.dumps(manifest(tmp_path / "m.mindir", {}, grounded._answerer.model)))
+    stored.get(part, stored)[key] = value
+    (tmp_path / "m.json").write_text(json.dumps(stored))
+    with pytest.raises(FairtellError, match=r"m.json is damaged[^\n]*Export again$"):
+        load_bundle(tmp_path / "m")

@@ -51,6 +51,7 @@ class Judge:
         self.polarity = Polarity(self.stated)
         self.texts = self.seen.groupby("item")["text"].agg(list).to_dict()
         self.words: dict[str, list[set[str]]] = {}
+        self.held: dict[tuple[str, str], bool] = {}
         self.counts, self.of_item = WordCounts(held_out["text"]), held_out.groupby("item").indices
         self.own = {
             pair: row for row, pair in enumerate(zip(held_out["user"], held_out["item"], strict=True))
@@ -130,7 +131,9 @@ class Judge:
 
     def _holds(self, item: str, text: str) -> bool:
         """Whether one training review of the item has all of its content words."""
-        return any(map(content_words(text).issubset, self._words(item)))
+        if (item, text) not in self.held:  # a much-reviewed item gets the same sentence many times
+            self.held[item, text] = any(map(content_words(text).issubset, self._words(item)))
+        return self.held[item, text]
 
     def _likeliest(self, item: str, sentence: str) -> list[str]:
         words = content_words(sentence)

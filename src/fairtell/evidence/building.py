@@ -13,6 +13,7 @@ import pandas as pd
 
 from fairtell.data.prepared import Prepared
 from fairtell.evidence.claims import Claim, Evidence
+from fairtell.evidence.decency import fit_to_show
 from fairtell.evidence.frames import LIKE_REALLY, LIKE_VERY, Form, phrase
 from fairtell.evidence.merit import Merit
 from fairtell.evidence.polarity import Polarity
@@ -42,6 +43,7 @@ class Statement(NamedTuple):
     quote: str
     polarity: int
     sense: str
+    showable: bool
 
 
 Key = tuple[tuple[str, bool], ...]  # a claim's senses, and whether each is negated
@@ -74,6 +76,9 @@ def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame, quotes: bool = T
     stated["sense"] = stated["opinion"].map(
         {word: sense_of(word).name for word in stated["opinion"].unique()}
     )
+    wordings = stated[["quote", "opinion", "mention"]]
+    unfit = [words for words in pd.unique(wordings.to_numpy().ravel()) if not fit_to_show(words)]
+    stated["showable"] = ~wordings.isin(unfit).any(axis=1)
     reviewers = reviews.groupby("item")["reviewer"].nunique().to_dict()
     merit, texts = Merit(reviews, stated), reviews.groupby("item")["text"].indices
     columns = [stated[name].to_numpy() for name in Statement._fields]
@@ -129,9 +134,19 @@ def _claims(statements: list[Statement]) -> Iterator[Claim]:
         for (one, first), (other, second) in combinations(list(own.items())[:MOST_PAIRED], 2):
             if _go_together(first, second):
                 voices[min((one, other), (other, one))].append((first, second))
-    opponents = {key[0]: _opponents(made[0][0], statements) for key, made in voices.items() if len(key) == 1}
+    # Statements of one sense and sign oppose the same claims, so one of them stands for all.
+    camps: dict[tuple[str, bool, int], tuple[Statement, set[str]]] = {}
+    for each in statements:
+        camps.setdefault((each.sense, each.negated, each.polarity), (each, set()))[1].add(each.reviewer)
+    opponents = {
+        key[0]: set().union(*(camp for other, camp in camps.values() if _opposes(made[0][0], other)))
+        for key, made in voices.items()
+        if len(key) == 1
+    }
     for key, made in voices.items():
-        yield _claim(made, len(set().union(*(opponents[sense] for sense in key))))
+        # A reviewer who swears is counted, but lends the claim neither its words nor a quote.
+        if shown := [voice for voice in made if voice[0].showable]:
+            yield _claim(shown, len(made), len(set().union(*(opponents[sense] for sense in key))))
 
 
 def _go_together(first: Statement, second: Statement) -> bool:
@@ -156,14 +171,12 @@ def _listed_together(one: str, other: str, quote: str) -> bool:
     return end - start <= MOST_APART and CONTRASTS.isdisjoint(words[start:end])
 
 
-def _opponents(claim: Statement, statements: list[Statement]) -> set[str]:
-    return {other.reviewer for other in statements if _opposes(claim, other)}
-
-
 def _opposes(claim: Statement, other: Statement) -> bool:
     ours, theirs = sense_of(claim.opinion), sense_of(other.opinion)
     if ours.name == theirs.name:
         return claim.negated != other.negated
+    if claim.negated != other.negated and ours.sign and ours.opposites and ours.opposites == theirs.opposites:
+        return ours.sign == theirs.sign  # "not clean" and "spotless"
     if not (claim.negated or other.negated) and (
         theirs.name in ours.opposites or ours.name in theirs.opposites
     ):
@@ -171,7 +184,7 @@ def _opposes(claim: Statement, other: Statement) -> bool:
     return (ours.verdict or theirs.verdict) and claim.polarity * other.polarity < 0
 
 
-def _claim(voices: list[Voice], against: int) -> Claim:
+def _claim(voices: list[Voice], support: int, against: int) -> Claim:
     def wording(voice: Voice) -> tuple[bool, tuple[str, ...], str, bool]:
         phrases = tuple(phrase(one.opinion, one.negated) for one in voice)
         return all(one.kind == "adjective" for one in voice), phrases, voice[0].mention, voice[0].plural
@@ -184,12 +197,12 @@ def _claim(voices: list[Voice], against: int) -> Claim:
     return Claim(
         feature=voices[0][0].feature,
         mention=mention,
-        opinions=opinions,
+        opinions=list(opinions),
         adjectival=adjectival,
         plural=plural,
         stress=_stress(voices),
         polarity=int(np.sign(sum(one.polarity for one in quoted[0]))),
-        support=len(voices),
+        support=support,
         against=against,
         merit=0.0,
         quotes=[(voice[0].quote, voice[0].rating) for voice in quoted[:QUOTES]],

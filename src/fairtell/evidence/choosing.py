@@ -4,6 +4,7 @@ import math
 from collections.abc import Container, Sequence
 
 from fairtell.evidence.claims import Claim, Evidence
+from fairtell.evidence.naming import meant
 
 PRIOR_INTEREST = 10.0  # mentions' worth of everyone's interests, mixed into a user's own
 INTEREST = 0.5
@@ -16,9 +17,11 @@ RECOMMENDATION: Lead = (1, 0)
 
 
 def about(claims: Sequence[Claim], feature: str) -> list[Claim]:
-    """The claims on a feature in its standard form; failing that, on a kind of it, such as "rooftop pool"."""
-    exact = [claim for claim in claims if not feature or claim.feature == feature]
-    return exact or [claim for claim in claims if claim.feature.endswith(f" {feature}")]
+    """The claims on a feature as a caller wrote it; failing that, on the nearest one that `meant` finds."""
+    if not feature:
+        return list(claims)
+    nearest = next(filter(None, meant(feature, {claim.feature for claim in claims})), [])
+    return [claim for claim in claims if claim.feature in nearest]
 
 
 def identity(claim: Claim) -> tuple[str, ...]:
@@ -34,7 +37,7 @@ def choose(
     def rank(claim: Claim) -> tuple[bool, int, float]:
         # p(f|u) / p(f), up to a constant: what everyone mentions is not what this user needs to hear.
         interest = 1 + interests.get(claim.feature, 0) / (
-            PRIOR_INTEREST * evidence.feature_shares[claim.feature]
+            PRIOR_INTEREST * (evidence.feature_shares.get(claim.feature) or 1.0)
         )
         return (
             identity(claim) in used,
@@ -51,7 +54,7 @@ def why_silent(evidence: Evidence, item: str, claims: Sequence[Claim], feature: 
     if item not in evidence.reviewers:
         return "This item has no reviews yet."
     if not claims:
-        return f"No review of this item describes {subject}."
+        return f"No review of this item clearly describes {subject}."
     if not any(claim.stands for claim in claims):
         return f"This item's reviewers disagree about {subject if feature else 'it'}."
     return f"No review of this item praises {subject}."

@@ -1,25 +1,28 @@
 """The evidence: each item's claims, with who made them."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Annotated, Any, NamedTuple
 
+from pydantic import Field, TypeAdapter, ValidationError
+
+from fairtell.errors import FairtellError
 from fairtell.evidence.frames import form_of
 
 
 class Claim(NamedTuple):
     feature: str
     mention: str  # the feature as this item's reviewers write it
-    opinions: Sequence[str]  # one or two, which each supporter gave together: "small", "not clean"
+    # One or two, which each supporter gave together: "small", "not clean".
+    opinions: Annotated[list[str], Field(min_length=1, max_length=2)]
     adjectival: bool  # fits "the FEATURE is OPINION". Any other claim can only be quoted
     plural: bool
     stress: int  # the intensifiers that the reviews warrant, as `Form` bits
-    polarity: int
+    polarity: Annotated[int, Field(ge=-1, le=1)]
     support: int  # distinct reviewers
     against: int
     merit: float  # how well it serves as a reason, for any user; a logarithm
-    quotes: Sequence[tuple[str, float]]  # reviewers' own words, and their ratings
+    quotes: list[tuple[str, float]]  # reviewers' own words, and their ratings
 
     @property
     def form(self) -> int:
@@ -28,6 +31,10 @@ class Claim(NamedTuple):
     @property
     def stands(self) -> bool:
         return self.support > self.against
+
+
+# The items asked about most have the most claims, and would be the slowest to parse again.
+_parsed = lru_cache(maxsize=256)(TypeAdapter(list[Claim]).validate_json)
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,10 @@ class Evidence:
     ]  # for each feature, the items that it is a strength of, and how clearly
 
     def claims(self, item: str) -> list[Claim]:
-        return [Claim(*stored) for stored in json.loads(self.items.get(item, "[]"))]
+        try:
+            return list(_parsed(self.items.get(item, "[]")))
+        except ValidationError:
+            raise FairtellError(f"the model's evidence on item {item!r} is damaged. Export again") from None
 
     def to_json(self) -> dict[str, Any]:
         return dict(vars(self))

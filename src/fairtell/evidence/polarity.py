@@ -6,12 +6,21 @@
 import numpy as np
 import pandas as pd
 
+from fairtell.data.extraction.wordlists import word_set
 from fairtell.evidence.senses import sense_of
 from fairtell.metrics import polarity as lexicon_polarity
 
 SHRINK = 25.0  # claims' worth of doubt in a mean of ratings
 LEXICON_WEIGHT = 0.3  # of a general lexicon's score, from -1 to 1, in standard deviations of the ratings
 CLEAR = 0.18
+FEWEST = 3  # claims of a feature, before a word that could go either way takes a side
+KIND, HARSH = 0.2, -0.3  # words that the lexicon scores beyond these never take the other side
+COLOURS = word_set(
+    "amber beige black blue brown copper gold golden gray green grey off-white orange pink purple red "
+    "ruby tan white yellow"
+)
+COSTS = frozenset(("price", "cost", "rate", "fee", "charge", "bill"))
+OF_A_COST = {"high": -1, "steep": -1, "low": 1}
 
 
 class Polarity:
@@ -47,9 +56,18 @@ class Polarity:
         sense = sense_of(opinion)
         if sense.sign or sense.faint:
             return sense.sign
+        if feature.rpartition(" ")[2] in COSTS and opinion in OF_A_COST:
+            return OF_A_COST[opinion]
+        if opinion.rpartition(" ")[2] in COLOURS:
+            return 0
         total, count = self.of_sense.get(sense.name, (0, 0))
         own_total, own_count = self.of_pair.get((feature, sense.name), (0, 0))
         elsewhere = (total - own_total) / (count - own_count + SHRINK)
         score = (own_total + SHRINK * elsewhere / 2) / (own_count + SHRINK)
-        score += LEXICON_WEIGHT * lexicon_polarity([opinion])[0]
-        return int(np.sign(score)) if abs(score) > CLEAR else 0
+        usual = lexicon_polarity([opinion])[0]
+        score += LEXICON_WEIGHT * usual
+        # "The concept is cool" goes with low ratings because a "but" follows. It is still no complaint.
+        leaning = int(usual >= KIND) - int(usual <= HARSH)
+        if abs(score) <= CLEAR or leaning * score < 0 or (own_count < FEWEST and not leaning):
+            return 0
+        return int(np.sign(score))

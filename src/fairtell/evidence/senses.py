@@ -1,7 +1,7 @@
 """Which opinion words say the same, and which say the opposite. The words are in `senses.yaml`."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import yaml
@@ -29,8 +29,11 @@ def _senses() -> dict[str, Sense]:
     return senses
 
 
+@lru_cache(maxsize=100_000)
 def sense_of(opinion: str) -> Sense:
-    if opinion.startswith("too "):  # always a complaint, and opposed by what opposes the word itself
+    if opinion.startswith("too "):  # a complaint, and opposed by what opposes the word itself
         plain = sense_of(opinion.removeprefix("too "))
+        if plain.sign > 0:  # but "too cute" and "too comfortable" seldom are
+            return Sense(f"too {plain.name}", faint=True)
         return Sense(f"too {plain.name}", -1, opposites=plain.opposites)
     return _senses().get(opinion) or Sense(opinion)

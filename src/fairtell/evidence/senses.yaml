@@ -14,7 +14,7 @@
     - like liked enjoy enjoyed
     - best
   second:
-    - bad poor lousy subpar
+    - bad poor lousy subpar crappy shitty crap shit
     - terrible awful horrible dreadful atrocious abysmal horrendous appalling horrid
     - disappointing underwhelming lackluster
     - unpleasant nasty disgusting gross

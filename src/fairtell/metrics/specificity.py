@@ -32,6 +32,8 @@ class WordCounts:
 
     def clustering(self, items: np.ndarray) -> dict[str, float]:
         """For each word, the log of how much likelier a review holds it if another of the same item does."""
+        if not len(items):
+            return {}
         codes = np.unique(items, return_inverse=True)[1]
         by_item = csr_matrix((np.ones(len(codes), np.float32), (codes, np.arange(len(codes))))) @ self.holds
         pairs = np.asarray((by_item.multiply(by_item) - by_item).sum(0)).ravel()

@@ -9,7 +9,6 @@ import numpy as np
 
 from fairtell.data.catalog import EOS, UNK
 from fairtell.data.encoding import encode_attributes, encode_claims
-from fairtell.data.extraction.scanning import plain_feature
 from fairtell.errors import FairtellError
 from fairtell.evidence import choosing
 from fairtell.evidence.claims import Claim
@@ -139,11 +138,7 @@ class Answerer:
 
     def _claims(self, question: Question) -> list[Claim]:
         claims = self.model.evidence.claims(question.item) if self.model.evidence else []
-        return (
-            choosing.about(claims, plain_feature(question.feature) or question.feature)
-            if question.feature
-            else claims
-        )
+        return choosing.about(claims, question.feature)
 
     def _choose(self, question: Question, lead: choosing.Lead, used: Any = ()) -> Claim | None:
         if self.model.evidence is None:

@@ -1,15 +1,16 @@
 """An exported model: X.mindir, and X.json with all that is needed to call it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import mindspore
 from mindspore import nn
+from pydantic import TypeAdapter, ValidationError
 
 from fairtell import __version__
-from fairtell.data.catalog import Catalog
+from fairtell.data.catalog import SPECIAL_WORDS, Catalog
 from fairtell.errors import FairtellError
 from fairtell.evidence.claims import Evidence
 from fairtell.evidence.habits import Habits
@@ -18,6 +19,8 @@ from fairtell.models.inference import Graph
 from fairtell.ranking import Ranker
 
 FORMAT_VERSION = 2
+
+Part = TypeVar("Part")
 
 
 @dataclass
@@ -64,6 +67,29 @@ def load_graph(path: Path) -> Graph:
     return nn.GraphCell(mindspore.load(str(path)))
 
 
+def _checked(kind: type[Part], stored: Any) -> Part:
+    try:
+        return TypeAdapter(kind).validate_python(stored)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join(map(str, (kind.__name__.lower(), *first["loc"])))
+        raise ValueError(f"{place!r:.80}: {first['msg']}") from None
+
+
+def _check_together(catalog: Catalog, habits: Habits) -> None:
+    for_each_feature = {len(catalog.features), len(habits.mentions), len(habits.feature_counts)}
+    counted = (pair for owner in habits.of_user + habits.of_item for pair in owner)
+    if not (
+        catalog.users
+        and catalog.items
+        and tuple(catalog.words[: len(SPECIAL_WORDS)]) == SPECIAL_WORDS
+        and len(for_each_feature) == 1
+        and set(catalog.forms.values()) <= set(catalog.features)
+        and all(len(pair) == 2 and 0 <= pair[0] < len(catalog.features) for pair in counted)
+    ):
+        raise ValueError("its lists of users, items, words and features do not agree")
+
+
 def load_bundle(name: Path | str) -> Bundle:
     graph_path, manifest_path = bundle_paths(name)
     for path in (graph_path, manifest_path):
@@ -74,10 +100,11 @@ def load_bundle(name: Path | str) -> Bundle:
     stored = read_json(manifest_path)
     check_version(stored, manifest_path, FORMAT_VERSION)
     try:
-        checksum, habits = stored["sha256"], Habits(**stored["habits"])
-        catalog = Catalog(**{entry.name: stored[entry.name] for entry in fields(Catalog)})
-        evidence = stored.get("evidence") and Evidence(**stored["evidence"])
-        ranker = stored.get("ranker") and Ranker.from_json(stored["ranker"])
+        checksum, habits = stored["sha256"], _checked(Habits, stored["habits"])
+        catalog = _checked(Catalog, stored)
+        evidence = None if stored.get("evidence") is None else _checked(Evidence, stored["evidence"])
+        ranker = None if stored.get("ranker") is None else Ranker.from_json(stored["ranker"])
+        _check_together(catalog, habits)
     except (KeyError, TypeError, ValueError) as error:
         raise FairtellError(f"{manifest_path} is damaged or is no bundle's: {error}. Export again") from error
     if sha256(graph_path) != checksum:

@@ -14,6 +14,7 @@ from fairtell.data.reading.table import cell_text
 from fairtell.errors import FairtellError
 from fairtell.evidence.claims import Evidence
 from fairtell.evidence.habits import Habits
+from fairtell.evidence.naming import meant
 
 MAX_FEATURE_CHARS = 100
 
@@ -138,7 +139,7 @@ class QuestionReader:
         if not text:
             return "", True
         found = self.spellings.get(text) or self.spellings.get(plain_feature(text))
-        return found or text, found is not None or plain_feature(text) in self.described
+        return found or text, found is not None or any(meant(text, self.described))
 
     def attributes(self, attribute: Any) -> dict[str, str]:
         read = self.catalog.attributes

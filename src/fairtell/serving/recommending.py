@@ -1,8 +1,11 @@
 """Which items to recommend, in which order."""
 
+from itertools import islice
+
 import numpy as np
 
-from fairtell.data.extraction.scanning import plain_feature
+from fairtell.evidence.choosing import about
+from fairtell.evidence.naming import meant
 from fairtell.ranking import Rate
 from fairtell.serving.bundle import Bundle
 from fairtell.serving.questions import Request
@@ -37,13 +40,17 @@ def _by_evidence(
 ) -> dict[str, float]:
     """Only items whose reviewers praise the feature, the most clearly praised first."""
     assert model.evidence is not None
-    praised = model.evidence.praised.get(plain_feature(request.feature), {})
+    evidence = model.evidence
+    named, alike, kinds = meant(request.feature, evidence.praised)
+    praised: dict[str, float] = {}
+    for feature in named + alike or kinds:
+        for item, clearly in evidence.praised[feature].items():
+            praised[item] = max(clearly, praised.get(item, 0.0))
     known = sorted(
         (item for item in praised if item in model.catalog.item_ids), key=lambda item: -praised[item]
     )
-    ids = _candidates(model, user, model.catalog.item_ids(known), among, exclude)[
-        : max(BY_EVIDENCE, request.k)
-    ]
+    ids = _candidates(model, user, model.catalog.item_ids(known), among, exclude)
+    ids = ids[: max(BY_EVIDENCE, request.k)]
     if not len(ids):
         return {}
     praise = np.array([praised[model.catalog.items[item]] for item in ids])
@@ -53,9 +60,16 @@ def _by_evidence(
         else rate(np.full_like(ids, user), ids)
     )
     # Bounded, so that no taste lifts an item that one reviewer praised above those that many did.
-    return _first(
-        model, ids, praise / praise.max() * (1 + TASTE * np.tanh(taste - np.median(taste))), request.k
+    ranked = _first(
+        model, ids, praise / praise.max() * (1 + TASTE * np.tanh(taste - np.median(taste))), len(ids)
     )
+    # Praise under another name does not count where the reviews fault the feature under the name asked for.
+    borne_out = (
+        item
+        for item in ranked
+        if any(claim.stands and claim.polarity > 0 for claim in about(evidence.claims(item), request.feature))
+    )
+    return {item: ranked[item] for item in islice(borne_out, min(request.k, len(ranked)))}
 
 
 def _candidates(
