@@ -14,7 +14,7 @@ done
 overwrite=false
 if [[ $run == outputs/quickstart ]]; then overwrite=true; fi
 
-run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 4 "$@"
+run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 4 --logged_rows 0 "$@"
 run_python "$ROOT/eval.py" --ckpt "$run"
 run_python "$ROOT/export.py" --ckpt "$run" --file_name "$run/model"
 printf '\nExplanations from the exported model (user, item, predicted rating, sentence):\n'

@@ -99,8 +99,18 @@ COMMANDS = {
         "serving.http:run_serve",
         "Answer HTTP requests from an exported model.",
         main="mindir ckpt host port",
-        more=("batch_size", "max_body_kb", "max_request_rows", *DEVICE_KEYS),
+        more=(
+            "batch_size",
+            "max_body_kb",
+            "max_request_rows",
+            "reload_seconds",
+            "access_log",
+            "search",
+            "grounding",
+            *DEVICE_KEYS,
+        ),
         argument="mindir",
+        uses_device=False,  # the model has a process of its own
     ),
     "compare": Command(
         "experiments:run_compare",

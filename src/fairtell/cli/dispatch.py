@@ -1,5 +1,6 @@
 """From a command's name to its help or its job."""
 
+import gc
 import logging
 from importlib import import_module
 
@@ -26,6 +27,7 @@ def dispatch(name: str, words: list[str]) -> None:
     else:
         command = COMMANDS[name]
         _log_to_screen()
+        gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often slows it
         arguments: tuple[object, ...]
         if command.usage:
             arguments = split_words(words)

@@ -16,7 +16,7 @@ from fairtell.errors import FairtellError, Interrupted
 from fairtell.experiments import finished, processes
 from fairtell.experiments.finished import (
     FAIRNESS,
-    FORMAT_1_DEFAULTS,
+    FORMAT_1_SETTINGS,
     METRICS,
     PREDICTIONS,
     RECORD,
@@ -71,7 +71,7 @@ class Store:
         for run, record in _records(folder):
             if record["format_version"] > 1:
                 continue
-            changes |= {key: value for key, value in FORMAT_1_DEFAULTS.items() if key not in config.given}
+            changes |= {key: value for key, value in FORMAT_1_SETTINGS.items() if key not in config.given}
             fingerprints, rows = self.data(config)
             # Reading and extraction have changed, so the same file no longer gives the same examples.
             if (

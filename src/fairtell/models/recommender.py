@@ -5,9 +5,8 @@ from mindspore import Parameter, Tensor, int32, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
-from fairtell.data.encoding import Examples
 from fairtell.models.backbones import RATING_MODELS, backbone_class
-from fairtell.models.backbones.base import Blueprint, IdModel
+from fairtell.models.backbones.base import Blueprint
 from fairtell.models.claims import ClaimEmbedding
 from fairtell.models.layers import Rng, Tensors, lookup, parameter
 from fairtell.models.raters import biased_rating
@@ -63,11 +62,6 @@ class Recommender(nn.Cell):
 
     def text_context(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
         return ()
-
-    def prime(self, train: Examples, valid: Examples) -> None:
-        for part in self.cells():
-            if isinstance(part, IdModel):
-                part.prime(train, valid)
 
     def named_weights(self) -> dict[str, Parameter]:
         return dict(self.parameters_and_names())

@@ -9,6 +9,7 @@ from typing import Any
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
+from fairtell.config.former import FORMAT_1_SETTINGS
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, load_prepared, save_prepared
@@ -22,15 +23,6 @@ from fairtell.storage import checkpoint
 logger = logging.getLogger("fairtell")
 
 FORMAT_VERSION = 2
-# What format 1 did, where a later setting defaults to something else.
-FORMAT_1_SETTINGS = {
-    "grounding": "none",
-    "all_ratings": False,
-    "rating_factors": 0,
-    "imputation": "fixed",
-    "propensity_of": "choice",
-    "weighted_validation": False,
-}
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
