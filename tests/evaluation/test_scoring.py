@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairtell import FairtellError
+from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.evaluation.scoring import read_generated, run_score
 
@@ -76,3 +77,13 @@ def test_what_is_written_is_read_back(tmp_path_factory, pairs):
 def test_bad_files_are_named(score, text, features, message):
     with pytest.raises(FairtellError, match=message):
         score(text, features)
+
+
+def test_a_line_break_in_a_cell_is_a_space_and_a_reference_is_needed(tmp_path, capsys):
+    path = tmp_path / "out.csv"
+    path.write_text('reference,generated\n"the pool\nwas\twarm",the pool was warm\n')
+    assert main(["score", str(path)]) == 0
+    assert json.loads(capsys.readouterr().out)["bleu_4"] == pytest.approx(100)
+    path.write_text("reference,generated\nwarm pool,warm pool\n,cold pool\n")
+    assert main(["score", str(path)]) != 0
+    assert "row 3: the reference is empty" in capsys.readouterr().err

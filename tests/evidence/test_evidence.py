@@ -57,6 +57,7 @@ def test_a_reviewer_and_the_copies_of_a_review_count_once():
         (["room: clean, quiet"], True),
         (["room: clean", "room: quiet"], False),
         (["room: clean, noisy"], False),
+        (["room: perfect, red"], False),
         (["room: clean but modern"], False),
         (["room: clean, not quiet"], False),
     ],
@@ -225,3 +226,8 @@ def test_damaged_claims_are_named(stored):
 @pytest.mark.parametrize("review", [("a", "inn", 5, ""), ("a", "inn", 5, "pool: lovely", "valid")])
 def test_no_claims_or_no_reviews_give_empty_evidence(review):
     assert evidence_of(review).items == {}
+
+
+def test_pros_name_a_feature_once_under_its_best_supported_name():
+    evidence = evidence_of(*many(2, "inn", 5, "fabric: great"), ("x", "inn", 5, "material: great"))
+    assert [claim.feature for claim in pros_and_cons(evidence.claims("inn"), 5)[0]] == ["fabric"]

@@ -56,7 +56,11 @@ def _score_table(path: Path, config: Config) -> dict[str, Any]:
         scores["served"] = _served(pd.DataFrame(parts), path, config)
     if reference is not None and generated is not None and (generated != "").any():
         given = _read_features(config, len(table)) or (None if features is None else features.tolist())
-        scores |= text_scores(reference.tolist(), generated.tolist(), given)
+        for row in reference.index[reference.str.strip() == ""]:
+            raise FairtellError(f"{path}, row {row}: the reference is empty")
+        # BLEU splits on spaces alone, and a cell may hold a line break.
+        truth, written = ([" ".join(cell.split()) for cell in cells] for cells in (reference, generated))
+        scores |= text_scores(truth, written, given)
     true, predicted = column("rating"), column("predicted_rating")
     if true is not None and predicted is not None and (predicted != "").any():
         scores |= rating_scores(_numbers(true, path), _numbers(predicted, path), -np.inf, np.inf)

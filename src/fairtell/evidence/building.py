@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from fairtell.evidence.claims import Claim, Evidence
 from fairtell.evidence.decency import fit_to_show
 from fairtell.evidence.frames import LIKE_REALLY, LIKE_VERY, Form, phrase
 from fairtell.evidence.merit import Merit
-from fairtell.evidence.polarity import Polarity
+from fairtell.evidence.polarity import COLOURS, Polarity
 from fairtell.evidence.senses import sense_of
 
 QUOTES = 3
@@ -155,8 +155,11 @@ def _go_together(first: Statement, second: Statement) -> bool:
         one.kind == "adjective" and not one.negated and " " not in one.opinion for one in (first, second)
     )
     both_verdicts = sense_of(first.opinion).verdict and sense_of(second.opinion).verdict
+    # "A perfect red colour" praises the shade, and does not say that the colour is perfect and red.
+    shade = any(a.opinion in COLOURS and sense_of(b.opinion).sign for a, b in permutations((first, second)))
     return (
         plain
+        and not shade
         and first.quote == second.quote
         and _listed_together(first.opinion, second.opinion, first.quote)
         and not (both_verdicts or _opposes(first, second) or first.polarity * second.polarity < 0)

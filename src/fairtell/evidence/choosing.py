@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Sequence
 
 from fairtell.evidence.claims import Claim, Evidence
-from fairtell.evidence.naming import meant
+from fairtell.evidence.naming import meaning_of, meant
 
 PRIOR_INTEREST = 10.0  # mentions' worth of everyone's interests, mixed into a user's own
 INTEREST = 0.5
@@ -67,7 +67,7 @@ def pros_and_cons(claims: Sequence[Claim], most: int) -> tuple[list[Claim], list
         claims, key=lambda claim: (not claim.adjectival, claim.against - claim.support, -claim.merit)
     ):
         if claim.stands:
-            sides[claim.polarity].setdefault(claim.feature, claim)
+            sides[claim.polarity].setdefault(meaning_of(claim.feature), claim)
     pros, cons = (
         sorted(list(sides[sign].values())[:most], key=lambda claim: -claim.support) for sign in (1, -1)
     )

@@ -50,6 +50,11 @@ def _readings(feature: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     return _spelt_alike(feature), meanings(names), meanings(kinds)
 
 
+def meaning_of(feature: str) -> str:
+    """The same for "fabric" and "material"."""
+    return _readings(feature)[1][0]
+
+
 def meant(asked: str, features: Iterable[str]) -> list[list[str]]:
     """The `features` with that name, those with another name for it, and those that are a kind of it."""
     plain = re.sub("^(?:the|its|a|an) ", "", plain_feature(asked)) or asked

@@ -17,7 +17,7 @@ FEWEST = 3  # claims of a feature, before a word that could go either way takes 
 KIND, HARSH = 0.2, -0.3  # words that the lexicon scores beyond these never take the other side
 COLOURS = word_set(
     "amber beige black blue brown copper gold golden gray green grey off-white orange pink purple red "
-    "ruby tan white yellow"
+    "ruby tan white yellow bronze mahogany navy silver straw"
 )
 COSTS = frozenset(("price", "cost", "rate", "fee", "charge", "bill"))
 OF_A_COST = {"high": -1, "steep": -1, "low": 1}
