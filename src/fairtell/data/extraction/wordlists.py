@@ -148,6 +148,7 @@ COMPOUNDS = frozenset(
         single_player local_co-op living_room dining_room sitting_room swimming_pool air_conditioning
         voice_acting learning_curve operating_system public_transport public_transportation short_story
         big_screen full_screen bad_guy good_guy wet_bar dry_cleaning dry_clean long_run sweet_spot skinny_jean
-        best_western great_wall light_rail loading_screen starting_point finishing_touch"""
+        best_western great_wall light_rail loading_screen starting_point finishing_touch remote_control
+        hit_detection hit_box easy_chair quick_look fair_share key_card arm_hole"""
     )
 )
