@@ -21,8 +21,6 @@ QUICK = TINY | {"debias": "none", "seq_max_len": 15, "batch_size": 256, "epochs"
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(logging.getLogger("fairtell"), "handlers", [])
-    monkeypatch.setattr(logging.getLogger("fairtell"), "propagate", False)
 
 
 @pytest.fixture
@@ -30,7 +28,10 @@ def uncompiled(eager, monkeypatch):
     monkeypatch.setattr(api, "start", lambda config: config)
 
 
-def test_the_example_runs_and_the_commands_take_over(tmp_path, capsys):
+def test_the_example_runs_and_the_commands_take_over(tmp_path, capsys, monkeypatch):
+    # As in a program that has not set up logging.
+    monkeypatch.setattr(logging.getLogger("fairtell"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("fairtell"), "propagate", False)
     example = runpy.run_path(str(ROOT / "examples" / "life_of_a_model.py"))
     example["main"](raw_reviews(200), **QUICK, model="mf")
     out, err = capsys.readouterr()
