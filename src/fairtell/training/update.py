@@ -63,7 +63,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
         else:
             write_json_lines(folder / HISTORY, source.history())
             if changed:
-                train_ranker(run, data, ranker and ranker.settings)
+                train_ranker(run, data)  # the old ranker's settings give worse and less varied lists
             elif ranker:
                 with atomic(folder / RANKER) as scratch:
                     shutil.copyfile(source.folder / RANKER, scratch)
