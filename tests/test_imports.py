@@ -6,7 +6,7 @@ from tiny import ROOT
 
 PACKAGE = ROOT / "src" / "fairtell"
 ROWS = [
-    "errors files config",
+    "errors files screen config",
     "metrics devices",
     "data report",
     "evidence ranking",

@@ -179,7 +179,7 @@ def test_quickstart_runs_its_steps_in_order(ready):
     calls, _ = ready.run("scripts/quickstart.sh", "--model", "peter")
     lines = [" ".join(call["argv"]).replace("outputs/quickstart", "RUN") for call in calls]
     assert lines[:3] == [
-        "train --output_path RUN --overwrite true --epochs 4 --model peter",
+        "train --output_path RUN --overwrite true --epochs 4 --logged_rows 0 --model peter",
         "eval --ckpt RUN",
         "export --ckpt RUN --file_name RUN/model",
     ]

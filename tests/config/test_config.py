@@ -87,7 +87,7 @@ def test_the_released_preset_has_the_releases_defaults():
         ("--user -5 --item -a7 --feature=--x", {"user": "-5", "item": "-a7", "feature": "--x"}),
         ("--sample-reviews 1e5 --lr 1 --lr .5", {"sample_reviews": 100_000, "lr": 0.5}),
         ("--weight_power auto --resume YES", {"weight_power": None, "resume": True}),
-        ("--weight_power 0", {"power": 0}),
+        ("--weight_power 0", {"weight_power": 0}),
         ("--model my.nets:Net", {"model": "my.nets:Net"}),
         ("--model ../My-nets.py:Net", {"model": "../My-nets.py:Net"}),
         ("--device cuda:1", {"device_target": "GPU", "device_id": 1}),

@@ -39,8 +39,8 @@ _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Prepared:
     """`features` count besides those that are mined from the log."""
-    examples, no_example, claims = _extract(log, config, features)
-    rows, dropped, notes = _stored_columns(log), log.dropped.copy(), list(log.notes)
+    examples, no_example, claims = extracted(log, config, features)
+    rows, dropped, notes = stored_columns(log), log.dropped.copy(), list(log.notes)
     claims = claims_by_review(claims, rows["review"].to_numpy())
     if log.has_text and (config.min_feature_count or config.max_features):
         examples = _with_common_features(examples, config, no_example)
@@ -56,9 +56,9 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
             no_example = Counter({"no usable sentence": left})  # the reasons were counted before the cut
 
     rng = np.random.default_rng(config.split_seed)
-    examples = _random_one_first(_with_review_columns(examples, rows), rng)
+    examples = random_one_first(with_review_columns(examples, rows), rng)
     first = ~examples["review"].duplicated().to_numpy()
-    reviews = _reviews(rows, log)
+    reviews = review_table(rows, log)
     if copies := int((reviews["original"] != reviews["review"]).sum()):
         notes.append(
             f"reviews that copy an earlier one: {copies:,}. "
@@ -139,7 +139,7 @@ def _split(
     return method, place_the_rest(keys, scored, sides, method, other_rng), notes
 
 
-def _extract(
+def extracted(
     log: ReviewLog, config: Config, features: frozenset[str] | None
 ) -> tuple[pd.DataFrame, Counter[str], pd.DataFrame]:
     """Examples, the reasons why other rows gave none, and claims. Both tables name their `row`."""
@@ -176,7 +176,7 @@ def _cut(text: str, feature: str, max_tokens: int) -> str:
     return with_whole_feature if f" {feature} " in f" {with_whole_feature} " else " ".join(words[:max_tokens])
 
 
-def _stored_columns(log: ReviewLog) -> pd.DataFrame:
+def stored_columns(log: ReviewLog) -> pd.DataFrame:
     """The log's rows with their review's number, in the names and types that are stored."""
     source = log.rows.reset_index(drop=True)
     numbers = [name for name in ("rating", *OPTIONAL_COLUMNS) if name in source]
@@ -189,14 +189,14 @@ def _stored_columns(log: ReviewLog) -> pd.DataFrame:
     return rows
 
 
-def _with_review_columns(examples: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+def with_review_columns(examples: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     joined = rows.drop(columns=["split", "text"]).loc[examples["row"]].reset_index(drop=True)
     for name in _EXAMPLE_TEXT:
         joined[name] = examples[name].astype(str).array
     return joined[[*COLUMNS, *(name for name in joined if name not in COLUMNS)]]
 
 
-def _reviews(rows: pd.DataFrame, log: ReviewLog) -> pd.DataFrame:
+def review_table(rows: pd.DataFrame, log: ReviewLog) -> pd.DataFrame:
     """One row per review. `split` is still the source's, or empty."""
     reviews = rows.drop(columns=["text", "feature_propensity"], errors="ignore").drop_duplicates("review")
     reviews = reviews.reset_index(drop=True)
@@ -235,7 +235,7 @@ def _in_core(rows: pd.DataFrame, counted: pd.DataFrame, k: int) -> np.ndarray:
     return (rows["user"].isin(core["user"].unique()) & rows["item"].isin(core["item"].unique())).to_numpy()
 
 
-def _random_one_first(examples: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def random_one_first(examples: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Move a random example of each review to its front: the one that stands for the review."""
     review = examples["review"].to_numpy()
     _, starts, sizes = np.unique(review, return_index=True, return_counts=True)

@@ -23,7 +23,7 @@ def _escape(cell: object) -> object:
     return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _unescape(cell: str) -> str:
+def unescape(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -64,9 +64,9 @@ def read_csv(path: Path, numbers: Collection[str] = NUMBER_COLUMNS) -> pd.DataFr
 def _typed(chunk: pd.DataFrame, numbers: Collection[str]) -> pd.DataFrame:
     columns = {}
     for title, column in chunk.items():
-        name, cells = _unescape(title), column.tolist()
+        name, cells = unescape(title), column.tolist()
         if name not in numbers:
-            columns[name] = pd.Series([_unescape(cell) for cell in cells], dtype=str)
+            columns[name] = pd.Series([unescape(cell) for cell in cells], dtype=str)
         elif all(cell.isdigit() for cell in cells):
             columns[name] = pd.Series([int(cell) for cell in cells], dtype="int64")
         else:

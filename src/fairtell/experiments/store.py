@@ -131,7 +131,9 @@ class Store:
         name = files[0].relative_to(folder).as_posix()
         if _notes(folder).get(name) != stamp():
             with self._step(job, folder, command, name):
-                device = {key: getattr(job.config, key) for key in DEVICE_KEYS}
+                device = {
+                    key: getattr(job.config, key) for key in (*DEVICE_KEYS, "model")
+                }  # it may be a plug-in
                 processes.call(command, {"ckpt": folder, "output_path": files[0].parent} | device | flags)
                 write_json(folder / NOTES, _notes(folder) | {name: stamp()})
 

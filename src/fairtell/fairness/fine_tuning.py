@@ -22,6 +22,7 @@ from fairtell.fairness.removal import centre_groups
 from fairtell.fairness.schedule import Tuning, default_steps
 from fairtell.fairness.selection import Judge, criterion, margin
 from fairtell.files import write_json_lines
+from fairtell.screen import is_watched
 from fairtell.storage import checkpoint
 from fairtell.storage.interrupts import deferred_signals
 from fairtell.storage.runs import BEST, FINE_TUNING, LAST, PRETRAINED, Run
@@ -56,7 +57,15 @@ class FineTuner:
     def fit(self) -> None:
         tuning, folder = self.tuning, self.run.folder
         resume = f"--output_path {folder} --resume true"
-        bar = tqdm(None, "Fine-tuning", tuning.steps, False, initial=tuning.step, unit="step", disable=None)
+        bar = tqdm(
+            None,
+            "Fine-tuning",
+            tuning.steps,
+            False,
+            initial=tuning.step,
+            unit="step",
+            disable=not is_watched(),
+        )
         with deferred_signals() as signals, bar:
             while tuning.check_is_due or tuning.step < tuning.steps:
                 if cluster().total(len(signals)):

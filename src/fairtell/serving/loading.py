@@ -33,7 +33,9 @@ def bundle_of(run: Run, data: Prepared, graph: Graph, reviews: pd.DataFrame | No
     if run.config.grounding == "claims" and data.has_text:
         evidence = build_evidence(reviews, data.claims, run.config.quotes)
     habits = learn_habits(data.train, run.catalog, reviews)
-    return Bundle(graph, run.catalog, habits, evidence, run.load_ranker(), run.id, modified(run.weights_path))
+    return Bundle(
+        graph, run.catalog, habits, evidence, run.load_ranker(), run.model_id(), modified(run.weights_path)
+    )
 
 
 def dynamic_inputs(run: Run) -> list[Tensor]:

@@ -1,19 +1,15 @@
 """How far and how fast a training goes: a bar on a screen, and a line now and then in a file."""
 
 import logging
-import sys
 import time
 
 from tqdm import tqdm
 
+from fairtell.screen import is_watched
+
 logger = logging.getLogger("fairtell")
 
 SECONDS_TO_FIRST_LINE, SECONDS_BETWEEN_LINES = 5.0, 30.0
-
-
-def is_watched() -> bool:
-    """A notebook's stream is no terminal, but it redraws a line as one does."""
-    return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
 
 
 class Pace:

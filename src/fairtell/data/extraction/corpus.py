@@ -1,6 +1,5 @@
 """Extraction over a whole log, in chunks on several cores."""
 
-import sys
 from collections import Counter
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
@@ -23,6 +22,7 @@ from fairtell.data.extraction.tagging import english_share
 from fairtell.data.extraction.tokens import tokenize
 from fairtell.data.reading import read_lines
 from fairtell.errors import FairtellError
+from fairtell.screen import is_watched
 
 CHUNK_REVIEWS = 2_000
 # Each worker loads the lexicon, which takes about as long as scanning this many reviews.
@@ -117,7 +117,7 @@ def _scan(texts: pd.Series, row_features: list[str] | None, scanner: Scanner, co
         for start in starts
     )
     scan = Scan()
-    hidden = not sys.stderr.isatty()
+    hidden = not is_watched()
     with tqdm(total=len(texts), desc="extracting", unit=" reviews", disable=hidden, leave=False) as bar:
         try:
             for start, part in zip(starts, Parallel(workers, return_as="generator")(jobs), strict=True):

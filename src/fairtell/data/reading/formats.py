@@ -13,7 +13,7 @@ from fairtell.data.reading.json_values import json_values
 from fairtell.data.reading.names import Known
 from fairtell.data.reading.records import SNAP_FIELD, record_table, snap_blocks
 from fairtell.data.reading.table import PART, Row, Table, cell_text
-from fairtell.data.tables import _unescape
+from fairtell.data.tables import unescape
 from fairtell.errors import FairtellError
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
@@ -84,5 +84,5 @@ def read_table(path: Path, config: Config) -> pd.DataFrame:
         if (title := name.strip().lower()) in columns:
             raise FairtellError(f"{path} has two columns called '{title}'; rename one")
         texts = (cell_text(row.get(name, "")) for row in rows)
-        columns[title] = [(_unescape(text) if ours else text).strip() for text in texts]
+        columns[title] = [(unescape(text) if ours else text).strip() for text in texts]
     return pd.DataFrame(columns, index=numbers, dtype=object)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fairtell.data.reading.names import excerpt
 
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = re.compile(
     r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest|deleted( user)?|customer"
     r"|(google|amazon|kindle|tripadvisor|facebook|yelp|etsy|verified)"
     r" (user|customer|member|buyer|reviewer))\W*",
@@ -19,7 +19,7 @@ def separate_strangers(rows: pd.DataFrame) -> list[str]:
     """Give each review under a well-known placeholder its own user, in place. Returns notes."""
     counts = rows["user"].value_counts()
     notes = []
-    for name in [name for name in counts.index[counts > 1] if _PLACEHOLDER.fullmatch(name)]:
+    for name in [name for name in counts.index[counts > 1] if PLACEHOLDER.fullmatch(name)]:
         own = rows[rows["user"] == name]
         # One review listed under several items keeps one author, so that its copies can be found.
         alone = own.index.where(own["text"].str.len() < _COPY_CHARS, -1)

@@ -15,7 +15,7 @@ from fairtell.config import Config
 from fairtell.data import assembling, reading
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
 from fairtell.data.reading.names import ALIASES
-from fairtell.data.reading.placeholders import _PLACEHOLDER
+from fairtell.data.reading.placeholders import PLACEHOLDER
 from fairtell.data.reviews import ReviewLog
 from fairtell.errors import FairtellError
 
@@ -51,10 +51,10 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
         _on_scale(log, data, config.dataset_path if frame is None else "the data frame"), data
     )
     log.rows["user"] = _strangers_apart(log.rows, data)
-    rows = assembling._stored_columns(log)
+    rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
     rows_read = len(log.rows) + log.dropped.total()
-    return Arrivals(assembling._reviews(rows, log), extract, rows_read, not log.extracted)
+    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted)
 
 
 def _prepared_arrivals(data: Prepared, folder: Path) -> Arrivals:
@@ -132,7 +132,7 @@ def _strangers_apart(new: pd.DataFrame, data: Prepared) -> pd.Series:
 
     def strangers(rows: pd.DataFrame) -> list[tuple[str, str, tuple]]:
         names = {user: user.rpartition(" #")[0] or user for user in rows["user"].unique()}
-        rows = rows[rows["user"].isin([user for user, name in names.items() if _PLACEHOLDER.fullmatch(name)])]
+        rows = rows[rows["user"].isin([user for user, name in names.items() if PLACEHOLDER.fullmatch(name)])]
         keys = rows[same].itertuples(index=False, name=None)
         return [(user, names[user], key) for user, key in zip(rows["user"], keys, strict=True)]
 
@@ -168,7 +168,7 @@ def _extract(
         logger.warning(f"{config.features_path} is gone, so only the run's own features count.")
         config = replace(config, features_path="")
     try:
-        examples, _, claims = assembling._extract(log, config, known)
+        examples, _, claims = assembling.extracted(log, config, known)
     except FairtellError as error:
         if len(rows) >= _FEW_REVIEWS or "like English" not in str(error):
             raise
@@ -176,6 +176,6 @@ def _extract(
         return data.train[:0], data.claims[:0]
     if list_is_gone or config.max_features:
         examples, claims = (table[table["feature"].isin(known)] for table in (examples, claims))
-    examples = assembling._with_review_columns(examples, rows)
-    examples = assembling._random_one_first(examples, np.random.default_rng(config.split_seed))
+    examples = assembling.with_review_columns(examples, rows)
+    examples = assembling.random_one_first(examples, np.random.default_rng(config.split_seed))
     return examples, claims_by_review(claims, rows["review"].to_numpy())
