@@ -94,6 +94,14 @@ def test_what_tells_an_item_from_others_beats_what_all_have():
     assert choose(evidence, "new", evidence.claims("inn"), STRENGTH).feature == "garden"
 
 
+def test_a_title_is_no_feature_and_the_reviewers_verbs_settle_a_plural():
+    others = [(f"v{n}", f"h{n}", 5, "story: good") for n in range(60)]
+    data = shop(*others, *many(2, "inn", 5, "nimbus: good; sprout: cute; tights: warm"))
+    claims = data.claims.assign(plural=False, quote=data.claims["quote"].str.replace("The nimbus", "Nimbus"))
+    found = build_evidence(data.reviews, claims).claims("inn")
+    assert {claim.mention: claim.plural for claim in found} == {"sprout": False, "tights": True}
+
+
 def test_a_user_hears_of_what_they_write_about():
     habits = [
         (user, f"h{n}", 5, f"{feature}: great")

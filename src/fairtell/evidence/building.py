@@ -17,6 +17,7 @@ from fairtell.evidence.decency import fit_to_show
 from fairtell.evidence.frames import LIKE_REALLY, LIKE_VERY, Form, phrase
 from fairtell.evidence.merit import Merit
 from fairtell.evidence.polarity import COLOURS, Polarity
+from fairtell.evidence.screening import screened
 from fairtell.evidence.senses import sense_of
 
 QUOTES = 3
@@ -24,7 +25,6 @@ KEPT_PER_SIDE = 3  # claims of one feature and polarity
 MOST_PAIRED = 4  # opinions of one reviewer on one feature
 MOST_APART = 4  # words between two opinions that are joined
 CONTRASTS = frozenset(("but", "yet", "though", "although", "if", "or", "to"))
-GARBLED = re.compile("[^\x00-\u024f]")  # another script inside English words is a site's broken encoding
 KEPT_INTERESTS = 30
 IDEAL_QUOTE = 60  # characters
 
@@ -70,8 +70,7 @@ def claims_of(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
 def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame, quotes: bool = True) -> Evidence:
     """From some of a `Prepared`'s reviews, and its claims."""
     reviews = counted_once(reviews)
-    stated = claims_of(reviews, claims)
-    stated = stated.loc[[not GARBLED.search(words) for words in stated["mention"] + stated["opinion"]]].copy()
+    stated = screened(claims_of(reviews, claims))
     stated["polarity"] = Polarity(stated).of(stated)
     stated["sense"] = stated["opinion"].map(
         {word: sense_of(word).name for word in stated["opinion"].unique()}
