@@ -6,6 +6,7 @@ import pytest
 from fairtell.devices.runtime import quieten
 
 quieten()
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and two workers share the cores
 gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often takes a tenth of its time
 
 # The slowest groups start first, so that neither worker is left with one at the end.

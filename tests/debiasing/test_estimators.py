@@ -44,7 +44,8 @@ def test_doubly_robust_needs_only_one_of_its_models_to_be_right():
 
 
 def test_a_doubly_robust_game_adds_the_error_on_uniform_pairs(eager):
-    robust, plain = (tiny_game(debias=name) for name in ("dr", "snips"))
+    biases_alone = {"imputation": "fixed", "rating_factors": 0, "all_ratings": False}
+    robust, plain = (tiny_game(debias=name, **biases_alone) for name in ("dr", "snips"))
     robust.batch["uniform_rating"] += robust.catalog.rating_spread
     losses = [float(tiny.game.play(tiny.batch, 1e-3, 0)["rating_loss"]) for tiny in (robust, plain)]
     # The rater starts at the imputation, so only the shift of one spread is left.

@@ -13,6 +13,7 @@ from tiny import TINY, command
 
 from fairtell.cli import main
 from fairtell.config import DECODING_KEYS, make_config
+from fairtell.config.former import FORMAT_1_SETTINGS
 from fairtell.data.prepared import save_prepared
 from fairtell.experiments import processes
 from fairtell.experiments.finished import differences
@@ -122,7 +123,7 @@ def test_other_decoding_or_split_needs_no_training(commands, tmp_path):
 
 def as_format_1(run, **changes):
     record = json.loads((run / "run.json").read_text())
-    del record["config"]["grounding"]
+    record["config"] = {key: value for key, value in record["config"].items() if key not in FORMAT_1_SETTINGS}
     record["config"]["weight_power"] = 0.25
     (run / "run.json").write_text(json.dumps(record | {"format_version": 1} | changes))
 

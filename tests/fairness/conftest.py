@@ -13,6 +13,7 @@ from fairtell.storage import checkpoint
 from fairtell.training import run_train, stages, trainer
 
 SMALL = {"sample_reviews": 600, "seq_max_len": 2, "min_words": 0, "batch_size": 128, "all_sentences": False}
+SMALL |= {"grounding": "none", "rating_factors": 0}  # the planted sentences make no claim
 
 
 @pytest.fixture(scope="session")

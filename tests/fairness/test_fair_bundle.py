@@ -22,7 +22,7 @@ def test_a_request_brings_its_attribute_or_goes_without(bundle):
     assert answers[None] == explainer.recommend("u1", 2)
     first = answers["b"][0]
     alone = explainer.explain("u1", first["item"], attribute="group=b")
-    assert alone == first | {"rating": pytest.approx(first["rating"], abs=2e-4)}
+    assert alone == first | {"rating": pytest.approx(first["rating"], abs=2e-4), "score": None}
 
 
 def test_the_bundle_names_the_values_and_not_who_has_them(bundle, coffee_run):

@@ -16,6 +16,7 @@ from fairtell.models.decoding.rules import Stepper
 
 FEATURE, TOP_K, TEMPERATURE, ETA, LEAD = 4, 3, 0.8, 0.7, 0.9
 SETTINGS = {"vocab_size": 2, "seq_max_len": 2, "min_words": 0, "top_k": TOP_K, "temperature": TEMPERATURE}
+SETTINGS["grounding"] = "none"
 
 
 def quality(tokens):
@@ -35,10 +36,10 @@ class Enumeration:
         tone = self.model.tone(self.model.rate(self.model.rating_pair(*ids[:2]), None))
         prompt = self.model.prompt(*ids, tone, Tensor(np.full((TOP_K, 1), value, np.int32)), None)
         written = self.stepper.start(ids[2])
-        logits, state = self.stepper(self.model.backbone.begin(prompt), written, ids[2], 0)
+        logits, state = self.stepper(self.model.backbone.begin(prompt), written, ids[2], None, 0)
         first = self.top(logits.asnumpy()[0])
         written = self.stepper.extend(written, Tensor(np.array(list(first), np.int32)), ids[2], 0)
-        logits = self.stepper(state, written, ids[2], 1)[0].asnumpy()
+        logits = self.stepper(state, written, ids[2], None, 1)[0].asnumpy()
         return {
             word: (first[word], {EOS: 1.0} if word == EOS else self.top(row))
             for word, row in zip(first, logits, strict=True)

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from mindspore import Tensor
 from shop import many, shop
@@ -15,6 +16,8 @@ from fairtell.data.encoding import interactions
 from fairtell.evidence.building import build_evidence
 from fairtell.evidence.claims import Claim
 from fairtell.evidence.habits import learn_habits
+from fairtell.fairness.attributes import Attribute
+from fairtell.fairness.audit.served import of_served
 from fairtell.ranking import fit_ranker
 from fairtell.serving import loading
 from fairtell.serving.answers import Answerer
@@ -132,6 +135,15 @@ def test_a_feature_ranks_by_the_evidence(grounded):
     ]
     assert grounded.recommend("u9", 9, feature="helipad") == []
     assert grounded.recommend("u9", 9, feature="Swimming Pools") == answers
+
+
+def test_the_audit_measures_the_served_sentences_of_answered_rows(grounded):
+    rows = pd.DataFrame({"user": ["u0", "u1", "u2", "u3"], "item": ["inn", "dump", "new", "dump"]})
+    group = Attribute("group", "user", ["a", "b"], {"u0": "a", "u1": "b", "u2": "a", "u3": "b"})
+    found = of_served(
+        grounded._answerer, rows, group, lambda said: np.array(["filthy" in one for one in said], float)
+    )
+    assert (found["rows"], found["mean_quality"], found["ddp"]) == ({"a": 1, "b": 2}, {"a": 0, "b": 1}, 1)
 
 
 def test_describe(grounded, explainer):
