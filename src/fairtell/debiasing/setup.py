@@ -23,6 +23,7 @@ from fairtell.debiasing.game import Game
 from fairtell.debiasing.propensities import COLUMNS, initial_propensities, is_logged
 from fairtell.debiasing.ratings import training_ratings, validation_ratings, validation_weights
 from fairtell.debiasing.weights import Weights
+from fairtell.devices.blas import one_blas_thread
 from fairtell.evidence.frames import claim_examples
 from fairtell.evidence.tones import training_tones
 from fairtell.models.biases import best_biases
@@ -68,6 +69,7 @@ def set_up(
     return players(model, config, catalog, weights, batches.widths), batches, valid
 
 
+@one_blas_thread()
 def prime_rater(model: Recommender, data: Prepared, catalog: Catalog, config: Config) -> None:
     """Solve the rater for the training reviews of `data`. A backbone's own rating head is left as it is."""
     if model.rates_apart:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fairtell.data.encoding import interactions, select
 from fairtell.data.prepared import Prepared
+from fairtell.devices.blas import one_blas_thread
 from fairtell.models.inference import Ratings
 from fairtell.ranking import fit_ranker
 from fairtell.storage.runs import Run
@@ -12,6 +13,7 @@ from fairtell.storage.runs import Run
 logger = logging.getLogger("fairtell")
 
 
+@one_blas_thread()
 def train_ranker(run: Run, data: Prepared, settings: Any = None) -> None:
     """`settings` are those of an earlier ranker, to fit again without a search."""
     logger.info("Fitting the ranker" if settings else "Compiling the rater, and fitting the ranker")
