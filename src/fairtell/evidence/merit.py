@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.evidence.claims import Claim
+from fairtell.evidence.screening import verb_number
 from fairtell.evidence.senses import sense_of
 from fairtell.metrics.specificity import WordCounts, words_of
 
@@ -33,7 +34,7 @@ class Merit:
         self.praise_share = (
             (signed.agg(lambda signs: (signs > 0).sum()) + 1) / (signed.size() + 2)
         ).to_dict()
-        outright = list(map(_outright, stated["mention"], stated["quote"]))
+        outright = [verb_number(*pair) != 0 for pair in zip(stated["mention"], stated["quote"], strict=True)]
         self.subject_share = (
             pd.Series(outright, stated.index, float).groupby(stated["feature"]).mean().to_dict()
         )
@@ -62,10 +63,6 @@ class Merit:
             not (sense.verdict or sense.faint) for sense in map(sense_of, claim.opinions)
         )
         merit += TELLING * sum(self.clustering.get(word, 0.0) for word in sorted(words))
-        merit += OUTRIGHT * any(_outright(claim.mention, quote) for quote, _ in claim.quotes)
+        merit += OUTRIGHT * any(verb_number(claim.mention, quote) for quote, _ in claim.quotes)
         merit -= RARELY_A_SUBJECT * (self.subject_share[claim.feature] < SUBJECT_FROM)
         return round(merit - QUOTE_ONLY * (not claim.adjectival) - UNUSUAL_WORDING * (uses < USUAL_FROM), 3)
-
-
-def _outright(mention: str, quote: str) -> bool:
-    return quote.lower().partition(f"{mention} ")[2].startswith(("is ", "was ", "are ", "were "))

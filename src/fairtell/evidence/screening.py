@@ -14,7 +14,7 @@ def screened(stated: pd.DataFrame) -> pd.DataFrame:
     stated = stated.loc[[not GARBLED.search(words) for words in stated["mention"] + stated["opinion"]]]
     pairs = list(zip(stated["mention"], stated["quote"], strict=True))
     capital = pd.Series([_is_capitalised(*pair) for pair in pairs], stated.index, float)
-    verb = pd.Series([_plural_verb(*pair) for pair in pairs], stated.index, float)
+    verb = pd.Series([verb_number(*pair) for pair in pairs], stated.index, float)
     # The lexicon does not know every plural ("tights"), but the reviewers' own verbs do.
     plural = stated["mention"].str.endswith("s") & (verb.groupby(stated["mention"]).transform("sum") > 0)
     # A title ("Nimbus is very good") is written with a capital, and in the reviews of one item.
@@ -30,7 +30,7 @@ def _is_capitalised(mention: str, quote: str) -> bool:
     return at >= 0 and quote[at : at + 2].istitle()
 
 
-def _plural_verb(mention: str, quote: str) -> int:
-    """1, -1 for a singular one, or 0."""
+def verb_number(mention: str, quote: str) -> int:
+    """1 if "are" or "were" follows the mention, -1 if "is" or "was" does, and otherwise 0."""
     following = quote.lower().partition(f"{mention} ")[2]
     return following.startswith(("are ", "were ")) - following.startswith(("is ", "was "))

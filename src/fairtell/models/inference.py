@@ -36,16 +36,11 @@ def call(
     return np.array(ratings.asnumpy()[: len(inputs[0])]), np.array(tokens.asnumpy())
 
 
-def generate(
-    graph: Graph, inputs: Sequence[np.ndarray], batch_size: int, claims: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def generate(graph: Graph, inputs: Sequence[np.ndarray], batch_size: int) -> tuple[np.ndarray, np.ndarray]:
     """`call` in batches. The last wraps round, so that a graph of one shape serves."""
     count = len(inputs[0])
     batches = np.resize(np.arange(count), (-(-count // batch_size), batch_size))
-    parts = (
-        call(graph, [column[rows] for column in inputs], None if claims is None else claims[rows])
-        for rows in batches
-    )
+    parts = (call(graph, [column[rows] for column in inputs]) for rows in batches)
     ratings, tokens = zip(*parts, strict=True)
     return np.concatenate(ratings)[:count], np.concatenate(tokens)[:count]
 
