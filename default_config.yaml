@@ -119,6 +119,9 @@ mean_rating: null
 
 # Predict one shared token in place of the feature, so that rare features learn from common ones.
 copy_token: true
+# With a copy token, the decoder learns to write only this many of the commonest words, which is faster. It
+# still reads all. 0 learns all.
+output_words: 1000
 # Train on every sentence of a review that names a feature, not one per review.
 all_sentences: true
 # Train the rater on reviews with no usable sentence too.
@@ -276,7 +279,7 @@ context_reg: 0.0
 l2_reg: 0.0
 # Regularisation of MF and SVD++.
 factor_reg: 0.1
-# Give every batch the same mix of sentence lengths, so that padding is skipped.
+# Give every batch the same mix of sentence lengths, which skips the most padding. false is a plain shuffle.
 pack_batches: true
 # Validation rows whose sentences are written and scored for the log, each epoch. 0 saves that time.
 logged_rows: 1024

@@ -17,12 +17,12 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "ratebeer": Size(11_736, 1_069, 1_384, 225, 4_114),
+    "ratebeer": Size(13_641, 1_155, 1_458, 225, 4_071),
     "ta-hk": Size(84_695, 9_765, 6_280, 2_825, 20_000),
     "yelp": Size(676_433, 27_147, 20_265, 8_548, 20_000),
 }
-# How many of 128 prepared ratebeer sentences have 3, 4, ... 15 words. Packing gains less on longer ones.
-LENGTH_COUNTS = np.array([4, 13, 14, 15, 14, 13, 11, 11, 9, 7, 7, 5, 5])
+# How many of 128 RateBeer training sentences have 3, 4, ... 15 words. Packing gains less on longer ones.
+LENGTH_COUNTS = np.array([12, 16, 16, 14, 12, 11, 10, 10, 7, 6, 6, 4, 4])
 HELD_OUT = 256
 
 

@@ -1,6 +1,7 @@
-"""fairtell against its eager PyTorch twin, in one process: python benchmarks/speed.py [SIZE ...] [MODEL ...]
+"""fairtell against its PyTorch twin: python benchmarks/speed.py [SIZE ...] [MODEL ...] [compile]
 
-Needs the `benchmark` extra and an idle machine. Prints one JSON line for each size and model.
+Needs the `benchmark` extra and an idle machine. Prints one JSON line for each size and model. `compile` adds
+the twins under torch.compile, which needs a C++ compiler and some minutes.
 """
 
 import json
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "src"))
@@ -25,21 +27,20 @@ from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.encoding import select
 from fairtell.devices.runtime import start
 
-ROUNDS = 9
-SHORTLIST = 1000
+ROUNDS, WARM_UPS = 15, 3
 MODELS = ("nete", "peter")
 
 
 def median_seconds(actions: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """The actions take turns, so that a noisy moment hits them alike. The first round compiles."""
+    """The actions take turns, so that a noisy moment hits them alike. The first rounds compile."""
     times: dict[str, list[float]] = {name: [] for name in actions}
-    for _ in range(ROUNDS + 1):
+    for _ in range(WARM_UPS + ROUNDS):
         for name, action in actions.items():
             time.sleep(0.1)  # lets the other framework's threads stop spinning
             began = time.perf_counter()
             action()
             times[name].append(time.perf_counter() - began)
-    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+    return {name: statistics.median(seconds[WARM_UPS:]) for name, seconds in times.items()}
 
 
 def exported(model: object, config: Config, catalog: Catalog) -> Callable[..., object]:
@@ -55,19 +56,17 @@ def exported(model: object, config: Config, catalog: Catalog) -> Callable[..., o
         return load_graph(path)
 
 
-def measure(size: str, config: Config) -> dict[str, object]:
+def measure(size: str, config: Config, compiled: bool) -> dict[str, object]:
     from fairtell.debiasing.setup import set_up
     from fairtell.models.inference import call
 
     data = made_up(SIZES[size])
     catalog = build_catalog(data, config)
     game, batches, _ = set_up(data, catalog, config)
-    plain, _, _ = set_up(data, catalog, replace(config, debias="none"))
-    twin = TwinGame(config, catalog)
-    ours, theirs = (
-        sum(p.size for p in game.model.trainable_params()),
-        sum(p.numel() for p in twin.model.parameters()),
-    )
+    shapes = {"twin": replace(config, output_words=0), "small_twin": config}
+    twins = {name: TwinGame(shape, catalog) for name, shape in shapes.items()}
+    ours = sum(p.size for p in game.model.trainable_params())
+    theirs = sum(p.numel() for p in twins["twin"].model.parameters() if p.requires_grad)
     if ours != theirs:
         raise SystemExit(f"the twin has {theirs} weights and fairtell {ours}: bring twin.py up to date")
 
@@ -76,37 +75,36 @@ def measure(size: str, config: Config) -> dict[str, object]:
     tensors = {
         name: torch.tensor(x.astype(np.int64) if x.dtype.kind == "i" else x) for name, x in rows.items()
     }
-    seconds = median_seconds(
-        {
-            "user_step": lambda: game.play(batches.collate(numbers, 1, 0), 1e-4, 1e-4),
-            "plain_step": lambda: plain.play(batches.collate(numbers, 1, 0), 1e-4, 1e-4),
-            "twin_step": lambda: twin.play(tensors),
-        }
-    )
-    graph, listed = (exported(game.model, replace(config, shortlist=n), catalog) for n in (0, SHORTLIST))
-    ids = [rows[name] for name in ("user", "item", "feature_word")]
-    twin.model.eval()
-    seconds |= median_seconds(
-        {
-            "mindir": lambda: call(graph, ids),
-            "mindir_shortlist": lambda: call(listed, ids),
-            "twin_decode": lambda: twin.model.write(tensors, config.seq_max_len),
-        }
-    )
-    return {
-        "size": size,
-        "model": config.model,
-        "per_second": {name: round(config.batch_size / value) for name, value in seconds.items()},
-        "training_speedup": round(seconds["twin_step"] / seconds["user_step"], 2),
-        "user_over_plain": round(seconds["user_step"] / seconds["plain_step"], 2),
-        "decoding_speedup": round(seconds["twin_decode"] / seconds["mindir"], 2),
-        "with_shortlist": round(seconds["twin_decode"] / seconds["mindir_shortlist"], 2),
+    trained = twins | {
+        f"compiled_{name}": TwinGame(shapes[name], catalog, True) for name in twins if compiled
     }
+    training = median_seconds(
+        {"fairtell": lambda: game.play(batches.collate(numbers, 1, 0), 1e-4, 1e-4)}
+        | {name: partial(twin.play, tensors) for name, twin in trained.items()}
+    )
+    graph, ids = (
+        exported(game.model, config, catalog),
+        [rows[name] for name in ("user", "item", "feature_word")],
+    )
+    decoding = median_seconds(
+        {"fairtell": lambda: call(graph, ids, rows["claim"])}
+        | {
+            name: partial(twin.model.eval().write, tensors, config.seq_max_len)
+            for name, twin in twins.items()
+        }
+    )
+
+    def figures(seconds: dict[str, float]) -> dict[str, float]:
+        ours = seconds.pop("fairtell")
+        ratios = {f"against_{name}": round(theirs / ours, 2) for name, theirs in seconds.items()}
+        return {"per_second": round(config.batch_size / ours)} | ratios
+
+    return {"size": size, "model": config.model, "training": figures(training), "decoding": figures(decoding)}
 
 
 if __name__ == "__main__":
-    cores = len(os.sched_getaffinity(0))
-    torch.set_num_threads(cores)
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
     for size in [word for word in sys.argv[1:] if word in SIZES] or ("ratebeer", "ta-hk"):
         for model in [word for word in sys.argv[1:] if word in MODELS] or MODELS:
-            print(json.dumps(measure(size, start(make_config(model=model, threads=cores)))), flush=True)
+            config = start(make_config(model=model))
+            print(json.dumps(measure(size, config, "compile" in sys.argv)), flush=True)

@@ -1,8 +1,9 @@
-"""The stated baseline: fairtell's default NETE-USER and PETER-USER in plain eager PyTorch.
+"""The stated baseline: fairtell's default NETE-USER and PETER-USER in plain PyTorch.
 
 It has the same layers, losses and updates, written the usual way: padded batches, stock cells,
 `cross_entropy` over every position, and greedy decoding with no cache and no rules. Like fairtell, it
-gives the max step the min step's losses, so it makes one forward pass a batch.
+gives the max step the min step's losses, so it makes one forward pass a batch. It scores the whole
+vocabulary, or with --output_words as many words as fairtell does.
 """
 
 import math
@@ -12,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fairtell.config import Config
-from fairtell.data.catalog import BOS, PAD, Catalog
+from fairtell.data.catalog import BOS, PAD, UNK, Catalog
+from fairtell.evidence.frames import LEARNT_FORMS
 
 Batch = dict[str, Tensor]
 
@@ -86,7 +88,13 @@ class Twin(nn.Module):
         users, items, ids = len(catalog.users) + 1, len(catalog.items) + 1, config.id_width
         self.user, self.rating_user = nn.Embedding(users, ids), nn.Embedding(users, ids)
         self.item, self.rating_item = nn.Embedding(items, ids), nn.Embedding(items, ids)
-        self.user_bias, self.item_bias = nn.Embedding(users, 1), nn.Embedding(items, 1)
+        # The rater's biases and factors are solved once, so steps leave them alone.
+        self.user_tastes, self.item_tastes = (
+            nn.Embedding(count, 1 + config.rating_factors).requires_grad_(False) for count in (users, items)
+        )
+        self.forms = nn.Embedding(LEARNT_FORMS, config.emsize)
+        self.opinions = nn.Linear(2 * config.emsize, config.emsize)
+        self.scored = config.output_words or len(catalog.words)
         self.words, self.tones = nn.Embedding(len(catalog.words), config.emsize), nn.Embedding(2, ids)
         self.word_bias = nn.Parameter(torch.zeros(len(catalog.words)))
         self.mark, self.intercept = nn.Parameter(torch.zeros(config.emsize)), nn.Parameter(torch.zeros(1))
@@ -111,20 +119,27 @@ class Twin(nn.Module):
             self.g2(torch.cat(ids, 1)),
             self.g3(torch.cat([*ids, feature], 1)),
         ]
-        rating = (
-            self.user_bias(user) + self.item_bias(item) + 0.1 * self.mlp(torch.cat([*rating_ids, z[0]], 1))
-        )
-        rating = rating[:, 0] + self.intercept
+        of_user, of_item = self.user_tastes(user), self.item_tastes(item)
+        rating = of_user[:, 0] + of_item[:, 0] + (of_user[:, 1:] * of_item[:, 1:]).sum(1) + self.intercept
+        rating = rating + 0.1 * self.mlp(torch.cat([*rating_ids, z[0]], 1))[:, 0]
+        form, opinions = batch["claim"][:, 0], self.words(batch["claim"][:, 1:]).flatten(1)
+        topic = feature + (self.forms(form % LEARNT_FORMS) + self.opinions(opinions)) * (form > 0)[:, None]
         context = [0.1 * torch.tanh(x) for x in (self.tones((rating > 0).long()), z[1], z[2])]
-        return rating, ids + context, feature, z
+        return rating, ids + context, topic, z
 
     def embed(self, tokens: Tensor, batch: Batch) -> Tensor:
         return self.words(tokens) + (tokens == batch["feature_word"][:, None])[..., None] * self.mark
 
+    def logits(self, hidden: Tensor) -> Tensor:
+        if self.scored >= len(self.word_bias):
+            return functional.linear(hidden, self.words.weight, self.word_bias)
+        return functional.linear(hidden, self.words.weight[: self.scored], self.word_bias[: self.scored])
+
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor, list[Tensor]]:
         rating, known, feature, z = self.prompt(batch)
         hidden = self.writer(known, feature, self.embed(batch["tokens"][:, :-1], batch))
-        logits, targets = functional.linear(hidden, self.words.weight, self.word_bias), batch["tokens"][:, 1:]
+        logits, targets = self.logits(hidden), batch["tokens"][:, 1:]
+        targets = targets.where(targets < self.scored, UNK)
         text = functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none"
         )
@@ -143,14 +158,14 @@ class Twin(nn.Module):
         tokens, state = torch.full((len(feature), 1), BOS), None
         for _ in range(length):
             state = self.writer.last(known, feature, self.embed(tokens, batch), state)
-            logits = functional.linear(state, self.words.weight, self.word_bias)
-            tokens = torch.cat([tokens, logits.argmax(1, keepdim=True)], 1)
+            tokens = torch.cat([tokens, self.logits(state).argmax(1, keepdim=True)], 1)
         return tokens
 
 
 class TwinGame:
-    def __init__(self, config: Config, catalog: Catalog) -> None:
+    def __init__(self, config: Config, catalog: Catalog, compiled: bool = False) -> None:
         self.config, self.model = config, Twin(config, catalog)
+        self.forward = torch.compile(self.model, dynamic=False) if compiled else self.model
         sizes = (len(catalog.users), len(catalog.items), len(catalog.features))
         self.tables = [nn.Parameter(torch.empty(size, config.id_width).uniform_(-0.1, 0.1)) for size in sizes]
         self.lower = torch.optim.Adam(self.model.parameters(), config.lr)
@@ -175,7 +190,7 @@ class TwinGame:
         return sum((w * x).sum() / w.sum() for w, x in zip(weights, (error, text), strict=True)), distance
 
     def play(self, batch: Batch) -> None:
-        error, text, treatment, z = self.model(batch)
+        error, text, treatment, z = self.forward(batch)
         z = [x.detach() for x in z]
         self.lower.zero_grad()
         (self.weighted(batch, error, text, z)[0] + self.config.treat_reg * treatment).backward()

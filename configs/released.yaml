@@ -9,6 +9,7 @@ dropout_prob: 0.2
 mean_rating: 3
 
 copy_token: false
+output_words: 0
 all_sentences: false
 all_ratings: false
 text_average: positions

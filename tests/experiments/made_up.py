@@ -37,7 +37,7 @@ def train(folder, finished=True, **settings):
     valid = [{"mse": 1.0, "text_loss": 2 / e, "perplexity": 9 / e + abs(config.lr - 0.002)} for e in (1, 2)]
     lines = [{"epoch": e, "train": {"text_loss": 3 / e} | weights, "valid": valid[e - 1]} for e in (1, 2)]
     (folder / "history.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    record = {"format_version": 2, "id": str(hash(json.dumps(stored))), "data": data.fingerprint}
+    record = {"format_version": 3, "id": str(hash(json.dumps(stored))), "data": data.fingerprint}
     write_json(folder / "run.json", record | {"finished": finished, "device": "CPU", "config": stored})
     return data
 

@@ -140,6 +140,17 @@ def test_an_experiment_of_format_1_goes_on_as_it_began(commands, tmp_path):
     assert trained == [("none", 0.25), ("claims", 0.25)]
 
 
+def test_an_experiment_of_format_2_goes_on_with_the_whole_vocabulary(commands, tmp_path):
+    path = tmp_path / "out/runs/sample/a/seed1111/run.json"
+    assert compare({"A": {}}) == 0
+    record = json.loads(path.read_text())
+    del record["config"]["output_words"]
+    path.write_text(json.dumps(record | {"format_version": 2}))
+    commands.calls.clear()
+    assert compare({"A": {}, "B": {"lr": 0.004}}) == 0
+    assert [(flags["lr"], flags["output_words"]) for flags in commands.take("train")] == [(0.004, 0)]
+
+
 def test_format_1_keeps_its_examples_where_the_source_now_gives_others(commands, tmp_path):
     run = tmp_path / "out/runs/sample/a/seed1111"
     assert compare({"A": {}}) == 0

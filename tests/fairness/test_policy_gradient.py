@@ -4,7 +4,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from mindspore import Tensor, grad
+from mindspore import Tensor, grad, int32
 from tiny import eager, tiny_game
 
 from fairtell.data.batches import to_tensors
@@ -29,27 +29,28 @@ class Enumeration:
 
     def __init__(self, tiny):
         self.model, self.stepper = tiny.model, Stepper(tiny.model.backbone, tiny.config, tiny.catalog)
+        self.listed = self.stepper.listed.asnumpy()
 
     def branches(self, value):
         """{first choice: (its chance, {second choice: its chance})}, likeliest first."""
         ids = [Tensor(np.full(TOP_K, number, np.int32)) for number in (0, 1, FEATURE)]
         tone = self.model.tone(self.model.rate(self.model.rating_pair(*ids[:2]), None))
         prompt = self.model.prompt(*ids, tone, Tensor(np.full((TOP_K, 1), value, np.int32)), None)
-        written = self.stepper.start(ids[2])
-        logits, state = self.stepper(self.model.backbone.begin(prompt), written, ids[2], None, 0)
+        guide = self.stepper.guide(ids[2], None)
+        draft = self.stepper.start(guide)
+        logits, state = self.stepper(guide, self.model.backbone.begin(prompt), draft, 0)
         first = self.top(logits.asnumpy()[0])
-        written = self.stepper.extend(written, Tensor(np.array(list(first), np.int32)), ids[2], 0)
-        logits = self.stepper(state, written, ids[2], None, 1)[0].asnumpy()
+        draft = self.stepper.extend(guide, draft, Tensor(np.searchsorted(self.listed, list(first)), int32), 0)
+        logits = self.stepper(guide, state, draft, 1)[0].asnumpy()
         return {
             word: (first[word], {EOS: 1.0} if word == EOS else self.top(row))
             for word, row in zip(first, logits, strict=True)
         }
 
-    @staticmethod
-    def top(logits):
+    def top(self, logits):
         words = np.argsort(-logits)[:TOP_K]
         chances = np.exp((logits[words] - logits.max()).astype(float) / TEMPERATURE)
-        return dict(zip(words.tolist(), chances / chances.sum(), strict=True))
+        return dict(zip(self.listed[words].tolist(), chances / chances.sum(), strict=True))
 
     def spelt(self, *choices):
         return [FEATURE if word == self.stepper.copy_id else word for word in choices]
@@ -74,7 +75,7 @@ def pieces(*distributions):
 @pytest.mark.parametrize("backbone", ["nete", "peter"])
 def test_the_expected_gradient_is_the_exact_one(backbone):
     with eager():
-        tiny = tiny_game(model=backbone, fairness="attribute", attribute="group", **SETTINGS)
+        tiny = tiny_game(model=backbone, fairness="attribute", attribute="group", output_words=9, **SETTINGS)
         rng, exact = np.random.default_rng(0), Enumeration(tiny)
         weights = [w for w in tiny.model.trainable_params() if w.name not in tiny.model.rating_names()]
         # Far from the initial weights, and loud where the attribute enters, so that the two sides differ.

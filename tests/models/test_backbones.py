@@ -7,7 +7,9 @@ from scipy.special import log_softmax, softmax
 from tiny import tiny_game
 
 from fairtell.data.batches import pack_sentences, packed_text, to_tensors
+from fairtell.data.catalog import UNK
 from fairtell.data.encoding import select
+from fairtell.evidence.frames import FRAME_WORDS
 from fairtell.models.backbones import BACKBONES, RATING_MODELS
 from fairtell.storage import checkpoint
 
@@ -46,7 +48,9 @@ def test_stepping_gives_the_losses_of_packed_teaching(name, preset):
         inputs = backbone.words.embed(
             Tensor(rows["tokens"][:, position].copy()), Tensor(rows["feature_word"])
         )
+        faster, _ = backbone.advance_with(backbone.decoding_weights(), state, inputs, position)
         hidden, state = backbone.advance(state, inputs, position)
+        np.testing.assert_allclose(faster.asnumpy(), hidden.asnumpy(), atol=1e-5)
         assert all(part.shape[0] == 5 for part in state)
         stepped.append(-log_softmax(backbone.words.logits(hidden).asnumpy(), 1)[range(5), targets[position]])
     np.testing.assert_allclose(
@@ -85,6 +89,27 @@ def test_word_losses_have_the_gradient_of_cross_entropy(tied):
         (of_bias, slopes.sum(0)),
     ):
         np.testing.assert_allclose(actual.asnumpy(), expected, atol=1e-5)
+
+
+def test_a_short_output_layer_still_gives_every_word_a_probability():
+    tiny = tiny_game(output_words=5)
+    words, names = tiny.model.backbone.words, np.array(tiny.catalog.words)
+    assert set(names[words.listed]) == {*names[:9], *names[-3:], *set(FRAME_WORDS).intersection(names)}
+    hidden = np.random.default_rng(0).normal(size=(1, 8)).astype("f")
+    everything = Tensor(np.arange(len(names), dtype=np.int32))
+    chances = np.exp(-words.losses(Tensor(hidden.repeat(len(names), 0)), everything).asnumpy())
+    logits = (hidden @ words.table().asnumpy().T + words.bias.asnumpy())[0]
+    expected, rare = softmax(logits[words.listed]), np.delete(chances, words.listed)
+    assert np.delete(chances[words.listed], UNK) == pytest.approx(np.delete(expected, UNK), rel=1e-3)
+    assert chances[UNK] + rare.sum() == pytest.approx(expected[UNK], rel=1e-3)
+    assert (np.diff(rare) < 0).all() and chances.sum() == pytest.approx(1, abs=1e-3)
+    # The bias starts at the share of each place, so that of <unk> is the rare words' too.
+    assert np.exp(words.bias.asnumpy()[words.listed]).sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_without_a_copy_token_every_word_can_be_written():
+    tiny = tiny_game(output_words=5, copy_token=False, grounding="none")
+    assert len(tiny.model.backbone.words.listed) == len(tiny.catalog.words)
 
 
 def test_peter_equals_a_numpy_transformer():

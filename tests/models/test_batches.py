@@ -9,7 +9,7 @@ from tiny import tiny_config, tiny_data, tiny_game
 
 from fairtell.data.catalog import PAD, UNK, build_catalog, tokens_of
 from fairtell.data.encoding import encode
-from fairtell.data.packing import ABSENT, dealt_batches, packed_widths
+from fairtell.data.packing import ABSENT, dealt_batches, packed_widths, shuffled_batches, shuffled_widths
 from fairtell.data.prepared import Prepared
 from fairtell.evaluation.model_free import retrieval
 from fairtell.evidence.habits import learn_habits
@@ -19,13 +19,26 @@ from fairtell.models.biases import best_biases, fit_biases
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.lists(st.integers(1, 16), min_size=1, max_size=300), st.integers(1, 40), st.integers(0, 99))
-def test_dealt_batches_hold_every_example_once_and_fit_their_widths(lengths, batch_size, seed):
-    lengths = np.array(lengths)
-    batches = dealt_batches(lengths, batch_size, np.random.default_rng(seed))
-    widths = packed_widths(lengths, batch_size)
+@pytest.mark.parametrize("dealt", [True, False])
+def test_batches_hold_every_example_once_and_fit_their_widths(dealt, lengths, batch_size, seed):
+    lengths, rng = np.array(lengths), np.random.default_rng(seed)
+    widths = (packed_widths if dealt else shuffled_widths)(lengths, batch_size)
+    batches = dealt_batches(lengths, batch_size, rng) if dealt else shuffled_batches(lengths, widths, rng)
+    assert list(widths) == sorted(widths, reverse=True)
     assert sorted(batches[batches != ABSENT]) == list(range(len(lengths)))
     room = (np.arange(batch_size)[:, None] < np.array(widths)).sum(1)
     assert (np.where(batches == ABSENT, 0, lengths[batches]) <= room).all()
+
+
+def test_a_plain_shuffle_is_hardly_ever_drawn_again_and_still_saves_padding():
+    lengths = np.random.default_rng(0).integers(3, 17, 50 * 128)
+    widths, as_drawn = shuffled_widths(lengths, 128), 0
+    for seed in range(200):
+        plain = np.random.default_rng(seed).permutation(len(lengths)).reshape(-1, 128)
+        batches = shuffled_batches(lengths, widths, np.random.default_rng(seed))
+        as_drawn += np.array_equal(np.sort(batches, 1), np.sort(plain, 1))
+    assert as_drawn >= 196
+    assert sum(widths) < 0.75 * 128 * 16
 
 
 def test_an_epoch_gives_every_token_once_and_can_start_anywhere():

@@ -73,7 +73,7 @@ def test_the_rules_hold(decoding):
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 100])  # "pool" is off the list, just off it, and on it
-def test_a_shortlist_is_a_ban_on_the_rarer_words(count):
+def test_a_shortlist_or_a_short_output_layer_is_a_ban_on_the_rarer_words(count):
     model, config = random_model(seq_max_len=5)
     bias = np.eye(len(WORDS), dtype="f")[-1]
     model.backbone.words.bias.set_data(Tensor(bias.copy()))
@@ -82,6 +82,9 @@ def test_a_shortlist_is_a_ban_on_the_rarer_words(count):
     model.backbone.words.bias.set_data(Tensor(bias))
     assert POOL in listed
     assert listed.tolist() == write(model, config).tolist()
+    short, config = random_model(seq_max_len=5, output_words=count)
+    short.backbone.words.bias.set_data(Tensor(np.eye(len(WORDS), dtype="f")[-1]))
+    assert listed.tolist() == write(short, config).tolist()
 
 
 def test_the_copy_token_becomes_the_feature_even_an_unknown_one():

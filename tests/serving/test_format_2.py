@@ -29,4 +29,5 @@ def test_the_bundle_answers_as_it_did():
 def test_the_run_opens_whole(tmp_path):
     run = open_run(shutil.copytree(FIXTURES / "run_v2", tmp_path / "run"), make_config())
     assert run.load_model().takes_claims and len(run.load_data().claims)
+    assert run.config.output_words == 0
     assert run.load_ranker().items == len(run.catalog.items)

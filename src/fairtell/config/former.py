@@ -2,7 +2,8 @@
 
 from typing import Any
 
-FORMAT_1_SETTINGS: dict[str, Any] = {
+FORMAT_2_SETTINGS: dict[str, Any] = {"output_words": 0}
+FORMAT_1_SETTINGS: dict[str, Any] = FORMAT_2_SETTINGS | {
     "grounding": "none",
     "weight_power": 0.25,
     "all_ratings": False,
@@ -11,3 +12,8 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
     "propensity_of": "choice",
     "weighted_validation": False,
 }
+
+
+def former_settings(record: dict[str, Any]) -> dict[str, Any]:
+    """Those of a run's record, by its format."""
+    return {1: FORMAT_1_SETTINGS, 2: FORMAT_2_SETTINGS}.get(record["format_version"], {})

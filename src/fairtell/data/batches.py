@@ -41,6 +41,7 @@ from fairtell.data.packing import (
     pack,
     packed_widths,
     shuffled_batches,
+    shuffled_widths,
     target_counts,
 )
 from fairtell.devices.cluster import cluster
@@ -89,15 +90,16 @@ class Batches:
         self.examples, self.catalog, self.config, self.packed = examples, catalog, config, packed
         self.lengths = target_counts(examples["tokens"])
         self.steps = -(-len(self.lengths) // config.batch_size)
-        full = (config.batch_size,) * (config.seq_max_len + 1)
-        self.widths = packed_widths(self.lengths, config.batch_size) if packed else full
+        self.widths = self.whole_widths = (packed_widths if packed else shuffled_widths)(
+            self.lengths, config.batch_size
+        )
 
     def plan(self, epoch: int) -> np.ndarray:
         """(steps, batch_size) example numbers."""
         rng = np.random.default_rng([self.config.seed, 3, epoch])
         if self.packed:
             return dealt_batches(self.lengths, self.config.batch_size, rng)
-        return shuffled_batches(len(self.lengths), self.config.batch_size, rng)
+        return shuffled_batches(self.lengths, self.whole_widths, rng)
 
     def rows(self, numbers: np.ndarray) -> Examples:
         batch = select(self.examples, numbers)

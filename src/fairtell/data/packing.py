@@ -2,7 +2,8 @@
 
 Rows are sorted longest first, so the sentences still running at position t are the first `widths[t]`
 rows. Their tokens are laid end to end, position by position. Dealing the sorted examples round the
-batches like cards gives every batch the same widths, so one compiled graph serves them all.
+batches like cards gives every batch the same widths, so one compiled graph serves them all. A plain
+shuffle needs somewhat larger ones.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from fairtell.data.catalog import EOS, PAD
 
 Widths = tuple[int, ...]
 ABSENT = -1  # fills a batch's last rows
+MISFIT = 0.01
 
 
 def target_counts(tokens: np.ndarray) -> np.ndarray:
@@ -32,9 +34,25 @@ def dealt_batches(lengths: np.ndarray, batch_size: int, rng: np.random.Generator
     return rng.permutation(_filled(order, batch_size).reshape(batch_size, -1).T)
 
 
-def shuffled_batches(count: int, batch_size: int, rng: np.random.Generator) -> np.ndarray:
-    """(steps, batch_size) example numbers: a plain shuffle with a short last batch."""
-    return _filled(rng.permutation(count), batch_size).reshape(-1, batch_size)
+def shuffled_widths(lengths: np.ndarray, batch_size: int) -> Widths:
+    """The widths that all batches of a plain shuffle fit in, but for a chance of `MISFIT` in an epoch."""
+    from scipy.stats import hypergeom  # slow to import
+
+    positions, count = np.arange(1, lengths.max()), len(lengths)
+    each = MISFIT / -(-count // batch_size) / max(len(positions), 1)
+    running = (lengths[:, None] > positions).sum(0)
+    return (batch_size, *map(int, hypergeom.isf(each, count, running, min(batch_size, count)).clip(1)))
+
+
+def shuffled_batches(lengths: np.ndarray, widths: Widths, rng: np.random.Generator) -> np.ndarray:
+    """(steps, batch_size) example numbers: a plain shuffle with a short last batch, drawn until it fits."""
+    longest = (np.arange(widths[0])[:, None] < widths).sum(1)  # that each row has room for
+    while True:
+        plan = _filled(rng.permutation(len(lengths)), widths[0]).reshape(-1, widths[0])
+        held = np.where(plan == ABSENT, 0, lengths[plan])
+        order = np.argsort(-held, axis=1, kind="stable")
+        if (np.take_along_axis(held, order, 1) <= longest).all():
+            return np.take_along_axis(plan, order, 1)
 
 
 def _filled(order: np.ndarray, batch_size: int) -> np.ndarray:

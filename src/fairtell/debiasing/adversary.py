@@ -45,7 +45,7 @@ class Adversary(nn.Cell):
     def propensity(
         self, query: Tensor, table: Tensor, observed: Tensor, initial: Tensor, log_count: float
     ) -> Tensor:
-        log_p = -cross_entropy(query / self.temperature, table, observed)
+        log_p = -cross_entropy(query, table / self.temperature, observed)
         if self.bound == 0:
             return ops.exp(log_p)
         # Bounded, the softmax's distance from uniform moves p̂, so that the game starts at p̂.

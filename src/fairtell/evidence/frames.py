@@ -28,6 +28,7 @@ class Form(IntFlag):
 FORMS, LEARNT_FORMS = 2 * int(Form.VERY), int(Form.REALLY)
 SINGULAR_VERBS, PLURAL_VERBS = ("is", "was"), ("are", "were")
 FIRST, SECOND = OPINION_WORDS
+FRAME_WORDS = ("the", "and", "very", "really", *SINGULAR_VERBS, *PLURAL_VERBS)
 LIKE_VERY = ("very", "extremely", "incredibly", "exceptionally")
 LIKE_REALLY = ("really", "truly", "genuinely", "so", "super", "absolutely", "downright")
 # Claim sentences are few in kind, so this many are plenty and cost the free text little.

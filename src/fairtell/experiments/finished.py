@@ -9,14 +9,14 @@ import pandas as pd
 
 from fairtell.config import CALL_KEYS, DECODING_KEYS, FINE_TUNING_KEYS
 from fairtell.config.defaults import defaults
-from fairtell.config.former import FORMAT_1_SETTINGS
+from fairtell.config.former import former_settings
 from fairtell.data.catalog import Catalog
 from fairtell.data.tables import read_csv
 from fairtell.errors import FairtellError
 from fairtell.files import check_version, read_json
 from fairtell.report.curves import History
 
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 RECORD, METRICS, PREDICTIONS, FAIRNESS = "run.json", "metrics.json", "predictions.csv", "fairness.json"
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
 # What leaves a trained model as it is. Data and a starting model count by content, not by path.
@@ -65,8 +65,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     check_version(record, folder / RECORD, RUN_FORMAT)
     if not {"id", "data", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
         raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
-    former = FORMAT_1_SETTINGS if record["format_version"] == 1 else {}
-    return record | {"config": defaults().values | former | record["config"]}  # newer keys take defaults
+    return record | {"config": defaults().values | former_settings(record) | record["config"]}
 
 
 def read_history(folder: Path) -> History:

@@ -10,13 +10,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairtell.config import DATA_KEYS, Config
+from fairtell.config.former import former_settings
 from fairtell.data.prepared import STATS, is_prepared
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.experiments import finished, processes
 from fairtell.experiments.finished import (
     FAIRNESS,
-    FORMAT_1_SETTINGS,
     METRICS,
     PREDICTIONS,
     RECORD,
@@ -66,12 +66,13 @@ class Store:
         return self._data[key]
 
     def as_begun(self, config: Config, folder: Path) -> Config:
-        """Runs of format 1 are joined by runs like them: with the defaults and the prepared data of then."""
+        """Runs of an older format are joined by runs like them: with the defaults and data of then."""
         changes: dict[str, Any] = {}
         for run, record in _records(folder):
+            former = former_settings(record)
+            changes |= {key: value for key, value in former.items() if key not in config.given}
             if record["format_version"] > 1:
                 continue
-            changes |= {key: value for key, value in FORMAT_1_SETTINGS.items() if key not in config.given}
             fingerprints, rows = self.data(config)
             # Reading and extraction have changed, so the same file no longer gives the same examples.
             if (

@@ -39,18 +39,21 @@ RECORDED = (
 class RecordedSampling(Sampling):
     def construct(self, prompt: Tensors, draws: Tensor | None) -> tuple[Tensor, ...]:
         """Tokens (B, T), tones (B,), the candidates' scores and words (T·B, k), and the choices (T·B,)."""
-        stepper, feature = self.stepper, prompt["feature_word"]
-        state, written = stepper.backbone.begin(prompt), stepper.start(feature)
+        stepper = self.stepper
+        guide = stepper.guide(prompt["feature_word"], prompt.get("form"))
+        state, draft = stepper.backbone.begin(prompt), stepper.start(guide)
         scores: tuple[Tensor, ...] = ()
         words: tuple[Tensor, ...] = ()
         choices: tuple[Tensor, ...] = ()
         for position in range(stepper.length):
-            logits, state = stepper(state, written, feature, prompt.get("form"), position)
+            logits, state = stepper(guide, state, draft, position)
             best, candidates = ops.topk(logits, self.top_k)
             choice = pick(candidates, self.choose(best, draws, position))
             scores, words, choices = scores + (best,), words + (candidates,), choices + (choice,)
-            written = stepper.extend(written, choice, feature, position)
-        return written[:, 1:], prompt["tone"], ops.cat(scores, 0), ops.cat(words, 0), ops.cat(choices, 0)
+            draft = stepper.extend(guide, draft, choice, position)
+        candidates = lookup(stepper.listed, ops.cat(words, 0))
+        chosen = lookup(stepper.listed, ops.cat(choices, 0))
+        return stepper.finish(draft), prompt["tone"], ops.cat(scores, 0), candidates, chosen
 
 
 class Sampler:

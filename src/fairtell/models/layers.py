@@ -15,7 +15,9 @@ INIT_RANGE = 0.1
 SMALLEST_PROBABILITY = 1e-35
 
 product, product_transposed = ops.MatMul(), ops.MatMul(transpose_b=True)
+over_rows = ops.MatMul(transpose_a=True)  # Σ over rows of their outer products
 thirds = ops.Split(1, 3)
+block = ops.Slice()  # (x, start, size). Indexing takes several times as long to compile and to run
 add_bias = ops.BiasAdd()  # its gradient is far cheaper than a broadcast add's
 
 
@@ -47,26 +49,46 @@ def repeatable_log(x: Tensor) -> Tensor:
 
 def with_bias(x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
     """(N, H + 1) and (C, H + 1), whose product is x·tableᵀ + bias. It saves a pass over the (N, C) result."""
-    return ops.cat((x, ops.ones_like(x[:, :1])), 1), ops.cat((table, bias.reshape(-1, 1)), 1)
+    return ops.cat((x, ops.ones_like(block(x, (0, 0), (-1, 1)))), 1), ops.cat((table, bias.reshape(-1, 1)), 1)
+
+
+class CrossEntropy(nn.Cell):
+    """With the backward pass written out, three products and a softmax are the only work on (N, C) arrays."""
+
+    def construct(self, x: Tensor, table: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        probabilities = ops.softmax(product_transposed(x, table), -1)
+        return -repeatable_log(pick(probabilities, targets) + SMALLEST_PROBABILITY), probabilities
+
+    def bprop(
+        self,
+        x: Tensor,
+        table: Tensor,
+        targets: Tensor,
+        out: tuple[Tensor, ...],
+        gradients: tuple[Tensor, ...],
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        probabilities, scale = out[1], gradients[0].reshape(-1, 1)
+        scaled = x * scale
+        of_x = (product(probabilities, table) - lookup(table, targets)) * scale
+        of_table = over_rows(probabilities, scaled) - ops.unsorted_segment_sum(
+            scaled, targets, table.shape[0]
+        )
+        return of_x, of_table, ops.zeros_like(targets)
+
+
+_cross_entropy = CrossEntropy()
 
 
 def cross_entropy(x: Tensor, table: Tensor, targets: Tensor) -> Tensor:
-    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,).
-
-    Its gradient is that of x·(E_p[w] - w_target) with p held fixed. Differentiating that instead leaves
-    three matrix products and one softmax as the only work on an (N, C) array.
-    """
-    probabilities = ops.stop_gradient(ops.softmax(product_transposed(x, table), -1))
-    value = -repeatable_log(pick(probabilities, targets) + SMALLEST_PROBABILITY)
-    slope = (x * (product(probabilities, table) - lookup(table, targets))).sum(1)
-    return value + (slope - ops.stop_gradient(slope))
+    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,). `table` is no bare Parameter."""
+    return _cross_entropy(x, table, targets)[0]
 
 
 def draw(noise: Tensor | None, use: int) -> Tensor | None:
     """One of a batch's columns of dropout noise, or None outside training."""
     if noise is None:
         return None
-    return noise[:, use]
+    return block(noise, (0, use), (-1, 1)).reshape(-1)
 
 
 class Linear(nn.Cell):

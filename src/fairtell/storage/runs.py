@@ -9,7 +9,7 @@ from typing import Any
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
-from fairtell.config.former import FORMAT_1_SETTINGS
+from fairtell.config.former import former_settings
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, load_prepared, save_prepared
@@ -22,7 +22,7 @@ from fairtell.storage import checkpoint
 
 logger = logging.getLogger("fairtell")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
@@ -168,9 +168,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     check_version(record, folder / RECORD, FORMAT_VERSION)
     if not {"id", "data", "catalog", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
         raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
-    if record["format_version"] == 1:
-        record["config"] = FORMAT_1_SETTINGS | record["config"]
-    return record
+    return record | {"config": former_settings(record) | record["config"]}
 
 
 def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KEYS) -> Run:

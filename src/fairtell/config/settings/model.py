@@ -39,6 +39,11 @@ class Recipe:
         True,
         "Predict one shared token in place of the feature, so that rare features learn from common ones.",
     )
+    output_words: int = setting(
+        1000,
+        "With a copy token, the decoder learns to write only this many of the commonest words, which is "
+        "faster. It still reads all. 0 learns all.",
+    )
     all_sentences: bool = setting(
         True, "Train on every sentence of a review that names a feature, not one per review."
     )

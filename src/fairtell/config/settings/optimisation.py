@@ -28,7 +28,9 @@ class Optimisation:
     l2_reg: float = setting(0.0, "Weight decay of the min step.")
     factor_reg: float = setting(0.1, "Regularisation of MF and SVD++.")
     pack_batches: bool = setting(
-        True, "Give every batch the same mix of sentence lengths, so that padding is skipped."
+        True,
+        "Give every batch the same mix of sentence lengths, which skips the most padding. "
+        "false is a plain shuffle.",
     )
     logged_rows: int = setting(
         1024,

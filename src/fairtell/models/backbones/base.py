@@ -103,6 +103,16 @@ class Backbone(IdModel):
         """One step of decoding: the last word's (B, E) to the next hidden state (B, H)."""
         raise NotImplementedError
 
+    def decoding_weights(self) -> tuple[Tensor, ...]:
+        """Tensors that are worked out from the weights once for a sentence, and given to `advance_with`."""
+        return ()
+
+    def advance_with(
+        self, weights: tuple[Tensor, ...], state: State, inputs: Tensor, position: int
+    ) -> tuple[Tensor, State]:
+        """What decoding calls: `advance`, or a faster way to the same result."""
+        return self.advance(state, inputs, position)
+
     def token_losses(self, prompt: Tensors, text: Tensors, widths: Widths) -> tuple[Tensor, Tensors]:
         """(B, T) negative log-likelihoods, 0 on padding, and what `teacher_force` returned."""
         inputs = self.words.embed(text["inputs"], lookup(prompt["feature_word"], text["row"]))

@@ -1,4 +1,4 @@
-"""An optimisation of `Nete.step` for training: one cell, with the backward pass through time written out.
+"""An optimisation of `Nete.step` for speed: one cell, with the backward pass through time written out.
 
 On CPU a kernel's launch costs more than its work at these sizes. Side by side the GRUs take half the
 launches, and by hand the backward pass takes its local slopes and weight gradients once, not at each word.
@@ -10,12 +10,20 @@ import numpy as np
 from mindspore import Tensor, float32, nn, ops
 
 from fairtell.data.packing import Widths
-from fairtell.models.layers import Linear, add_bias, gru_update, product, product_transposed, thirds
+from fairtell.models.layers import (
+    Linear,
+    add_bias,
+    block,
+    gru_update,
+    over_rows,
+    product,
+    product_transposed,
+    thirds,
+)
 
 Group = tuple[Tensor, ...]
 
 halves = ops.Split(1, 2)
-over_rows = ops.MatMul(transpose_a=True)  # Σ over rows of their outer products
 
 
 def side_by_side(word: Tensor, feature: Tensor) -> Tensor:
@@ -42,6 +50,8 @@ class Fusion(nn.Cell):
         super().__init__()
         self.low, self.span = low, high - low
         self.signs = Tensor(np.repeat([[-1, 1]], width, 1), float32)
+        self.add_halves = Tensor(np.tile(np.eye(width), (2, 1)), float32)
+        self.across = Tensor(np.ones((width, 1)), float32)
         self.word_side = Tensor(np.repeat([1, 0], width), float32)
 
     def step(self, inputs: Tensor, state: Tensor, weights: Group) -> Group:
@@ -61,11 +71,11 @@ class Fusion(nn.Cell):
 
     def construct(self, inputs: Tensor, first: Tensor, weights: Group, widths: Widths) -> Group:
         """What `step` gives, for all P packed words. Only the states carry a gradient."""
-        state = first
+        state, start = first, 0
         steps: tuple[Group, ...] = ()
-        for position, words in enumerate(ops.split(inputs, widths, 0)):
-            steps += (self.step(words, state[: widths[position]], weights),)
-            state = steps[-1][0]
+        for width in widths:
+            steps += (self.step(_rows(inputs, start, width), _rows(state, 0, width), weights),)
+            state, start = steps[-1][0], start + width
         packed: Group = ()
         for parts in zip(*steps):  # noqa: B905, graph mode has no `strict`
             packed += (ops.cat(parts, 0),)
@@ -84,30 +94,32 @@ class Fusion(nn.Cell):
         replaced = 1 - update
         by_new = replaced * (1 - new * new)
         by_state_new = by_new * reset
-        by_product = ops.cat((by_state_new * state_new * (1 - reset), kept * replaced, by_state_new), 1)
+        by_reset, by_update = by_state_new * state_new * (1 - reset), kept * replaced
+        # A fourth part takes the state's own way past the product, so that one product gives its gradient.
+        by_product = ops.cat((by_reset, by_update, by_state_new, update), 1)
+        to_state = ops.cat((state_matrix, self.add_halves), 0)
         mix = add_bias(product(self.gate(opening), self.signs), self.word_side)  # 1 - γ, then γ
 
         # Gradients, gathered from the last word back to the first.
         gates: Group = ()
         boths: Group = ()
-        products: Group = ()
         of_state, end = None, state.shape[0]
         for width in widths[::-1]:
             start = end - width
-            of_following = gradients[0][start:end]
+            of_following = _rows(gradients[0], start, width)
             if of_state is not None:
                 of_following = of_following + _filled(of_state, width)
-            of_gate = (of_following * apart[start:end]).sum(1, keepdims=True)
-            of_both = ops.cat((of_following, of_following), 1) * mix[start:end]
-            of_both = of_both + of_gate * gate_by_both[start:end]
-            of_product = ops.cat((of_both, of_both, of_both), 1) * by_product[start:end]
-            by_word, by_feature = halves(of_both * update[start:end])
-            of_state, end = product(of_product, state_matrix) + by_word + by_feature, start
-            gates, boths, products = (of_gate,) + gates, (of_both,) + boths, (of_product,) + products
+            of_gate = product(of_following * _rows(apart, start, width), self.across)
+            of_both = ops.cat((of_following, of_following), 1) * _rows(mix, start, width)
+            of_both = of_both + of_gate * _rows(gate_by_both, start, width)
+            of_product = ops.cat((of_both, of_both, of_both, of_both), 1) * _rows(by_product, start, width)
+            of_state, end = product(of_product, to_state), start
+            gates, boths = (of_gate,) + gates, (of_both,) + boths
 
-        of_gate, of_both, of_product = ops.cat(gates, 0), ops.cat(boths, 0), ops.cat(products, 0)
+        of_gate, of_both = ops.cat(gates, 0), ops.cat(boths, 0)
         of_sum = of_gate * gate_by_sum
-        of_reset, of_update, _ = thirds(of_product)
+        of_reset, of_update = of_both * by_reset, of_both * by_update
+        of_product = ops.cat((of_reset, of_update, of_both * by_state_new), 1)
         of_weights = (
             over_rows(of_product, state),
             over_rows(ops.ones_like(of_gate), of_product).reshape(-1),
@@ -117,6 +129,12 @@ class Fusion(nn.Cell):
             of_sum.sum(0),
         )
         return ops.cat((of_reset, of_update, of_both * by_new), 1), of_state, of_weights, widths
+
+
+def _rows(packed: Tensor, start: int, count: int) -> Tensor:
+    if count == packed.shape[0]:
+        return packed
+    return block(packed, (start, 0), (count, -1))
 
 
 def _filled(rows: Tensor, count: int) -> Tensor:

@@ -4,7 +4,7 @@ from mindspore import Tensor, nn, ops
 
 from fairtell.data.packing import Widths
 from fairtell.models.backbones.base import Blueprint, State
-from fairtell.models.backbones.fusion import Fusion, joined, side_by_side
+from fairtell.models.backbones.fusion import Fusion, Group, joined, side_by_side
 from fairtell.models.backbones.recurrent import Recurrent
 from fairtell.models.layers import Gru, Linear, RatingMlp, Rng, Tensors, lookup
 
@@ -58,9 +58,19 @@ class Nete(Recurrent):
         by_word, by_feature = self.word_gru(projected, hidden), self.feature_gru(feature, hidden)
         return by_word + self.gate(by_word, by_feature) * (by_feature - by_word), feature
 
+    def decoding_weights(self) -> Group:
+        return joined(self.word_gru.state, self.feature_gru.state, self.gate)
+
+    def fused_step(self, weights: Group, state: State, projected: Tensor) -> State:
+        return self.fusion.step(side_by_side(projected, state[1]), state[0], weights)[0], state[1]
+
+    def advance_with(
+        self, weights: Group, state: State, inputs: Tensor, position: int
+    ) -> tuple[Tensor, State]:
+        return self.advance_by(ops.partial(self.fused_step, weights), state, inputs)
+
     def unroll(self, state: State, projected: Tensor, text: Tensors, widths: Widths) -> Tensors:
         """`step` over whole sentences, by the fused kernel. A test holds it to the plain loop."""
         inputs = side_by_side(projected, lookup(state[1], text["row"]))
-        weights = joined(self.word_gru.state, self.feature_gru.state, self.gate)
-        hidden, opening = self.fusion(inputs, state[0], weights, widths)[:2]
+        hidden, opening = self.fusion(inputs, state[0], self.decoding_weights(), widths)[:2]
         return {"hidden": hidden, "gate": self.fusion.gate(opening).reshape(-1)}

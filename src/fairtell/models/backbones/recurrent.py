@@ -1,5 +1,7 @@
 """What the recurrent backbones share: running one step function over packed sentences."""
 
+from collections.abc import Callable
+
 from mindspore import Tensor, ops
 
 from fairtell.data.packing import Widths
@@ -58,10 +60,15 @@ class Recurrent(Backbone):
         return self.first(prompt)
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
+        return self.advance_by(self.step, state, inputs)
+
+    def advance_by(
+        self, step: Callable[[State, Tensor], State], state: State, inputs: Tensor
+    ) -> tuple[Tensor, State]:
         if self.steady:
-            stepped = self.step(state[:-1], self.project(self.gain * (inputs + state[-1])))
+            stepped = step(state[:-1], self.project(self.gain * (inputs + state[-1])))
             return stepped[0], stepped + (state[-1],)
-        state = self.step(state, self.project(self.gain * inputs))
+        state = step(state, self.project(self.gain * inputs))
         return state[0], state
 
     def teacher_force(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:

@@ -4,10 +4,11 @@ import numpy as np
 from mindspore import Tensor, float32, int32, nn, ops
 
 from fairtell.config import Config
-from fairtell.data.catalog import BOS, COPY_WORD, EOS, OPINION_WORDS, PAD, SPECIAL_WORDS, UNK, Catalog
-from fairtell.evidence.frames import FORMS, PLURAL_VERBS, SINGULAR_VERBS, Form
+from fairtell.data.catalog import BOS, COPY_WORD, EOS, OPINION_WORDS, PAD, UNK, Catalog
+from fairtell.evidence.frames import FORMS, FRAME_WORDS, PLURAL_VERBS, SINGULAR_VERBS, Form
 from fairtell.models.backbones.base import Backbone, State
-from fairtell.models.layers import lookup, product_transposed
+from fairtell.models.backbones.word_list import listed_words, places_in
+from fairtell.models.layers import Tensors, lookup, product_transposed
 
 BANNED = -1e9
 # The words that a sentence may hold more than once.
@@ -16,9 +17,9 @@ FUNCTION_WORDS = ", a an and are as at but for i in is it of on or that the to w
 
 def claim_bans(words: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Which rules bind each form, (FORMS, R), and what each bans, (V, R + 1). The last bans ending early."""
-    forms, verbs = np.arange(FORMS), (*SINGULAR_VERBS, *PLURAL_VERBS)
+    forms = np.arange(FORMS)
     given = forms > 0
-    frame = ("<eos>", "the", "and", "very", "really", *verbs, *OPINION_WORDS, COPY_WORD)
+    frame = ("<eos>", *FRAME_WORDS, *OPINION_WORDS, COPY_WORD)
     rules = [
         (~given, np.isin(words, OPINION_WORDS)),
         (given, ~np.isin(words, frame)),
@@ -33,98 +34,122 @@ def claim_bans(words: list[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Stepper(nn.Cell):
-    """Advances a backbone by a word and scores the next one under the rules.
+    """Advances a backbone by a word and scores the next one, among the L `listed` words, under the rules.
 
-    `written` is (B, 1 + position): <bos>, then the words so far, with the feature's copy token resolved.
-    `form` is (B,) for a model that takes claims, and otherwise None.
+    Every kernel of a step is compiled and launched `seq_max_len` times, so all that can be is worked out
+    once, in the `guide`. Most rules are further columns of the output layer, and cost no pass over the logits.
+
+    A `draft` holds four tensors: "last" (B, 1), at first <bos>; "words" (B, position), with the feature's
+    copy token resolved; "before", the word before each of those; and "unsaid" (B, 1), which is 1 until a
+    claim's last opinion is written. A row goes on after its <eos>, and `finish` blanks the rest.
     """
 
     def __init__(self, backbone: Backbone, config: Config, catalog: Catalog) -> None:
         super().__init__(auto_prefix=False)
-        self.backbone = backbone
+        self.backbone, self.takes_claims = backbone, catalog.takes_claims
         self.length, self.min_words = config.seq_max_len, config.min_words
         self.ban_repeats, self.force_feature = config.ban_repeats, config.force_feature
         self.copies, self.copy_id = backbone.words.copies, backbone.words.copy_id
-        self.most = ops.ReduceMax()
-        count, copy_tokens = len(catalog.words), 1 + len(OPINION_WORDS) * catalog.takes_claims
-        listed, self.shortlist = np.arange(count), None
-        if 0 < config.shortlist < count - copy_tokens - len(SPECIAL_WORDS):
-            # Words come commonest first, and the copy tokens last.
-            listed = np.delete(listed, slice(len(SPECIAL_WORDS) + config.shortlist, -copy_tokens))
-            places = np.full(
-                count, len(listed) - 1
-            )  # a written word that is not listed is the copied feature
-            places[listed] = np.arange(len(listed))
-            self.shortlist, self.places = Tensor(listed, int32), Tensor(places, int32)
-        offsets = np.zeros(len(listed), dtype=np.float32)
-        offsets[[BOS, PAD, UNK]] = BANNED * config.ban_unk
-        self.offsets = Tensor(offsets.copy())
-        offsets[EOS] = BANNED
-        self.early_offsets = Tensor(offsets)
-        self.once_only = Tensor(~np.isin(catalog.words, FUNCTION_WORDS.split()), int32)
+        self.most = ops.ReduceMax(keep_dims=True)
+        self.running_sum = ops.CumSum(exclusive=True)
+        ids = np.arange(len(catalog.words))
+        listed = np.intersect1d(backbone.words.listed, listed_words(catalog, config.shortlist))
+        self.listed, self.size = Tensor(listed, int32), len(listed)
+        # A written word that is not listed is the copied feature.
+        self.places = Tensor(places_in(listed, len(ids), len(listed) - 1), int32)
+        self.penalties = Tensor(np.full(len(ids), BANNED), float32)
+        self.once_only = Tensor(np.where(np.isin(catalog.words, FUNCTION_WORDS.split()), BOS, ids), int32)
+
+        # What each column bans: always; in too short a sentence; with the feature spent; under a claim.
+        bans = [
+            np.isin(ids, [BOS, PAD, UNK]) & config.ban_unk,
+            ids == EOS,
+            (ids == self.copy_id) & self.copies,
+        ]
+        columns = BANNED * np.stack(bans, 1)
         if catalog.takes_claims:
             binding, banned = claim_bans(catalog.words)
-            self.binding, self.claim_bans = Tensor(binding, float32), Tensor(banned[listed], float32)
+            self.binding, columns = Tensor(binding, float32), np.concatenate([columns, banned], 1)
             first, second = catalog.word_ids(OPINION_WORDS)
             forms = np.arange(FORMS)
             self.last_opinion = Tensor(
                 np.select([forms & Form.TWO > 0, forms > 0], [second, first], BOS), int32
             )
+        self.bans = Tensor(columns[listed], float32)
 
-    def start(self, feature: Tensor) -> Tensor:
-        return ops.zeros_like(feature).reshape(-1, 1) + BOS
+    def guide(self, feature: Tensor, form: Tensor | None) -> Tensors:
+        """For (B,) features, and the forms of their claims if the model takes any."""
+        column = feature.reshape(-1, 1)
+        guide = {"feature": feature, "feature_column": column, "yes": ops.ones_like(column).astype(float32)}
+        guide["no"] = ops.zeros_like(guide["yes"])
+        guide["table"] = ops.cat((self.backbone.words.rows(self.listed), self.bans), 1)
+        guide["weights"] = self.backbone.decoding_weights()
+        if self.takes_claims:
+            form = ops.zeros_like(feature) if form is None else form
+            guide["binding"] = lookup(self.binding, form)
+            guide["last_opinion"] = lookup(self.last_opinion, form).reshape(-1, 1)
+        return guide
 
-    def construct(
-        self, state: State, written: Tensor, feature: Tensor, form: Tensor | None, position: int
-    ) -> tuple[Tensor, State]:
-        """(B, V) logits, and the next state."""
-        words = self.backbone.words
-        last = written[:, position:]  # (B, 1)
-        hidden, state = self.backbone.advance(state, words.embed(last.reshape(-1), feature), position)
-        offsets = self.early_offsets if position < self.min_words else self.offsets
-        hidden, table = words.scorer(hidden, offsets, self.shortlist)
-        if form is not None:  # as further columns of the product, the bans cost no pass over the logits
-            unsaid = self.lacks(written, lookup(self.last_opinion, form)).astype(float32).reshape(-1, 1)
-            hidden = ops.cat((hidden, lookup(self.binding, form), unsaid), 1)
-            table = ops.cat((table, self.claim_bans), 1)
-        logits = product_transposed(hidden, table)
-        banned: tuple[Tensor, ...] = ()
+    def start(self, guide: Tensors) -> Tensors:
+        last = ops.zeros_like(guide["feature_column"]) + BOS
+        return {"last": last, "unsaid": self.still_unsaid(guide, guide["yes"], last)}
+
+    def construct(self, guide: Tensors, state: State, draft: Tensors, position: int) -> tuple[Tensor, State]:
+        """(B, L) logits, and the next state."""
+        words, last, yes = self.backbone.words, draft["last"], guide["yes"]
+        inputs = words.embed(last.reshape(-1), guide["feature"])
+        hidden, state = self.backbone.advance_with(guide["weights"], state, inputs, position)
+        too_short, spent, repeats = guide["no"], guide["no"], None
+        if position < self.min_words or (self.force_feature and position == 0):
+            too_short = yes
+        elif self.force_feature:
+            too_short = 1 - self.holds(draft["words"], guide)
         if self.ban_repeats and position > 0:
             # The last word, each word that has followed it before, and each that is said only once.
-            earlier = written[:, 1:]
-            spent = ops.maximum(
-                (written[:, :position] == last).astype(int32), lookup(self.once_only, earlier)
+            said = draft["words"]
+            repeats = ops.cat(
+                (last, ops.select(draft["before"] == last, said, lookup(self.once_only, said))), 1
             )
-            repeats = ops.cat((last, last + spent * (earlier - last)), 1)
-            banned += (repeats,)
-            if self.copies:
-                banned += (
-                    repeats + (repeats == feature.reshape(-1, 1)).astype(int32) * (self.copy_id - repeats),
-                )
-        if self.force_feature:
-            banned += (BOS + self.lacks(written, feature).reshape(-1, 1) * (EOS - BOS),)
-        if banned:
-            ids = ops.cat(banned, 1)
-            if self.shortlist is not None:
-                ids = lookup(self.places, ids)
-            logits = ops.tensor_scatter_elements(logits, ids, ids.astype(float32) * 0.0 + BANNED, 1)
+            spent = self.holds(repeats, guide)
+        columns = (words.fit(hidden), yes, yes, too_short, spent)
+        if self.takes_claims:
+            columns += (guide["binding"], draft["unsaid"])
+        logits = product_transposed(ops.cat(columns, 1), guide["table"])
+        if repeats is not None:
+            penalties = lookup(self.penalties, repeats)
+            logits = ops.tensor_scatter_elements(logits, lookup(self.places, repeats), penalties, 1)
         return logits, state
 
-    def lacks(self, written: Tensor, word: Tensor) -> Tensor:
-        """(B,) 1 where a row's word has not been written."""
-        return 1 - self.most((written == word.reshape(-1, 1)).astype(int32), 1)
+    def holds(self, words: Tensor, guide: Tensors) -> Tensor:
+        """(B, 1): 1 where a row's words include its feature."""
+        return self.most((words == guide["feature_column"]).astype(float32), 1)
 
-    def extend(self, written: Tensor, choice: Tensor, feature: Tensor, position: int) -> Tensor:
-        """Append the (B,) choice: the feature for the copy token, and padding after <eos>."""
-        if self.shortlist is not None:
-            choice = lookup(self.shortlist, choice)
+    def still_unsaid(self, guide: Tensors, unsaid: Tensor, last: Tensor) -> Tensor:
+        if self.takes_claims:
+            return unsaid * (last != guide["last_opinion"]).astype(float32)
+        return unsaid
+
+    def extend(self, guide: Tensors, draft: Tensors, choice: Tensor, position: int) -> Tensors:
+        """Append the words at the (B,) chosen places of the list."""
+        word, feature = lookup(self.listed, choice.reshape(-1, 1)), guide["feature_column"]
         if self.copies:
-            choice = choice + (choice == self.copy_id).astype(int32) * (feature - choice)
+            word = ops.select(word == self.copy_id, feature, word)
         if self.force_feature and position == self.length - 1:
-            choice = choice + self.lacks(written, feature) * (feature - choice)
-        choice = choice + self.ended(written) * (PAD - choice)
-        # Columns are joined, never stacked: an exported ops.stack keeps its first call's batch size.
-        return ops.cat((written, choice.reshape(-1, 1)), 1)
+            word = (
+                feature if position == 0 else ops.select(self.holds(draft["words"], guide) > 0, word, feature)
+            )
+        words, before = word, draft["last"]
+        if position > 0:  # columns are joined, never stacked: an exported stack keeps its first batch size
+            words, before = ops.cat((draft["words"], word), 1), ops.cat((draft["before"], before), 1)
+        unsaid = self.still_unsaid(guide, draft["unsaid"], word)
+        return {"last": word, "words": words, "before": before, "unsaid": unsaid}
 
-    def ended(self, written: Tensor) -> Tensor:
-        return self.most((written == EOS).astype(int32), 1)
+    def ended(self, draft: Tensors) -> Tensor:
+        """(B, 1): 1 where a row has written <eos>."""
+        return self.most((draft["words"] == EOS).astype(float32), 1)
+
+    def finish(self, draft: Tensors) -> Tensor:
+        """(B, T) tokens, with padding after <eos>."""
+        words = draft["words"]
+        is_past = self.running_sum((words == EOS).astype(int32), 1) > 0
+        return words + is_past.astype(int32) * (PAD - words)

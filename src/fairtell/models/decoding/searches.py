@@ -10,7 +10,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import PAD
 from fairtell.models.backbones.base import State
 from fairtell.models.decoding.rules import BANNED, Stepper
-from fairtell.models.layers import Tensors, lookup, pick
+from fairtell.models.layers import Tensors, block, lookup, pick
 
 
 class Greedy(nn.Cell):
@@ -23,12 +23,13 @@ class Greedy(nn.Cell):
         return self.argmax(logits)
 
     def construct(self, prompt: Tensors, draws: Tensor | None) -> Tensor:
-        stepper, feature = self.stepper, prompt["feature_word"]
-        state, written = stepper.backbone.begin(prompt), stepper.start(feature)
+        stepper = self.stepper
+        guide = stepper.guide(prompt["feature_word"], prompt.get("form"))
+        state, draft = stepper.backbone.begin(prompt), stepper.start(guide)
         for position in range(stepper.length):
-            logits, state = stepper(state, written, feature, prompt.get("form"), position)
-            written = stepper.extend(written, self.choose(logits, draws, position), feature, position)
-        return written[:, 1:]
+            logits, state = stepper(guide, state, draft, position)
+            draft = stepper.extend(guide, draft, self.choose(logits, draws, position), position)
+        return stepper.finish(draft)
 
 
 class Sampling(Greedy):
@@ -36,7 +37,7 @@ class Sampling(Greedy):
 
     def __init__(self, stepper: Stepper, config: Config) -> None:
         super().__init__(stepper, config)
-        self.top_k = min(config.top_k, stepper.offsets.shape[0])
+        self.top_k = min(config.top_k, stepper.size)
         self.top_p, self.temperature = config.top_p, config.temperature
 
     def choose(self, logits: Tensor, draws: Tensor, position: int) -> Tensor:
@@ -45,7 +46,7 @@ class Sampling(Greedy):
         if self.top_p < 1:
             chances = chances * (ops.cumsum(chances, 1) - chances < self.top_p).astype(float32)
         running = ops.cumsum(chances, 1)
-        passed = running < draws[:, position : position + 1] * running[:, self.top_k - 1 :]
+        passed = running < block(draws, (0, position), (-1, 1)) * block(running, (0, self.top_k - 1), (-1, 1))
         return pick(words, passed.astype(int32).sum(1).astype(int32))
 
 
@@ -55,7 +56,7 @@ class Beam(nn.Cell):
     def __init__(self, stepper: Stepper, config: Config) -> None:
         super().__init__(auto_prefix=False)
         self.stepper, self.penalty = stepper, config.length_penalty
-        self.size = min(config.beam_size, stepper.offsets.shape[0])
+        self.size = min(config.beam_size, stepper.size)
         self.first_only = Tensor(np.array([[0] + [BANNED] * (self.size - 1)], dtype=np.float32))
         self.across = Tensor(np.zeros((1, self.size), dtype=np.int32))
         self.argmax = ops.Argmax(1, int32)
@@ -64,24 +65,26 @@ class Beam(nn.Cell):
         stepper, size = self.stepper, self.size
         example = row_numbers(prompt["feature_word"]).reshape(-1, 1)  # (B, 1)
         copies = (example + self.across).reshape(-1)  # (B·K,)
-        feature = lookup(prompt["feature_word"], copies)
         form = lookup(prompt["form"], copies) if "form" in prompt else None
-        state, written = rows_of(stepper.backbone.begin(prompt), copies), stepper.start(feature)
+        guide = stepper.guide(lookup(prompt["feature_word"], copies), form)
+        state, draft = rows_of(stepper.backbone.begin(prompt), copies), stepper.start(guide)
         scores = example.astype(float32) * 0.0 + self.first_only  # (B, K)
         for position in range(stepper.length):
-            logits, state = stepper(state, written, feature, form, position)
+            logits, state = stepper(guide, state, draft, position)
             gains, words = ops.topk(ops.log_softmax(logits, -1), size)  # (B·K, K)
-            # A finished sentence has one way on, at no cost.
-            ended = stepper.ended(written).astype(float32).reshape(-1, 1)
-            gains = gains * (1 - ended) + ended * self.first_only
+            if position > 0:  # a finished sentence has one way on, at no cost
+                ended = stepper.ended(draft)
+                gains = gains * (1 - ended) + ended * self.first_only
             scores, best = ops.topk((scores.reshape(-1, 1) + gains).reshape(-1, size * size), size)
             parents = (example * size + best // size).reshape(-1)
             choice = ops.gather_elements(words.reshape(-1, size * size), 1, best).reshape(-1)
             state = rows_of(state, parents)
-            written = stepper.extend(lookup(written, parents), choice, feature, position)
-        lengths = (written[:, 1:] != PAD).astype(float32).sum(1).reshape(-1, size)
+            draft = {name: lookup(part, parents) for name, part in draft.items()}
+            draft = stepper.extend(guide, draft, choice, position)
+        tokens = stepper.finish(draft)
+        lengths = (tokens != PAD).astype(float32).sum(1).reshape(-1, size)
         winner = self.argmax(scores / lengths**self.penalty)
-        return lookup(written, example.reshape(-1) * size + winner)[:, 1:]
+        return lookup(tokens, example.reshape(-1) * size + winner)
 
 
 def row_numbers(ids: Tensor) -> Tensor:
