@@ -44,7 +44,7 @@ feature_column: ''
 time_column: ''
 # A column of train, valid and test, to keep a split of your own.
 split_column: ''
-# A column of logged p(item | user).
+# A column of logged p(item | user) or P(observed); see --propensity_of.
 item_propensity_column: ''
 # A column of logged p(feature | user, item).
 feature_propensity_column: ''

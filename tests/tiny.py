@@ -58,14 +58,11 @@ def tiny_data(seq_max_len=TINY["seq_max_len"]):
 @contextmanager
 def eager():
     """Run cells without compiling them. Graph mode is covered by the tests that train."""
-    import mindspore
-
     start(make_config())
-    mindspore.set_context(mode=mindspore.PYNATIVE_MODE)
-    try:
+    from fairtell.models.inference import uncompiled
+
+    with uncompiled():
         yield
-    finally:
-        mindspore.set_context(mode=mindspore.GRAPH_MODE)
 
 
 def tiny_game(**overrides):

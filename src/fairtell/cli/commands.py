@@ -49,7 +49,7 @@ COMMANDS = {
     "eval": Command(
         "evaluation.job:run_eval",
         "Score a trained model, on its test reviews or on new ones.",
-        main="ckpt split dataset_path output_path grounding long_tail nli_model",
+        main="ckpt split dataset_path output_path grounding nli_model",
         more=("generated_file_path", "nli_rows", *FILE_KEYS, *DECODING_KEYS, *DEVICE_KEYS),
         argument="ckpt",
     ),

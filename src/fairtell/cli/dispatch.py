@@ -35,7 +35,9 @@ def dispatch(name: str, words: list[str]) -> None:
             config = parse(name, words)
             arguments = (start(config) if command.uses_device else config,)
         module, function = command.job.split(":")
-        getattr(import_module(f"fairtell.{module}"), function)(*arguments)
+        job = getattr(import_module(f"fairtell.{module}"), function)
+        gc.freeze()  # MindSpore collects before each compile, and need not search the libraries every time
+        job(*arguments)
 
 
 def _log_to_screen() -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.data.reading import read_lines, read_table
-from fairtell.data.reading.names import ALIASES, listing, name_key
+from fairtell.data.reading.names import first_column, listing, role_names
 from fairtell.data.reading.rows import bare_id
 from fairtell.errors import FairtellError
 from fairtell.metrics import rating_scores, text_scores
@@ -37,17 +37,17 @@ def run_score(config: Config) -> None:
 def _score_table(path: Path, config: Config) -> dict[str, Any]:
     """Each measure that its columns allow."""
     table = read_table(path, config)
-    columns = {name_key(name): table[name] for name in table}
 
     def column(*names: str) -> pd.Series | None:
-        return next((columns[key] for key in map(name_key, names) if key in columns), None)
+        title = first_column(path, list(table), filter(None, names))
+        return table[title] if title else None
 
     reference, generated, features = column("reference"), column("generated"), column("feature")
     scores: dict[str, Any] = {}
     if config.ckpt or config.dataset_path:
         parts = {
-            "user": column(config.user_column, *ALIASES["user"]),
-            "item": column(config.item_column, *ALIASES["item"]),
+            "user": column(*role_names(config, "user")),
+            "item": column(*role_names(config, "item")),
             "sentence": column(config.text_column, *SENTENCE_COLUMNS),
         }
         for name, part in parts.items():

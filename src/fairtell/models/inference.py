@@ -1,7 +1,10 @@
 """Running a model over many rows, a batch at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import RLock
 
+import mindspore
 import numpy as np
 from mindspore import Tensor, nn, ops
 
@@ -14,6 +17,7 @@ from fairtell.models.claims import with_riders
 from fairtell.models.recommender import Recommender
 
 RATED_AT_ONCE = 1024
+_RUNNING = RLock()  # MindSpore compiles and runs one graph at a time in a process
 
 Graph = Callable[..., tuple[Tensor, Tensor]]
 
@@ -32,8 +36,21 @@ def call(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Ratings and tokens. `claims` is (M, 3), for a graph that takes them."""
     columns = inputs if claims is None else with_riders(inputs, claims)
-    ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
-    return np.array(ratings.asnumpy()[: len(inputs[0])]), np.array(tokens.asnumpy())
+    with _RUNNING:
+        ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
+        return np.array(ratings.asnumpy()[: len(inputs[0])]), np.array(tokens.asnumpy())
+
+
+@contextmanager
+def uncompiled() -> Iterator[None]:
+    """Cells run an operator at a time. For a single batch, that is quicker than compiling them."""
+    with _RUNNING:
+        mode = mindspore.get_context("mode")
+        mindspore.set_context(mode=mindspore.PYNATIVE_MODE)
+        try:
+            yield
+        finally:
+            mindspore.set_context(mode=mode)
 
 
 def generate(graph: Graph, inputs: Sequence[np.ndarray], batch_size: int) -> tuple[np.ndarray, np.ndarray]:

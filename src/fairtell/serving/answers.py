@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from threading import Lock
 from typing import Any, TypedDict
 
 import numpy as np
@@ -52,7 +51,6 @@ class Answerer:
         self.model, self.catalog, self.batch_size = model, model.catalog, batch_size
         self.run_graph = partial(call, model.graph)
         self.reader = QuestionReader(model.catalog, model.habits, model.evidence)
-        self.lock = Lock()  # a graph has one set of buffers
 
     def warm_up(self) -> None:
         """Do now all that would make a first call slow."""
@@ -127,8 +125,7 @@ class Answerer:
         values = attributes or dict.fromkeys(self.catalog.attributes, "")
         one_sentence = [np.array([UNK], dtype=np.int32), *self._attribute_input([values])]
         pairs = (np.resize(ids, (-(-len(items) // size), size)).astype(np.int32) for ids in (users, items))
-        with self.lock:
-            ratings = [self.run_graph([*pair, *one_sentence])[0] for pair in zip(*pairs, strict=True)]
+        ratings = [self.run_graph([*pair, *one_sentence])[0] for pair in zip(*pairs, strict=True)]
         return np.array(ratings, np.float32).reshape(-1)[: len(items)]
 
     def answer(self, questions: Sequence[Question], claims: Sequence[Claim | None]) -> list[Answer]:
@@ -162,8 +159,7 @@ class Answerer:
         rows = np.arange(self._padded(len(questions))) % len(questions)
         inputs = [column[rows] for column in (users, items, catalog.word_ids(features), *attributes)]
         given = self._claim_input(claims)[rows] if evidence and catalog.takes_claims else None
-        with self.lock:
-            ratings, tokens = self.run_graph(inputs, given)
+        ratings, tokens = self.run_graph(inputs, given)
         writes = tokens.shape[1] > 1 or (tokens != EOS).any()  # a rating model gives <eos> alone
         answers = []
         for question, claim, feature, rating, row in zip(

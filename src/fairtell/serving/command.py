@@ -1,6 +1,5 @@
 """The `explain` and `describe` commands."""
 
-import csv
 import json
 import logging
 import re
@@ -10,7 +9,8 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.reading import read_table
-from fairtell.data.reading.names import ALIASES, chosen_name, find_column, listing, require_column
+from fairtell.data.reading.names import chosen_name, first_column, listing, require_column, role_names
+from fairtell.data.reading.rows import listed_ids
 from fairtell.errors import FairtellError
 from fairtell.serving import loading
 from fairtell.serving.answers import ONLY_RATES, Answer, Answerer
@@ -35,8 +35,8 @@ def run_explain(config: Config) -> None:
                 config.recommend,
                 config.attribute,
                 feature=config.feature,
-                items=_listed(config.items) if "items" in config.given else None,
-                exclude=_listed(config.exclude),
+                items=listed_ids(config.items) if "items" in config.given else None,
+                exclude=listed_ids(config.exclude),
                 long_tail=config.long_tail,
             )
         else:
@@ -79,12 +79,6 @@ def _print_json(content: object) -> None:
     """JSON escapes the first block of control characters by itself, and not the second."""
     text = json.dumps(content, indent=2, ensure_ascii=False)
     print(re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text))
-
-
-def _listed(ids: str) -> list[str]:
-    return [
-        one for one in next(csv.reader([ids.replace("\n", ",")], skipinitialspace=True), []) if one.strip()
-    ]
 
 
 def _shown(text: str) -> str:
@@ -136,12 +130,9 @@ def _read_questions(path: Path, config: Config) -> pd.DataFrame:
     header = list(table.columns)
     for role in ROLES:
         if name := chosen_name(config, role):
-            index: int | None = require_column(path, header, name, f"{role}_column")
-        else:
-            found = (find_column(path, header, alias) for alias in ALIASES[role])
-            index = next((column for column in found if column is not None), None)
-        if index is not None:
-            table[role] = table[header[index]]
+            require_column(path, header, name, f"{role}_column")
+        if title := first_column(path, header, role_names(config, role)):
+            table[role] = table[title]
         elif role != "feature":
             raise FairtellError(f"{path} has no {role} column among: {listing(header)}; set --{role}_column")
     return table

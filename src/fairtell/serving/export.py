@@ -17,7 +17,7 @@ from fairtell.errors import FairtellError
 from fairtell.evidence.frames import FORMS, Form
 from fairtell.files import atomic, write_json
 from fairtell.models.decoding import Generator
-from fairtell.models.inference import Graph, call
+from fairtell.models.inference import Graph, call, uncompiled
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
 from fairtell.storage.runs import Run, open_run
@@ -73,7 +73,8 @@ def checked_rows(run: Run, data: Prepared) -> tuple[list[np.ndarray], np.ndarray
 
 
 def verify(reloaded: Graph, graph: Graph, inputs: list[np.ndarray], claims: np.ndarray | None) -> None:
-    ratings, tokens = call(graph, inputs, claims)
+    with uncompiled():
+        ratings, tokens = call(graph, inputs, claims)
     for size in CHECKED_BATCHES:
         some = [column[:size] for column in inputs]
         got_ratings, got_tokens = call(reloaded, some, None if claims is None else claims[:size])

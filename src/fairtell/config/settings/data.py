@@ -20,7 +20,9 @@ class Reading:
     split_column: str = setting(
         "", "A column of train, valid and test, to keep a split of your own.", Role.DATA
     )
-    item_propensity_column: str = setting("", "A column of logged p(item | user).", Role.DATA)
+    item_propensity_column: str = setting(
+        "", "A column of logged p(item | user) or P(observed); see --propensity_of.", Role.DATA
+    )
     feature_propensity_column: str = setting("", "A column of logged p(feature | user, item).", Role.DATA)
     attribute_columns: str = setting(
         "", "Columns to carry along, comma-separated. Default: those with few distinct values.", Role.DATA

@@ -87,6 +87,17 @@ def require_column(path: Path, header: Sequence[str], name: str, flag: str) -> i
     return index
 
 
+def role_names(config: Config, role: str) -> list[str]:
+    """The titles that a role's column may have: its flag's, then the known ones."""
+    return [*filter(None, [name_key(chosen_name(config, role))]), *ALIASES[role]]
+
+
+def first_column(path: Path, header: Sequence[str], names: Iterable[str]) -> str | None:
+    """The title of the first of `names` that the header has."""
+    found = (find_column(path, header, name) for name in names)
+    return next((header[index] for index in found if index is not None), None)
+
+
 def assign_roles(
     path: Path, header: Sequence[str], config: Config, notes: list[str], empty: Collection[str] = ()
 ) -> dict[str, str]:

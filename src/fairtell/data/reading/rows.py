@@ -1,5 +1,6 @@
 """From a table's text to a review log: values parsed, and unreadable rows counted."""
 
+import csv
 import re
 from collections.abc import Collection
 
@@ -57,6 +58,12 @@ def review_log(table: Table, config: Config, extra: Collection[str] = ()) -> Rev
 def bare_id(value: str) -> str:
     """`="007"` is how exports keep a spreadsheet from eating the zeros."""
     return value[2:-1] if value.startswith('="') and value.endswith('"') else value
+
+
+def listed_ids(text: str) -> list[str]:
+    """Ids as they are typed after a flag, like a line of CSV: "Smith, J",bob."""
+    rows = csv.reader(text.splitlines(keepends=True), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
 
 
 def _do_without(columns: Columns, config: Config, role: str, cause: str, cure: str) -> None:

@@ -1,6 +1,5 @@
 """`--remove_users` and `--remove_reviews`: from what was typed to the reviews that go."""
 
-import csv
 import logging
 import os
 from collections.abc import Collection, Sequence
@@ -11,8 +10,8 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.prepared import Prepared
 from fairtell.data.reading import read_lines, read_table
-from fairtell.data.reading.names import ALIASES, chosen_name, excerpt, name_key
-from fairtell.data.reading.rows import bare_id
+from fairtell.data.reading.names import excerpt, first_column, name_key, role_names
+from fairtell.data.reading.rows import bare_id, listed_ids
 from fairtell.data.updating.tables import recounted, without
 from fairtell.errors import FairtellError
 
@@ -52,7 +51,7 @@ def _users(config: Config, known: set[str]) -> set[str]:
 
 def _is_header(line: str, config: Config) -> bool:
     titles = "".join(letter if letter.isalnum() else " " for letter in line).split()
-    return any(name_key(title) in _titles(config, "user") for title in (line, *titles, *line.split(",")))
+    return any(name_key(title) in role_names(config, "user") for title in (line, *titles, *line.split(",")))
 
 
 def _pairs(config: Config, known: set[tuple[str, str]]) -> set[tuple[str, ...]]:
@@ -73,22 +72,14 @@ def _pairs(config: Config, known: set[tuple[str, str]]) -> set[tuple[str, ...]]:
 
 
 def _listed(text: str, known: Collection[str]) -> list[str]:
-    """One name as it is, or a line of CSV: "Smith, J",bob."""
-    if text in known:
-        return [text]
-    rows = csv.reader(text.splitlines(keepends=True), skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]
-
-
-def _titles(config: Config, role: str) -> list[str]:
-    return [*filter(None, [name_key(chosen_name(config, role))]), *ALIASES[role]]
+    return [text] if text in known else listed_ids(text)
 
 
 def _columns(path: Path, config: Config, roles: Sequence[str]) -> list[tuple[str, ...]]:
-    table = read_table(path, config).rename(columns=name_key)
+    table = read_table(path, config)
     found: list[pd.Series] = []
     for role in roles:
-        if not (title := next((title for title in _titles(config, role) if title in table), None)):
+        if not (title := first_column(path, list(table), role_names(config, role))):
             raise FairtellError(f"{path} has no {role} column. Give it the header {','.join(roles)}")
         found.append(table[title].map(bare_id))
     return list(zip(*found, strict=True))

@@ -37,7 +37,7 @@ class Stepper(nn.Cell):
     """Advances a backbone by a word and scores the next one, among the L `listed` words, under the rules.
 
     Every kernel of a step is compiled and launched `seq_max_len` times, so all that can be is worked out
-    once, in the `guide`. Most rules are further columns of the output layer, and cost no pass over the logits.
+    once, in the `guide`. Most rules are further columns of the output layer, so they cost no kernel.
 
     A `draft` holds four tensors: "last" (B, 1), at first <bos>; "words" (B, position), with the feature's
     copy token resolved; "before", the word before each of those; and "unsaid" (B, 1), which is 1 until a
