@@ -9,7 +9,14 @@ from tiny import tiny_config, tiny_data, tiny_game
 
 from fairtell.data.catalog import PAD, UNK, build_catalog, tokens_of
 from fairtell.data.encoding import encode
-from fairtell.data.packing import ABSENT, dealt_batches, packed_widths, shuffled_batches, shuffled_widths
+from fairtell.data.packing import (
+    ABSENT,
+    coarse,
+    dealt_batches,
+    packed_widths,
+    shuffled_batches,
+    shuffled_widths,
+)
 from fairtell.data.prepared import Prepared
 from fairtell.evaluation.model_free import retrieval
 from fairtell.evidence.habits import learn_habits
@@ -28,6 +35,8 @@ def test_batches_hold_every_example_once_and_fit_their_widths(dealt, lengths, ba
     assert sorted(batches[batches != ABSENT]) == list(range(len(lengths)))
     room = (np.arange(batch_size)[:, None] < np.array(widths)).sum(1)
     assert (np.where(batches == ABSENT, 0, lengths[batches]) <= room).all()
+    fewer = coarse(widths)
+    assert len(set(fewer)) <= 2 and fewer[0] == batch_size and (np.array(fewer) >= widths).all()
 
 
 def test_a_plain_shuffle_is_hardly_ever_drawn_again_and_still_saves_padding():

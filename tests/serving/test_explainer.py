@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,13 @@ def test_a_checkpoint_and_its_bundle_answer_alike_singly_and_in_a_batch(explaine
     assert run.explain_many(PAIRS) == close_to(singly)
     assert run.recommend("u1", 2) == close_to(explainer.recommend("u1", 2))
     assert explainer.explain_many([]) == []
+
+
+def test_two_explainers_may_start_on_two_threads_at_once(explainer):
+    others = [Explainer.load(FIXTURES / "bundle_v1" / "model.mindir") for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        answers = list(pool.map(lambda other: other.explain_many(PAIRS), others))
+    assert answers == [close_to(explainer.explain_many(PAIRS))] * 2
 
 
 def test_recommend_gives_the_best_of_the_unreviewed_items(explainer):

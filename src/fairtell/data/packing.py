@@ -27,6 +27,12 @@ def packed_widths(lengths: np.ndarray, batch_size: int) -> Widths:
     return (batch_size, *running)
 
 
+def coarse(widths: Widths) -> Widths:
+    """At most two widths, for a graph that runs seldom: each new one takes time to compile."""
+    narrow = -(-widths[0] // 4)
+    return tuple(widths[0] if width > narrow else narrow for width in widths)
+
+
 def dealt_batches(lengths: np.ndarray, batch_size: int, rng: np.random.Generator) -> np.ndarray:
     """(steps, batch_size) example numbers: a shuffle, stratified by length."""
     shuffled = rng.permutation(len(lengths))

@@ -12,7 +12,7 @@ from fairtell.config import Config
 from fairtell.data.batches import Batch, Batches, packed_text, to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
-from fairtell.data.packing import ABSENT, Widths
+from fairtell.data.packing import ABSENT, Widths, coarse
 from fairtell.models.claims import with_riders
 from fairtell.models.recommender import Recommender
 
@@ -103,6 +103,7 @@ class HeldOut:
 
     def __init__(self, model: Recommender, examples: Examples, catalog: Catalog, config: Config) -> None:
         self.batches = Batches(examples, catalog, config)
+        self.batches.widths = coarse(self.batches.widths)
         self.cell = HeldOutLosses(model, self.batches.widths)
 
     @property

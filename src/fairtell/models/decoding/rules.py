@@ -111,7 +111,7 @@ class Stepper(nn.Cell):
                 (last, ops.select(draft["before"] == last, said, lookup(self.once_only, said))), 1
             )
             spent = self.holds(repeats, guide)
-        columns = (words.fit(hidden), yes, yes, too_short, spent)
+        columns: tuple[Tensor, ...] = (words.fit(hidden), yes, yes, too_short, spent)
         if self.takes_claims:
             columns += (guide["binding"], draft["unsaid"])
         logits = product_transposed(ops.cat(columns, 1), guide["table"])
