@@ -3,7 +3,7 @@
 
 # ---- Files and devices ----
 
-# A YAML file of settings, or a preset's name: released, paper, plain.
+# A YAML file of settings, or a preset's name: released, released_stable, paper, plain.
 config_path: ''
 # A review file, a folder of prepared or released data, or nothing for the synthetic sample.
 dataset_path: ''

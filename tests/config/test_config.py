@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from tiny import ROOT, fairtell
@@ -66,9 +67,16 @@ def test_a_role_brings_the_roles_that_it_implies():
     assert set(USE_ONLY_KEYS) < set(CALL_KEYS)
 
 
-@pytest.mark.parametrize("preset", ["released", "plain", "paper"])
+@pytest.mark.parametrize("preset", ["released", "released_stable", "plain", "paper"])
 def test_the_papers_presets_are_not_grounded(preset):
     assert make_config(config_path=preset).grounding == "none"
+
+
+@pytest.mark.parametrize("model", ["nete", "peter"])
+def test_the_stable_preset_is_the_release_with_one_flag_changed(model):
+    stable = parse("train", ["--config_path", "released_stable", "--model", model])
+    flagged = parse("train", ["--config_path", "released", "--max_lr", "0.001", "--model", model])
+    assert replace(stable, config_path=flagged.config_path) == flagged
 
 
 def test_the_released_preset_has_the_releases_defaults():

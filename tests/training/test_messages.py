@@ -41,10 +41,22 @@ def test_a_runaway_is_judged_from_the_first_weighted_epoch():
         runaway_warning(history[:n], make_config(weight_from_epoch=2)) for n in (1, 2, 3, 4)
     )
     assert not any([*calm, later])
-    assert all(
-        flag in warning
-        for flag in ("32 times", "--pui_reg", "--max_lr", "--adversary_bound", "--weight_power")
-    )
+    assert "32 times" in warning
+
+
+@pytest.mark.parametrize(
+    ("settings", "cure"),
+    [
+        ({"config_path": "released"}, f"--max_lr {make_config(config_path='released_stable').max_lr},"),
+        ({"config_path": "released_stable"}, "--adversary_bound 0.5"),
+        ({"max_lr": 0.001}, "a lower --adversary_bound"),
+        ({"debias": "ips"}, "a lower --weight_power or --lr"),
+        ({"debias": "none"}, "a lower --lr"),
+    ],
+)
+def test_the_cure_for_a_runaway_is_a_change_of_the_runs_settings(settings, cure):
+    history = [{"epoch": n, "train": {"text_loss": 20.0**n, "rating_loss": 1}} for n in (1, 2)]
+    assert f"Train again with {cure}" in runaway_warning(history, make_config(**settings))
 
 
 def test_train_says_once_that_the_loss_runs_away(eager, tmp_path, monkeypatch, said):

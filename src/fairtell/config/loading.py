@@ -61,7 +61,9 @@ def _file_settings(name: str, model: str | None, checkpoint: str) -> dict[str, A
         if not isinstance(per_model, dict) or not all(isinstance(part, dict) for part in per_model.values()):
             raise FairtellError("per_model must map each model's name to its settings")
         if preset is not None and not (PRESETS / f"{preset}.yaml").is_file():
-            raise FairtellError(f"extends must name a preset (released, paper or plain), not {preset!r}")
+            raise FairtellError(
+                f"extends must name a preset (released, released_stable, paper or plain), not {preset!r}"
+            )
         sections = {
             convert("model", key): typed_settings(part, checkpoint) for key, part in per_model.items()
         }

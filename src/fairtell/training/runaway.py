@@ -5,6 +5,16 @@ from typing import Any
 from fairtell.config import Config
 
 GROWTH = 10
+STABLE_MAX_LR = 0.001  # as in configs/released_stable.yaml
+
+
+def _cure(config: Config) -> str:
+    if not config.has_adversary:
+        return "a lower --lr" if config.debias == "none" else "a lower --weight_power or --lr"
+    if config.max_lr > STABLE_MAX_LR:
+        return f"--max_lr {STABLE_MAX_LR}, which slows the adversary"
+    bound = "a lower --adversary_bound" if config.adversary_bound else "--adversary_bound 0.5"
+    return f"{bound}, or a lower --max_lr or --weight_power"
 
 
 def runaway_warning(history: list[dict[str, Any]], config: Config) -> str | None:
@@ -19,10 +29,7 @@ def runaway_warning(history: list[dict[str, Any]], config: Config) -> str | None
     if not epochs or not grown(epochs[-1]) or any(map(grown, epochs[:-1])):
         return None
     part, times = grown(epochs[-1])[0]
-    cure = "a lower --lr" if config.debias == "none" else "a lower --weight_power or --lr"
-    if config.has_adversary:
-        cure = "a higher --pui_reg, a lower --max_lr or --weight_power, or --adversary_bound 0.5"
     return (
         f"The weighted {part} loss is running away: it is {times:,.0f} times that of epoch "
-        f"{epochs[0]['epoch']}, so the model is unlikely to learn. Train again with {cure}"
+        f"{epochs[0]['epoch']}, so the model is unlikely to learn. Train again with {_cure(config)}"
     )

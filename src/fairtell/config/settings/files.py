@@ -10,7 +10,10 @@ class Files:
     """Files and devices"""
 
     config_path: str = setting(
-        "", "A YAML file of settings, or a preset's name: released, paper, plain.", Role.CALL, path=True
+        "",
+        "A YAML file of settings, or a preset's name: released, released_stable, paper, plain.",
+        Role.CALL,
+        path=True,
     )
     dataset_path: str = setting(
         "",
