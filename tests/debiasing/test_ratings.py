@@ -8,6 +8,7 @@ import pytest
 from mindspore import Tensor
 from tiny import tiny_config, tiny_data, tiny_game
 
+from fairtell.config.former import FORMAT_1_SETTINGS
 from fairtell.data.batches import to_tensors
 from fairtell.data.catalog import build_catalog
 from fairtell.data.preparing import obtain
@@ -17,7 +18,6 @@ from fairtell.debiasing.setup import set_up
 from fairtell.models import factors
 from fairtell.models.biases import fit_biases
 from fairtell.storage import checkpoint
-from fairtell.storage.runs import FORMAT_1_SETTINGS
 
 USERS, ITEMS = 60, 40
 TRUE = np.clip(3 + np.outer(np.resize([-1, 1], USERS), np.linspace(-2, 2, ITEMS)), 1, 5).round()
