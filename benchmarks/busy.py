@@ -1,6 +1,6 @@
 """How much busy processes slow training down: python benchmarks/busy.py [PROCESSES] [MODEL] [--threads N]
 
-Times the same steps, on data of RateBeer's size, alone and beside the busy processes, in turn.
+Times the same epoch, on data of RateBeer's size, alone and beside the busy processes, in turn.
 Run it on an idle machine. With two of them on two cores, a fair share of the time is a ratio of 2.
 """
 
@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "src"))
@@ -22,7 +21,7 @@ from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.devices.runtime import start
 
-STEPS, ROUNDS = 10, 3
+ROUNDS = 3
 # It spins for as long as its input is silent, from one byte to the next, and ends with this process.
 SPIN = """
 import os, select
@@ -51,14 +50,14 @@ def measure(processes: int, model: str, threads: int) -> dict[str, object]:
 
     data = made_up(SIZES["ratebeer"])
     game, batches, _ = set_up(data, build_catalog(data, config), config)
-    chosen = list(islice(batches.epoch(1), STEPS))
+    chosen = list(batches.epoch(1))
 
     def seconds_per_step(beside: int) -> float:
         with busy(others[:beside]):
             began = time.perf_counter()
             for batch in chosen:
                 game.play(batch, config.lr, config.max_lr)
-            return round((time.perf_counter() - began) / STEPS, 4)
+            return round((time.perf_counter() - began) / len(chosen), 4)
 
     seconds_per_step(0)  # compiles
     alone, beside = zip(
