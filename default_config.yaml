@@ -298,7 +298,7 @@ remove_reviews: ''
 grounding: claims
 # How sentences are searched for. One of: greedy, beam, sample.
 decoding: greedy
-# Never write <unk>.
+# Never write <unk>. A model cut to --output_words never does.
 ban_unk: true
 # Never repeat a pair of words, or any word but a function word.
 ban_repeats: true

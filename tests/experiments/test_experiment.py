@@ -150,6 +150,12 @@ def test_an_experiment_of_format_2_goes_on_with_the_whole_vocabulary(commands, t
     assert compare({"A": {}, "B": {"lr": 0.004}}) == 0
     assert [(flags["lr"], flags["output_words"]) for flags in commands.take("train")] == [(0.004, 0)]
 
+    # It still does once the last run of that format is replaced.
+    rows = {"A": {"lr": 0.003}, "B": {"lr": 0.004}, "C": {"lr": 0.002}}
+    assert compare(rows, "--overwrite", "true") == 0
+    assert [flags["output_words"] for flags in commands.take("train")] == [0, 0]
+    assert compare(rows) == 0 and not commands.take("train")
+
 
 def test_format_1_keeps_its_examples_where_the_source_now_gives_others(commands, tmp_path):
     run = tmp_path / "out/runs/sample/a/seed1111"

@@ -87,6 +87,13 @@ def test_a_shortlist_or_a_short_output_layer_is_a_ban_on_the_rarer_words(count):
     assert listed.tolist() == write(short, config).tolist()
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_short_output_layer_never_writes_unk_which_stands_for_all_its_other_words(count):
+    model, config = random_model(output_words=count, ban_unk=False)
+    model.backbone.words.bias.set_data(Tensor(100 * np.eye(len(WORDS), dtype="f")[UNK]))
+    assert (UNK in write(model, config, count=2)) == (count == 0)
+
+
 def test_the_copy_token_becomes_the_feature_even_an_unknown_one():
     model, config = random_model()
     model.backbone.words.bias.set_data(Tensor(100 * np.eye(len(WORDS), dtype="f")[-1]))

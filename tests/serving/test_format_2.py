@@ -8,7 +8,7 @@ from tiny import FIXTURES
 
 from fairtell import Explainer
 from fairtell.config import make_config
-from fairtell.storage.runs import open_run
+from fairtell.storage.runs import new_run, open_run
 
 STORED = json.loads((FIXTURES / "bundle_v2" / "answers.json").read_text())
 
@@ -30,4 +30,5 @@ def test_the_run_opens_whole(tmp_path):
     run = open_run(shutil.copytree(FIXTURES / "run_v2", tmp_path / "run"), make_config())
     assert run.load_model().takes_claims and len(run.load_data().claims)
     assert run.config.output_words == 0
+    assert new_run(tmp_path, run.config, run.catalog, run.load_data()).id == run.id
     assert run.load_ranker().items == len(run.catalog.items)

@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from tiny import eager as eager_mode
-from tiny import tiny_config
+from tiny import tiny_config, tiny_data
 
 from fairtell.config import make_config
-from fairtell.data.catalog import UNK
+from fairtell.data.catalog import UNK, build_catalog
 from fairtell.data.sample import raw_reviews
 from fairtell.errors import FairtellError
 from fairtell.evaluation.job import score_run
 from fairtell.evidence.building import build_evidence, served_reviews
+from fairtell.models.backbones.word_list import listed_words
 from fairtell.models.inference import Ratings
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import open_run
 from fairtell.training import run_train
+from fairtell.training.carrying_over import next_catalog
 from fairtell.training.update import run_update
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -100,6 +102,15 @@ def test_the_same_reviews_twice_change_nothing(nete_run, next_run, tmp_path, sai
     before = files(next_run.folder)
     updated(nete_run, next_run.folder, NEW)
     assert "holds this update already" in said.text and files(next_run.folder) == before
+
+
+def test_an_update_that_trains_lists_the_words_that_are_commonest_now():
+    config, data = tiny_config(output_words=5), tiny_data()
+    old = build_catalog(data, config)
+    now = replace(data, train=data.train.assign(sentence="dreamy dreamy " + data.train["sentence"]))
+    for trains in (False, True):
+        catalog = next_catalog(old, now, config, trains)
+        assert (catalog.words.index("dreamy") in listed_words(catalog, 5)) == trains
 
 
 def test_a_removed_user_is_in_no_file_of_the_new_run(next_run, tmp_path):

@@ -28,7 +28,9 @@ from fairtell.files import read_json, sha256, write_json
 
 logger = logging.getLogger("fairtell")
 
-NOTES = "compare.json"  # in a run folder: its start, its last failure, and how each result file was made
+# In a run's folder: its start, its last failure, and how each result file was made.
+# In a data set's folder: the former settings that it keeps.
+NOTES = "compare.json"
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
 EVAL_KEYS = ("split", "nli_model", "nli_rows")
 
@@ -68,9 +70,9 @@ class Store:
     def as_begun(self, config: Config, folder: Path) -> Config:
         """Runs of an older format are joined by runs like them: with the defaults and data of then."""
         changes: dict[str, Any] = {}
+        noted = former = _notes(folder).get("former", {})
         for run, record in _records(folder):
-            former = former_settings(record)
-            changes |= {key: value for key, value in former.items() if key not in config.given}
+            former = former | former_settings(record)
             if record["format_version"] > 1:
                 continue
             fingerprints, rows = self.data(config)
@@ -82,6 +84,9 @@ class Store:
                 and read_json(run / "data" / STATS).get("rows_read") == rows
             ):
                 changes.setdefault("dataset_path", str(run / "data"))
+        if self.working and former != noted:  # --overwrite may replace the last of the older runs
+            write_json(folder / NOTES, {"former": former})
+        changes |= {key: value for key, value in former.items() if key not in config.given}
         return replace(config, **changes, given=config.given | set(changes))
 
     def trained(self, job: Job) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
-from fairtell.config.former import former_settings
+from fairtell.config.former import FORMAT_2_SETTINGS, former_settings
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, load_prepared, save_prepared
@@ -143,11 +143,13 @@ def stored_settings(config: Config) -> dict[str, Any]:
 def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, parent: Run | None = None) -> Run:
     """A run that is not on disk until `create` is called. `parent` is the run that it updates."""
     settings = stored_settings(config)
+    # A run that format 2 could have made keeps its id, so that a repeated update is still recognised.
+    telling = {key: value for key, value in settings.items() if (key, value) not in FORMAT_2_SETTINGS.items()}
     origin = [parent.model_id("epochs" in config.given)] if parent else []
     record = {
         "format_version": FORMAT_VERSION,
         "fairtell": __version__,
-        "id": _short_hash(settings, data.fingerprint, *origin),
+        "id": _short_hash(telling, data.fingerprint, *origin),
         "data": data.fingerprint,
         "synthetic": data.synthetic,
         "device": config.device_target,

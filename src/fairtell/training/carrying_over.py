@@ -10,6 +10,7 @@ from fairtell.data.encoding import interactions
 from fairtell.data.prepared import Prepared
 from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.confounders import make_model
+from fairtell.models.backbones.word_list import listed_words
 from fairtell.storage.checkpoint import Arrays
 
 LISTS = ("users", "items", "features", "words")
@@ -17,11 +18,14 @@ SWEEPS = 4
 WORD_BIAS = "backbone.words.bias"
 
 
-def next_catalog(old: Catalog, data: Prepared, config: Config) -> Catalog:
+def next_catalog(old: Catalog, data: Prepared, config: Config, trains: bool) -> Catalog:
     """The names that a training on `data` would list. What the weights were fitted to stays as it was."""
     fresh = build_catalog(data, replace(config, fairness="none"))
     copies = (*OPINION_WORDS, COPY_WORD)
-    words = _in_old_order([word for word in fresh.words if word not in copies], old.words)
+    words = [word for word in fresh.words if word not in copies]
+    # A short output layer scores the first words. Only a training can teach it those that are commonest now.
+    if not trains or len(listed_words(fresh, config.output_words)) == len(fresh.words):
+        words = _in_old_order(words, old.words)
     # With --fairness, ids are sorted: the order of their arrival may follow the groups.
     users, items = (
         _in_old_order(names, known) if config.fairness == "none" else sorted(names)

@@ -42,7 +42,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
     data = remove_named(data, source.config)
     changed = data is not before and data.fingerprint != before.fingerprint
-    run = _next_run(source, folder, data) if changed or trains else _same_run(source, folder)
+    run = _next_run(source, folder, data, trains) if changed or trains else _same_run(source, folder)
     if holds(folder, run.id) and not call.overwrite:
         logger.info(f"{folder} holds this update already, so nothing changes")
         return folder
@@ -99,7 +99,7 @@ def _same_run(source: Run, folder: Path) -> Run:
     )
 
 
-def _next_run(source: Run, folder: Path, data: Prepared) -> Run:
+def _next_run(source: Run, folder: Path, data: Prepared, trains: bool) -> Run:
     saved = source.record["config"]
     config = replace(
         source.config, init_ckpt="", **{key: saved[key] for key in ("dataset_path", *READING_KEYS)}
@@ -107,7 +107,7 @@ def _next_run(source: Run, folder: Path, data: Prepared) -> Run:
     if source.record["format_version"] == 1:  # it had no choice, and a new user may have no sentence
         config = replace(config, all_ratings=True)
     check_columns(data.train, config)
-    return new_run(folder, config, next_catalog(source.catalog, data, config), data, source)
+    return new_run(folder, config, next_catalog(source.catalog, data, config, trains), data, source)
 
 
 def _next_weights(old: checkpoint.Arrays, source: Run, run: Run, data: Prepared) -> checkpoint.Arrays:

@@ -19,7 +19,9 @@ class Decoding:
     decoding: str = setting(
         "greedy", "How sentences are searched for.", Role.DECODING, choices=("greedy", "beam", "sample")
     )
-    ban_unk: bool = setting(True, "Never write <unk>.", Role.DECODING)
+    ban_unk: bool = setting(
+        True, "Never write <unk>. A model cut to --output_words never does.", Role.DECODING
+    )
     ban_repeats: bool = setting(
         True, "Never repeat a pair of words, or any word but a function word.", Role.DECODING
     )

@@ -61,8 +61,10 @@ class Stepper(nn.Cell):
         self.once_only = Tensor(np.where(np.isin(catalog.words, FUNCTION_WORDS.split()), BOS, ids), int32)
 
         # What each column bans: always; in too short a sentence; with the feature spent; under a claim.
+        # In a short output layer <unk> stands for every other word, and would often win.
+        never = [BOS, PAD, UNK] * config.ban_unk + [UNK] * (not backbone.words.lists_all)
         bans = [
-            np.isin(ids, [BOS, PAD, UNK]) & config.ban_unk,
+            np.isin(ids, never),
             ids == EOS,
             (ids == self.copy_id) & self.copies,
         ]
