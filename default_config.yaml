@@ -36,7 +36,7 @@ user_column: ''
 item_column: ''
 # The column of ratings, if it is not recognised.
 rating_column: ''
-# The column of review text, if it is not recognised.
+# The columns of review text, comma-separated. Default: the title, body, pros and cons.
 text_column: ''
 # A column that names each row's feature, in place of extraction.
 feature_column: ''
@@ -50,7 +50,7 @@ item_propensity_column: ''
 feature_propensity_column: ''
 # Columns to carry along, comma-separated. Default: those with few distinct values.
 attribute_columns: ''
-# The file's text encoding, if it is not recognised.
+# The file's text encoding, such as cp1252, if it is not UTF-8.
 encoding: ''
 # The file's field separator, if it is not recognised.
 separator: ''

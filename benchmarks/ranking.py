@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import make_config
-from fairtell.data.reading import read_reviews
 from fairtell.evaluation.ranking import LONG_TAILS, K, list_scores, ranking_scores, relevant_items
 from fairtell.ranking import Ranker, fit_ranker
 from fairtell.ranking.signals import Signals
+from fairtell.reading import read_reviews
 
 EASE_RIDGES = (5, 10, 20, 50, 100, 200, 500, 1000, 5000)
 

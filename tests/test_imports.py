@@ -8,7 +8,7 @@ PACKAGE = ROOT / "src" / "fairtell"
 ROWS = [
     "errors files screen config",
     "metrics devices",
-    "data report",
+    "data reading report",
     "evidence ranking",
     "models",
     "debiasing",

@@ -22,9 +22,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairtell.config import Config, make_config
-from fairtell.data.reading.table import cell_text
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
+from fairtell.reading.tables import cell_text
 from fairtell.serving.explainer import Explainer
 
 Reviews: TypeAlias = pd.DataFrame | str | PathLike[str] | None

@@ -19,7 +19,6 @@ from fairtell.data.prepared import (
     claims_by_review,
     joined_texts,
 )
-from fairtell.data.reviews import ReviewLog
 from fairtell.data.split_advice import check_split, holds_out_too_few
 from fairtell.data.splitting import (
     SIDES,
@@ -32,6 +31,7 @@ from fairtell.data.splitting import (
 )
 from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
+from fairtell.reading import ReviewLog
 
 _EXAMPLE_TEXT = ("feature", "mention", "sentence")
 _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
@@ -39,8 +39,8 @@ _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Prepared:
     """`features` count besides those that are mined from the log."""
-    examples, no_example, claims = extracted(log, config, features)
     rows, dropped, notes = stored_columns(log), log.dropped.copy(), list(log.notes)
+    examples, no_example, claims = extracted(log, config, features)
     claims = claims_by_review(claims, rows["review"].to_numpy())
     if log.has_text and (config.min_feature_count or config.max_features):
         examples = _with_common_features(examples, config, no_example)
@@ -178,6 +178,9 @@ def _cut(text: str, feature: str, max_tokens: int) -> str:
 
 def stored_columns(log: ReviewLog) -> pd.DataFrame:
     """The log's rows with their review's number, in the names and types that are stored."""
+    if not log.has_ratings:
+        cause = next((note for note in log.notes if "--rating_column" in note), "these have none")
+        raise FairtellError(f"training needs reviews with ratings, but {cause}")
     source = log.rows.reset_index(drop=True)
     numbers = [name for name in ("rating", *OPTIONAL_COLUMNS) if name in source]
     rows = pd.DataFrame({"review": _review_numbers(source, log)})

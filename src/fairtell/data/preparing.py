@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairtell import reading
 from fairtell.config import DATA_KEYS, Config
 from fairtell.config.defaults import defaults
-from fairtell.data import reading
 from fairtell.data.assembling import assemble
 from fairtell.data.extraction import EXTRACTION_VERSION
 from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared

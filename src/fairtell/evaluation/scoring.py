@@ -9,11 +9,12 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.prepared import Prepared, load_prepared
-from fairtell.data.reading import read_lines, read_table
-from fairtell.data.reading.names import first_column, listing, role_names
-from fairtell.data.reading.rows import bare_id
 from fairtell.errors import FairtellError
 from fairtell.metrics import rating_scores, text_scores
+from fairtell.reading import read_lines, read_table
+from fairtell.reading.columns import first_column, role_names
+from fairtell.reading.text import listing
+from fairtell.reading.values import bare_id
 
 LAYOUT = "each example is a reference line, perhaps PETER's context line, a generated line and a blank line"
 TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")

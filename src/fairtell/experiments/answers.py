@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from fairtell.config import make_config
-from fairtell.data.reading import read_table
 from fairtell.errors import FairtellError
 from fairtell.experiments.options import pick
 from fairtell.files import check_version, read_json
 from fairtell.metrics.intervals import RowMetric, bootstrap_intervals, paired_t_test
+from fairtell.reading import read_table
 from fairtell.report import Block, Cell, Number, Table, Text
 from fairtell.report.formats import screen_table, write_report
 from fairtell.report.measures import SYNTHETIC

@@ -7,8 +7,8 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.prepared import COLUMNS, OPTIONAL_COLUMNS, Prepared, is_prepared, load_prepared
-from fairtell.data.reading import read_reviews
 from fairtell.errors import FairtellError
+from fairtell.reading import read_reviews
 
 PAIR = ["user", "item"]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.reading import read_table
-from fairtell.data.reading.names import chosen_name, first_column, listing, require_column, role_names
-from fairtell.data.reading.rows import listed_ids
 from fairtell.errors import FairtellError
+from fairtell.reading import read_table
+from fairtell.reading.columns import chosen_name, first_column, require_column, role_names
+from fairtell.reading.text import listing
+from fairtell.reading.values import listed_ids
 from fairtell.serving import loading
 from fairtell.serving.answers import ONLY_RATES, Answer, Answerer
 from fairtell.serving.questions import BadField

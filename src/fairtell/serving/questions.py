@@ -8,13 +8,14 @@ import pandas as pd
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, Catalog
 from fairtell.data.extraction.scanning import plain_feature
-from fairtell.data.reading.names import excerpt, listing, name_key
-from fairtell.data.reading.rows import bare_id
-from fairtell.data.reading.table import cell_text
 from fairtell.errors import FairtellError
 from fairtell.evidence.claims import Evidence
 from fairtell.evidence.habits import Habits
 from fairtell.evidence.naming import meant
+from fairtell.reading.columns import name_key
+from fairtell.reading.tables import cell_text
+from fairtell.reading.text import excerpt, listing
+from fairtell.reading.values import bare_id
 
 MAX_FEATURE_CHARS = 100
 

@@ -13,8 +13,8 @@ from fairtell.data.assembling import assemble
 from fairtell.data.copies import first_copies
 from fairtell.data.prepared import load_prepared
 from fairtell.data.preparing import obtain, prepare, run_prepare
-from fairtell.data.reviews import ReviewLog
 from fairtell.data.splitting import VALID, split_reviews
+from fairtell.reading import ReviewLog
 
 METHODS = ["paper", "random", "time", "all"]
 OWN = "The handle is flimsy for its price."

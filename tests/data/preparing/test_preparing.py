@@ -8,8 +8,8 @@ import pytest
 from fairtell.config import make_config
 from fairtell.data.assembling import assemble
 from fairtell.data.preparing import obtain, prepare, run_prepare
-from fairtell.data.reviews import ReviewLog
 from fairtell.errors import FairtellError
+from fairtell.reading import ReviewLog
 
 NATIVE = Path(__file__).parents[4] / "shared" / "data" / "native"
 

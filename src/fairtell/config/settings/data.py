@@ -12,7 +12,9 @@ class Reading:
     user_column: str = setting("", "The column of user ids, if it is not recognised.", Role.DATA)
     item_column: str = setting("", "The column of item ids, if it is not recognised.", Role.DATA)
     rating_column: str = setting("", "The column of ratings, if it is not recognised.", Role.DATA)
-    text_column: str = setting("", "The column of review text, if it is not recognised.", Role.DATA)
+    text_column: str = setting(
+        "", "The columns of review text, comma-separated. Default: the title, body, pros and cons.", Role.DATA
+    )
     feature_column: str = setting(
         "", "A column that names each row's feature, in place of extraction.", Role.DATA
     )
@@ -27,7 +29,7 @@ class Reading:
     attribute_columns: str = setting(
         "", "Columns to carry along, comma-separated. Default: those with few distinct values.", Role.DATA
     )
-    encoding: str = setting("", "The file's text encoding, if it is not recognised.", Role.DATA)
+    encoding: str = setting("", "The file's text encoding, such as cp1252, if it is not UTF-8.", Role.DATA)
     separator: str = setting("", "The file's field separator, if it is not recognised.", Role.DATA)
     fold: int = setting(1, "Which index folder of NETE or PETER data to use.", Role.DATA, gt=0)
     max_input_gb: float = setting(

@@ -20,8 +20,8 @@ from fairtell.data.extraction.features import (
 from fairtell.data.extraction.scanning import Scan, Scanner, plain_feature
 from fairtell.data.extraction.tagging import english_share
 from fairtell.data.extraction.tokens import tokenize
-from fairtell.data.reading import read_lines
 from fairtell.errors import FairtellError
+from fairtell.reading import read_lines
 from fairtell.screen import is_watched
 
 CHUNK_REVIEWS = 2_000

@@ -6,10 +6,10 @@ from random import Random
 import numpy as np
 import pandas as pd
 
-from fairtell.data.reviews import ReviewLog
 from fairtell.data.sample.draws import Draw, draw_held_out, draw_training
 from fairtell.data.sample.sentences import features, write_sentence
 from fairtell.data.sample.world import SEED, World, make_world
+from fairtell.reading import ReviewLog
 
 MIXED_BAND = 0.3  # an opinion this close to zero is neither praise nor blame
 

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fairtell import reading
 from fairtell.config import Config
-from fairtell.data import assembling, reading
+from fairtell.data import assembling
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.reading.names import ALIASES
-from fairtell.data.reading.placeholders import PLACEHOLDER
-from fairtell.data.reviews import ReviewLog
 from fairtell.errors import FairtellError
+from fairtell.reading import ReviewLog
+from fairtell.reading.columns import ALIASES
+from fairtell.reading.values import PLACEHOLDER
 
 logger = logging.getLogger("fairtell")
 

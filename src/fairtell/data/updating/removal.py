@@ -9,11 +9,12 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.prepared import Prepared
-from fairtell.data.reading import read_lines, read_table
-from fairtell.data.reading.names import excerpt, first_column, name_key, role_names
-from fairtell.data.reading.rows import bare_id, listed_ids
 from fairtell.data.updating.tables import recounted, without
 from fairtell.errors import FairtellError
+from fairtell.reading import read_lines, read_table
+from fairtell.reading.columns import first_column, name_key, role_names
+from fairtell.reading.text import excerpt
+from fairtell.reading.values import bare_id, listed_ids
 
 logger = logging.getLogger("fairtell")
 

@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
-from fairtell.data.reading.names import excerpt
+from fairtell.reading.text import excerpt
 from fairtell.serving.http.refusals import INVALID, NOT_JSON, TOO_LARGE, Refused, field_at
 from fairtell.serving.http.schema import Body
 

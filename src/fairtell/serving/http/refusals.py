@@ -1,6 +1,6 @@
 """Why a request gets no answer."""
 
-from fairtell.data.reading.table import cell_text
+from fairtell.reading.tables import cell_text
 
 NOT_JSON, FORBIDDEN, TOO_LARGE, INVALID, FAILED, UNAVAILABLE = 400, 403, 413, 422, 500, 503
 

@@ -1,0 +1,227 @@
+"""Whose review a row is, whether it counts, and what its rating and its text are."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from fairtell.cli import main
+from fairtell.config import make_config
+from fairtell.data.preparing import prepare
+from fairtell.reading import is_stranger
+
+CASES = Path(__file__).parent / "cases"
+HEAD = "user,item,rating,text\n"
+LONG = "The sleeves are far too long for anyone of my height."
+
+
+def table(header, *rows):
+    return "\n".join([header, *rows]) + "\n"
+
+
+def regulars(extra=""):
+    return [f"u{n // 4},i{n % 7},{1 + n % 5},t{extra}" for n in range(40)]
+
+
+def strangers(log):
+    return [user for user in log.rows.user if is_stranger(user)]
+
+
+@pytest.mark.parametrize(
+    ("case", "count"), [("anonymous.csv", 36), ("guests_share_id_0.csv", 12), ("without_reviewers.csv", 40)]
+)
+def test_each_unsigned_review_is_a_strangers(read, case, count):
+    log = read(CASES / case)
+    assert len(strangers(log)) == len({*strangers(log)}) == count and not log.dropped
+    assert f"a stranger's: {count}" in log.notes[-1]
+
+
+def test_strangers_reviews_are_evidence():
+    data = prepare(make_config(dataset_path=CASES / "without_reviewers.csv", split_method="all"))
+    assert data.reviews.user.nunique() == 40 and data.claims.review.nunique() > 20
+
+
+@pytest.mark.parametrize("user", ["", "Anonymous", "[deleted]", "Amazon Customer"])
+def test_a_stranger_is_the_same_in_every_file(read, user):
+    rows = [f"{user},i,5,Fine", "ann,i,5,Fine", f"{user},i,5,Fine", f"{user},j,5,Fine", f"{user},i,4,Fine"]
+    first = strangers(read(table(HEAD, *rows)))
+    grown = strangers(read(table(HEAD, f"{user},i,5,New", *rows[::-1], rows[0])))
+    assert len({*first}) == 4 and len({*grown}) == 6 and {*first} < {*grown}
+    assert strangers(read(table(HEAD, rows[3]))) == [first[2]]
+    assert strangers(read(json.dumps({"item": "j", "stars": "5.0", "body": " Fine"}))) == [first[2]]
+
+
+def test_real_ids_are_no_strangers(read):
+    users = ["0", "-1", "NA", "null", "Anonymous #1", "Customer #12", "anonymous_42", "Guest7"]
+    log = read(table(HEAD, *regulars(), *(f"{user},i{n},3,t" for user in users for n in range(4))))
+    assert not strangers(log) and {*users} < {*log.rows.user} and not log.notes
+
+
+@pytest.mark.parametrize("code", ["0", "-1", "NULL", r"\N", "00000000-0000-0000-0000-000000000000"])
+def test_a_guest_code_is_shared_if_it_is_far_too_busy_or_has_several_names(read, code):
+    assert len(strangers(read(table(HEAD, *regulars(), *[f"{code},i1,5,t"] * 10)))) == 10
+    named = table("user,item,rating,text,user_name", f"{code},i,5,t,Ann", f"{code},j,5,t,Bob", "7,j,5,t,Cy")
+    assert len(strangers(read(named))) == 2
+    assert "looks shared" in read(table(HEAD, *regulars(), *[f"{code},i1,5,t"] * 6)).notes[0]
+
+
+def test_an_implausibly_busy_user_is_only_told(read):
+    log = read(table(HEAD, *(f"u{n},i,{1 + n % 5},t" for n in range(100)), *["Besucher,i,5,t"] * 25))
+    assert not strangers(log) and "'Besucher' has 20% of the rows" in log.notes[0]
+
+
+def test_copies_of_a_strangers_review_keep_one_author(read):
+    rows = [f",i{n},2,{text},2024-05-01" for n, text in enumerate([LONG, LONG, "Good.", "Good."])]
+    users = read(table("user,item,rating,text,date", *rows)).rows.user
+    assert users.factorize()[0].tolist() == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "role", "name"),
+    [("Member No,item,rating", "user", "Member No"), ("user,item,Guest stars", "rating", "Guest stars")],
+)
+def test_a_column_with_a_telling_name_is_not_passed_over(read, refusal, header, role, name):
+    assert f"if '{name}' is the {role}, name it with --{role}_column" in refusal(table(header, "u,i,5"))
+    rows = read(table(header, "u,i,5"), **{f"{role}_column": name}).rows
+    assert rows.to_numpy().tolist() == [["u", "i", 5, ""]]
+
+
+@pytest.mark.parametrize(("case", "has_text"), [("orders_only.csv", False), ("text_without_stars.csv", True)])
+def test_a_log_without_ratings(read, capsys, tmp_path, case, has_text):
+    log = read(CASES / case)
+    assert (len(log.rows), log.has_ratings, log.has_text) == (40, False, has_text)
+    assert log.rows.rating.isna().all()
+    assert main(["prepare", str(CASES / case), "--output_path", str(tmp_path / "out")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "training needs reviews with ratings" in line and "--rating_column" in line
+
+
+def test_an_items_average_is_not_the_rating(read, refusal):
+    content = (CASES / "item_average_as_rating.csv").read_text()
+    stars = [float(line.split(",")[3]) for line in content.splitlines()[1:]]
+    assert read(content).rows.rating.tolist() == stars
+    log = read(content.replace("stars_given", "score"))
+    assert log.rows.rating.tolist() == stars and "'overall' is the same in all reviews" in log.notes[0]
+    assert "if 'my_stars' is the rating" in refusal(content.replace("stars_given", "my_stars"))
+    assert not read(content.replace("stars_given", "party")).has_ratings
+    assert read(content, rating_column="overall").rows.rating[0] == 3.2
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [f"u{n},i{n % 3},1,t" for n in range(90)],
+        [f"u{n},i{n},{1 + n % 5},t" for n in range(90)] * 3,
+        ["a,i,5,t", "b,i,5,t", "c,j,2,t", "d,j,2,t"],
+    ],
+    ids=["all alike", "copies", "too few to tell"],
+)
+def test_ratings_that_agree_by_nature_or_luck_are_kept(read, rows):
+    assert read(table(HEAD, *rows)).has_ratings
+
+
+def test_stars_in_words(read):
+    assert read(CASES / "stars_in_words.jsonl").rows.rating[:4].tolist() == [1, 4, 4, 5]
+    cells = ["TWO", "Three stars", "FOUR_STARS", "1-star", "★★★☆☆", "⭐️⭐️", "Rated four out of five", "NONE"]
+    log = read(table(HEAD, *(f"u,i,{cell},t" for cell in cells)))
+    assert log.rows.rating.tolist() == [2, 3, 4, 1, 3, 2, 4] and log.dropped == {"bad rating": 1}
+
+
+def test_moderated_rows_never_become_evidence():
+    data = prepare(make_config(dataset_path=CASES / "moderated_rows.csv"))
+    assert data.stats["dropped"] == {"spam": 3, "not published": 2} and len(data.reviews) == 40
+    assert not data.reviews.text.str.contains("luxurious|filthy").any()
+
+
+@pytest.mark.parametrize(
+    ("column", "kept", "dropped"),
+    [
+        ("Status", ["Approved", "", "gold"], {"Pending review": "not published", "REMOVED": "deleted"}),
+        ("comment_approved", ["1"], {"0": "not published", "spam": "spam", "trash": "deleted"}),
+        ("isPublished", ["TRUE", ""], {"FALSE": "not published"}),
+        ("published", ["2024-05-01"], {"no": "not published"}),
+        ("is_spam", ["0", "ham", "0.03", ""], {"1": "spam", "yes": "spam"}),
+        ("deleted_at", ["", "NULL", "0000-00-00 00:00:00", "0001-01-01"], {"2024-05-01": "deleted"}),
+        ("hidden", ["false"], {"true": "not published"}),
+        ("state", ["NY", "DE", "OK"], {"rejected": "not published"}),
+    ],
+)
+def test_moderation_columns(read, column, kept, dropped):
+    log = read(table(f"user,item,rating,{column}", *(f"u,{cell}.,5,{cell}" for cell in [*kept, *dropped])))
+    assert log.rows.item.tolist() == [f"{cell}." for cell in kept]
+    assert sorted(log.dropped.elements()) == sorted(dropped.values())
+
+
+def test_a_pending_order_is_a_purchase(read):
+    assert not read(table("customer,sku,status", "u,i,pending")).dropped
+
+
+@pytest.mark.parametrize(
+    ("case", "separator", "first"),
+    [("headerless_ratings.csv", ",", ["R01", "BIKE-A"]), ("headerless_ratings.dat", "::", ["11", "497"])],
+)
+def test_the_cure_for_a_missing_header_works(read, refusal, case, separator, first):
+    assert "starts with data" in (message := refusal(CASES / case)) and "_column" not in message
+    assert "add a header row" in refusal(CASES / case, user_column=first[0], item_column=first[1])
+    rows = read(separator.join(["user", "item", "rating", "time\n"]) + (CASES / case).read_text()).rows
+    assert len(rows) == 40 and rows.iloc[0].tolist() == [*first, 1, "", 1600000000]
+
+
+def test_flags_cannot_take_a_first_row_for_the_header(read, refusal):
+    assert "starts with data" in refusal("ann,sofa\nbob,sofa\n", user_column="ann", item_column="sofa")
+    assert len(read("0,1,2\nu,i,5\n", user_column="0", item_column="1", rating_column="2").rows) == 1
+    assert len(read("guest,item,rating\nguest,i,5\n", user_column="guest").rows) == 1
+
+
+def test_the_cure_for_a_file_per_reviewer_works(read, refusal):
+    assert "--user_column file_name if each holds one reviewer's" in refusal(CASES / "one_file_per_reviewer")
+    rows = read(CASES / "one_file_per_reviewer", user_column="file_name").rows
+    assert rows.user.nunique() == 8 and rows.iloc[0, :3].tolist() == ["passenger01", "ferry-a", 1]
+
+
+def test_titles_pros_and_cons_are_read(read):
+    texts = ["Lumpy cushion", "Smooth cover\nThe assembly was easy.", "Wide armrest"]
+    assert read(CASES / "opinion_in_title.csv").rows.text[:3].tolist() == texts
+    log = read(CASES / "liked_disliked.csv")
+    assert log.rows.text[:2].tolist() == ["", "Pros: The cabin was clean.\nCons: The crew was rude."]
+    assert log.has_text and not log.attributes
+
+
+@pytest.mark.parametrize(
+    ("cells", "text"),
+    [
+        (["Loud", "Snug.", "Cosy", "Bed"], "Cosy\nSnug.\nPros: Bed\nCons: Loud"),
+        (["No Negative", "Snug.", "Five Stars", "N/A"], "Snug."),
+        (["Nothing at all!", "Snug.", "-", "none"], "Snug."),
+        (["Nothing works", "", "", "No noise"], "Pros: No noise\nCons: Nothing works"),
+        (["1.2K", "Snug.", "", "true"], "Snug."),
+        (["", "So  good, really.", "So good!", ""], "So  good, really."),
+        (["", "The bed was wonderful.", "The bed was wond...", ""], "The bed was wonderful."),
+        (["", "We came late. The bed was soft.", "... bed was ...", ""], "We came late. The bed was soft."),
+        (["", "Badminton is free.", "Bad", ""], "Bad\nBadminton is free."),
+        (["", "Snug.", "", ["Bed", "View"]], "Snug.\nPros: Bed, View"),
+    ],
+)
+def test_how_the_parts_are_joined(read, cells, text):
+    parts = dict(zip(["cons", "body", "review_title", "pros"], cells, strict=True))
+    assert read(json.dumps({"user": "u", "item": "i", "rating": 3} | parts)).rows.text[0] == text
+
+
+def test_a_products_title_is_never_a_reviews(read):
+    rows = [f"u{n},i{n % 3},{1 + n % 5},Body,Great sofa {n % 3},Mine {n}" for n in range(9)]
+    assert read(table("user,item,rating,text,title,x", *rows)).rows.text[0] == "Body"
+    assert read(table("user,item,rating,text,title,x", *rows[:3])).rows.text[0] == "Body"
+    assert read(table("user,item,rating,text,summary,title", *rows)).rows.text[0] == "Mine 0\nBody"
+    reviews = [
+        {"user": "u", "stars": 2, "text": "Body"} | own for own in ({}, {"title": "A"}, {"title": "B"})
+    ]
+    product = {"asin": "i", "title": "Great sofa", "reviews": reviews}
+    assert read(json.dumps(product)).rows.text.tolist() == ["Body", "A\nBody", "B\nBody"]
+
+
+def test_the_flag_takes_several_columns_and_no_others(read, refusal):
+    content = table('user,item,rating,story,Title,cons,"Well, then"', "u,i,3,Snug.,Cosy,Loud,Bye")
+    assert read(content, text_column="cons, story,title").rows.text[0] == "Cosy\nSnug.\nCons: Loud"
+    assert read(content, text_column="story").rows.text[0] == "Snug."
+    assert read(content, text_column="Well, then").rows.text[0] == "Bye"
+    assert "no column 'tale'" in refusal(content, text_column="title,tale")
