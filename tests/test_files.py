@@ -2,9 +2,16 @@ import os
 import signal
 import subprocess
 import sys
+from stat import S_IMODE
+from unittest.mock import Mock
 
-from tiny import command
+import pytest
+from tiny import command, open_to_others
 
+from fairtell.cli import main
+from fairtell.config import make_config
+from fairtell.data.preparing import obtain
+from fairtell.data.sample import raw_reviews
 from fairtell.files import atomic, write_text
 
 KILLED = """
@@ -23,3 +30,38 @@ def test_the_next_write_removes_what_a_killed_one_left_and_spares_a_live_one(tmp
         scratch.write_text("b")
         write_text(tmp_path / "c", "c")
     assert sorted(os.listdir(tmp_path)) == ["b", "c"]
+
+
+@pytest.mark.parametrize("mode", [0o400, 0o600, 0o640, 0o644])
+def test_a_new_file_is_private_and_a_replaced_one_keeps_its_mode(tmp_path, mode):
+    write_text(path := tmp_path / "new" / "a", "a")
+    assert (S_IMODE(path.stat().st_mode), S_IMODE(path.parent.stat().st_mode)) == (0o600, 0o700)
+    path.chmod(mode)
+    write_text(path, "b")
+    assert (S_IMODE(path.stat().st_mode), path.read_text()) == (mode, "b")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+@pytest.mark.parametrize(("allowed", "expected"), [(True, (10001, 10002, 0o640)), (False, (0, 0, 0o600))])
+def test_a_groups_right_to_read_stays_with_that_group(tmp_path, monkeypatch, allowed, expected):
+    (path := tmp_path / "a").touch()
+    path.chmod(0o640)
+    os.chown(path, 10001, 10002)
+    if not allowed:
+        monkeypatch.setattr(os, "chown", Mock(side_effect=PermissionError))
+    write_text(path, "b")
+    assert (path.stat().st_uid, path.stat().st_gid, S_IMODE(path.stat().st_mode)) == expected
+
+
+def test_prepared_data_and_the_cache_are_private(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("FAIRTELL_CACHE")
+    (cache := tmp_path / ".cache" / "fairtell").mkdir(parents=True)
+    cache.chmod(0o755)
+    raw_reviews(200).to_csv(reviews := tmp_path / "reviews.csv", index=False)
+    words = ["prepare", str(reviews), "--output_path", str(folder := tmp_path / "prepared"), "--overwrite"]
+    assert main(words) == 0
+    obtain(make_config(dataset_path=reviews))
+    assert open_to_others(folder) == open_to_others(cache) == []
+    (folder / "train.csv").chmod(0o640)
+    assert main(words) == 0 and open_to_others(folder) == ["train.csv"]

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -48,6 +49,19 @@ def command(*words):
 def fairtell(*words, **options):
     line, environment = command(*words)
     return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=300, **options)
+
+
+def open_to_others(folder):
+    paths = [folder, *folder.rglob("*")]
+    assert len(paths) > 1
+    return [path.name for path in paths if path.stat().st_mode & 0o077]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Writes that either finish or leave the old file, and reads that name what is wrong."""
+"""Private writes that either finish or leave the old file, and reads that name what is wrong."""
 
 import hashlib
 import json
@@ -8,13 +8,36 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from fairtell.errors import FairtellError
 
 STAGING_PREFIX = ".partial-"
+# Nearly all that fairtell writes holds reviews or ids.
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+
+
+def make_folder(folder: Path) -> None:
+    """A new one is private, and one that exists stays as it is."""
+    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+
+
+def put_in_place(new: Path, path: Path) -> None:
+    """Move `new` to `path`, with the mode, group and owner of the file that it replaces, or else private."""
+    mode = PRIVATE_FILE
+    if path.is_file():
+        old = path.stat()
+        if hasattr(os, "chown"):
+            with suppress(OSError):  # only members may choose a group, and only root an owner
+                os.chown(new, -1, old.st_gid)
+                os.chown(new, old.st_uid, -1)
+        # What one group was allowed does not pass to another.
+        mode = old.st_mode & (0o777 if new.stat().st_gid == old.st_gid else 0o707)
+    with suppress(PermissionError):  # some disks have no modes
+        new.chmod(mode)
+    os.replace(new, path)
 
 
 @contextmanager
@@ -22,14 +45,14 @@ def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same name; it replaces `path` only if the block finishes."""
     staging = None
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         _sweep(path.parent)
         staging = tempfile.mkdtemp(prefix=f"{_staging_here()}{os.getpid()}-", dir=path.parent)
         scratch = Path(staging) / path.name
         yield scratch
         with scratch.open("rb") as written:
             os.fsync(written.fileno())
-        os.replace(scratch, path)
+        put_in_place(scratch, path)
     except OSError as error:
         raise FairtellError(f"cannot write {path}: {error.strerror or error}") from error
     finally:

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from tiny import FIXTURES, ROOT, TINY, flags
+from tiny import FIXTURES, ROOT, TINY, flags, open_to_others
 
 from fairtell.cli import main
 from fairtell.data.prepared import load_prepared
@@ -121,6 +121,10 @@ def test_the_mindir_needs_only_mindspore_and_takes_any_batch(runs):
             for row, feature in zip(tokens, rows["feature"], strict=True)
         ]
         assert written == rows["generated"].tolist()
+
+
+def test_a_run_with_its_scores_and_its_bundle_is_private(runs):
+    assert open_to_others(runs["peter"]) == []
 
 
 def test_the_mindir_holds_no_propensity_network(runs):

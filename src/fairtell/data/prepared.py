@@ -15,7 +15,15 @@ import pandas as pd
 
 from fairtell.data.tables import NUMBER_COLUMNS, read_csv, write_csv
 from fairtell.errors import FairtellError
-from fairtell.files import STAGING_PREFIX, check_version, read_json, sha256, write_json
+from fairtell.files import (
+    STAGING_PREFIX,
+    check_version,
+    make_folder,
+    put_in_place,
+    read_json,
+    sha256,
+    write_json,
+)
 
 FORMAT_VERSION = 2
 SPLITS = ("train", "valid", "test")
@@ -168,7 +176,7 @@ def save_prepared(prepared: Prepared, folder: Path | str) -> None:
     folder = Path(folder)
     staging = None
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         _move_up(folder)
         staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=folder))
         checksums = {}
@@ -226,5 +234,5 @@ def _move_up(folder: Path) -> None:
     if incoming.is_dir():
         for name in FILES:
             if (incoming / name).exists():
-                os.replace(incoming / name, folder / name)
+                put_in_place(incoming / name, folder / name)
         incoming.rmdir()

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -16,11 +17,12 @@ from fairtell.data.extraction import EXTRACTION_VERSION
 from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.data.summary import describe, draw_long_tail
 from fairtell.errors import FairtellError
-from fairtell.files import sha256
+from fairtell.files import PRIVATE_FOLDER, sha256
 
 logger = logging.getLogger("fairtell")
 
 PLOT = "long_tail.png"
+OWN_CACHE = "~/.cache/fairtell"
 TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
 
 
@@ -94,7 +96,10 @@ def _check_destination(folder: Path, config: Config) -> None:
 
 
 def _through_cache(config: Config) -> Prepared:
-    root = config.cache_path or os.environ.get("FAIRTELL_CACHE") or "~/.cache/fairtell"
+    root = config.cache_path or os.environ.get("FAIRTELL_CACHE") or OWN_CACHE
+    if root == OWN_CACHE:
+        with suppress(OSError):  # it may hold entries that were written for all to read
+            os.chmod(os.path.expanduser(root), PRIVATE_FOLDER)
     folder = Path(os.path.expanduser(root)) / f"prepared-{_cache_key(config)}"
     if is_prepared(folder):
         try:

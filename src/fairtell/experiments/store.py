@@ -24,7 +24,7 @@ from fairtell.experiments.finished import (
     read_record,
 )
 from fairtell.experiments.options import digest
-from fairtell.files import read_json, sha256, write_json
+from fairtell.files import make_folder, read_json, sha256, write_json
 
 logger = logging.getLogger("fairtell")
 
@@ -150,7 +150,7 @@ class Store:
         if not self.working or folder / name in self._tried:
             failure = _notes(folder).get(key)
             raise FairtellError(failure) if failure else Pending()
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         try:
             with FileLock(folder / ".compare.lock", timeout=0):
                 with FileLock(folder / ".lock", timeout=0):  # a training may outlive a killed compare

@@ -57,7 +57,6 @@ def save(path: Path, arrays: Arrays, run_id: str, state: Any = None) -> None:
             mindspore.save_checkpoint(entries, str(scratch), append_dict={HEADER: json.dumps(header)})
         except RuntimeError as error:
             raise OSError(str(error).strip().splitlines()[0]) from error
-        scratch.chmod(scratch.stat().st_mode | 0o644)  # MindSpore leaves it for its owner to read only
 
 
 def folder_is_gone(folder: Path) -> FairtellError:

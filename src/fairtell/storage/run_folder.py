@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
-from fairtell.files import STAGING_PREFIX
+from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder
 from fairtell.storage.runs import (
     BEST,
     FINE_TUNING,
@@ -96,10 +96,11 @@ def forget_scores(folder: Path) -> None:
 def claimed(folder: Path) -> Iterator[None]:
     """Hold the folder against a second trainer, and copy the log into it."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK)
+        make_folder(folder)
+        lock = FileLock(folder / LOCK, mode=PRIVATE_FILE)
         lock.acquire(timeout=0)
-        (folder / MARKER).touch()
+        for name in (MARKER, LOG):
+            (folder / name).touch(PRIVATE_FILE)
         handler = logging.FileHandler(folder / LOG, encoding="utf-8")
     except Timeout:
         raise FairtellError(
