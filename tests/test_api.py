@@ -56,6 +56,14 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
     assert scores == json.loads((first.folder / "metrics.json").read_text())
     assert scores["mae"] == second.evaluate()["mae"]
 
+    held = fairtell.load(first.folder, quotes=False, split="valid", nli_rows=5)
+    assert held.evaluate()["about"]["split"] == "valid" and held.explainer().explain("u1", "hotel2")
+    for call, name in (held.evaluate, "file_name"), (held.export, "split"), (held.explainer, "user"):
+        with pytest.raises(FairtellError, match=f"does not take --{name}"):
+            call(**{name: "test"})
+    with pytest.raises(FairtellError, match="load does not take --port"):
+        fairtell.load(first.folder, port=80)
+
     odd = first.update(reviews[:2].assign(user=['Smith, "J"', 7], item=["a:b", "c"]))
     assert odd.explainer().explain(7, "c")["rating"] != first.explainer().explain(7, "c")["rating"]
     back = odd.update(remove_users=[7], remove_reviews=[('Smith, "J"', "a:b")])
@@ -70,6 +78,7 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
     ("reviews", "settings", "cause"),
     [
         ([1, 2], {}, "DataFrame or a path"),
+        (None, {"port": 80}, "train does not take --port"),
         (None, {"epocs": 1}, "did you mean --epochs"),
         (None, {"model": "nowhere.py:Net"}, "loading nowhere.py raised FileNotFoundError"),
         (None, {"model": "json:JSONDecoder"}, "no subclass of fairtell.Backbone"),

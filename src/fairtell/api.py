@@ -12,7 +12,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, count
 from os import PathLike, fspath
@@ -21,8 +21,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from fairtell.config import Config, make_config
-from fairtell.devices.runtime import start
+from fairtell.cli.commands import ANSWERING_KEYS, COMMANDS, Command, configure
+from fairtell.config import Config
+from fairtell.config.loading import typed_settings
+from fairtell.devices.runtime import before_running, start
 from fairtell.errors import FairtellError
 from fairtell.reading.tables import cell_text
 from fairtell.serving.explainer import Explainer
@@ -32,6 +34,9 @@ Id = str | int
 
 # What `train` and `load` were given that also holds for later calls on their run.
 _KEPT_KEYS = ("device_target", "device_id", "strict_device", "threads", "workers", "model", "quality")
+_CALLS = {name: COMMANDS[name] for name in ("eval", "export", "update")}
+_CALLS["explainer"] = Command("", "", "ckpt", ANSWERING_KEYS)
+_CALLS["load"] = Command("", "", more=tuple(key for call in _CALLS.values() for key in call.keys))
 
 
 def train(reviews: Reviews = None, **settings: Any) -> Run:
@@ -40,7 +45,7 @@ def train(reviews: Reviews = None, **settings: Any) -> Run:
     `settings` are the flags of `fairtell train`. Without `output_path`, each call gets a new folder.
     """
     frame, settings = _source(reviews, settings)
-    with _job(settings) as config:
+    with _job("train", settings) as config:
         from fairtell.storage.run_folder import output_folder
         from fairtell.training import run_train
 
@@ -50,12 +55,12 @@ def train(reviews: Reviews = None, **settings: Any) -> Run:
 
 
 def load(folder: str | PathLike[str], **settings: Any) -> Run:
-    """Open a run folder. `settings` hold for every call on it; a run with its own backbone needs `model`."""
-    with _job(settings | {"ckpt": fspath(folder)}) as config:
+    """Open a run folder. `settings` hold for each call that takes them; your own backbone needs `model`."""
+    with _job("load", settings | {"ckpt": fspath(folder)}) as config:
         from fairtell.storage.runs import open_run
 
         run = open_run(config.ckpt, config)
-    return Run(run.folder, settings | {"ckpt": run.weights_path.absolute()})
+    return Run(run.folder, typed_settings(_named(settings), "ckpt") | {"ckpt": run.weights_path.absolute()})
 
 
 class Run:
@@ -68,17 +73,31 @@ class Run:
     def __repr__(self) -> str:
         return f"<fairtell run in {self.folder}>"
 
+    def _job(self, name: str, settings: dict[str, Any]) -> AbstractContextManager[Config]:
+        call = _CALLS[name]
+        # A held setting is no mistake in a call that has no use for it.
+        idle = {
+            key
+            for needed, keys in call.only_with.items()
+            for key in keys
+            if needed not in self._settings | settings
+        }
+        held = {
+            key: value for key, value in self._settings.items() if key in {"config_path", *call.listed} - idle
+        }
+        return _job(name, held | settings)
+
     def evaluate(self, reviews: Reviews = None, **settings: Any) -> dict[str, Any]:
         """The content of `metrics.json`, for the run's test reviews or for the new `reviews`."""
         frame, settings = _source(reviews, settings)
-        with _job(self._settings | settings) as config:
+        with self._job("eval", settings) as config:
             from fairtell.evaluation.job import score_run
 
             return score_run(config, frame)[0]
 
     def export(self, name: str | PathLike[str] = "", **settings: Any) -> Path:
         """Write NAME.mindir and NAME.json, by default in the run's folder. Returns the path of the first."""
-        with _job(self._settings | {"file_name": fspath(name)} | settings) as config:
+        with self._job("export", {"file_name": fspath(name)} | settings) as config:
             from fairtell.serving.export import export_run
 
             return export_run(config)
@@ -98,15 +117,15 @@ class Run:
                 raise FairtellError("remove_reviews needs the columns user and item")
             remove_reviews = zip(remove_reviews["user"], remove_reviews["item"], strict=True)
         removals = {"remove_users": _as_flag(remove_users), "remove_reviews": _as_flag(remove_reviews)}
-        with _job(self._settings | removals | settings) as config:
+        with self._job("update", removals | settings) as config:
             from fairtell.training.update import default_folder, run_update
 
             folder = run_update(_with_folder(config, default_folder(self.folder)), frame)
         return Run(folder, _kept(config))
 
     def explainer(self, **settings: Any) -> Explainer:
-        """Answers from the run as it is. `settings` are `grounding` and the decoding flags."""
-        with _job(self._settings | settings) as config:
+        """Answers from the run as it is. `settings` are `grounding`, `quotes` and the decoding flags."""
+        with self._job("explainer", settings) as config:
             from fairtell.serving.loading import load_answerer
 
             return Explainer(load_answerer(config))
@@ -148,11 +167,18 @@ def _kept(config: Config) -> dict[str, Any]:
     return kept
 
 
-@contextmanager
-def _job(settings: dict[str, Any]) -> Iterator[Config]:
-    """What the command line does around a job. Messages are shown unless the caller has set up logging."""
+def _named(settings: dict[str, Any]) -> dict[str, Any]:
     if isinstance(backbone := settings.get("model"), type):
-        settings = settings | {"model": f"{backbone.__module__}:{backbone.__name__}"}
+        return settings | {"model": f"{backbone.__module__}:{backbone.__name__}"}
+    return settings
+
+
+@contextmanager
+def _job(name: str, settings: dict[str, Any]) -> Iterator[Config]:
+    """What the command line does around a job. Messages are shown unless the caller has set up logging."""
+    config = configure(name, _named(settings), _CALLS.get(name))
+    if name not in ("load", "explainer"):
+        before_running()
     logger = logging.getLogger("fairtell")
     with ExitStack() as undo:
         if not logger.hasHandlers():
@@ -164,4 +190,4 @@ def _job(settings: dict[str, Any]) -> Iterator[Config]:
             # MindSpore passes an interrupt on as SIGTERM, which would end the kernel.
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
             undo.callback(signal.signal, signal.SIGTERM, previous or signal.SIG_DFL)
-        yield start(make_config(**settings))
+        yield start(config)

@@ -5,8 +5,8 @@ import pytest
 from tiny import ROOT, fairtell
 
 from fairtell.cli import main
-from fairtell.cli.arguments import parse
 from fairtell.cli.commands import COMMANDS
+from fairtell.cli.dispatch import parse
 from fairtell.config import defaults, make_config
 from fairtell.config.schema import (
     CALL_KEYS,
@@ -103,12 +103,13 @@ def test_the_released_preset_has_the_releases_defaults():
         ("--dataset trip --checkpoint out", {"dataset_path": "dataset/trip", "output_path": "out"}),
         ("--ckpt_file a --model_path b", {"ckpt": "b"}),
         ("--lr=1e-3 --copy_token false --resume", {"lr": 0.001, "copy_token": False, "resume": True}),
-        ("--user 007 --mean_rating -1", {"user": "007", "mean_rating": -1}),
+        ("--user 007", {"user": "007"}),
+        ("--mean_rating -1", {"mean_rating": -1}),
         ("reviews.csv --epochs 2", {"dataset_path": "reviews.csv", "epochs": 2}),
     ],
 )
 def test_flags(words, expected):
-    config = parse("train", words.split())
+    config = parse("explain" if {"user", "ckpt"} & set(expected) else "train", words.split())
     assert {key: getattr(config, key) for key in expected} == expected
 
 

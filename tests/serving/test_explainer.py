@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from tiny import FIXTURES, ROOT, eager, tiny_config, tiny_data
+from tiny import FIXTURES, ROOT, command, eager, tiny_config, tiny_data
 
 from fairtell import Explainer, FairtellError
 from fairtell.data.catalog import UNK, build_catalog
@@ -139,3 +139,30 @@ def test_the_client_in_the_manual_needs_mindspore_alone(explainer, bundle):
     assert done.stdout == f"{expected['rating']:.1f} {expected['explanation']}\n"
     signature = json.loads(bundle.with_suffix(".json").read_text())["signature"]
     assert all(f"| `{entry['name']}` |" in manual for entry in signature["inputs"] + signature["outputs"])
+
+
+FORKING = """
+import multiprocessing, sys, fairtell
+explainer = fairtell.Explainer.load(sys.argv[1])
+def ask(user):
+    return explainer.explain(user, "hotel2")["explanation"]
+def in_a_fork(user):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            print(pool.apply_async(ask, [user]).get(120))
+        except fairtell.FairtellError as error:
+            print(error)
+in_a_fork("u1")
+in_a_fork("")
+print(ask("u1"))
+in_a_fork("u1")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_fork_answers_until_the_model_has_run_and_then_says_to_spawn(bundle):
+    line = [sys.executable, "-c", FORKING, bundle]
+    done = subprocess.run(line, env=command()[1], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    cold, refused, own, warm = done.stdout.splitlines()
+    assert cold == own != "" and refused == "user is missing" and '"spawn"' in warm

@@ -1,28 +1,99 @@
-"""The commands. A job's module is imported only when it runs, so that --help answers at once."""
+"""The commands, and the settings that each takes. A job is imported only when it runs, so --help is quick."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
-from fairtell.cli.experiment_usage import COMPARE, SURVEY
-from fairtell.config.schema import DATA_KEYS, DECODING_KEYS, SETTINGS, USE_ONLY_KEYS
+from fairtell.config.defaults import defaults
+from fairtell.config.loading import load, typed_settings
+from fairtell.config.schema import (
+    CALL_KEYS,
+    DATA_KEYS,
+    DECODING_KEYS,
+    SETTINGS,
+    SUBJECTS,
+    USE_ONLY_KEYS,
+    Config,
+)
+from fairtell.errors import FairtellError
+from fairtell.files import read_json
 
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
-FILE_KEYS = ("user_column", "item_column", "rating_column", "text_column", "encoding", "separator")
+TABLE_KEYS = ("user_column", "item_column", "encoding", "separator", "max_input_gb")
+REVIEW_KEYS = (*TABLE_KEYS, "rating_column", "text_column", "feature_column", "time_column", "workers")
+PREPARING_KEYS = (*DATA_KEYS, "max_input_gb", "workers")
 TRAINING_KEYS = tuple(key for key in SETTINGS if key not in USE_ONLY_KEYS)
+OPTIMISER_KEYS = ("optimizer", "lr", "lr_decay", "lr_anneal", "max_lr", "clip", "endure_times", "l2_reg")
+# A command that opens a run may be given these again, and refuses a value that it could not honour.
+STORED_KEYS = tuple(key for key in SETTINGS if key not in CALL_KEYS)
+OPENING_KEYS = ("model", "grounding", *DEVICE_KEYS)
+RUNNING_KEYS = (*OPENING_KEYS, *DECODING_KEYS, "batch_size", "seed")
+ANSWERING_KEYS = (*RUNNING_KEYS, "quotes")
 
 
 @dataclass(frozen=True)
 class Command:
-    """Every setting is accepted by every command. `main` and `more` only choose what --help lists."""
+    """It takes --config_path and the settings that are named here, and refuses any other."""
 
     job: str  # module:function, which takes a Config
     summary: str
-    main: str = ""  # the few keys that are listed first, with spaces between
-    more: tuple[str, ...] = ()  # the keys that are listed after them, by subject
+    main: str = ""  # the few keys that --help lists first, with spaces between
+    more: tuple[str, ...] = ()  # the keys that it lists after them, by subject
+    unlisted: tuple[str, ...] = ()
+    only_with: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a key, and those that need it
     argument: str = ""  # the key that a bare argument sets
+    checkpoint: str = "ckpt"  # the key that the release's --checkpoint stands for
     uses_device: bool = True
-    # For a job that takes (flags, bare arguments) and not a Config: the text of its --help.
+    # For a job that takes (flags, bare arguments) and checks them itself: the text of its --help.
     usage: str = ""
 
+    @property
+    def listed(self) -> set[str]:
+        return {*self.main.split(), *self.more}
+
+    @property
+    def keys(self) -> set[str]:
+        return {"config_path", *self.listed, *self.unlisted}
+
+
+COMPARE = """\
+usage: fairtell compare [NAME=]RUN [[NAME=]RUN ...] [--key value ...]
+       fairtell compare --config_path EXPERIMENT.yaml [--key value ...]
+
+Compare run folders, or train and score a whole experiment. Writes report.html, report.md,
+tables/ (CSV and LaTeX) and figures/. Runs that differ only in their seed make one row.
+
+  --output_path FOLDER   Default: outputs/comparison, or outputs/EXPERIMENT.
+  --reference ROW        The row that the others are tested against.
+  --pairs "A vs B,..."   Further pairs, tested overall and in the rare groups.
+
+For an experiment, which goes on where it stopped:
+  --config_path FILE     Or paper_tables, recipe_ablation, debiasing_study or fairness.
+  --dataset_path FILE    Your own data, in place of the experiment's. Several: A,B.
+  --rows A,B             Work on these rows only. The tables show all that have finished.
+  --datasets A,B         Work on these data sets only.
+  --seeds N              This many seeds for every row.
+  --search false|paper   Skip the search, or search the paper's whole grid.
+  --tables_only true     Train nothing; write the tables from what has finished.
+  --overwrite true       Train again the runs whose settings or data have changed.
+  --split valid          Score on validation rows, and write the report to valid/.
+  Any setting of `fairtell train`, such as --epochs or --device_target, applies to every run."""
+
+SURVEY = """\
+usage: fairtell survey [NAME=]RUN [[NAME=]RUN ...] [--key value ...]
+       fairtell survey FILLED_SHEET [FILLED_SHEET ...] --key_path key.json
+
+Write a blinded, shuffled sheet.csv with the USER paper's two questions, and its key.json:
+  --output_path FOLDER   Default: outputs/survey.
+  --cases N              Test rows to draw.  [50]
+  --seed N               Seeds the draw and the order.  [0]
+  --overwrite true       Replace a survey that is already there.
+
+Score the filled sheets, one for each judge, saved as CSV or Excel:
+  --key_path FILE        The key that was written with the sheet.
+  --reference ROW        The row that the others are tested against. Default: the first.
+  --output_path FOLDER   Default: results, beside the key."""
 
 COMMANDS = {
     "train": Command(
@@ -30,13 +101,25 @@ COMMANDS = {
         "Train on your reviews, or on the synthetic sample.",
         main="dataset_path output_path config_path model debias fairness attribute epochs device_target",
         more=TRAINING_KEYS,
+        unlisted=("ckpt",),  # the job refuses it, and says what to use
         argument="dataset_path",
+        checkpoint="output_path",
     ),
     "update": Command(
         "training.update:run_update",
         "Add or remove reviews, into a new run. It trains further only with --epochs.",
         main="dataset_path ckpt output_path remove_users remove_reviews epochs",
-        more=("overwrite", "lr", *FILE_KEYS, "workers", *DEVICE_KEYS),
+        more=(
+            "overwrite",
+            "cache_path",
+            "quality",
+            "logged_rows",
+            *OPTIMISER_KEYS,
+            *REVIEW_KEYS,
+            *RUNNING_KEYS,
+        ),
+        unlisted=STORED_KEYS,
+        only_with={"epochs": OPTIMISER_KEYS},
         argument="dataset_path",
     ),
     "distribute": Command(
@@ -50,36 +133,49 @@ COMMANDS = {
         "evaluation.job:run_eval",
         "Score a trained model, on its test reviews or on new ones.",
         main="ckpt split dataset_path output_path grounding nli_model",
-        more=("generated_file_path", "nli_rows", *FILE_KEYS, *DECODING_KEYS, *DEVICE_KEYS),
+        more=("generated_file_path", "overwrite", "nli_rows", *REVIEW_KEYS, *ANSWERING_KEYS),
+        unlisted=STORED_KEYS,
+        only_with={"nli_model": ("nli_rows",)},
         argument="ckpt",
     ),
     "export": Command(
         "serving.export:run_export",
         "Write a MindIR file for serving.",
         main="ckpt file_name output_path quotes grounding",
-        more=("file_format", *DECODING_KEYS, *DEVICE_KEYS),
+        more=("file_format", "overwrite", *DECODING_KEYS, *OPENING_KEYS),
+        unlisted=(*STORED_KEYS, "cache_path", "max_input_gb", "workers"),
+        only_with={"dataset_path": ("cache_path", "max_input_gb", "workers")},
         argument="ckpt",
     ),
     "audit": Command(
         "fairness.audit:run_audit",
         "Measure whether a trained model explains as well for every group.",
         main="ckpt attribute quality dataset_path split output_path",
-        more=("max_groups", "audit_rows", "audit_samples", "seed", *DECODING_KEYS, *DEVICE_KEYS),
+        more=("max_groups", "audit_rows", "audit_samples", "max_input_gb", *ANSWERING_KEYS),
+        unlisted=tuple(key for key in STORED_KEYS if key != "generated_file_path"),
         argument="ckpt",
     ),
     "prepare": Command(
         "data.preparing:run_prepare",
         "Turn a review file into training, validation and test examples.",
         main="dataset_path output_path split_method seed overwrite",
-        more=(*DATA_KEYS, "max_input_gb", "workers"),
+        more=PREPARING_KEYS,
         argument="dataset_path",
+        checkpoint="output_path",
         uses_device=False,
     ),
     "score": Command(
         "evaluation.scoring:run_score",
         "Score any system's generated.txt, or its table of users, items and sentences.",
         main="input_path features_path ckpt dataset_path nli_model",
-        more=("nli_rows",),
+        more=("split", "nli_rows", "text_column", *TABLE_KEYS),
+        unlisted=(*PREPARING_KEYS, "cache_path"),
+        only_with={
+            "nli_model": ("nli_rows",),
+            "dataset_path": tuple(
+                {*PREPARING_KEYS, "cache_path"} - {"features_path", "text_column", *TABLE_KEYS}
+            ),
+        },
         argument="input_path",
         uses_device=False,
     ),
@@ -87,28 +183,20 @@ COMMANDS = {
         "serving.command:run_explain",
         "Print a rating and a sentence for a user and an item.",
         main="ckpt mindir user item feature recommend input_path json",
-        more=("items", "exclude", "long_tail", "grounding", "attribute", *DEVICE_KEYS),
+        more=("items", "exclude", "long_tail", "attribute", "feature_column", *TABLE_KEYS, *ANSWERING_KEYS),
+        only_with={"recommend": ("long_tail",), "input_path": ("feature_column", *TABLE_KEYS)},
     ),
     "describe": Command(
         "serving.command:run_describe",
         "Print what reviewers say of an item.",
         main="mindir ckpt item json",
-        more=DEVICE_KEYS,
+        more=("quotes", *OPENING_KEYS),
     ),
     "serve": Command(
         "serving.http:run_serve",
         "Answer HTTP requests from an exported model.",
         main="mindir ckpt host port",
-        more=(
-            "batch_size",
-            "max_body_kb",
-            "max_request_rows",
-            "reload_seconds",
-            "access_log",
-            "search",
-            "grounding",
-            *DEVICE_KEYS,
-        ),
+        more=(*SUBJECTS["Serving"], *ANSWERING_KEYS),
         argument="mindir",
         uses_device=False,  # the model has a process of its own
     ),
@@ -129,3 +217,48 @@ COMMANDS = {
         uses_device=False,
     ),
 }
+
+
+def configure(name: str, flags: Mapping[str, Any], command: Command | None = None) -> Config:
+    """The settings of a command or a Python call. A config file may hold those of other commands too."""
+    command = command or COMMANDS[name]
+    typed = typed_settings(flags, command.checkpoint)
+    for flag, value in flags.items():
+        if foreign := typed_settings({flag: value}, command.checkpoint).keys() - command.keys:
+            takers = [other for other, one in COMMANDS.items() if foreign <= one.listed]
+            raise FairtellError(f"{name} does not take --{flag}. It is a setting of {', '.join(takers)}")
+    config = load(flags, command.checkpoint)
+    for needed, keys in command.only_with.items():
+        for key in typed:
+            if key in keys and not (needed in config.given and getattr(config, needed)):
+                raise FairtellError(
+                    f"--{key} has no effect without --{needed}. Give that too, or leave it out"
+                )
+    if name == "train" and config.dataset_path:
+        _check_prepared(Path(config.dataset_path), typed)
+    if name in ("eval", "export"):
+        # The file that trained a run may be given again; the run knows which of its settings flags replaced.
+        # It may also be a copy of the defaults, which is no decision to bring quotes back.
+        from_file = config.given & {*CALL_KEYS, *DECODING_KEYS, "grounding"} - {"quotes"}
+        return replace(config, given=from_file.union(typed))
+    if name == "prepare" and "seed" in config.given and "split_seed" not in config.given:
+        return replace(config, split_seed=config.seed)
+    return config
+
+
+def _check_prepared(folder: Path, typed: Mapping[str, Any]) -> None:
+    """Prepared data is taken as it is, so a flag may only repeat what it is known to have been made with."""
+    from fairtell.data.prepared import STATS, is_prepared
+    from fairtell.data.preparing import TRAINING_TOO
+
+    keys = [key for key in typed if key in DATA_KEYS and key not in TRAINING_TOO]
+    if not (keys and is_prepared(folder)):
+        return
+    known = [read_json(folder / STATS)] if (folder / STATS).is_file() else []
+    if (record := folder.parent / "run.json").is_file():  # it is a run's data
+        known.append(read_json(record).get("config", {}))
+    for key in keys:
+        if all(typed[key] != settings.get(key) for settings in (defaults().values, *known)):
+            raise FairtellError(
+                f"--{key} has no effect, as {folder} is prepared already. Give it to `fairtell prepare`"
+            )

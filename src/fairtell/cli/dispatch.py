@@ -1,16 +1,20 @@
-"""From a command's name to its help or its job."""
+"""From a command line to a help text, or to a job and its settings."""
 
 import gc
 import logging
+import textwrap
 from importlib import import_module
 
 from fairtell import __version__
-from fairtell.cli.arguments import parse, split_words
-from fairtell.cli.commands import COMMANDS
-from fairtell.cli.usage import command_help, overview
-from fairtell.config.loading import suggestion
+from fairtell.cli.commands import COMMANDS, configure
+from fairtell.config.aliases import ALIASES
+from fairtell.config.defaults import defaults
+from fairtell.config.loading import suggestion, typed_settings
+from fairtell.config.schema import KEY_TYPES, SETTINGS, SUBJECTS, Config
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
+
+OTHER_SWITCHES = ("cuda", "tables_only")
 
 
 def dispatch(name: str, words: list[str]) -> None:
@@ -38,6 +42,83 @@ def dispatch(name: str, words: list[str]) -> None:
         job = getattr(import_module(f"fairtell.{module}"), function)
         gc.freeze()  # MindSpore collects before each compile, and need not search the libraries every time
         job(*arguments)
+
+
+def parse(name: str, words: list[str]) -> Config:
+    command, (flags, bare) = COMMANDS[name], split_words(words)
+    if bare:
+        if not command.argument or bare[1:] or command.argument in typed_settings(flags, command.checkpoint):
+            raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
+        flags[command.argument] = bare[0]
+    return configure(name, flags)
+
+
+def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    """`--key value`, `--key=value`, and a switch alone for true. The last of a repeated flag wins.
+
+    argparse would take `--user -a7` and `--lr -1e-3` for two flags, and needs every flag listed beforehand.
+    """
+    flags: dict[str, str] = {}
+    bare, rest = [], list(words)
+    while rest:
+        word = rest.pop(0)
+        if not word.startswith("--"):
+            bare.append(word)
+            continue
+        key, equals, value = word[2:].partition("=")
+        key = key.replace("-", "_")
+        if not equals:
+            follows = bool(rest) and not rest[0].startswith("--")
+            if (KEY_TYPES.get(key) is bool or key in OTHER_SWITCHES) and not follows:
+                value = "true"
+            elif follows:
+                value = rest.pop(0)
+            else:
+                if key not in KEY_TYPES:
+                    typed_settings({key: "cpu"})  # an unknown flag is the likelier mistake
+                raise FairtellError(f"--{key} needs a value; write --{key}=VALUE for one that starts with --")
+        flags.pop(key, None)
+        flags[key] = value
+    return flags, bare
+
+
+def overview() -> str:
+    commands = "\n".join(f"  {name:<12}{command.summary}" for name, command in COMMANDS.items())
+    return (
+        "usage: fairtell COMMAND [--key value ...]\n\n"
+        "Recommenders that explain themselves in a sentence, debiased and fair.\n\n"
+        f"{commands}\n\n`fairtell COMMAND --help` lists a command's settings."
+    )
+
+
+def command_help(name: str) -> str:
+    command = COMMANDS[name]
+    if command.usage:
+        return command.usage
+    argument = f" [{command.argument.upper()}]" if command.argument else ""
+    main = command.main.split()
+    parts = [
+        f"usage: fairtell {name}{argument} [--key value ...]",
+        command.summary,
+        _section("Main flags", main),
+    ]
+    for subject, keys in SUBJECTS.items():
+        if further := [key for key in keys if key in command.more and key not in main]:
+            parts.append(_section(subject, further))
+    if name == "train":
+        parts.append("Also accepted, from the released code and the model zoo:\n  --" + ", --".join(ALIASES))
+    return "\n\n".join(parts)
+
+
+def _section(heading: str, keys: list[str]) -> str:
+    return "\n".join([f"{heading}:", *map(_flag, keys)])
+
+
+def _flag(key: str) -> str:
+    setting, value = SETTINGS[key], defaults().values[key]
+    shown = "" if value in ("", None) else f"  [{str(value).lower() if isinstance(value, bool) else value}]"
+    options = " " + "|".join(setting.options) if setting.choices else ""
+    return f"  --{key}{options}{shown}\n" + textwrap.indent(textwrap.fill(setting.help, 90), " " * 6)
 
 
 def _log_to_screen() -> None:

@@ -11,10 +11,12 @@ from pathlib import Path
 import psutil
 
 import fairtell
-from fairtell.config import Config, make_config
+from fairtell.cli.commands import configure
+from fairtell.config import Config
 from fairtell.config.values import check_workers
 from fairtell.devices.runtime import card_count, start
 from fairtell.errors import FairtellError, Interrupted
+from fairtell.files import make_folder
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_WORKERS = 2
@@ -29,7 +31,7 @@ def run_distribute(flags: dict[str, str], bare: list[str]) -> None:
             "usage: fairtell distribute [WORKERS] [DATASET_PATH] [--key value ...], with 2 or more workers"
         )
     flags = flags | {"dataset_path": bare[0]} if bare else flags
-    config = start(make_config(**flags))
+    config = start(configure("train", flags))
     logs = _check(config, workers) / "workers"
     # A worker that fell back to the CPU alone would leave the others waiting.
     flags = flags | {"device_target": config.device_target, "strict_device": "true"}
@@ -78,7 +80,8 @@ def _launch(command: list[str], workers: int, logs: Path) -> None:
         ),  # msrun runs `python`
         "PYTHONPATH": os.pathsep.join(filter(None, [package_home, os.environ.get("PYTHONPATH")])),
     }
-    logs.mkdir(parents=True, exist_ok=True)
+    make_folder(logs.parent)
+    make_folder(logs)
     line = [sys.executable, "-c", MSRUN, *(f"--{key}={value}" for key, value in options.items()), *command]
     with (
         (logs / "msrun.log").open("w") as own_log,

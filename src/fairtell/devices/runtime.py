@@ -5,6 +5,7 @@ import os
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from fairtell.config import Config
 from fairtell.devices import cuda
@@ -17,6 +18,17 @@ CURES = {
     "GPU": "it needs an NVIDIA driver and the CUDA 11 libraries (`fairtell doctor` says what to install)",
     "Ascend": "it needs an Ascend card, its driver and CANN (`fairtell doctor` says what to install)",
 }
+
+_first_to_run = cache(os.getpid)
+
+
+def before_running() -> None:
+    """MindSpore starts its threads with its first graph. A fork has none of them, and would wait for ever."""
+    if _first_to_run() != os.getpid():
+        raise FairtellError(
+            "this process was forked after a model had run, and MindSpore cannot run in it. Start processes "
+            'with multiprocessing.get_context("spawn") and load the model in each, or fork before that'
+        )
 
 
 def quieten() -> None:

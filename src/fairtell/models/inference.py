@@ -13,6 +13,7 @@ from fairtell.data.batches import Batch, Batches, packed_text, to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import ABSENT, Widths, coarse
+from fairtell.devices.runtime import before_running
 from fairtell.models.claims import with_riders
 from fairtell.models.recommender import Recommender
 
@@ -36,6 +37,7 @@ def call(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Ratings and tokens. `claims` is (M, 3), for a graph that takes them."""
     columns = inputs if claims is None else with_riders(inputs, claims)
+    before_running()
     with _RUNNING:
         ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
         return np.array(ratings.asnumpy()[: len(inputs[0])]), np.array(tokens.asnumpy())

@@ -29,10 +29,16 @@ class Explainer:
 
     @classmethod
     def load(
-        cls, path: str | PathLike[str], *, device_target: str = "CPU", grounding: str | None = None
+        cls,
+        path: str | PathLike[str],
+        *,
+        device_target: str = "CPU",
+        grounding: str | None = None,
+        quotes: bool | None = None,
     ) -> Explainer:
         """Open a run folder, a checkpoint in one, or an exported X.mindir with its X.json."""
-        chosen = {} if grounding is None else {"grounding": grounding}
+        options = {"grounding": grounding, "quotes": quotes}
+        chosen = {key: value for key, value in options.items() if value is not None}
         config = start(make_config(ckpt=fspath(path), device_target=device_target, **chosen))
         from fairtell.serving.loading import load_answerer
 

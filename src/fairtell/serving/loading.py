@@ -51,7 +51,7 @@ def _open(config: Config) -> Bundle:
         raise FairtellError("name one model: --mindir X.mindir, or --ckpt with a run folder or a checkpoint")
     path = Path(config.ckpt or config.mindir)
     if _names_a_bundle(path):
-        if fixed := sorted(config.given.intersection(DECODING_KEYS)):
+        if fixed := sorted(config.given.intersection((*DECODING_KEYS, "model", "seed"))):
             raise FairtellError(f"--{fixed[0]} is fixed in an exported model. Export again, or use --ckpt")
         bundle = load_bundle(path)
         if "grounding" in config.given and config.grounding == "claims" and bundle.evidence is None:

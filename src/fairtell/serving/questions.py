@@ -29,6 +29,9 @@ class BadField(FairtellError):
         super().__init__(f"{field} {problem}")
         self.field, self.problem = field, problem
 
+    def __reduce__(self) -> tuple[Any, ...]:  # a process pool hangs on an error that it cannot unpickle
+        return type(self), (self.field, self.problem)
+
 
 class Question(NamedTuple):
     user: str
