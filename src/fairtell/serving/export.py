@@ -1,5 +1,6 @@
 """The `export` command: one MindIR from ids to a rating and a sentence, checked by reloading it."""
 
+import json
 import logging
 import shutil
 import tempfile
@@ -7,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import mindspore
 import numpy as np
+from mindspore.train import serialization
 
-from fairtell.config import Config
+from fairtell.config import DECODING_KEYS, Config
 from fairtell.data.catalog import UNK
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
 from fairtell.evidence.frames import FORMS, Form
-from fairtell.files import atomic, write_json
+from fairtell.files import atomic, read_json, write_json
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import Graph, call, uncompiled
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
@@ -26,6 +27,7 @@ logger = logging.getLogger("fairtell")
 
 CHECKED_BATCHES = (1, 7, 128)
 TOLERATED_SHARE = 0.02  # rounding differs with the batch size, and may tip a near tie between two words
+MOST_BYTES = 2_000_000_000  # of weights. A MindIR file is one protobuf message, which ends at 2 GiB
 
 
 def signature(run: Run) -> dict[str, Any]:
@@ -94,8 +96,44 @@ def bundle_name(run: Run) -> Path:
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 
+def keeps_quotes(config: Config, manifest_path: Path) -> bool:
+    """A bundle without quotes passes that on to the one that replaces it, unless --quotes is given."""
+    if "quotes" in config.given or not (config.quotes and manifest_path.exists()):
+        return config.quotes
+    try:
+        stored = read_json(manifest_path)
+        quoted = stored["quotes"] if "quotes" in stored else _holds_quotes(stored)
+    except (FairtellError, AttributeError, LookupError, TypeError, ValueError):
+        logger.warning(f"{manifest_path} cannot be read, and may have had no quotes. --quotes true adds them")
+        return False
+    if not quoted:
+        logger.info(f"{manifest_path} has no quotes, so the new bundle has none. --quotes true adds them")
+    return bool(quoted)
+
+
+def _holds_quotes(stored: dict[str, Any]) -> bool:
+    """For a bundle that does not store the choice. Its claims end with their quotes, if it has claims."""
+    items = (stored.get("evidence") or {}).get("items", {})
+    first = next((claim for claims in items.values() for claim in json.loads(claims)), None)
+    return first is None or bool(first[-1])
+
+
+def write_graph(run: Run, generator: Generator, path: Path) -> None:
+    """`mindspore.export`, less its refusal of a path with a space or an accent, and its split at 1 GiB."""
+    if (size := sum(weights.nbytes for weights in generator.get_parameters())) > MOST_BYTES:
+        raise FairtellError(
+            f"the weights take {size / 1e9:.1f} GB, and a MindIR file holds {MOST_BYTES / 1e9:g}. Serve the "
+            f"run with --ckpt {run.folder}, or train with a lower --id_emsize or --emsize"
+        )
+    usual, serialization.TOTAL_SAVE = serialization.TOTAL_SAVE, float("inf")
+    try:
+        serialization._export(generator, str(path), "MINDIR", *dynamic_inputs(run))
+    finally:
+        serialization.TOTAL_SAVE = usual
+
+
 def export_run(config: Config) -> Path:
-    run = open_run(config.ckpt, config)
+    run = open_run(config.ckpt, config, (*DECODING_KEYS, "grounding"))
     if run.config.decoding == "sample":
         raise FairtellError(
             "--decoding sample cannot be exported, as a bundle is repeatable. Use greedy or beam"
@@ -104,20 +142,19 @@ def export_run(config: Config) -> Path:
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
+    quotes = keeps_quotes(config, manifest_path)
+    run.config = replace(run.config, quotes=quotes)
     logger.info("Compiling the model, to export it and to check the file")
-    # The slow part is done elsewhere, so that a kill leaves nothing here. MindSpore also refuses a path
-    # with a space or an accent in it.
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:  # the slow part, so that a kill leaves nothing here
         made = Path(folder) / "model.mindir"
-        generator = Generator(model, run.config, run.catalog)
-        mindspore.export(generator, *dynamic_inputs(run), file_name=str(made), file_format="MINDIR")
+        write_graph(run, Generator(model, run.config, run.catalog), made)
         reloaded = load_graph(made)
         verify(reloaded, Generator(model, run.config, run.catalog), *checked_rows(run, data))
-        bundle_id = run.model_id(run.config.decoding_settings(), run.config.grounding, run.config.quotes)
+        bundle_id = run.model_id(run.config.decoding_settings(), run.config.grounding, quotes)
         described = manifest(made, signature(run), replace(bundle_of(run, data, reloaded), id=bundle_id))
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
-            write_json(manifest_path, described, indent=None)
+            write_json(manifest_path, described | {"quotes": quotes}, indent=None)
     return graph_path
 
 
