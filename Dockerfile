@@ -9,12 +9,21 @@ RUN apt-get update \
 COPY pyproject.toml README.md LICENSE default_config.yaml /build/
 COPY configs /build/configs
 COPY src /build/src
-RUN pip install --no-cache-dir "/build[serve]" && rm -rf /build
+# Most of MindSpore is for GPU and Ascend. It must go in the step that installs it, or a layer would keep it.
+RUN pip install --no-cache-dir "/build[serve]" \
+    && cd "$(python -c "import sysconfig; print(sysconfig.get_path('platlib'))")/mindspore" \
+    && rm -rf /build include lib/plugin/*gpu* lib/plugin/*ascend*
 
+# Any other user will do, such as the owner of the bundle.
 USER 10001
-WORKDIR /home/fairtell
+WORKDIR /tmp
 EXPOSE 8000
-HEALTHCHECK --start-period=5m \
-    CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/healthz')"]
+# The check asks at the port that the server listens on. Under --init, that is a child of process 1.
+HEALTHCHECK --start-period=5m CMD ["python", "-c", "import http.client, psutil; \
+first = psutil.Process(1); \
+sockets = [one for process in (first, *first.children()) for one in process.net_connections()]; \
+server = http.client.HTTPConnection(*next(one.laddr for one in sockets if one.status == 'LISTEN')); \
+server.request('HEAD', '/healthz'); \
+raise SystemExit(server.getresponse().status != 200)"]
 ENTRYPOINT ["fairtell", "serve", "--host", "0.0.0.0"]
 CMD ["--mindir", "/models/model.mindir"]

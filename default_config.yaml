@@ -336,7 +336,8 @@ nli_rows: 300
 file_name: ''
 # The export format. One of: MINDIR.
 file_format: MINDIR
-# Keep the reviewers' own sentences in an export, to quote as evidence.
+# Quote reviewers' own words as evidence. An export over a bundle without quotes has none, unless this flag is
+# given.
 quotes: true
 
 # ---- Explaining ----
@@ -365,7 +366,7 @@ long_tail: 0.0
 
 # ---- Serving ----
 
-# The address to listen on.
+# The address to listen on. Beyond loopback, set FAIRTELL_API_KEY.
 host: 127.0.0.1
 # The port to listen on. 0 picks a free one.
 port: 8000
@@ -373,6 +374,10 @@ port: 8000
 max_body_kb: 1024
 # Refuse a request with more rows than this.
 max_request_rows: 1024
+# Answer 503 when this many requests are waiting.
+max_queue: 128
+# Load the model again if its process gives no reply for this long.
+stall_seconds: 30.0
 # How often to look for a new bundle at the same path. With 0, only SIGHUP loads one.
 reload_seconds: 2.0
 # Write a line to stderr for each request.

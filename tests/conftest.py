@@ -25,6 +25,7 @@ SLOWEST = (
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["FAIRTELL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("FAIRTELL_API_KEY", None)
 
 
 @pytest.fixture

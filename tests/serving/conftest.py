@@ -2,7 +2,7 @@ import re
 import shutil
 import subprocess
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
@@ -33,14 +33,13 @@ def explainer(bundle):
     return fairtell.Explainer.load(bundle)
 
 
-@pytest.fixture(scope="session")
-def running(tmp_path_factory):
+@contextmanager
+def really_serving(tmp_path_factory, key="", **settings):
     """A real `fairtell serve`, on its own copy of the bundle. It must stop cleanly, with no traceback."""
     pytest.importorskip("fastapi_offline", reason="needs the serve extra")
     folder = shutil.copytree(FIXTURES / "bundle_v1", tmp_path_factory.mktemp("served") / "bundle")
-    settings = flags(**LIMITS, port=0, reload_seconds=0.1)
-    line, environment = command("serve", "--mindir", folder / "model.mindir", *settings)
-    log = folder / "serve.log"
+    line, environment = command("serve", folder / "model.mindir", *flags(**LIMITS | settings, port=0))
+    environment["FAIRTELL_API_KEY"], log = key, folder / "serve.log"
     with log.open("w") as errors:
         process = subprocess.Popen(
             line, env=environment, cwd=folder, stdout=subprocess.PIPE, stderr=errors, text=True
@@ -48,11 +47,26 @@ def running(tmp_path_factory):
     try:
         address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
         assert address, log.read_text()
-        yield SimpleNamespace(address=address[0], process=process, folder=folder, log=log)
+        yield SimpleNamespace(address=address[0], process=process, folder=folder, log=log, key=key)
     finally:
         process.terminate()
         process.communicate(timeout=60)
     assert process.returncode == 0 and "Traceback" not in log.read_text()
+
+
+@pytest.fixture(scope="session")
+def running(tmp_path_factory):
+    with really_serving(tmp_path_factory, reload_seconds=0.1) as served:
+        yield served
+
+
+@pytest.fixture
+def locked(tmp_path_factory):
+    """With a key, and little patience."""
+    with really_serving(
+        tmp_path_factory, "sesame", batch_size=1, stall_seconds=8, reload_seconds=999
+    ) as served:
+        yield served
 
 
 @pytest.fixture(scope="session")
@@ -102,17 +116,18 @@ def stand_in(kind):
 class InProcess:
     """A `Worker` with no process. A test may set `before_call` to hold a call up, or to fail it."""
 
-    alive, pid, stamps, before_call = True, 0, {}, None
+    alive, frozen, pid, stamps, before_call = True, False, 0, {}, None
 
     def __init__(self, answerer):
         from fairtell.serving.http.service import Service
 
-        self.service = Service(answerer)
+        self.service, self.calls = Service(answerer), []
 
     def wait_until_warm(self):
         self.about = self.service.about()
 
     def call(self, job, argument):
+        self.calls.append((job, argument))
         if self.before_call:
             self.before_call()
         return getattr(self.service, job)(argument)
@@ -128,16 +143,16 @@ def serve():
     import httpx
 
     from fairtell.serving.http import _listen
-    from fairtell.serving.http.app import make_app
-    from fairtell.serving.http.reloading import LiveModel
-    from fairtell.serving.http.stopping import Server
+    from fairtell.serving.http.app import Server, make_app
+    from fairtell.serving.http.worker import LiveModel
 
-    def start(kind="default", **settings):
+    def start(kind="default", key="", told="127.0.0.1", **settings):
+        """It is `told` where it listens, which is on loopback all the same."""
         model = stack.enter_context(closing(LiveModel(lambda: InProcess(stand_in(kind)))))
         model.load()
         listener = stack.enter_context(_listen("127.0.0.1", 0))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = Server(make_app(model, make_config(**LIMITS | settings)), model.close)
+        server = Server(make_app(model, make_config(**LIMITS | settings), told, key.encode()), model.close)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
 

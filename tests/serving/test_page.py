@@ -177,3 +177,14 @@ def test_the_api_reference_works_offline(browser, serve):
     routes = [route.replace("\u200b", "") for route in wait(browser, ".opblock-summary-path")]
     assert routes == ["/explain", "/recommend", "/describe", "/search", "/healthz", "/metrics"]
     assert hosts_are_all(browser, address)
+
+
+def test_the_page_and_the_reference_work_with_the_key_as_the_password(browser, serve):
+    served = serve(key="sesame", told="0.0.0.0")
+    visit(browser, served.address.replace("//", "//anyone:sesame@"))
+    visit(browser, served.address)  # the browser remembers it
+    user = browser.find_element("id", "user").get_attribute("value")
+    assert user in served.answerer.catalog.users
+    assert texts(browser, ".item") == [answer["item"] for answer in served.answerer.recommend(user, 10)]
+    browser.get(f"{served.address}/docs")
+    assert wait(browser, ".opblock-summary-path")

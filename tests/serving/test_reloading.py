@@ -3,18 +3,18 @@
 import json
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from tiny import wait_for
 
 from fairtell.errors import FairtellError
 from fairtell.files import write_json
-from fairtell.serving.http.reloading import LiveModel
-from fairtell.serving.http.worker import About, stamps_of
+from fairtell.serving.http.schema import About
+from fairtell.serving.http.worker import LiveModel, stamps_of
 
 
 @pytest.fixture
@@ -94,13 +94,6 @@ def test_unwatched_files_are_loaded_when_asked_or_when_the_process_has_died(live
     live.model.current.close()
     live.model.look(at_files=False)
     assert live.answer() == "bb" and len(live.workers) == 3
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs SIGHUP")

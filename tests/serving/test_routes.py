@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from fairtell.serving.http.search import Names
+from fairtell.serving.http.service import Names
 
 PAIR = {"user": "u1", "item": "hotel2"}
 
@@ -158,12 +158,12 @@ def test_a_fault_is_a_500_that_gives_nothing_away(serve):
 
 
 def test_it_stops_quietly_while_a_client_stalls(serve, logged, monkeypatch):
-    monkeypatch.setattr("fairtell.serving.http.stopping.STOP_SECONDS", 0.05)
+    monkeypatch.setattr("fairtell.serving.http.app.STOP_SECONDS", 0.05)
     served = serve()
     log = logged("uvicorn.error")
     with socket.create_connection(("127.0.0.1", served.client.base_url.port), 60) as stalled:
         stalled.sendall(
-            b"POST /explain HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+            b"POST /explain HTTP/1.1\r\nHost: [::1]\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
         )
         assert b"100 Continue" in stalled.recv(100)  # the route is waiting for the body
         served.stop()

@@ -1,12 +1,9 @@
-import asyncio
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from fairtell.cli import main
-from fairtell.serving.http.batching import Batcher
 
 httpx = pytest.importorskip("httpx")
 
@@ -72,6 +69,8 @@ def test_concurrent_clients_get_their_own_answers_whatever_the_others_send(clien
         ("recommend", {"user": "u1", "items": ["h" * 257]}, 422, "items[0]"),
         ("recommend", {"user": "u1", "items": ["hotel2"] * 21}, 413, "items"),
         ("recommend", {"user": "u1", "exclude": ["hotel2"] * 21}, 413, "exclude"),
+        ("recommend", {"user": "u1", "items": [1.5] * 21}, 413, "items"),  # counted before an entry is read
+        ("explain", {**PAIR, "attribute": dict.fromkeys(range(101), 1.5)}, 413, "attribute"),
         ("recommend", {"user": "u1", "exclude": [" "]}, 422, "exclude"),
         ("recommend", {"user": "u1", "long_tail": 2}, 422, "long_tail"),
         ("recommend", b'{"user": "u1", "long_tail": NaN}', 422, "long_tail"),
@@ -105,27 +104,3 @@ def test_a_port_in_use_gets_one_line(server, bundle, capsys):
     assert main(["serve", str(bundle), "--port", port]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert f"port {port} is in use" in line
-
-
-def test_a_lone_request_goes_at_once_and_those_behind_it_share_a_batch():
-    batches, entered, release = [], threading.Event(), threading.Event()
-
-    def work(rows):
-        batches.append(rows)
-        entered.set()
-        release.wait(60)
-        return [12 // row for row in rows]
-
-    async def scenario():
-        batcher = Batcher(work, 3)
-        first = asyncio.create_task(batcher.submit([0]))
-        await asyncio.to_thread(entered.wait, 60)
-        others = [asyncio.create_task(batcher.submit(rows)) for rows in ([1], [2], [3], [4, 6, 12, 1], [2])]
-        await asyncio.sleep(0)
-        others.pop(1).cancel()
-        release.set()
-        return await asyncio.gather(first, *others, return_exceptions=True)
-
-    failure, *results = asyncio.run(scenario())
-    assert isinstance(failure, ZeroDivisionError) and results == [[12], [4], [3, 2, 1, 12], [6]]
-    assert batches[:3] == [[0], [1, 2, 3], [4, 6, 12]]

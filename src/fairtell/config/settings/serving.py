@@ -17,7 +17,10 @@ class Exporting:
     )
     file_format: str = setting("MINDIR", "The export format.", Role.USE_ONLY, choices=("MINDIR",))
     quotes: bool = setting(
-        True, "Keep the reviewers' own sentences in an export, to quote as evidence.", Role.USE_ONLY
+        True,
+        "Quote reviewers' own words as evidence. An export over a bundle without quotes has none, unless "
+        "this flag is given.",
+        Role.USE_ONLY,
     )
 
 
@@ -56,10 +59,16 @@ class Explaining:
 class Serving:
     """Serving"""
 
-    host: str = setting("127.0.0.1", "The address to listen on.", Role.USE_ONLY)
+    host: str = setting(
+        "127.0.0.1", "The address to listen on. Beyond loopback, set FAIRTELL_API_KEY.", Role.USE_ONLY
+    )
     port: int = setting(8000, "The port to listen on. 0 picks a free one.", Role.USE_ONLY)
     max_body_kb: int = setting(1024, "Refuse a request body larger than this.", Role.USE_ONLY, gt=0)
     max_request_rows: int = setting(1024, "Refuse a request with more rows than this.", Role.USE_ONLY, gt=0)
+    max_queue: int = setting(128, "Answer 503 when this many requests are waiting.", Role.USE_ONLY, gt=0)
+    stall_seconds: float = setting(
+        30.0, "Load the model again if its process gives no reply for this long.", Role.USE_ONLY, gt=0
+    )
     reload_seconds: float = setting(
         2.0,
         "How often to look for a new bundle at the same path. With 0, only SIGHUP loads one.",

@@ -1,8 +1,8 @@
 """The `serve` command."""
 
 import errno
-import ipaddress
 import logging
+import os
 import signal
 import socket
 import sys
@@ -19,11 +19,11 @@ logger = logging.getLogger("fairtell")
 def run_serve(config: Config) -> None:
     if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn", "prometheus_client"))):
         raise FairtellError('serve needs the serve extra: run pip install ".[serve]" in the checkout')
-    from fairtell.serving.http.app import make_app
-    from fairtell.serving.http.reloading import LiveModel
-    from fairtell.serving.http.stopping import Server
-    from fairtell.serving.http.worker import Worker
+    from fairtell.serving.http.app import Server, make_app
+    from fairtell.serving.http.traffic import KEY_VARIABLE, is_loopback
+    from fairtell.serving.http.worker import LiveModel, Worker
 
+    key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
     # The port is taken first, so that a clash shows before the model is loaded.
     with _listen(config.host, config.port) as listener, closing(LiveModel(partial(Worker, config))) as model:
         host, port = listener.getsockname()[:2]
@@ -33,12 +33,11 @@ def run_serve(config: Config) -> None:
         logger.info("Warming up ...")
         model.load()
         model.watch(config.reload_seconds)
-        server = Server(make_app(model, config), model.close)
+        server = Server(make_app(model, config, host, key), model.close)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
-        if not ipaddress.ip_address(host).is_loopback:
-            listed = " Anyone there can list the user ids; --search false stops that." * config.search
-            logger.warning(f"Other machines can reach {host}, and the server asks for no password.{listed}")
+        if not (key or is_loopback(host)):
+            logger.warning(f"Other machines can reach {host}, so only /healthz answers. Set {KEY_VARIABLE}.")
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving on {address} (API: {address}/docs). Ctrl-C stops it.", flush=True)
         server.run([listener])

@@ -1,8 +1,13 @@
-"""The bodies of requests and replies. They make the OpenAPI description."""
+"""The bodies of requests and replies, which make the OpenAPI description, and what both processes share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from fairtell.reading.tables import cell_text
+
+NOT_JSON, NO_KEY, FORBIDDEN, TOO_LARGE, INVALID, GONE = 400, 401, 403, 413, 422, 499
+FAILED, UNAVAILABLE = 500, 503
 
 Id = Annotated[str | int, Field(description="As in the training data. Send text to keep leading zeros.")]
 Attribute = Annotated[
@@ -86,3 +91,24 @@ class Found(BaseModel):
 class Refusal(BaseModel):
     detail: str = Field(description="What is wrong, in one line.")
     field: str = Field(description="The input at fault: `user`, `[3].item`, or `body` for the whole.")
+
+
+class Refused(Exception):
+    """Why a request gets no answer."""
+
+    def __init__(self, status: int, field: str, problem: str) -> None:
+        self.status, self.field, self.problem = status, field, problem
+
+    def body(self) -> dict[str, str]:
+        return {"detail": cell_text(f"{self.field} {self.problem}"), "field": self.field}
+
+
+def field_at(place: str, name: str) -> str:
+    """`place` is a row's position in a list, as "[3]"."""
+    return f"{place}.{name}" if place else name
+
+
+class About(NamedTuple):
+    health: dict[str, Any]
+    examples: dict[str, tuple[Any, Any]]  # for each route, a request and the model's reply
+    longest_id: int

@@ -1,18 +1,27 @@
 """What the routes ask of one model. It runs in the model's process, and gives plain data."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from difflib import SequenceMatcher
 from itertools import chain
 from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_matrix
 
 from fairtell.errors import FairtellError
 from fairtell.serving.answers import ONLY_RATES, Answer, Answerer, Description
 from fairtell.serving.bundle import Bundle
-from fairtell.serving.http.refusals import INVALID, Refused, field_at
-from fairtell.serving.http.search import Names
-from fairtell.serving.http.worker import About
+from fairtell.serving.http.schema import INVALID, About, Refused, field_at
 from fairtell.serving.questions import BadField, Question, as_text
+
+EXAMPLE_USER = "newcomer"  # examples reach monitors and logs, so they name no real user
+BUCKETS = 65_521
+CANDIDATES = 100  # chosen by shared pairs of letters, and then compared properly
+COMPARED_CHARS = 100
+LEAST_LIKENESS = 0.6
+SUGGESTIONS = 3
 
 
 class Service:
@@ -52,7 +61,10 @@ class Service:
 
     def about(self) -> About:
         model, catalog = self.answerer.model, self.answerer.catalog
-        pair = {"user": catalog.users[0], "item": self.names["item"].names[0]}
+        user = EXAMPLE_USER
+        while user in catalog.user_ids:
+            user += "_"
+        pair = {"user": user, "item": self.names["item"].names[0]}
         requests: dict[str, dict[str, Any]] = {
             "/recommend": {"user": pair["user"], "k": 2},
             "/describe": {"item": pair["item"], "k": 2},
@@ -98,3 +110,41 @@ def _weights(model: Bundle) -> dict[str, dict[str, float]]:
         "item": {item: reviews[at] for at, item in enumerate(catalog.items)},
         "feature": evidence.feature_shares if evidence else features,
     }
+
+
+class Names:
+    """Finds a name from a part or a misspelling. Among equally good ones, the greater weight comes first."""
+
+    def __init__(self, weights: Mapping[str, float]) -> None:
+        self.names = sorted(weights, key=lambda name: -weights[name])
+        self.folded = [name.casefold() for name in self.names]
+        self.pairs = _letter_pairs(self.folded)
+        self.sizes = self.pairs.getnnz(axis=1)
+
+    def matches(self, text: str, most: int) -> list[str]:
+        if not (text := text.casefold()):
+            return self.names[:most]
+        folded = self.folded
+        found = [at for at, name in enumerate(folded) if text in name]
+        found.sort(key=lambda at: (folded[at] != text) + (not folded[at].startswith(text)))
+        return [self.names[at] for at in found[:most]]
+
+    def nearest(self, text: str) -> list[str]:
+        text = text.casefold()
+        pairs = _letter_pairs([text]).nonzero()[1]
+        dice = self.pairs[:, pairs].getnnz(axis=1) / (self.sizes + len(pairs))
+        matcher, likeness = SequenceMatcher(b=text[-COMPARED_CHARS:]), {}
+        for at in np.argsort(-dice, kind="stable")[:CANDIDATES]:
+            matcher.set_seq1(self.folded[at][-COMPARED_CHARS:])
+            if matcher.ratio() >= LEAST_LIKENESS:
+                # The second ignores the order of letters, so swapping two costs little.
+                likeness[self.names[at]] = matcher.ratio() + matcher.quick_ratio()
+        return sorted(likeness, key=lambda name: -likeness[name])[:SUGGESTIONS]
+
+
+def _letter_pairs(names: Sequence[str]) -> csc_matrix:
+    """(names, BUCKETS): the hashed pairs of neighbouring letters in each name, its two ends included."""
+    letters = np.frombuffer("\n".join(["", *names, ""]).encode("utf-32-le", "replace"), np.uint32)
+    pairs = (letters[:-1] * 257 + letters[1:]) % BUCKETS
+    rows = np.repeat(np.arange(len(names)), [len(name) + 1 for name in names])
+    return csc_matrix((np.ones(len(rows), bool), (rows, pairs[: len(rows)])), (len(names), BUCKETS))

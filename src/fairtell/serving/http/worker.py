@@ -1,30 +1,37 @@
-"""A model in a process of its own.
+"""A model in a process of its own, and putting another in its place.
 
 MindSpore refuses to start one graph while another thread runs a second. With a process for each model, a new
 one warms up while the old one answers, a bundle that crashes takes nothing with it, and all memory returns.
 """
 
+import logging
 import multiprocessing
 import signal
+import time
 import traceback
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from ctypes import c_bool
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, NamedTuple
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
+from typing import Any
+
+import psutil
 
 from fairtell.config import Config
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
-from fairtell.serving.http.refusals import UNAVAILABLE, Refused
+from fairtell.serving.http.schema import UNAVAILABLE, About, Refused
+
+logger = logging.getLogger("fairtell")
+
+LOOK_SECONDS = 2.0  # at the most, between looks at whether the model's process has ended
+BEAT_SECONDS = 0.25
 
 Stamps = dict[Path, tuple[int, ...] | None]
-
-
-class About(NamedTuple):
-    health: dict[str, Any]
-    examples: dict[str, tuple[Any, Any]]  # for each route, a request and the model's reply
-    longest_id: int
 
 
 def stamps_of(paths: Iterable[Path]) -> Stamps:
@@ -46,7 +53,8 @@ class Worker:
     def __init__(self, config: Config) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(theirs, config), daemon=True)
+        self.beat, self.stall_seconds = context.RawValue(c_bool), config.stall_seconds
+        self.process = context.Process(target=_work, args=(theirs, self.beat, config), daemon=True)
         self.process.start()
         theirs.close()
 
@@ -58,6 +66,13 @@ class Worker:
     def alive(self) -> bool:
         return self.process.is_alive()
 
+    @property
+    def frozen(self) -> bool:
+        """As by SIGSTOP or a debugger. A process that hangs in any other way is found by its beat."""
+        with suppress(psutil.Error):
+            return psutil.Process(self.pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+        return False
+
     def wait_until_warm(self) -> None:
         try:
             self.about, self.stamps = self._reply()
@@ -65,6 +80,7 @@ class Worker:
             raise FairtellError(
                 "the model's process ended while it loaded; check the free memory, or export again"
             ) from None
+        Thread(target=self._end_if_stalled, name="stalls", daemon=True).start()
 
     def call(self, job: str, argument: Any) -> Any:
         """`job` names a method of `Service`."""
@@ -78,6 +94,18 @@ class Worker:
         self.process.kill()  # it holds nothing to save
         self.process.join()
 
+    def _end_if_stalled(self) -> None:
+        """It counts its own waits and reads no clock, so that pausing the whole server is no stall."""
+        silent = 0.0
+        while not wait([self.process.sentinel], BEAT_SECONDS):
+            silent = 0.0 if self.beat.value else silent + BEAT_SECONDS
+            self.beat.value = False
+            if silent > max(self.stall_seconds, 4 * BEAT_SECONDS):
+                logger.warning(
+                    f"The model gave no reply for {silent:.0f} s (--stall_seconds), so it is ended."
+                )
+                return self.process.kill()
+
     def _reply(self) -> Any:
         reply = self.pipe.recv()
         if isinstance(reply, Exception):
@@ -85,7 +113,100 @@ class Worker:
         return reply
 
 
-def _work(pipe: Connection, config: Config) -> None:
+class LiveModel:
+    """The model that is answering now."""
+
+    current: Worker
+
+    def __init__(self, start_worker: Callable[[], Worker]) -> None:
+        self.start_worker = start_worker
+        self.workers: list[Worker] = []  # the current one, and any that is loading
+        self.answering, self.starting = Lock(), Lock()
+        self.wake: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe in a signal handler
+        self.closed = False
+        self.seen: Stamps = {}  # the files at the last look
+        self.tried: Stamps = {}  # and at the last load, good or bad
+        self.reloads = Counter(loaded=0, failed=0)
+        self.problem = ""  # why the last load failed
+
+    def call(self, job: str, argument: Any) -> Any:
+        with self.answering:
+            return self.current.call(job, argument)
+
+    def load(self) -> None:
+        """The model before it answers until this one is warm, and stays if this one fails."""
+        with self.starting:
+            if self.closed:
+                raise FairtellError("the server is stopping")
+            self.workers.append(new := self.start_worker())
+        spare = [new]
+        try:
+            new.wait_until_warm()
+            with self.answering:
+                self.current, spare = new, self.workers[:-1]
+            self.seen = self.tried = new.stamps
+        finally:
+            for worker in spare:
+                worker.close()
+                self.workers.remove(worker)
+
+    def ask_to_reload(self) -> None:
+        self.wake.put(None)
+
+    def watch(self, seconds: float) -> None:
+        """From now on, reload when asked, and with `seconds` above 0 also when the files change."""
+        Thread(target=self._watch, args=(seconds,), name="reloading", daemon=True).start()
+
+    def look(self, asked: bool = False, at_files: bool = True) -> None:
+        """Changed files must stand still from one look to the next, as a pair is replaced one by one."""
+        before, self.seen = self.seen, stamps_of(self.seen)
+        replaced = at_files and self.seen == before != self.tried
+        if asked or replaced or not self.current.alive:
+            self._reload()
+
+    def close(self) -> None:
+        with self.starting:
+            self.closed = True
+        self.wake.put(None)
+        for worker in list(self.workers):
+            worker.close()
+
+    def _watch(self, seconds: float) -> None:
+        looked = time.monotonic()
+        while not self.closed:
+            try:
+                self.wake.get(timeout=min(seconds or LOOK_SECONDS, LOOK_SECONDS))
+            except Empty:
+                if due := 0 < seconds <= time.monotonic() - looked:
+                    looked = time.monotonic()
+                self.look(at_files=due)
+            else:
+                while not self.wake.empty():  # one load serves all who have asked so far
+                    self.wake.get()
+                self.look(asked=True)
+
+    def _reload(self) -> None:
+        old = self.current.about.health["model_id"]
+        self.tried = self.seen
+        try:
+            self.load()
+        except (FairtellError, OSError) as error:
+            if self.closed:
+                return
+            if stamps_of(self.seen) != self.tried:  # still being replaced
+                self.ask_to_reload()
+                return
+            self.problem = " ".join(str(error).split())
+            state = f"Model {old} goes on answering" if self.current.alive else "No model is answering"
+            logger.warning(f"{state}, as the new one did not load: {self.problem}")
+            self.reloads["failed"] += 1
+        else:
+            self.problem = ""
+            logger.info(f"Model {self.current.about.health['model_id']} has replaced {old}.")
+            self.reloads["loaded"] += 1
+
+
+def _work(pipe: Connection, beat: c_bool, config: Config) -> None:
     # A terminal and systemd signal every process of a job. This one goes on until the server has finished.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
@@ -99,6 +220,9 @@ def _work(pipe: Connection, config: Config) -> None:
             pipe.send(FairtellError(str(error) if isinstance(error, FairtellError) else cause))
             return
         while True:
+            beat.value = True
+            if not pipe.poll(BEAT_SECONDS):
+                continue
             job, argument = pipe.recv()
             try:
                 reply = getattr(service, job)(argument)

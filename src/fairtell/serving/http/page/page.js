@@ -135,6 +135,8 @@ function adopt(now) {
 
 async function start() {
   adopt(await health());
+  const users = model.search && await search("user", "").catch(() => null);
+  find("user").value ||= users?.matches?.[0] ?? "";
   for (const name of NAMES) {
     Object.assign(find(name), { autocomplete: "off", autocapitalize: "none", spellcheck: false });
     find(name).value ||= model.example[name] ?? "";

@@ -1,10 +1,11 @@
 async function ask(address, options) {
-  const reply = await fetch(address, options).catch(() => {
+  // Unlike the document's base, location holds no password, with which fetch would refuse.
+  const reply = await fetch(new URL(address, location.href), options).catch(() => {
     throw new Error("The server cannot be reached. Is fairtell serve still running?");
   });
   const content = await reply.json().catch(() => null);
   if (reply.ok && content) return content;
-  if (reply.status < 500 && content?.detail) throw new Error(`The request was refused: ${content.detail}.`);
+  if (reply.status !== 500 && content?.detail) throw new Error(`The request was refused: ${content.detail}.`);
   throw new Error(`The server failed with status ${reply.status}. Its log has the cause.`);
 }
 
