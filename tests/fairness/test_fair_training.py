@@ -22,9 +22,8 @@ from fairtell.storage import checkpoint
 from fairtell.storage.run_folder import output_folder
 from fairtell.storage.runs import new_run, read_record
 from fairtell.training import run_train, stages
-from fairtell.training.trainer import Trainer
-from fairtell.training.validation import Validator
-from fairtell.training.warm_start import open_source, starting_weights
+from fairtell.training.stages import open_source, starting_weights
+from fairtell.training.trainer import Trainer, Validator
 
 
 def weights(folder, name="last.ckpt"):

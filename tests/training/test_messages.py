@@ -9,8 +9,8 @@ from tiny import tiny_config
 from fairtell.config import make_config
 from fairtell.debiasing.game import Game
 from fairtell.errors import FairtellError
-from fairtell.training import pace, run_train
-from fairtell.training.runaway import runaway_warning
+from fairtell.training import progress, run_train
+from fairtell.training.progress import runaway_warning
 
 QUICK = {"model": "mf", "config_path": "plain", "batch_size": 256, "endure_times": 9}
 
@@ -24,8 +24,8 @@ def test_a_log_file_says_that_it_compiles_and_then_how_fast_it_goes(nete_run):
 
 def test_the_rate_leaves_out_compiling_and_comes_every_half_minute(monkeypatch, said):
     clock = iter([0, *range(100, 300)])
-    monkeypatch.setattr(pace, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
-    meter = pace.Pace()
+    monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    meter = progress.Pace()
     with meter.begin("Epoch 1/1", 100, 0):
         for step in range(1, 101):
             meter.step(step, 128, 0.5)

@@ -21,8 +21,7 @@ from fairtell.models.inference import Ratings
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import open_run
 from fairtell.training import run_train
-from fairtell.training.carrying_over import next_catalog
-from fairtell.training.update import run_update
+from fairtell.training.update import next_catalog, run_update
 
 pytestmark = pytest.mark.usefixtures("eager")
 

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from tiny import FIXTURES
 
 from fairtell.config import make_config
+from fairtell.data.arrivals import read_arrivals
+from fairtell.data.merging import as_test_set, is_own_log
 from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
 from fairtell.data.sample import raw_reviews
-from fairtell.data.updating import add_reviews, as_test_set, is_own_log, read_arrivals, remove_named
 from fairtell.errors import FairtellError
+from fairtell.training.changes import add_reviews, remove_named
 
 COLUMNS = ["user", "item", "rating", "text"]
 LONG = "The sauna was spotless and the pool was warm, and we stayed until late at night on all of our days"

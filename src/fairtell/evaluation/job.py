@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtell.config import Config
+from fairtell.config import OVERRIDABLE_KEYS, Config
+from fairtell.data.arrivals import READING_KEYS, read_arrivals
 from fairtell.data.encoding import interactions, references
+from fairtell.data.merging import as_test_set, is_own_log
 from fairtell.data.prepared import Prepared
 from fairtell.data.splitting import MIN_HELD_OUT
 from fairtell.data.tables import write_csv
-from fairtell.data.updating import READING_KEYS, as_test_set, is_own_log, read_arrivals
 from fairtell.errors import FairtellError
 from fairtell.evaluation.entailment import entailment
 from fairtell.evaluation.feature_given import feature_given
@@ -28,7 +29,7 @@ from fairtell.models.inference import Ratings
 from fairtell.report import ranking_table, run_page, served_table
 from fairtell.serving.answers import Answerer
 from fairtell.serving.loading import bundle_of, graph_of
-from fairtell.storage.runs import USE_KEYS, Run, open_run
+from fairtell.storage.runs import Run, open_run
 
 logger = logging.getLogger("fairtell")
 
@@ -135,7 +136,7 @@ def describe(metrics: dict[str, Any], name: str) -> str:
 def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[str, Any], Path, Config]:
     """The metrics of the run's own split, `frame` or --dataset_path; their folder; and the settings."""
     has_reviews = frame is not None or bool(config.dataset_path)
-    run = open_run(config.ckpt, config, (*USE_KEYS, *(READING_KEYS if has_reviews else ())))
+    run = open_run(config.ckpt, config, (*OVERRIDABLE_KEYS, *(READING_KEYS if has_reviews else ())))
     data, folder, record, about = run.stored_data(), Path(config.output_path or run.folder), run.record, {}
     arrivals = read_arrivals(data, run.config, frame) if has_reviews else None
     if arrivals and not is_own_log(data, arrivals, data.stored_reviews is not None and not run.config.k_core):

@@ -28,8 +28,6 @@ BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
 RANKER = "ranker.json"
 RUN_FILES = (RANKER, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
-# What a user of a trained model may set anew.
-USE_KEYS = OVERRIDABLE_KEYS
 
 
 @dataclass
@@ -173,7 +171,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record | {"config": former_settings(record) | record["config"]}
 
 
-def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = USE_KEYS) -> Run:
+def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = OVERRIDABLE_KEYS) -> Run:
     """Open a run folder, or the one that holds a checkpoint.
 
     The settings are the saved ones, but for CALL_KEYS and for those `free_keys` that `call` was given.

@@ -19,8 +19,7 @@ from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
 from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run
-from fairtell.training.stages import Stages
-from fairtell.training.warm_start import open_source, source_data
+from fairtell.training.stages import Stages, open_source, source_data
 
 logger = logging.getLogger("fairtell")
 

@@ -1,4 +1,4 @@
-"""What a run goes through: training, and with --fairness coffee a fine-tuning after it."""
+"""What a run goes through: a start from --init_ckpt, training, COFFEE's fine-tuning, and the ranker."""
 
 import logging
 from collections.abc import Callable
@@ -8,25 +8,52 @@ from typing import Any
 
 import numpy as np
 
-from fairtell.data.encoding import training_rows
+from fairtell.config import FINE_TUNING_KEYS, OVERRIDABLE_KEYS, Config
+from fairtell.data.encoding import interactions, select, training_rows
 from fairtell.data.prepared import Prepared
+from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
 from fairtell.debiasing.setup import set_up
+from fairtell.devices.blas import one_blas_thread
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, filled_in
+from fairtell.fairness.attributes_file import with_attributes
 from fairtell.fairness.balancing import balanced_rows
 from fairtell.fairness.fine_tuning import FineTuner
 from fairtell.fairness.games import RemovalGame
 from fairtell.fairness.quality import Quality
 from fairtell.files import write_json_lines
+from fairtell.models.inference import Ratings
+from fairtell.ranking import fit_ranker
 from fairtell.storage import checkpoint
-from fairtell.storage.runs import BEST, HISTORY, LAST, PRETRAINED, Run, stored_settings
-from fairtell.training.ranking import train_ranker
+from fairtell.storage.runs import BEST, HISTORY, LAST, PRETRAINED, Run, open_run, stored_settings
 from fairtell.training.trainer import Trainer
-from fairtell.training.warm_start import open_source, starting_weights
 
 logger = logging.getLogger("fairtell")
+
+GROUP_KEYS = ("attribute", "max_groups")
+OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
+OPTIMISER_KEYS = (
+    "epochs",
+    "optimizer",
+    "lr",
+    "lr_decay",
+    "lr_anneal",
+    "max_lr",
+    "clip",
+    "endure_times",
+    "l2_reg",
+)
+FREE_KEYS = (
+    *OVERRIDABLE_KEYS,
+    *OWN_KEYS,
+    *FINE_TUNING_KEYS,
+    *GROUP_KEYS,
+    *OPTIMISER_KEYS,
+    "fairness",
+    "removal_reg",
+)
 
 
 class Stages:
@@ -101,3 +128,56 @@ class Stages:
         config = self.run.config
         if cluster().is_leader:
             self.run.update(device=config.device_target, config=stored_settings(config), finished=finished)
+
+
+@one_blas_thread()
+def train_ranker(run: Run, data: Prepared) -> None:
+    logger.info("Compiling the rater, and fitting the ranker")
+    catalog, reviews = run.catalog, data.reviews
+    train, valid = (interactions(reviews[reviews["split"] == side], catalog) for side in ("train", "valid"))
+    train = select(train, (train["user"] < len(catalog.users)) & (train["item"] < len(catalog.items)))
+    rate = Ratings(run.load_model(quiet=True), catalog).of
+    run.save_ranker(fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, run.config.seed))
+
+
+def open_source(call: Config) -> Run:
+    """The run that --init_ckpt names. Its `config` is the new run's."""
+    try:
+        source = open_run(call.init_ckpt, call, FREE_KEYS)
+    except FairtellError as error:
+        raise FairtellError(str(error).replace("--ckpt ", "--init_ckpt ")) from None
+    return replace(source, config=replace(source.config, **{key: getattr(call, key) for key in OWN_KEYS}))
+
+
+def source_data(source: Run) -> Prepared:
+    """Its data. A --dataset_path must make the same, unless it is there to supply an attribute's column."""
+    config = source.config
+    data = source.stored_data()
+    if not set(config.attribute_names) <= set(data.attributes):
+        return with_attributes(data, config)
+    if "dataset_path" in config.given:
+        replace(source, config=replace(config, attribute=source.record["config"]["attribute"])).load_data()
+    return data
+
+
+def starting_weights(source: Run, run: Run) -> checkpoint.Arrays:
+    """The source's weights. An attribute input that it lacks is added with no effect on what it writes."""
+    catalog, read = run.catalog, source.catalog.attributes
+    if read and list(read.items()) != list(catalog.attributes.items()):
+        raise FairtellError(
+            f"--init_ckpt {source.folder} reads the attribute {', '.join(read)}. Keep that --attribute, "
+            "with --fairness attribute or coffee, or start from a run without one"
+        )
+    arrays, _ = checkpoint.load(source.weights_path, source.id)
+    weights = make_model(run.config, catalog).named_weights()
+    if catalog.attributes and not read:
+        for name, fresh in checkpoint.snapshot(weights).items():
+            if name not in arrays:
+                arrays[name] = fresh if name.startswith("attributes.") else np.zeros_like(fresh)
+            elif fresh.ndim == 2:  # attributes come last in a backbone's context
+                arrays[name] = np.pad(arrays[name], ((0, 0), (0, fresh.shape[1] - arrays[name].shape[1])))
+    checkpoint.restore(weights, arrays, source.weights_path)
+    # A discriminator is of use only for the groups that it learnt.
+    same_groups = all(getattr(run.config, key) == source.record["config"][key] for key in GROUP_KEYS)
+    kept = ("adversary.", "discriminator") if same_groups else ("adversary.",)
+    return checkpoint.snapshot(weights) | {name: arrays[name] for name in arrays if name.startswith(kept)}

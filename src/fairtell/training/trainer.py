@@ -7,31 +7,38 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from signal import SIGTERM
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from fairtell.config import Config
 from fairtell.data.batches import TrainingBatches
-from fairtell.data.encoding import Examples
+from fairtell.data.catalog import Catalog
+from fairtell.data.encoding import Examples, select
 from fairtell.data.prepared import Prepared
 from fairtell.debiasing.game import Game
 from fairtell.debiasing.setup import set_up
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.files import write_json_lines
+from fairtell.metrics import quick_scores, rating_scores
+from fairtell.models.biases import validation_error
+from fairtell.models.decoding import Generator
+from fairtell.models.inference import HeldOut, generate, graph_inputs, perplexity
+from fairtell.models.recommender import Recommender
 from fairtell.storage import checkpoint
 from fairtell.storage.interrupts import deferred_signals
 from fairtell.storage.run_folder import forget_scores
 from fairtell.storage.runs import BEST, HISTORY, LAST, Run
-from fairtell.training import meter
-from fairtell.training.epoch_log import describe
-from fairtell.training.pace import Pace
-from fairtell.training.progress import Progress
-from fairtell.training.runaway import runaway_warning
-from fairtell.training.validation import Validator
+from fairtell.training.progress import Pace, Progress, add_step, describe, epoch_figures, runaway_warning
 
 logger = logging.getLogger("fairtell")
 
 SECONDS_BETWEEN_SAVES = 600  # within a long epoch
 
 SetUp = Callable[..., tuple[Game, TrainingBatches, Examples]]
+SHOWN_SENTENCES = 3
 
 
 class Trainer:
@@ -93,7 +100,7 @@ class Trainer:
                 self._stop_on(signals)
                 report = self.game.play(batch, progress.rate(self.config, steps), progress.max_lr)
                 self._check_finite(float(value) for value in report.values() if value.ndim == 0)
-                meter.add(progress.sums, report, batch)
+                add_step(progress.sums, report, batch)
                 progress.step += 1
                 self.pace.step(
                     progress.step, int(batch["present"].sum()) * cluster().size, float(report["loss"])
@@ -131,7 +138,7 @@ class Trainer:
             "epoch": progress.epoch,
             "seconds": round(progress.sums["_seconds"], 2),
             "lr": progress.lr,
-            "train": meter.summary(progress.sums, self.model.writes and self.model.backbone.has_gate),
+            "train": epoch_figures(progress.sums, self.model.writes and self.model.backbone.has_gate),
             "valid": valid | self.validator.sentences(),
         }
         progress.history.append(record)
@@ -181,3 +188,40 @@ class Trainer:
             logger.info(f"This run has finished already, after {cause}")
         else:
             logger.info(f"Resuming at epoch {progress.epoch}, step {progress.step}")
+
+
+class Validator:
+    """The figures on validation rows that are logged, and chosen by, after each epoch."""
+
+    def __init__(
+        self, model: Recommender, rows: pd.DataFrame, examples: Examples, catalog: Catalog, config: Config
+    ) -> None:
+        self.model, self.examples, self.catalog, self.config = model, examples, catalog, config
+        self.held_out = HeldOut(model, examples, catalog, config)
+        self.generator = Generator(model, config, catalog)
+        decoded = np.random.default_rng(0).permutation(len(rows))[: config.logged_rows]
+        self.rows, self.inputs = rows.iloc[decoded], graph_inputs(select(examples, decoded), config)
+
+    def losses(self) -> dict[str, float]:
+        ratings, text = self.held_out()
+        true, lengths = self.examples["rating"], self.held_out.lengths
+        figures = {"mse": validation_error(ratings, self.examples) * self.model.rates}
+        if np.isfinite(ratings).all():
+            figures |= rating_scores(true, ratings, self.catalog.rating_low, self.catalog.rating_high)
+        if self.model.writes:
+            by_position = self.config.text_average == "positions"
+            divisor = len(text) * (self.config.seq_max_len + 1) if by_position else lengths.sum()
+            figures |= {"text_loss": float(text.sum() / divisor), "perplexity": perplexity(text, lengths)}
+        return figures
+
+    def sentences(self) -> dict[str, Any]:
+        if not self.model.writes or self.rows.empty:
+            return {}
+        _, tokens = generate(self.generator, self.inputs, self.config.batch_size)
+        mentions = self.rows["mention"].tolist()
+        generated = [self.catalog.sentence(*pair) for pair in zip(tokens, mentions, strict=True)]
+        samples = [
+            f"[{mention}] {text}"
+            for mention, text in zip(mentions[:SHOWN_SENTENCES], generated, strict=False)
+        ]
+        return {**quick_scores(self.rows["sentence"].tolist(), generated, mentions), "samples": samples}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairtell.config import Config
+from fairtell.config import OVERRIDABLE_KEYS, Config
 from fairtell.data.encoding import references
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
@@ -24,7 +24,7 @@ from fairtell.models.backbones import RATING_MODELS
 from fairtell.models.decoding import Generator
 from fairtell.serving.answers import Answerer
 from fairtell.serving.loading import bundle_of, graph_of
-from fairtell.storage.runs import USE_KEYS, Run, open_run
+from fairtell.storage.runs import Run, open_run
 
 FORMAT_VERSION = 1
 FINDINGS, PAGE = "fairness.json", "fairness.html"
@@ -83,7 +83,7 @@ def audit(run: Run, data: Prepared) -> Findings:
 
 
 def run_audit(config: Config) -> Findings:
-    run = open_run(config.ckpt, config, (*USE_KEYS, "attribute", "quality", "max_groups"))
+    run = open_run(config.ckpt, config, (*OVERRIDABLE_KEYS, "attribute", "quality", "max_groups"))
     # Here --dataset_path only supplies columns, so it need not be the very data of the run.
     data = replace(run, config=replace(run.config, given=config.given - {"dataset_path"})).load_data()
     _check(run, data)
