@@ -111,7 +111,7 @@ def test_the_predicted_feature_follows_the_item_and_else_popularity():
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_biases_solve_the_ridge_regression(monkeypatch, weighted):
-    monkeypatch.setattr("fairtell.models.biases.SWEEPS", 300)
+    monkeypatch.setattr("fairtell.ranking.signals.SWEEPS", 300)
     catalog = build_catalog(tiny_data(), tiny_config())
     reviews = encode(tiny_data().train.drop_duplicates("review"), catalog, 4)
     users, items = len(catalog.users), len(catalog.items)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
+from fairtell.ranking.signals import ridge_biases
 
 RIDGES = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
-SWEEPS = 12
 
 
 @dataclass(frozen=True)
@@ -41,22 +41,10 @@ def validation_error(predicted: np.ndarray, valid: Examples) -> float:
 def fit_biases(
     train: Examples, catalog: Catalog, user_ridge: float, item_ridge: float, weighted: bool = False
 ) -> Biases:
-    """Alternating least squares."""
-    user, item, share = train["user"], train["item"], masses(train, weighted)
-    user_bias, item_bias = np.zeros(len(catalog.users) + 1), np.zeros(len(catalog.items) + 1)
-    user_mass = np.bincount(user, share, len(user_bias)) + user_ridge
-    item_mass = np.bincount(item, share, len(item_bias)) + item_ridge
-    mean = catalog.rating_mean
-    for _ in range(SWEEPS):
-        item_bias = (
-            np.bincount(item, share * (train["rating"] - mean - user_bias[user]), len(item_bias)) / item_mass
-        )
-        user_bias = (
-            np.bincount(user, share * (train["rating"] - mean - item_bias[item]), len(user_bias)) / user_mass
-        )
-        # The free intercept is what an average item gets, not what the popular ones get.
-        mean = float(np.average(train["rating"] - user_bias[user] - item_bias[item], weights=share))
-    return Biases(mean, user_bias, item_bias, user_ridge, item_ridge, weighted)
+    sizes, ridges = (len(catalog.users) + 1, len(catalog.items) + 1), (user_ridge, item_ridge)
+    return Biases(
+        *ridge_biases(train, masses(train, weighted), catalog.rating_mean, sizes, ridges), *ridges, weighted
+    )
 
 
 def best_biases(train: Examples, valid: Examples, catalog: Catalog) -> Biases:

@@ -13,8 +13,33 @@ _PERSONAL = ("walk_1", "walk_2", "walk_3", "cosine", "ease")
 # A personal signal enters twice: one curve tells its strong values apart, the other its faint ones.
 _GAINS = {"strong": 1.0, "faint": 10.0}
 NAMES = ("popularity", "quality", *(f"{name}_{curve}" for name in _PERSONAL for curve in _GAINS))
-_RIDGE, _SWEEPS = 3.0, 8
+_RIDGE, SWEEPS = 3.0, 12
 _ROUNDING = 1e-5
+
+
+def ridge_biases(
+    rows: dict[str, np.ndarray],
+    share: np.ndarray,
+    mean: float,
+    sizes: tuple[int, int],
+    ridges: tuple[float, float],
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """rating ≈ mean + b_user + b_item, by alternating least squares. `share` is how much each row counts.
+
+    `sizes` and `ridges` are the users' and the items', and `mean` is a first guess.
+    """
+    user, item, rating = rows["user"], rows["item"], rows["rating"]
+    (users, items), user_bias = sizes, np.zeros(sizes[0])
+    user_mass, item_mass = (
+        np.bincount(user, share, users) + ridges[0],
+        np.bincount(item, share, items) + ridges[1],
+    )
+    for _ in range(SWEEPS):
+        item_bias = np.bincount(item, share * (rating - mean - user_bias[user]), items) / item_mass
+        user_bias = np.bincount(user, share * (rating - mean - item_bias[item]), users) / user_mass
+        # The free intercept is what an average item gets, not what the popular ones get.
+        mean = float(np.average(rating - user_bias[user] - item_bias[item], weights=share))
+    return mean, user_bias, item_bias
 
 
 @dataclass(eq=False)
@@ -32,11 +57,9 @@ class Signals:
         user, item, rating = rows["user"], rows["item"], rows["rating"]
         seen = csr_matrix((np.ones(len(user), np.float32), (user, item)), shape=(users + 1, items))
         seen.data[:] = 1
-        mean, lenience = rating.mean(), np.zeros(users + 1)
-        of_user, of_item = np.bincount(user, minlength=users + 1), np.bincount(item, minlength=items)
-        for _ in range(_SWEEPS):
-            quality = np.bincount(item, rating - mean - lenience[user], items) / (of_item + _RIDGE)
-            lenience = np.bincount(user, rating - mean - quality[item], users + 1) / (of_user + _RIDGE)
+        mean, lenience, quality = ridge_biases(
+            rows, np.ones(len(user)), rating.mean(), (users + 1, items), (_RIDGE, _RIDGE)
+        )
         levels = (mean + lenience).astype(np.float32), quality.astype(np.float32)
         return cls(seen, cosine_neighbours(seen), ease_neighbours(seen), *levels)
 
