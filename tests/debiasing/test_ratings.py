@@ -12,6 +12,7 @@ from fairtell.config.former import FORMAT_1_SETTINGS
 from fairtell.data.batches import to_tensors
 from fairtell.data.catalog import build_catalog
 from fairtell.data.preparing import obtain
+from fairtell.data.sample import raw_reviews
 from fairtell.debiasing.propensities import is_per_pair
 from fairtell.debiasing.ratings import training_ratings, validation_ratings
 from fairtell.debiasing.setup import set_up
@@ -149,3 +150,14 @@ def test_format_1_has_no_new_weights(eager):
     game = tiny_game(debias="dr", **FORMAT_1_SETTINGS).game
     assert not [name for name in game.state() if "tastes" in name or "imputation" in name]
     assert {"rater.ridges", "min_step.moment1.rater.user_bias"} <= set(game.state())
+
+
+def test_a_rewritten_reviews_sentences_train_with_the_latest_rating(eager):
+    config, log = tiny_config(), raw_reviews(200)
+    log["split"] = np.resize(["train", "train", "train", "valid", "test"], len(log))
+    both = log[:2].assign(user="fickle", item="hut", rating=[5, 1], text="The bed was soft.")
+    data = obtain(config, pd.concat([log, both]))
+    catalog = build_catalog(data, config)
+    train = set_up(data, catalog, config)[1].examples
+    own = train["user"] == catalog.user_ids(["fickle"])
+    assert own.sum() >= 2 and set(train["rating"][own]) == {1}

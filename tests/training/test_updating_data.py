@@ -1,5 +1,7 @@
 """What an update does to a run's data. No model is needed."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from tiny import FIXTURES
 
 from fairtell.config import make_config
 from fairtell.data.arrivals import read_arrivals
+from fairtell.data.copies import latest_reviews
 from fairtell.data.merging import as_test_set, is_own_log
 from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
@@ -83,16 +86,63 @@ def test_the_runs_own_log_adds_nothing_with_or_without_its_text(data, log):
 
 
 @pytest.mark.parametrize("side", ["train", "valid", "test"])
-def test_an_edit_replaces_the_review_and_keeps_its_side(data, side):
+def test_a_later_review_joins_the_earlier_one_on_its_side(data, side):
     old = first(data, side)
     after = added(data, frame((old["user"], old["item"], 1, "The hammock was filthy.")))
-    assert len(after.reviews) == len(data.reviews)
-    assert old["review"] not in {
-        *after.reviews["review"],
-        *after.claims["review"],
-        *after.tables[side]["review"],
-    }
+    assert after.reviews[COLUMNS][:-1].values.tolist() == data.reviews[COLUMNS].values.tolist()
+    assert old["review"] in set(after.claims["review"]) - set(latest_reviews(after.reviews)["review"])
     assert [name for name, rows in after.tables.items() if "hammock" in set(rows["feature"])] == [side]
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1), st.none() | st.integers(0, 3)), max_size=8))
+def test_the_latest_review_is_by_time_and_else_by_order(drawn):
+    latest = {}
+    for row, (user, item, time) in enumerate(drawn):
+        _, newest = latest.get((user, item), (None, -1))
+        if time is None or time >= newest:
+            latest[user, item] = row, newest if time is None else time
+    rows = pd.DataFrame(drawn, columns=["user", "item", "time"], dtype=float)
+    assert latest_reviews(rows).index.tolist() == sorted(row for row, _ in latest.values())
+    assert latest_reviews(rows[["user", "item"]]).index.tolist() == sorted(
+        {(user, item): row for row, (user, item, _) in enumerate(drawn)}.values()
+    )
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from([1, 5]), st.booleans()), min_size=1, max_size=4), st.booleans())
+def test_the_whole_log_leaves_its_last_review_the_latest_whatever_the_run_had(data, drawn, dated):
+    whole = frame(*(("ann", "hut", rating, "") for rating, _ in drawn))
+    if dated:
+        whole["time"] = [f"202{year}-01-01" for year in range(len(whole))]
+        data = replace(data, stored_reviews=data.reviews.assign(time=0.0))
+    had = whole[[stored for _, stored in drawn]]
+    after = added(added(data, had) if len(had) else data, whole)
+    assert latest_reviews(after.reviews).query("user == 'ann'")["rating"].tolist() == [drawn[-1][0]]
+    assert not dated or len(after.reviews) == len(data.reviews) + len(whole)
+    assert added(after, whole) is after
+
+
+def test_titles_come_and_go_and_no_review_counts_twice(data, log):
+    titled = log.assign(text=[f"Stay {n}\n{text}" for n, text in enumerate(log["text"])])
+    assert is_own_log(data, read_arrivals(data, make_config(), titled), complete=True)
+    after = added(data, titled)
+    assert after.reviews[["user", "split"]].values.tolist() == data.reviews[["user", "split"]].values.tolist()
+    assert added(after, titled) is after and added(after, log) is after
+
+
+def test_a_removed_review_stays_out_in_any_form_but_a_later_one_is_taken(log):
+    dated = log.assign(time="2024-01-01")
+    gone = remove_named(
+        prepare(make_config(), dated), make_config(remove_reviews="twin:size-s", remove_users="Anonymous #1")
+    )
+    twin = dated[dated["user"] == "twin"][:1]
+    assert len(added(gone, dated.assign(text="A title\n" + dated["text"])).reviews) == len(gone.reviews)
+    for form in ({"text": "Edited."}, {"item": "size-xl"}, {"time": "2025-01-01"}):
+        assert added(gone, twin.assign(**form)) is gone
+    assert added(gone, twin.drop(columns=["text", "time"])) is gone
+    later = added(gone, twin.assign(text="The new towels were rough.", time="2025-01-01"))
+    assert later.reviews["user"].iloc[-1] == "twin"
 
 
 def test_an_older_file_does_not_undo_an_edit(log):

@@ -1,7 +1,6 @@
 """New reviews, read and extracted as the run's own were."""
 
 import logging
-from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,11 +13,12 @@ import pandas as pd
 from fairtell import reading
 from fairtell.config import Config
 from fairtell.data import assembling
+from fairtell.data.copies import PAIR, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
+from fairtell.data.removed import Removed, placeholder
 from fairtell.errors import FairtellError
 from fairtell.reading import ReviewLog
 from fairtell.reading.columns import ALIASES
-from fairtell.reading.values import PLACEHOLDER
 
 logger = logging.getLogger("fairtell")
 
@@ -41,17 +41,28 @@ class Arrivals:
 
 
 def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = None) -> Arrivals:
-    """`frame`, or else --dataset_path."""
+    """`frame`, or else --dataset_path, without what was removed from the run."""
     if frame is None and is_prepared(config.dataset_path):
-        return _prepared_arrivals(data, Path(config.dataset_path))
+        arrivals = _prepared_arrivals(data, Path(config.dataset_path))
+    else:
+        arrivals = _log_arrivals(data, config, frame)
+    given = arrivals.reviews
+    barred = Removed.of(data).covers(given)
+    if not barred.any():
+        return arrivals
+    barred[barred] = counterparts(given[barred], data.reviews)[0] < 0  # a twin that the run kept stays
+    logger.info(f"Reviews left out because they were removed from the run: {barred.sum():,}")
+    return replace(arrivals, reviews=given[~barred].reset_index(drop=True))
+
+
+def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) -> Arrivals:
     log = _read(data, config, frame)
     for note in log.notes:
         if log.has_text or not note.startswith("no review text"):
             logger.warning(note)
-    log = _with_runs_text(
-        _on_scale(log, data, config.dataset_path if frame is None else "the data frame"), data
-    )
-    log.rows["user"] = _strangers_apart(log.rows, data)
+    log = _on_scale(log, data, config.dataset_path if frame is None else "the data frame")
+    log.rows["user"] = log.rows["user"].map(_strangers_apart(log.rows, data, log.has_text))
+    log = _with_runs_text(log, data)
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
     rows_read = len(log.rows) + log.dropped.total()
@@ -61,13 +72,16 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
 def _prepared_arrivals(data: Prepared, folder: Path) -> Arrivals:
     new = load_prepared(folder)
     _check_scale(new.reviews["rating"], data, str(folder))
-    examples = pd.concat(new.tables.values())
+    renamed = _strangers_apart(new.reviews, data, new.has_text)
+    reviews, examples = (
+        rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
+    )
 
     def extract(numbers: np.ndarray) -> Extracted:
         wanted = numbers if data.has_text else numbers[:0]
         return examples[examples["review"].isin(wanted)], new.claims[new.claims["review"].isin(wanted)]
 
-    reviews = new.reviews if data.has_text else new.reviews.assign(text="")
+    reviews = reviews if data.has_text else reviews.assign(text="")
     return Arrivals(reviews, extract, new.stats.get("rows_read", 0), new.stored_reviews is not None)
 
 
@@ -121,36 +135,35 @@ def _with_runs_text(log: ReviewLog, data: Prepared) -> ReviewLog:
         rows = log.rows.drop(columns=["feature", "opinion"], errors="ignore").assign(text="")
     else:
         logger.warning("The new reviews have no text. If a column holds it, name it with --text_column.")
-        written = data.reviews.drop_duplicates(["user", "item"], keep="last")[["user", "item", "text"]]
+        written = latest_reviews(data.reviews)[[*PAIR, "text"]]
         rows = log.rows.drop(columns="text").merge(written, how="left").fillna({"text": ""})
+        at, _ = counterparts(log.rows, data.reviews.assign(text=""))
+        rows["text"] = rows["text"].where(at < 0, data.reviews["text"].to_numpy()[at])
     return replace(log, rows=rows, has_text=data.has_text, extracted=False)
 
 
-def _strangers_apart(new: pd.DataFrame, data: Prepared) -> pd.Series:
+def _strangers_apart(new: pd.DataFrame, data: Prepared, has_text: bool) -> Callable[[str], str]:
     """Each file numbers its own "Anonymous #1", who is not the run's unless the review is the same."""
-    # Format 1 kept no texts, and a row with a feature holds only a part of one.
-    same = ["item", "rating", "user" if data.stored_reviews is None or "feature" in new else "text"]
 
-    def strangers(rows: pd.DataFrame) -> list[tuple[str, str, tuple]]:
-        names = {user: user.rpartition(" #")[0] or user for user in rows["user"].unique()}
-        rows = rows[rows["user"].isin([user for user, name in names.items() if PLACEHOLDER.fullmatch(name)])]
-        keys = rows[same].itertuples(index=False, name=None)
-        return [(user, names[user], key) for user, key in zip(rows["user"], keys, strict=True)]
+    def strangers(rows: pd.DataFrame) -> pd.DataFrame:
+        names = rows["user"].map({user: placeholder(user) for user in rows["user"].unique()})
+        rows = rows.assign(number=rows["user"], user=names)[names != ""]
+        # Format 1 kept no texts, and a row with a feature holds only a part of one.
+        if data.stored_reviews is None or "feature" in new:
+            return rows.assign(text=rows["number"])
+        return rows if has_text and data.has_text else rows.assign(text="")
 
-    authors: dict[tuple, deque[str]] = defaultdict(deque)
-    renamed, theirs = dict[str, str](), strangers(new)
-    for user, name, key in strangers(data.reviews):
-        authors[name, key].append(user)
-    if not authors:
-        return new["user"]
-    for user, name, key in theirs:
-        if user not in renamed and authors[name, key]:
-            renamed[user] = authors[name, key].popleft()
-    taken, numbers = set(data.reviews["user"]), count(1)
-    for user, name, _ in theirs:
-        if user not in renamed:
-            renamed[user] = next(free for n in numbers if (free := f"{name} #{n}") not in taken)
-    return new["user"].map(lambda user: renamed.get(user, user))
+    theirs, ours, removed = strangers(new), strangers(data.reviews), Removed.of(data)
+    renamed: dict[str, str] = {}
+    if len(ours) or removed.hashes:
+        at, _ = counterparts(theirs, ours, in_part=False)
+        renamed.update(zip(theirs["number"][at >= 0], ours["number"].iloc[at[at >= 0]], strict=True))
+        taken, numbers = set(ours["number"]), count(1)
+        for user, name in zip(theirs["number"], theirs["user"], strict=True):
+            while user not in renamed:
+                if (free := f"{name} #{next(numbers)}") not in taken and not removed.lists(free):
+                    renamed[user] = free
+    return lambda user: renamed.get(user, user)
 
 
 def _extract(

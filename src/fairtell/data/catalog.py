@@ -10,6 +10,7 @@ import numpy as np
 
 from fairtell.config import Config
 from fairtell.config.settings.model import RATING_MODELS
+from fairtell.data.copies import latest_reviews
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,9 +102,9 @@ class Catalog:
 
 
 def rated_reviews(data: "Prepared", config: Config, split: str) -> "pd.DataFrame":
-    """One row for each review of a split whose rating counts."""
+    """One row for each review of a split whose rating counts. The release counts all that have a sentence."""
     if config.all_ratings or not data.has_text:
-        return data.reviews[data.reviews["split"] == split]
+        return latest_reviews(data.reviews[data.reviews["split"] == split])
     return data.tables[split].drop_duplicates("review")
 
 

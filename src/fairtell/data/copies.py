@@ -1,13 +1,21 @@
-"""Copies of one review, as when a shop lists it under every size of a product."""
+"""Reviews that come more than once: copies under other items, later versions, and a log given again."""
 
 import hashlib
+import re
+from collections import defaultdict, deque
+from math import isnan
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+PAIR = ["user", "item"]
+OWN_WORDS = 5  # a user who repeats a text of this length has not written another review
 # Equal texts are copies if they have this many words and agree in these columns. The less else
 # agrees, the longer the text must be: many people write "Great game", and one person may do so twice.
-_RULES = ((3, ("user", "rating", "time")), (5, ("user",)), (20, ()))
+_RULES = ((3, ("user", "rating", "time")), (OWN_WORDS, ("user",)), (20, ()))
+_DAY = 86_400  # seconds by which two readings of one date may differ, with their time zones
 
 
 def first_copies(reviews: pd.DataFrame) -> np.ndarray:
@@ -31,3 +39,79 @@ def _digest(text: str) -> tuple[int, int]:
     words = text.casefold().split()
     digest = hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True), len(words)
+
+
+def latest_reviews(reviews: pd.DataFrame) -> pd.DataFrame:
+    """Each reviewer's latest review of an item, which is their opinion of it. The rows keep their order.
+
+    Times decide, and else the order of the rows: an undated review is later than all that stand before it.
+    """
+    repeated = reviews.duplicated(PAIR, keep=False).to_numpy()
+    rows = reviews[repeated].set_axis(np.flatnonzero(repeated))
+    if "time" in rows:
+        so_far = rows.assign(time=rows["time"].fillna(-np.inf)).groupby(PAIR)["time"].cummax()
+        rows = rows.loc[rows["time"].fillna(so_far).sort_values(kind="stable").index]
+    return reviews[~np.isin(np.arange(len(reviews)), rows.index[rows.duplicated(PAIR, keep="last")])]
+
+
+def wordings(text: str) -> tuple[str, str]:
+    """A text whatever its spacing: whole, and without a first line, which may be a title."""
+    return " ".join(text.split()), " ".join(text.partition("\n")[2].split())
+
+
+def counterparts(
+    given: pd.DataFrame, stored: pd.DataFrame, in_part: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each given review, its position among the stored ones or -1; and whether it has more text here.
+
+    It has the same user, item and rating there, and the same text, give or take a title. With `in_part`,
+    the stored text may be any parts of it, as a run of format 1 kept only some sentences.
+    """
+    given, stored = (rows if "time" in rows else rows.assign(time=np.nan) for rows in (given, stored))
+    new, old = _versions(given), _versions(stored)
+    # A repeat customer may well give the same stars and the same few words again.
+    newest = given[PAIR].join(stored.groupby(PAIR)["time"].max(), on=PAIR)["time"].to_numpy(float)
+    few_words = np.array([one.whole.count(" ") + 1 < OWN_WORDS for one in new], dtype=bool)
+    again = few_words & (given["time"].to_numpy(float) > newest + _DAY)
+    found, fuller, taken = np.full(len(new), -1), np.zeros(len(new), bool), np.zeros(len(old), bool)
+    # What must agree of a given and a stored review, and whether the given one then says more. Surest first.
+    texts = [("whole", "whole", False), ("body", "whole", True), ("whole", "body", False)]
+    tries = [
+        ((ours, *time), (theirs, *time), more) for time in (["time"], []) for ours, theirs, more in texts
+    ]
+    for ours, theirs, more in [*tries, *[((), (), True)] * in_part]:
+        of_new, of_old = attrgetter("stars", *ours), attrgetter("stars", *theirs)
+        waiting: dict[tuple, deque[int]] = defaultdict(deque)
+        for at in np.flatnonzero(~taken).tolist():
+            waiting[of_old(old[at])].append(at)
+        for row in np.flatnonzero((found < 0) & ~again).tolist():
+            queue = waiting.get(of_new(new[row]), deque())
+            if (at := next((at for at in queue if ours or _holds(new[row], old[at])), -1)) >= 0:
+                queue.remove(at)
+                found[row], fuller[row], taken[at] = at, more, True
+    return found, fuller
+
+
+class _Version(NamedTuple):
+    stars: tuple[str, str, float]  # user, item and rating
+    time: float | None
+    whole: str
+    body: str | None
+
+
+def _versions(reviews: pd.DataFrame) -> list[_Version]:
+    stars = zip(*(reviews[name].tolist() for name in (*PAIR, "rating")), strict=True)
+    rows = zip(stars, reviews["time"].tolist(), map(wordings, reviews["text"]), strict=True)
+    return [
+        _Version(key, None if isnan(time) else time, whole, body or None) for key, time, (whole, body) in rows
+    ]
+
+
+def _holds(new: _Version, old: _Version) -> bool:
+    """Whether it is of the same day, and has each of the old one's sentences."""
+    whole, apart = _letters(new.whole), new.time and old.time and abs(new.time - old.time) > _DAY
+    return not apart and all(_letters(part) in whole for part in re.split(r"[.!?] ", old.whole))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", text.casefold())

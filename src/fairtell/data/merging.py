@@ -7,22 +7,20 @@ import numpy as np
 import pandas as pd
 
 from fairtell.data.arrivals import Arrivals
-from fairtell.data.copies import first_copies
+from fairtell.data.copies import PAIR, counterparts, first_copies
 from fairtell.data.prepared import SPLITS, Prepared
 from fairtell.data.splitting import inseparable
 from fairtell.errors import FairtellError
 
-PAIR = ["user", "item"]
-SAME = [*PAIR, "rating", "text"]
 _PROPENSITIES = ("item_propensity", "feature_propensity")
 
 
 def is_own_log(data: Prepared, arrivals: Arrivals, complete: bool) -> bool:
     """Whether these are the reviews that `data` was made from. It is `complete` if it kept all of them."""
     old, given = data.reviews, arrivals.reviews
-    if not among(old, given, PAIR).all():
+    if not among(old, given).all():
         return False
-    return bool(among(given, old, SAME).all()) or (
+    return bool((counterparts(given, old)[0] >= 0).all()) or (
         not complete and arrivals.rows_read == data.stats["rows_read"]
     )
 
@@ -30,6 +28,8 @@ def is_own_log(data: Prepared, arrivals: Arrivals, complete: bool) -> bool:
 def as_test_set(data: Prepared, arrivals: Arrivals) -> tuple[Prepared, int]:
     """`data` with the arrivals as its test side, and how many were left out because the run has seen them."""
     old, given = data.reviews, arrivals.reviews
+    if given.empty:
+        raise FairtellError("all of these reviews were removed from the run. Give it other reviews")
     numbered, linked = linked_to(old, given, arrivals.whole_texts)
     stored, group = linked[: len(old)], linked["group"][len(old) :]
     unseen = ~group.isin(stored["group"][stored["split"].isin(("train", "valid"))]).to_numpy()
@@ -46,20 +46,12 @@ def as_test_set(data: Prepared, arrivals: Arrivals) -> tuple[Prepared, int]:
         stored_claims=data.claims,
     )
     scored = with_arrivals(aside, arrivals, given[unseen], numbered[unseen].assign(split="test"))
-    return without(scored, old["review"][among(old, given[unseen], PAIR)].tolist()), int((~unseen).sum())
+    return without(scored, old["review"][among(old, given[unseen])].tolist()), int((~unseen).sum())
 
 
-def among(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> np.ndarray:
-    """Mask of the `rows` that agree with one of the `others` in `columns`. Spacing in a text is ignored."""
-
-    def keys(table: pd.DataFrame) -> list[tuple]:
-        cells = [
-            [" ".join(t.split()) for t in table[name]] if name == "text" else table[name] for name in columns
-        ]
-        return list(zip(*cells, strict=True))
-
-    listed = set(keys(others[others["user"].isin(rows["user"])]))
-    return np.array([key in listed for key in keys(rows)], dtype=bool)
+def among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Mask of the `rows` whose user and item are those of one of the `others`."""
+    return pd.MultiIndex.from_frame(rows[PAIR]).isin(pd.MultiIndex.from_frame(others[PAIR]))
 
 
 def linked_to(old: pd.DataFrame, new: pd.DataFrame, whole_texts: bool) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -95,12 +95,16 @@ def _check_destination(folder: Path, config: Config) -> None:
         )
 
 
+def cache_root(config: Config) -> Path:
+    return Path(os.path.expanduser(config.cache_path or os.environ.get("FAIRTELL_CACHE") or OWN_CACHE))
+
+
 def _through_cache(config: Config) -> Prepared:
-    root = config.cache_path or os.environ.get("FAIRTELL_CACHE") or OWN_CACHE
-    if root == OWN_CACHE:
+    root = cache_root(config)
+    if root == Path(os.path.expanduser(OWN_CACHE)):
         with suppress(OSError):  # it may hold entries that were written for all to read
-            os.chmod(os.path.expanduser(root), PRIVATE_FOLDER)
-    folder = Path(os.path.expanduser(root)) / f"prepared-{_cache_key(config)}"
+            os.chmod(root, PRIVATE_FOLDER)
+    folder = root / f"prepared-{_cache_key(config)}"
     if is_prepared(folder):
         try:
             prepared = load_prepared(folder)

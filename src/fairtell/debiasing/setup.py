@@ -7,7 +7,8 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.batches import TrainingBatches
-from fairtell.data.catalog import Catalog
+from fairtell.data.catalog import Catalog, rated_reviews
+from fairtell.data.copies import PAIR
 from fairtell.data.encoding import (
     Examples,
     encode,
@@ -47,6 +48,9 @@ def set_up(
         train, valid = (encode(table, catalog, config.seq_max_len) for table in (rows, data.valid))
         train |= initial_propensities(rows, train, catalog, config)
         train["tone"] = training_tones(rows, train, catalog, config)
+        if on_every_review:  # a rewritten review lends its sentences, and the latest one the rating
+            latest = rated_reviews(data, config, "train").set_index(PAIR)["rating"]
+            train["rating"] = rows[PAIR].join(latest, on=PAIR)["rating"].to_numpy(np.float32)
         valid |= validation_weights(data.valid, data, catalog, config)
     else:
         train, valid = training_ratings(data, catalog, config), validation_ratings(data, catalog, config)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fairtell.config import OVERRIDABLE_KEYS, Config
 from fairtell.data.arrivals import READING_KEYS, read_arrivals
+from fairtell.data.copies import latest_reviews
 from fairtell.data.encoding import interactions, references
 from fairtell.data.merging import as_test_set, is_own_log
 from fairtell.data.prepared import Prepared
@@ -81,7 +82,7 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
         texts |= {"feature": rows["mention"].tolist(), "reference": references(rows, catalog, config)}
     if ranker := run.load_ranker():
         metrics["ranking"] = ranking_scores(
-            ranker, interactions(held_out, catalog), rate, reviews["rating"].median()
+            ranker, interactions(latest_reviews(held_out), catalog), rate, reviews["rating"].median()
         )
     scale, mean = (catalog.rating_low, catalog.rating_high), np.full(len(rows), catalog.rating_mean)
     if model.rates:
@@ -150,7 +151,7 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
         run.config = replace(run.config, split="test")
     run.protect(folder / run.config.generated_file_path, "generated_file_path")
     result = evaluate(run, data)
-    result.metrics["about"] |= about
+    result.metrics["about"] |= about | {"generated_file": run.config.generated_file_path}
     save_evaluation(result, folder, run.config)
     run_page(folder, record, result.metrics, result.predictions, run.history())
     return read_json(folder / "metrics.json"), folder, run.config

@@ -6,14 +6,19 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from fairtell.config import Config
+from fairtell.data.prepared import load_prepared
+from fairtell.data.removed import Removed
 from fairtell.errors import FairtellError
-from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder
+from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json
 from fairtell.storage.runs import (
     BEST,
+    CATALOG,
+    DATA,
     FINE_TUNING,
     HISTORY,
     LAST,
@@ -23,7 +28,10 @@ from fairtell.storage.runs import (
     RECORD,
     RUN_FILES,
     read_record,
+    way_on,
 )
+
+logger = logging.getLogger("fairtell")
 
 LOCK = ".lock"
 MARKER = ".fairtell"  # tells a run that was killed before its run.json from a folder of the user's own
@@ -47,7 +55,7 @@ def check_free(folder: Path, config: Config) -> None:
     """Refuse to write over a checkpoint unasked, and ever to write over files that are not a run's."""
     if folder.exists() and not folder.is_dir():
         raise FairtellError(f"--output_path {folder} is a file. Name a folder")
-    if not _is_ours(folder):
+    if not ((folder / MARKER).exists() or record_in(folder)):
         for name in (*RUN_FILES, *SCORES, *BUNDLE):
             if (folder / name).exists():
                 raise FairtellError(
@@ -55,32 +63,30 @@ def check_free(folder: Path, config: Config) -> None:
                 )
     if config.overwrite or not any((folder / name).exists() for name in (BEST, LAST)):
         return
-    if (folder / RECORD).exists() and not read_record(folder)["finished"]:
+    if (folder / RECORD).exists() and not (record := read_record(folder))["finished"]:
         raise FairtellError(
-            f"{folder} holds an unfinished run. Add --resume true, or --overwrite true to start again"
+            f"{folder} holds an unfinished run. {way_on(folder, record)}, or add --overwrite true"
         )
     raise FairtellError(
         f"{folder} holds a finished run. Choose another --output_path, or add --overwrite true"
     )
 
 
-def holds(folder: Path, run_id: str) -> bool:
-    """Whether this very run is there, finished."""
+def record_in(folder: Path) -> dict[str, Any]:
+    """Empty if no run is there."""
     with suppress(FairtellError):
-        record = read_record(folder)
-        return record["id"] == run_id and record["finished"] and (folder / BEST).is_file()
-    return False
-
-
-def _is_ours(folder: Path) -> bool:
-    with suppress(FairtellError):
-        return (folder / MARKER).exists() or bool(read_record(folder))
-    return False
+        return read_record(folder)
+    return {}
 
 
 def clear(folder: Path) -> None:
     """Remove an earlier run's own files, and nothing else."""
     forget_scores(folder)
+    for scores in filter(Path.is_dir, list(folder.glob("eval-*"))):
+        if not (scores / RECORD).exists():
+            forget_scores(scores)
+            with suppress(OSError):  # it may hold the user's own files too
+                scores.rmdir()
     for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, *BUNDLE, RECORD):
         (folder / name).unlink(missing_ok=True)
     os.truncate(folder / LOG, 0)  # it is open already
@@ -88,8 +94,49 @@ def clear(folder: Path) -> None:
 
 def forget_scores(folder: Path) -> None:
     """They would pass for those of the weights to come."""
+    sentences = folder / _about_scores(folder).get("generated_file", SCORES[1])
+    if sentences.resolve().is_relative_to(folder.resolve()):
+        sentences.unlink(missing_ok=True)
     for name in SCORES:
         (folder / name).unlink(missing_ok=True)
+
+
+def forget_removed(folder: Path, removed: Removed) -> None:
+    """If the run to be replaced holds removed reviews, so do its bundles, scores and logs, of any name."""
+    try:
+        run_id, reviews = read_record(folder)["id"], load_prepared(folder / DATA).reviews
+    except FairtellError:
+        return
+    if not (authors := set(reviews["user"][removed.covers(reviews)])):
+        return
+    its_users = _entries(folder / CATALOG).get("users")
+    for name, inner, _ in os.walk(folder):
+        place = Path(name)
+        inner[:] = [one for one in inner if not (place / one / RECORD).exists()]  # another run is left alone
+        if _about_scores(place).get("run") == run_id:
+            forget_scores(place)
+        for graph in list(place.glob("*.mindir")):
+            stored = _entries(manifest := graph.with_suffix(".json"))
+            if "fairtell" in stored and (
+                stored["users"] == its_users or authors.intersection(stored["users"])
+            ):
+                manifest.unlink()
+                graph.unlink()
+                logger.warning(f"Deleted the bundle {graph}, which held removed reviews. Export again")
+    for log in list(folder.glob("workers/*.log")):
+        log.unlink()
+
+
+def _about_scores(folder: Path) -> dict[str, Any]:
+    about = _entries(folder / SCORES[0]).get("about")
+    return about if isinstance(about, dict) else {}
+
+
+def _entries(path: Path) -> dict[str, Any]:
+    with suppress(FairtellError):
+        if isinstance(content := read_json(path), dict):
+            return content
+    return {}
 
 
 @contextmanager
@@ -108,10 +155,9 @@ def claimed(folder: Path) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise FairtellError(f"cannot write to --output_path {folder}: {error.strerror}") from error
-    for left_by_a_kill in folder.glob(f"{STAGING_PREFIX}*"):
+    for left_by_a_kill in (*folder.glob(f"{STAGING_PREFIX}*"), *folder.glob(f"{DATA}/{STAGING_PREFIX}*")):
         shutil.rmtree(left_by_a_kill, ignore_errors=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logger = logging.getLogger("fairtell")
     logger.addHandler(handler)
     try:
         yield

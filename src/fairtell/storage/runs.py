@@ -12,7 +12,7 @@ from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
 from fairtell.config.former import FORMAT_2_SETTINGS, former_settings
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
-from fairtell.data.prepared import Prepared, load_prepared, save_prepared
+from fairtell.data.prepared import Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.debiasing.confounders import make_model
 from fairtell.errors import FairtellError
 from fairtell.files import check_version, read_json, sha256, write_json
@@ -90,7 +90,9 @@ class Run:
         arrays, _ = checkpoint.load(self.weights_path, self.id)
         if not (self.record["finished"] or quiet):
             risk = ", so it may not be fair yet" if self.config.fairness == "coffee" else ""
-            logger.warning(f"{self.folder} has not finished training{risk}. Go on with `train --resume true`")
+            logger.warning(
+                f"{self.folder} has not finished training{risk}. {way_on(self.folder, self.record)}"
+            )
         model = make_model(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)
         return model
@@ -125,6 +127,10 @@ class Run:
         if "dataset_path" in self.config.given:
             from fairtell.data.preparing import obtain
 
+            if "removed" in data.stats and not is_prepared(self.config.dataset_path):
+                raise FairtellError(  # before the file is read, which would put them back into the cache
+                    f"{self.folder} has had reviews removed, so no file is its data. Leave out --dataset_path"
+                )
             sources[Path(self.config.dataset_path)] = obtain(self.config)
         for path, found in sources.items():
             if not found.matches(self.record["data"]):
@@ -132,6 +138,13 @@ class Run:
                     f"{path} is not the data that {self.folder} was trained on. Restore it, or train anew"
                 )
         return data
+
+
+def way_on(folder: Path, record: dict[str, Any]) -> str:
+    """How to finish a run that was cut short."""
+    if "updates" in record:
+        return "Run the same update again"
+    return f"Go on with `train --output_path {folder} --resume true`"
 
 
 def stored_settings(config: Config) -> dict[str, Any]:
@@ -144,6 +157,8 @@ def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, pare
     # A run that format 2 could have made keeps its id, so that a repeated update is still recognised.
     telling = {key: value for key, value in settings.items() if (key, value) not in FORMAT_2_SETTINGS.items()}
     origin = [parent.model_id("epochs" in config.given)] if parent else []
+    if parent and "removed" in data.stats:
+        origin.append(data.stats["removed"])
     record = {
         "format_version": FORMAT_VERSION,
         "fairtell": __version__,
@@ -156,6 +171,9 @@ def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, pare
     }
     if parent:
         record["updates"] = parent.id
+    # A removal cleans the cache that the training used, whether or not it is named again.
+    if cache := (parent and parent.record.get("cache")) or config.cache_path:
+        record["cache"] = str(Path(cache).absolute())
     return Run(folder, config, catalog, record, folder / BEST)
 
 

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,52 +11,63 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
-from fairtell.data.merging import PAIR, SAME, among, linked_to, with_arrivals, without
+from fairtell.data.copies import PAIR, counterparts, latest_reviews
+from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import FORMAT_VERSION, Prepared
-from fairtell.data.reading import read_lines, read_table
-from fairtell.data.reading.names import excerpt, first_column, name_key, role_names
-from fairtell.data.reading.rows import bare_id, listed_ids
+from fairtell.data.removed import Removed
 from fairtell.data.splitting import SIDES
 from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
+from fairtell.reading import read_lines, read_table
+from fairtell.reading.columns import first_column, name_key, role_names
+from fairtell.reading.text import excerpt
+from fairtell.reading.values import bare_id, listed_ids
 
 logger = logging.getLogger("fairtell")
 
 
 def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
-    """`data` itself if nothing is new. A changed review of a (user, item) pair replaces the stored one."""
-    old, given = data.reviews, arrivals.reviews
-    known = among(given, old, SAME)
-    outdated = ~known & _outdated(given, old)
-    new = given[~known & ~outdated]
-    counts = {"in the run already": known.sum(), "older than the run's version": outdated.sum()}
-    if new.empty:
-        _say(f"None of the {len(given):,} reviews is new", counts)
-        return data
-    numbered, linked = linked_to(old, new, arrivals.whole_texts)
-    numbered["split"] = _sides(linked, len(old))
-    replaced = old[among(old, new, PAIR) & ~among(old, given, SAME)]
-    merged = without(with_arrivals(data, arrivals, new, numbered), replaced["review"].tolist())
-    edited = among(new, replaced, PAIR)
-    counts = {"edited": edited.sum(), "held out": (numbered["split"] != "train").sum()} | {
-        f"left out, {reason}": number for reason, number in counts.items()
+    """`data` itself if nothing is new. A stored review gives way only to itself, with more of its text."""
+    old, given = data.reviews, _said_once(arrivals.reviews)
+    at, fuller = counterparts(given, old)
+    fresh, stored = at < 0, old["review"].to_numpy()[at]
+    fuller &= np.isin(stored, latest_reviews(old)["review"])  # an earlier one must not become the last
+    # A stored review that follows a new one of its pair in the file moves behind it, and stays the later.
+    taken = given.assign(taken=fresh | fuller).groupby(PAIR)["taken"].cummax().to_numpy(bool)
+    headline = (
+        f"Reviews added: {fresh.sum():,}"
+        if fresh.any()
+        else f"None of the {len(arrivals.reviews):,} reviews is new"
+    )
+    counts = {
+        "in the run already": len(arrivals.reviews) - fresh.sum(),
+        "of those, given more text, such as a title": fuller.sum(),
     }
-    _say(f"Reviews added: {len(new):,}", counts)
+    if not taken.any():
+        _say(headline, counts)
+        return data
+    numbered, linked = linked_to(old, given[taken], arrivals.whole_texts)
+    numbered["split"] = _sides(linked, len(old))
+    merged = without(with_arrivals(data, arrivals, given[taken], numbered), stored[taken & ~fresh].tolist())
+    held_out = (numbered["split"][fresh[taken]] != "train").sum()
+    _say(
+        headline,
+        {"by an item's earlier reviewer": among(given[fresh], old).sum(), "held out": held_out} | counts,
+    )
     if lost := [name for name in data.train if name not in merged.train]:
         logger.warning(f"some new reviews have no {' or '.join(lost)}, so it is no longer used")
     return recounted(merged)
 
 
-def _outdated(given: pd.DataFrame, old: pd.DataFrame) -> np.ndarray:
-    """Last week's file, given again, must not undo this week's edit."""
-    if "time" not in given or "time" not in old:
-        return np.zeros(len(given), dtype=bool)
-    latest = given[PAIR].join(old.groupby(PAIR)["time"].max(), on=PAIR)["time"]
-    return (given["time"] < latest).to_numpy()
+def _said_once(reviews: pd.DataFrame) -> pd.DataFrame:
+    """Without rows that only repeat the last of their pair, as where two overlapping files were joined."""
+    columns = [name for name in (*PAIR, "rating", "text", "time") if name in reviews]
+    said = reviews[PAIR].assign(said=reviews.groupby(columns, dropna=False, sort=False).ngroup())
+    return reviews[said["said"] != said.groupby(PAIR)["said"].shift()]
 
 
 def _sides(linked: pd.DataFrame, stored: int) -> np.ndarray:
-    """An edit keeps its side, and any other review trains unless its source holds it out.
+    """A review joins the side of its pair, and any other trains unless its source holds it out.
 
     A review that would then lie across the split from its pair or its copy is set aside as unused.
     """
@@ -85,30 +97,39 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
     """A review goes with its author's copies of it. No id is logged, as the log stays in the new run."""
     if not (config.remove_users or config.remove_reviews):
         return data
-    reviews = data.reviews
+    reviews, removed = data.reviews, Removed.of(data)
     pairs = list(zip(reviews["user"], reviews["item"], strict=True))
-    named = _pairs(config, set(pairs)) if config.remove_reviews else set()
-    users = _users(config, set(reviews["user"])) if config.remove_users else set()
+    named = _pairs(config, set(pairs), removed) if config.remove_reviews else set()
+    users = _users(config, set(reviews["user"]), removed) if config.remove_users else set()
     asked = reviews[[pair in named or pair[0] in users for pair in pairs]]
-    gone = reviews.merge(asked[["user", "original"]].drop_duplicates())["review"].tolist()
+    gone = reviews.merge(asked[["user", "original"]].drop_duplicates())
     logger.info(
         f"Reviews removed: {len(gone):,}"
         + f" (copies: {len(gone) - len(asked):,})" * (len(gone) > len(asked))
     )
     if left := reviews["original"].isin(asked["original"]).sum() - len(gone):
         logger.warning(f"Reviews that stay, with a removed text under another user's name: {left:,}")
-    return recounted(without(data, gone))
+    if gone.empty:  # they were removed before
+        return data
+    newest = float(reviews["time"].max()) if "time" in reviews and reviews["time"].notna().any() else None
+    listed = replace(data, stats=data.stats | {"removed": asdict(removed.plus(users, gone, newest))})
+    return recounted(without(listed, gone["review"].tolist()))
 
 
-def _users(config: Config, known: set[str]) -> set[str]:
+def _users(config: Config, stored: set[str], removed: Removed) -> set[str]:
+    def known(name: str) -> bool:  # a list that grows from week to week still names those who went before
+        return name in stored or removed.lists(name)
+
     text = config.remove_users
-    if text in known or not os.path.isfile(path := Path(os.path.expanduser(text))):
-        names = _listed(text, known)
-    else:
+    if known(text):
+        return {text}
+    if os.path.isfile(path := Path(os.path.expanduser(text))):
         names = [bare_id(line.strip()) for line in read_lines(path) if line.strip()]
-        if names and names[0] not in known and _is_header(names[0], config):
+        if names and not known(names[0]) and _is_header(names[0], config):
             names = [user for (user,) in _columns(path, config, ("user",))]
-    _check("remove_users", text, names, [name for name in names if name not in known])
+    else:
+        names = listed_ids(text)
+    _check("remove_users", text, names, [name for name in names if not known(name)])
     return set(names)
 
 
@@ -117,25 +138,28 @@ def _is_header(line: str, config: Config) -> bool:
     return any(name_key(title) in role_names(config, "user") for title in (line, *titles, *line.split(",")))
 
 
-def _pairs(config: Config, known: set[tuple[str, str]]) -> set[tuple[str, ...]]:
-    text, spelt = config.remove_reviews, dict[str, list[tuple[str, ...]]]()
-    for pair in known:
-        spelt.setdefault(":".join(pair), []).append(pair)
-    if text not in spelt and os.path.isfile(path := Path(os.path.expanduser(text))):
+def _pairs(config: Config, stored: set[tuple[str, str]], removed: Removed) -> set[tuple[str, ...]]:
+    def known(pair: tuple[str, ...]) -> bool:
+        return pair in stored or removed.lists(*pair)
+
+    def readings(name: str) -> list[tuple[str, str]]:
+        """Ids may hold colons too."""
+        pairs = [(name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == ":"]
+        return [pair for pair in pairs if pair in stored] or list(filter(known, pairs))[:1]
+
+    text = config.remove_reviews
+    if not readings(text) and os.path.isfile(path := Path(os.path.expanduser(text))):
         pairs = _columns(path, config, ("user", "item"))
-        _check("remove_reviews", text, pairs, [":".join(pair) for pair in pairs if pair not in known])
+        _check("remove_reviews", text, pairs, [":".join(pair) for pair in pairs if not known(pair)])
         return set(pairs)
-    names = _listed(text, spelt)
-    _check("remove_reviews", text, names, [name for name in names if name not in spelt])
-    if twice := next((name for name in names if len(spelt[name]) > 1), None):
+    # A removed user is known with any item, so only the whole of a stored pair may hold a comma unquoted.
+    names = [text] if stored.intersection(readings(text)) else listed_ids(text)
+    _check("remove_reviews", text, names, [name for name in names if not readings(name)])
+    if twice := next((name for name in names if len(readings(name)) > 1), None):
         raise FairtellError(
             f"--remove_reviews '{excerpt(twice)}' could name two reviews. Give a table of users and items"
         )
-    return {spelt[name][0] for name in names}
-
-
-def _listed(text: str, known: Collection[str]) -> list[str]:
-    return [text] if text in known else listed_ids(text)
+    return {readings(name)[0] for name in names}
 
 
 def _columns(path: Path, config: Config, roles: Sequence[str]) -> list[tuple[str, ...]]:

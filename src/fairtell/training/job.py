@@ -18,7 +18,7 @@ from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
-from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run
+from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run, way_on
 from fairtell.training.stages import Stages, open_source, source_data
 
 logger = logging.getLogger("fairtell")
@@ -37,9 +37,7 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
             if run.record["finished"]:
                 logger.info("This update has finished already. `update --epochs N` trains it further")
                 return folder
-            raise FairtellError(
-                f"{folder} holds an update that was cut short. Update again with --overwrite true"
-            )
+            raise FairtellError(f"{folder} holds an update that was cut short. {way_on(folder, run.record)}")
         data, resume = run.load_data(), True
         _check_frame(frame, run)
         attributes = _attributes(data, run.config, run.catalog)

@@ -4,6 +4,7 @@ import logging
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from fairtell.data.arrivals import READING_KEYS, read_arrivals
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, UNK, Catalog, Index, build_catalog, rated_reviews
 from fairtell.data.encoding import interactions
 from fairtell.data.prepared import Prepared
+from fairtell.data.preparing import cache_root
+from fairtell.data.removed import Removed, clean_cache
 from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.propensities import check_columns
@@ -24,8 +27,8 @@ from fairtell.models.backbones import RATING_MODELS
 from fairtell.models.backbones.word_list import listed_words
 from fairtell.storage import checkpoint
 from fairtell.storage.checkpoint import Arrays
-from fairtell.storage.run_folder import check_free, claimed, clear, holds
-from fairtell.storage.runs import BEST, HISTORY, RANKER, Run, new_run, open_run
+from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in
+from fairtell.storage.runs import BEST, HISTORY, LAST, RANKER, Run, new_run, open_run, way_on
 from fairtell.training.changes import add_reviews, remove_named
 from fairtell.training.stages import OPTIMISER_KEYS, Stages, train_ranker
 
@@ -39,7 +42,8 @@ WORD_BIAS = "backbone.words.bias"
 def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     """Returns the new run's folder. All input is checked before anything is written."""
     adds, trains = frame is not None or bool(call.dataset_path), "epochs" in call.given
-    if not (adds or trains or call.remove_users or call.remove_reviews):
+    removes = bool(call.remove_users or call.remove_reviews)
+    if not (adds or trains or removes):
         raise FairtellError(
             "update needs a file of new reviews, --remove_users, --remove_reviews or --epochs"
         )
@@ -49,27 +53,42 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     if adds:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
     data = remove_named(data, source.config)
-    changed = data is not before and data.fingerprint != before.fingerprint
+    changed, removed = data is not before, Removed.of(data)
     run = _next_run(source, folder, data, trains) if changed or trains else _same_run(source, folder)
-    if holds(folder, run.id) and not call.overwrite:
+    if removes:
+        for root in {cache_root(call), Path(source.record.get("cache", cache_root(call)))}:
+            clean_cache(root, removed)
+    found = record_in(folder)
+    again = found.get("id") == run.id and not call.overwrite
+    if again and found["finished"] and (folder / BEST).is_file():
         logger.info(f"{folder} holds this update already, so nothing changes")
         return folder
-    check_free(folder, call)
+    # An update that was cut short has nothing to lose but its epochs, and the same one goes on from those.
+    cut_short, has_trained = "updates" in found and not found["finished"], (folder / LAST).exists()
+    resume = cut_short and has_trained and again and trains
+    if not cut_short or (has_trained and not resume):
+        check_free(folder, call)
     attributes = find_attributes(data, run.config, run.catalog)
     weights, ranker = checkpoint.load(source.weights_path, source.id)[0], source.load_ranker()
     if changed or run.catalog != source.catalog:
         weights = _next_weights(weights, source, run, data)
     if changed and _groups(source, before) != _groups(run, data):  # a discriminator knows only its own
         weights = {name: array for name, array in weights.items() if not name.startswith("discriminator")}
-    stages = Stages(run, data, attributes, resume=False, start=weights) if trains else None
+    stages = Stages(run, data, attributes, resume, weights) if trains else None
     with claimed(folder):
-        clear(folder)
-        run.create(data)
-        checkpoint.save(folder / BEST, weights, run.id)
+        if resume:
+            run.record = found
+        else:
+            forget_removed(folder, removed)
+            clear(folder)
+            run.create(data)
+            checkpoint.save(folder / BEST, weights, run.id)
         if stages:
             stages.fit()
         else:
-            write_json_lines(folder / HISTORY, source.history())
+            write_json_lines(
+                folder / HISTORY, map(_without_samples, source.history()) if removes else source.history()
+            )
             if changed:
                 train_ranker(run, data)  # the old ranker's settings give worse and less varied lists
             elif ranker:
@@ -82,6 +101,11 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     return folder
 
 
+def _without_samples(epoch: dict[str, Any]) -> dict[str, Any]:
+    """The model's sample sentences may repeat a removed review's words."""
+    return epoch | {"valid": {key: value for key, value in epoch["valid"].items() if key != "samples"}}
+
+
 def default_folder(source: Path) -> Path:
     source = source.resolve()
     return source.with_name(f"{source.name}-updated")
@@ -91,7 +115,7 @@ def _destination(source: Run, trains: bool) -> Path:
     config = source.config
     if not source.record["finished"]:
         raise FairtellError(
-            f"{source.folder} has not finished training. Go on with `train --resume true` first"
+            f"{source.folder} has not finished training. {way_on(source.folder, source.record)} first"
         )
     if trains and config.fairness in ("balanced", "coffee"):
         source.check_quality_is_asked_for()
@@ -102,9 +126,8 @@ def _destination(source: Run, trains: bool) -> Path:
 
 
 def _same_run(source: Run, folder: Path) -> Run:
-    return replace(
-        source, folder=folder, record=source.record | {"finished": False}, weights_path=folder / BEST
-    )
+    record = {"updates": source.id} | source.record | {"finished": False}
+    return replace(source, folder=folder, record=record, weights_path=folder / BEST)
 
 
 def _next_run(source: Run, folder: Path, data: Prepared, trains: bool) -> Run:
