@@ -1,14 +1,16 @@
 import json
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairtell.errors import FairtellError
 from fairtell.evaluation.ranking import ranking_scores
-from fairtell.ranking import Ranker, fit_ranker
+from fairtell.ranking import Ranker, fit_ranker, served_ranker
 from fairtell.ranking.neighbours import cosine_neighbours, ease_neighbours
 from fairtell.ranking.ranker import SHORTLIST
 from fairtell.ranking.signals import Signals
@@ -109,13 +111,13 @@ def test_ties_do_not_follow_the_catalog():
     assert tied.top(7, 10, flat)[0].tolist() == lists[7].tolist()
 
 
-def test_stored_and_refitted_rankers_answer_alike(ranker, niches, rate):
+def test_a_stored_ranker_answers_alike(ranker, rate):
     stored = json.loads(json.dumps(ranker.to_json()))
-    refitted = fit_ranker(niches[0], rows([]), ranker.users, ranker.items, None, 1, stored["settings"])
-    for other in (Ranker.from_json(stored), refitted):
-        assert np.array_equal(other.top(3, 20, rate), ranker.top(3, 20, rate))
+    assert np.array_equal(Ranker.from_json(stored).top(3, 20, rate), ranker.top(3, 20, rate))
     with pytest.raises(ValueError, match="cannot be read"):
         Ranker.from_json({**stored, "arrays": stored["arrays"][:4000]})
+    with pytest.raises(ValueError, match="names do not fit"):
+        Ranker.from_json({**stored, "users": ["ann"], "items": ["hut"]})
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -126,3 +128,21 @@ def test_any_tiny_log_can_be_ranked(triples):
         ids, scores = tiny.top(user, 10, flat)
         assert set(ids) == set(range(5)) - {item for who, item, _ in triples if who == user}
         assert np.isfinite(scores).all()
+
+
+def test_the_served_ranker_has_the_weights_of_all_reviews_and_their_latest_ratings(niches, rate):
+    log = pd.DataFrame(niches[0])
+    catalog = SimpleNamespace(users=list(range(240)), items=list(range(160)))
+    half = fit_ranker(log[::2].to_dict("list"), niches[1], 240, 160, rate, seed=0)
+    rewritten = pd.concat([log.assign(rating=1.0), log])
+    served = served_ranker(half, rewritten, catalog, seed=0)
+    biases = Signals.fit(niches[0], 240, 160)
+    whole = served_ranker(None, log, catalog, seed=0)
+    assert served.signals.quality == pytest.approx(biases.quality, abs=1e-6)
+    assert (
+        served.settings["weights"]["cosine_strong"]
+        == whole.settings["weights"]["cosine_strong"]
+        != half.settings["weights"]["cosine_strong"]
+    )
+    half.settings["served_weights"] = stored = dict.fromkeys(half.settings["weights"], 0.5)
+    assert served_ranker(Ranker.from_json(half.to_json()), log, catalog, seed=0).settings["weights"] == stored

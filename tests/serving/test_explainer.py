@@ -47,7 +47,11 @@ def test_a_checkpoint_and_its_bundle_answer_alike_singly_and_in_a_batch(explaine
     assert len({answer["rating"] for answer in singly}) > 3 and all(a["explanation"] for a in singly)
     assert explainer.explain_many(PAIRS) == close_to(singly)
     assert run.explain_many(PAIRS) == close_to(singly)
-    assert run.recommend("u1", 2) == close_to(explainer.recommend("u1", 2))
+    listed = [answer | {"score": None} for answer in run.recommend("u1", 2)]  # only the run gains a ranker
+    assert (
+        listed == close_to([explainer.explain("u1", answer["item"]) for answer in listed])
+        and len(listed) == 2
+    )
     assert explainer.explain_many([]) == []
 
 

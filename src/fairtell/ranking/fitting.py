@@ -3,9 +3,14 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
-from fairtell.ranking.ranker import Ranker, Rate, batches
+from fairtell.data.catalog import Catalog
+from fairtell.data.copies import latest_reviews
+from fairtell.devices.blas import one_blas_thread
+from fairtell.ranking.ranker import Names, Ranker, Rate, batches
 from fairtell.ranking.signals import NAMES, Signals
 
 Rows = dict[str, np.ndarray]  # "user", "item" and "rating"
@@ -22,27 +27,55 @@ _PRIOR_SLOPE, _LEAST_SLOPE = 2.0, 0.1  # log-odds per standard deviation of the 
 _MOST_RATED = 50_000
 _DISCOUNTS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)  # beyond a half, accuracy falls fast
 _VARIETY = 0.35
+_NEARLY_ALL = 1 - 1 / _FOLDS  # weights are fitted to this share of any log, and so carry over from it
 
 
-def fit_ranker(
-    train: Rows,
-    valid: Rows,
-    users: int,
-    items: int,
-    rate: Rate,
-    seed: int,
-    settings: dict[str, Any] | None = None,
-) -> Ranker:
-    """With the `settings` of an earlier ranker, nothing is chosen anew."""
+def fit_ranker(train: Rows, valid: Rows, users: int, items: int, rate: Rate, seed: int) -> Ranker:
     train, valid = _typed(train), _typed(valid)
-    signals = Signals.fit(train, users, items)
-    if settings is not None:
-        return Ranker(signals, settings)
-    rng = np.random.default_rng(seed)
-    weights = dict(zip(NAMES, _choice_weights(train, users, items, rng).tolist(), strict=True))
-    ranker = Ranker(signals, {"weights": weights, **_liking_curve(train["rating"], valid, rate, rng)})
-    weights["popularity"] -= _discount_for_variety(ranker, rate, rng)
+    rows = np.random.default_rng(seed).permutation(len(valid["user"]))[:_MOST_RATED]
+    predicted = rate(valid["user"][rows], valid["item"][rows]) if len(rows) else ()
+    ranker = Ranker(
+        Signals.fit(train, users, items), _liking_curve(train["rating"], valid["rating"][rows], predicted)
+    )
+    _weigh(ranker, train, rate, seed)
     return ranker
+
+
+@one_blas_thread()
+def served_ranker(trained: Ranker | None, reviews: pd.DataFrame, catalog: Catalog, seed: int) -> Ranker:
+    """A ranker over all `reviews`, with the liking curve of the `trained` one, which saw only some.
+
+    Weights that were fitted to half of each history rank whole ones badly, so it has weights of its own.
+    Training stores them as "served_weights", and for an older run they are fitted here.
+    """
+    reviews = latest_reviews(reviews)
+    # Sorted, as the order of a file may follow protected groups.
+    users, items = (
+        [*known, *sorted(set(reviews[side].unique()).difference(known))]
+        for side, known in (("user", catalog.users), ("item", catalog.items))
+    )
+    names = Names(users, items)
+    rows = _typed(
+        {
+            "user": names.user_ids(reviews["user"]),
+            "item": names.item_ids(reviews["item"]),
+            "rating": reviews["rating"],
+        }
+    )
+    settings: dict[str, Any] = dict(trained.settings if trained else _liking_curve(rows["rating"], (), ()))
+    ranker = Ranker(signals := Signals.fit(rows, len(users), len(items)), settings, names)
+    if "served_weights" in settings:
+        settings["weights"] = settings.pop("served_weights")
+    elif not trained or trained.signals.seen.nnz < _NEARLY_ALL * signals.seen.nnz:
+        _weigh(ranker, rows, lambda user, item: signals.user_level[user] + signals.quality[item], seed)
+    return ranker
+
+
+def _weigh(ranker: Ranker, rows: Rows, rate: Rate, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    weights = _choice_weights(rows, ranker.users, ranker.items, rng)
+    ranker.settings["weights"] = dict(zip(NAMES, weights.tolist(), strict=True))
+    ranker.settings["weights"]["popularity"] -= _discount_for_variety(ranker, rate, rng)
 
 
 def _typed(rows: Rows) -> Rows:
@@ -119,10 +152,10 @@ def _case(
     )
 
 
-def _liking_curve(ratings: np.ndarray, valid: Rows, rate: Rate, rng: np.random.Generator) -> dict[str, float]:
+def _liking_curve(ratings: np.ndarray, true: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
     """Logistic regression of "rated at the median or above" on the predicted rating.
 
-    It needs the validation rows, since `rate` has seen the others.
+    `true` and `predicted` are those of validation rows, since the rater has seen the `ratings` of the others.
     """
     from scipy.optimize import minimize
 
@@ -130,12 +163,11 @@ def _liking_curve(ratings: np.ndarray, valid: Rows, rate: Rate, rng: np.random.G
     threshold = max(np.median(ratings), above_lowest.min() if len(above_lowest) else -np.inf)
     mean, spread = ratings.mean(), ratings.std() or 1.0
     prior = curve = np.array([_PRIOR_SLOPE, 0.0])
-    if len(rows := rng.permutation(len(valid["user"]))[:_MOST_RATED]):
-        predicted = (np.asarray(rate(valid["user"][rows], valid["item"][rows]), float) - mean) / spread
-        sign = np.where(valid["rating"][rows] >= threshold, 1, -1)
+    if len(standard := (np.asarray(predicted, float) - mean) / spread):
+        sign = np.where(np.asarray(true) >= threshold, 1, -1)
 
         def loss(curve: np.ndarray) -> float:
-            misfit = np.logaddexp(0, -sign * (curve[0] * predicted + curve[1])).sum()
+            misfit = np.logaddexp(0, -sign * (curve[0] * standard + curve[1])).sum()
             return misfit + np.square(curve - prior).sum() / 2
 
         curve = minimize(loss, prior, bounds=[(_LEAST_SLOPE, None), (None, None)]).x

@@ -4,13 +4,15 @@ import base64
 import io
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from fairtell.data.catalog import Index
 from fairtell.errors import FairtellError
 from fairtell.ranking.signals import NAMES, Signals
 
@@ -26,9 +28,25 @@ _MATRICES, _PARTS, _VECTORS = (
 )
 
 
+@dataclass(frozen=True)
+class Names:
+    """The catalog's users and items, and after them those that only reviews outside training name."""
+
+    users: list[str]
+    items: list[str]
+
+    @cached_property
+    def user_ids(self) -> Index:
+        return Index(self.users)
+
+    @cached_property
+    def item_ids(self) -> Index:
+        return Index(self.items)
+
+
 @dataclass(eq=False)
 class Ranker:
-    """Ids are the catalog's. A user id outside it is an unknown user, who gets well-liked popular items.
+    """Ids are those of `names`, or else the catalog's. Any other user gets well-liked popular items.
 
     `settings` has the `weights` of the signals, and the `slope` and `intercept` of the logistic
     curve from a predicted rating to the chance that the user likes the item.
@@ -36,6 +54,7 @@ class Ranker:
 
     signals: Signals
     settings: dict[str, Any]
+    names: Names | None = None
 
     @property
     def users(self) -> int:
@@ -143,7 +162,8 @@ class Ranker:
         for name in _MATRICES:
             arrays |= {f"{name}_{part}": getattr(getattr(self.signals, name), part) for part in _PARTS}
         np.savez_compressed(packed := io.BytesIO(), **arrays)
-        return {"settings": self.settings, "arrays": base64.b64encode(packed.getvalue()).decode()}
+        content = {"settings": self.settings, "arrays": base64.b64encode(packed.getvalue()).decode()}
+        return content | (asdict(self.names) if self.names else {})
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Ranker":
@@ -161,8 +181,16 @@ class Ranker:
             matrix.check_format()  # SciPy's products trust the indices
         stored = content["settings"]
         settings: dict[str, Any] = {name: float(stored[name]) for name in ("slope", "intercept")}
-        settings["weights"] = {name: float(stored["weights"][name]) for name in NAMES}
-        return cls(Signals(seen, cosine, ease, user_level, quality), settings)
+        for kind in ("weights", *stored.keys() & {"served_weights"}):
+            settings[kind] = {name: float(stored[kind][name]) for name in NAMES}
+        names = (
+            Names(*(list(map(str, content[side])) for side in ("users", "items")))
+            if "users" in content
+            else None
+        )
+        if names and seen.shape != (len(names.users) + 1, len(names.items)):
+            raise ValueError("the ranker's names do not fit its arrays")
+        return cls(Signals(seen, cosine, ease, user_level, quality), settings, names)
 
 
 def batches(users: int, items: int) -> Iterator[slice]:

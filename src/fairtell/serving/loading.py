@@ -15,6 +15,7 @@ from fairtell.evidence.habits import learn_habits
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import Graph
 from fairtell.models.recommender import Recommender
+from fairtell.ranking import served_ranker
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle, bundle_paths, load_bundle, modified
 from fairtell.storage.runs import Run, open_run
@@ -29,13 +30,14 @@ def load_answerer(config: Config) -> Answerer:
 
 def bundle_of(run: Run, data: Prepared, graph: Graph, reviews: pd.DataFrame | None = None) -> Bundle:
     """A run, ready to answer. The evidence is that of `reviews`: by default, all that answers may rest on."""
+    ranker = run.load_ranker()
+    if reviews is None:
+        ranker = served_ranker(ranker, data.reviews, run.catalog, run.config.seed)
     reviews, evidence = served_reviews(data) if reviews is None else reviews, None
     if run.config.grounding == "claims" and data.has_text:
         evidence = build_evidence(reviews, data.claims, run.config.quotes)
     habits = learn_habits(data.train, run.catalog, reviews)
-    return Bundle(
-        graph, run.catalog, habits, evidence, run.load_ranker(), run.model_id(), modified(run.weights_path)
-    )
+    return Bundle(graph, run.catalog, habits, evidence, ranker, run.model_id(), modified(run.weights_path))
 
 
 def dynamic_inputs(run: Run) -> list[Tensor]:

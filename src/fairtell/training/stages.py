@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairtell.config import FINE_TUNING_KEYS, OVERRIDABLE_KEYS, Config
+from fairtell.data.copies import latest_reviews
 from fairtell.data.encoding import interactions, select, training_rows
 from fairtell.data.prepared import Prepared
 from fairtell.debiasing.confounders import make_model
@@ -25,7 +26,7 @@ from fairtell.fairness.games import RemovalGame
 from fairtell.fairness.quality import Quality
 from fairtell.files import write_json_lines
 from fairtell.models.inference import Ratings
-from fairtell.ranking import fit_ranker
+from fairtell.ranking import fit_ranker, served_ranker
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import BEST, HISTORY, LAST, PRETRAINED, Run, open_run, stored_settings
 from fairtell.training.trainer import Trainer
@@ -100,7 +101,7 @@ class Stages:
             self._train()
         if self.fine_tunes:
             FineTuner(self.run, self.data, self.attributes, self.quality, self.unit).fit()
-        # A format 1 run that had finished answers as it did; one that goes on training gains a ranker.
+        # A format 1 run that had finished stays as it is; one that goes on training gains a ranker.
         if cluster().is_leader and not self.run.record["finished"]:
             train_ranker(self.run, self.data)
         self._record(finished=True)
@@ -134,10 +135,17 @@ class Stages:
 def train_ranker(run: Run, data: Prepared) -> None:
     logger.info("Compiling the rater, and fitting the ranker")
     catalog, reviews = run.catalog, data.reviews
-    train, valid = (interactions(reviews[reviews["split"] == side], catalog) for side in ("train", "valid"))
+    train, valid = (
+        interactions(latest_reviews(reviews[reviews["split"] == side]), catalog)
+        for side in ("train", "valid")
+    )
     train = select(train, (train["user"] < len(catalog.users)) & (train["item"] < len(catalog.items)))
     rate = Ratings(run.load_model(quiet=True), catalog).of
-    run.save_ranker(fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, run.config.seed))
+    ranker = fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, run.config.seed)
+    ranker.settings["served_weights"] = served_ranker(ranker, reviews, catalog, run.config.seed).settings[
+        "weights"
+    ]
+    run.save_ranker(ranker)
 
 
 def open_source(call: Config) -> Run:
