@@ -18,6 +18,7 @@ from fairtell.data.prepared import load_prepared
 from fairtell.data.sample import raw_reviews
 from fairtell.data.tables import read_csv
 from fairtell.debiasing.game import Game
+from fairtell.reading.values import stranger_ids
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import Run, open_run
 
@@ -38,7 +39,8 @@ OWN = [
     ("yuri", "igloo", 5, "The bed was soft and warm.", "valid"),
     ("yuri", "hotel3", 1, "The food was the worst by far.", "test"),
 ]
-REMOVAL = ["--remove_users", "zelda,Anonymous #1", "--remove_reviews", "yuri:hotel1"]
+(STRANGER,) = stranger_ids([("hotel1", 1, np.nan, "The room was dirty, said Xerxes.")])
+REMOVAL = ["--remove_users", f"zelda,{STRANGER}", "--remove_reviews", "yuri:hotel1"]
 GONE = (b"zelda", b"zebedee", b"yolanda", b"xerxes")
 
 

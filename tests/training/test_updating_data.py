@@ -16,6 +16,7 @@ from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
 from fairtell.data.sample import raw_reviews
 from fairtell.errors import FairtellError
+from fairtell.reading import is_stranger
 from fairtell.training.changes import add_reviews, remove_named
 
 COLUMNS = ["user", "item", "rating", "text"]
@@ -133,9 +134,9 @@ def test_titles_come_and_go_and_no_review_counts_twice(data, log):
 
 def test_a_removed_review_stays_out_in_any_form_but_a_later_one_is_taken(log):
     dated = log.assign(time="2024-01-01")
-    gone = remove_named(
-        prepare(make_config(), dated), make_config(remove_reviews="twin:size-s", remove_users="Anonymous #1")
-    )
+    data = prepare(make_config(), dated)
+    stranger = next(filter(is_stranger, data.reviews["user"]))
+    gone = remove_named(data, make_config(remove_reviews="twin:size-s", remove_users=stranger))
     twin = dated[dated["user"] == "twin"][:1]
     assert len(added(gone, dated.assign(text="A title\n" + dated["text"])).reviews) == len(gone.reviews)
     for form in ({"text": "Edited."}, {"item": "size-xl"}, {"time": "2025-01-01"}):
@@ -181,6 +182,51 @@ def test_a_new_stranger_is_not_taken_for_an_earlier_one(data):
     after = added(data, new)
     assert after.reviews["user"].str.startswith("Anonymous").sum() == 4
     assert added(after, new) is after
+
+
+def renamed(data, *names):
+    """As a release that numbered its strangers, or took a guest's code for one user, stored them."""
+    ids = dict(zip(filter(is_stranger, data.reviews["user"]), names, strict=True))
+    train, reviews = (rows.assign(user=rows["user"].replace(ids)) for rows in (data.train, data.reviews))
+    return replace(data, train=train, stored_reviews=reviews)
+
+
+@pytest.mark.parametrize("text", ["Fine", "The hammock was filthy."])
+@pytest.mark.parametrize(
+    "names", [("Anonymous #1", "Anonymous #2"), ("Amazon Customer #7", "Guest"), ("0", "NULL")]
+)
+def test_strangers_under_older_names_count_once_and_stay_removed(log, names, text):
+    whole = log.copy()
+    whole.loc[whole.index[whole["user"] == "Anonymous"][0], "text"] = text
+    old = renamed(prepare(make_config(), whole), *names)
+    assert added(old, whole) is old and added(old, whole[::-1][whole["user"][::-1] == "Anonymous"]) is old
+    gone = remove_named(old, make_config(remove_users=names[0]))
+    assert len(gone.reviews) == len(old.reviews) - 1 and added(gone, whole) is gone
+    after = added(gone, pd.concat([frame(("Guest", "hotel1", 5, "The lift was quick.")), whole[COLUMNS]]))
+    assert after.reviews["text"][len(gone.reviews) :].tolist() == ["The lift was quick."]
+    assert is_stranger(after.reviews["user"].iloc[-1])
+
+
+def test_the_numbered_strangers_of_other_prepared_data_are_not_the_runs(data, log, tmp_path):
+    names = "Anonymous #1", "Anonymous #2"
+    old, other = renamed(data, *names), log.copy()
+    other.loc[other.index[other["user"] == "Anonymous"][0], "text"] = "The lift was quick."
+    save_prepared(renamed(prepare(make_config(), other), *names), tmp_path)
+    after = added(old, None, dataset_path=tmp_path)
+    assert after.reviews["text"][len(old.reviews) :].tolist() == ["The lift was quick."]
+    assert is_stranger(after.reviews["user"].iloc[-1])
+    assert added(after, None, dataset_path=tmp_path) is after
+
+
+def test_a_file_may_lack_some_of_the_runs_text_columns(log):
+    config = make_config(text_column="lead, story")
+    data = prepare(config, log.rename(columns={"text": "story"}).assign(lead="Our stay"))
+    new = frame(("ann", "hut", 4, "The bed was soft."))
+    for rows in (new, new.rename(columns={"text": "story"})):
+        after = add_reviews(data, read_arrivals(data, config.__class__(**config.values()), rows))
+        assert after.reviews["text"].iloc[-1] == "The bed was soft."
+    with pytest.raises(FairtellError, match="no column 'story'"):
+        added(data, new, text_column="story")
 
 
 def test_columns_are_found_by_the_runs_names_or_the_usual_ones(log):

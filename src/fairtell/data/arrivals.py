@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +14,11 @@ from fairtell.config import Config
 from fairtell.data import assembling
 from fairtell.data.copies import PAIR, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.removed import Removed, placeholder
+from fairtell.data.removed import Removed, may_be_stranger, placeholder
 from fairtell.errors import FairtellError
 from fairtell.reading import ReviewLog
-from fairtell.reading.columns import ALIASES
+from fairtell.reading.columns import ALIASES, MissingColumn
+from fairtell.reading.values import is_stranger, stranger_ids
 
 logger = logging.getLogger("fairtell")
 
@@ -61,7 +61,7 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
         if log.has_text or not note.startswith("no review text"):
             logger.warning(note)
     log = _on_scale(log, data, config.dataset_path if frame is None else "the data frame")
-    log.rows["user"] = log.rows["user"].map(_strangers_apart(log.rows, data, log.has_text))
+    log.rows["user"] = log.rows["user"].map(_strangers_as_stored(log.rows, data, log.has_text))
     log = _with_runs_text(log, data)
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
@@ -72,7 +72,7 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
 def _prepared_arrivals(data: Prepared, folder: Path) -> Arrivals:
     new = load_prepared(folder)
     _check_scale(new.reviews["rating"], data, str(folder))
-    renamed = _strangers_apart(new.reviews, data, new.has_text)
+    renamed = _strangers_as_stored(new.reviews, data, new.has_text)
     reviews, examples = (
         rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
     )
@@ -96,12 +96,17 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
             if frame is not None:
                 return reading.read_frame(frame, asked)
             return reading.read_reviews(Path(config.dataset_path), asked)
-        except FairtellError as error:
-            lacking = [name for name in (*attributes, *columns.values()) if f"column '{name}';" in str(error)]
-            if not any(lacking):
+        except MissingColumn as error:
+            before = attributes, columns
+            attributes = [name for name in attributes if name.lower() != error.name]
+            columns = {key: _without(names, error.name) for key, names in columns.items()}
+            if (attributes, columns) == before:
                 raise
-        attributes = [name for name in attributes if name not in lacking]
-        columns = {key: "" if name in lacking else name for key, name in columns.items()}
+
+
+def _without(names: str, lacking: str) -> str:
+    """--text_column may list several columns, and a title may hold a comma."""
+    return "" if names == lacking else ",".join(name for name in names.split(",") if name.strip() != lacking)
 
 
 def _on_scale(log: ReviewLog, data: Prepared, source: str) -> ReviewLog:
@@ -142,27 +147,21 @@ def _with_runs_text(log: ReviewLog, data: Prepared) -> ReviewLog:
     return replace(log, rows=rows, has_text=data.has_text, extracted=False)
 
 
-def _strangers_apart(new: pd.DataFrame, data: Prepared, has_text: bool) -> Callable[[str], str]:
-    """Each file numbers its own "Anonymous #1", who is not the run's unless the review is the same."""
-
-    def strangers(rows: pd.DataFrame) -> pd.DataFrame:
-        names = rows["user"].map({user: placeholder(user) for user in rows["user"].unique()})
-        rows = rows.assign(number=rows["user"], user=names)[names != ""]
-        # Format 1 kept no texts, and a row with a feature holds only a part of one.
-        if data.stored_reviews is None or "feature" in new:
-            return rows.assign(text=rows["number"])
-        return rows if has_text and data.has_text else rows.assign(text="")
-
-    theirs, ours, removed = strangers(new), strangers(data.reviews), Removed.of(data)
-    renamed: dict[str, str] = {}
-    if len(ours) or removed.hashes:
-        at, _ = counterparts(theirs, ours, in_part=False)
-        renamed.update(zip(theirs["number"][at >= 0], ours["number"].iloc[at[at >= 0]], strict=True))
-        taken, numbers = set(ours["number"]), count(1)
-        for user, name in zip(theirs["number"], theirs["user"], strict=True):
-            while user not in renamed:
-                if (free := f"{name} #{next(numbers)}") not in taken and not removed.lists(free):
-                    renamed[user] = free
+def _strangers_as_stored(new: pd.DataFrame, data: Prepared, has_text: bool) -> Callable[[str], str]:
+    """A stranger whose review the run holds takes the id that it has there."""
+    theirs, ours = (
+        rows[rows["user"].isin([*filter(wanted, rows["user"].unique())])]
+        for rows, wanted in ((new, placeholder), (data.reviews, may_be_stranger))
+    )
+    # In older prepared data, "Anonymous #1" is only that folder's first, and need not be the run's.
+    numbered = theirs[~theirs["user"].map(is_stranger).astype(bool)].drop_duplicates("user")
+    cells = numbered.reindex(columns=["item", "rating", "time", "text"]).itertuples(index=False)
+    renamed = dict(zip(numbered["user"], stranger_ids(cells), strict=True))
+    same = {*filter(is_stranger, theirs["user"])}.intersection(ours["user"])
+    theirs, ours = (rows[~rows["user"].isin(same)] for rows in (theirs, ours))
+    blank = {"user": ""} if has_text and data.has_text else {"user": "", "text": ""}
+    at, _ = counterparts(theirs.assign(**blank), ours.assign(**blank), in_part=data.stored_reviews is None)
+    renamed.update(zip(theirs["user"][at >= 0], ours["user"].iloc[at[at >= 0]], strict=True))
     return lambda user: renamed.get(user, user)
 
 

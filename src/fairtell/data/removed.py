@@ -14,11 +14,12 @@ import pandas as pd
 from fairtell.data.copies import OWN_WORDS, wordings
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.errors import FairtellError
-from fairtell.reading.values import PLACEHOLDER
+from fairtell.reading.values import GUEST_CODE, PLACEHOLDER, is_stranger
 
 logger = logging.getLogger("fairtell")
 
 Mark = tuple[str, ...]  # what a removed review is known by
+_STRANGER = "Anonymous"
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ class Removed:
         """With `users` and all their `reviews`, and single `reviews`. `newest` is the run's latest time."""
         added: dict[Mark, float | None] = {(user,): None for user in users}
         for user, item, rating, text in _cells(reviews):
-            if placeholder(user):  # a stranger's number is not given to another
+            if placeholder(user):  # so that it can be named again
                 added[(user,)] = None
-            if placeholder(user) or user not in users:
-                by_place, by_text = _marks(user, item, rating, text)
+            # A removed user's own hash covers their reviews, unless another file reads them as a stranger's.
+            for name in [user] * (user not in users) + [_STRANGER] * may_be_stranger(user):
+                by_place, by_text = _marks(name, item, rating, text)
                 added |= dict.fromkeys(by_place, newest) | dict.fromkeys(by_text)
         hashes = self.hashes | {self._hash(mark): until for mark, until in added.items()}
         return Removed(self.salt, dict(sorted(hashes.items())))
@@ -64,9 +66,13 @@ class Removed:
 
 
 def placeholder(user: str) -> str:
-    """The name that a stranger shares with others: "Anonymous" for "Anonymous #3". Empty for anyone else."""
-    name = user.rpartition(" #")[0] or user
-    return name if PLACEHOLDER.fullmatch(name) else ""
+    """One name for every stranger, and empty for anyone else. Older runs number them, as in "Guest #3"."""
+    return _STRANGER if is_stranger(user) or PLACEHOLDER.fullmatch(user.rpartition(" #")[0] or user) else ""
+
+
+def may_be_stranger(user: str) -> bool:
+    """A guest's code, such as "0", is one user in some files and stands for many in others."""
+    return bool(placeholder(user) or GUEST_CODE.fullmatch(user))
 
 
 def _cells(reviews: pd.DataFrame) -> list[tuple]:
@@ -76,7 +82,7 @@ def _cells(reviews: pd.DataFrame) -> list[tuple]:
 def _marks(user: str, item: str, rating: float, text: str) -> tuple[list[Mark], list[Mark]]:
     """By its place, and by its text, which finds it with a title, another date or another item too."""
     texts = [words for words in wordings(text) if words]
-    if name := placeholder(user):  # each file numbers its strangers anew
+    if name := placeholder(user):  # a stranger's id depends on the file and the release
         place = (name, item, f"{rating:g}")
         return [] if texts else [(*place, "")], [(*place, words) for words in texts]
     return [(user, item)], [(user, item * (len(words.split()) < OWN_WORDS), words) for words in texts]

@@ -121,12 +121,20 @@ def first_column(path: Path, header: Sequence[str], names: Iterable[str]) -> str
     return None
 
 
+class MissingColumn(FairtellError):
+    """The file lacks the column `name`, which a flag asks for."""
+
+    name: str
+
+
 def require_column(path: Path, header: Sequence[str], name: str, flag: str, whole: str = "") -> str:
     """The column that a flag names. `whole` is the flag's value, if `name` is a part of it."""
     if title := first_column(path, header, [name]):
         return title
     among = f" of --{flag} '{whole}'" * (whole not in ("", name))
-    raise FairtellError(f"{path} has no column '{name}'{among}; set --{flag} to one of: {listing(header)}")
+    error = MissingColumn(f"{path} has no column '{name}'{among}; set --{flag} to one of: {listing(header)}")
+    error.name = name
+    raise error
 
 
 def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[str, list[str]]:

@@ -277,7 +277,7 @@ PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 # What a database writes for a guest. Each is also a fine id, so the rows must show that it is shared.
-_GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
+GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
 _COPY_CHARS = 50  # strangers do not write the same text of this length
 
@@ -292,7 +292,7 @@ def shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[st
     counts = users.value_counts()
     shared = [user for user in counts.index if not user or PLACEHOLDER.fullmatch(user)]
     counts = counts.drop(shared)
-    codes = [user for user in counts.index if _GUEST_CODE.fullmatch(user)]
+    codes = [user for user in counts.index if GUEST_CODE.fullmatch(user)]
     busiest = max(counts.drop(codes), default=0)
     for user in codes:
         people = len({*names[(users == user).to_numpy()]} - {""})
