@@ -49,6 +49,7 @@ class Worker:
 
     about: About
     stamps: Stamps  # of the files that it loaded; none for a run folder
+    ended = False  # a dying process still counts as alive while its memory is freed
 
     def __init__(self, config: Config) -> None:
         context = multiprocessing.get_context("spawn")
@@ -64,7 +65,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return self.process.is_alive()
+        return not self.ended and self.process.is_alive()
 
     @property
     def frozen(self) -> bool:
@@ -88,6 +89,7 @@ class Worker:
             self.pipe.send((job, argument))
             return self._reply()
         except (EOFError, OSError):
+            self.ended = True
             raise Refused(UNAVAILABLE, "model", "has stopped, and is being loaded again") from None
 
     def close(self) -> None:
@@ -104,6 +106,7 @@ class Worker:
                 logger.warning(
                     f"The model gave no reply for {silent:.0f} s (--stall_seconds), so it is ended."
                 )
+                self.ended = True
                 return self.process.kill()
 
     def _reply(self) -> Any:
