@@ -74,18 +74,22 @@ split_seed: 1111
 k_core: 0
 # A text file with one feature per line: your own list for prepare, each row's feature for score.
 features_path: ''
+# Another reader's table of user, item, feature, opinion, polarity and quote, in place of our own.
+opinions_path: ''
 # Mentions that a feature needs. 0 follows the size of the data.
 min_feature_count: 0
 # Keep at most this many features. 0 keeps all.
 max_features: 0
-# Refuse text that is not English.
+# Take no opinions from text that is not English.
 language_check: true
 # Tokens in a sentence, at the most.
 seq_max_len: 15
 # How many of the commonest training words to keep.
 vocab_size: 20000
-# Processes for extraction. 0 uses every core.
+# Processes that read the reviews. 0 uses every core.
 workers: 0
+# Read the reviews on the Dask cluster at this address. It needs the dask extra.
+dask_scheduler: ''
 # Where train keeps prepared data. Default: $FAIRTELL_CACHE or ~/.cache/fairtell.
 cache_path: ''
 
@@ -293,8 +297,8 @@ remove_reviews: ''
 
 # ---- Decoding ----
 
-# claims holds a sentence to what the item's reviews say; none writes whatever the model finds likeliest. One
-# of: claims, none.
+# claims answers with a point that the item's reviewers make; none writes whatever the model finds likeliest.
+# One of: claims, none.
 grounding: claims
 # How sentences are searched for. One of: greedy, beam, sample.
 decoding: greedy

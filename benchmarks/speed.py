@@ -87,7 +87,7 @@ def measure(size: str, config: Config, compiled: bool) -> dict[str, object]:
         [rows[name] for name in ("user", "item", "feature_word")],
     )
     decoding = median_seconds(
-        {"fairtell": lambda: call(graph, ids, rows["claim"])}
+        {"fairtell": lambda: call(graph, ids)}
         | {
             name: partial(twin.model.eval().write, tensors, config.seq_max_len)
             for name, twin in twins.items()

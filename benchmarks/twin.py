@@ -14,7 +14,6 @@ from torch.nn import functional
 
 from fairtell.config import Config
 from fairtell.data.catalog import BOS, PAD, UNK, Catalog
-from fairtell.evidence.frames import LEARNT_FORMS
 
 Batch = dict[str, Tensor]
 
@@ -92,8 +91,6 @@ class Twin(nn.Module):
         self.user_tastes, self.item_tastes = (
             nn.Embedding(count, 1 + config.rating_factors).requires_grad_(False) for count in (users, items)
         )
-        self.forms = nn.Embedding(LEARNT_FORMS, config.emsize)
-        self.opinions = nn.Linear(2 * config.emsize, config.emsize)
         self.scored = config.output_words or len(catalog.words)
         self.words, self.tones = nn.Embedding(len(catalog.words), config.emsize), nn.Embedding(2, ids)
         self.word_bias = nn.Parameter(torch.zeros(len(catalog.words)))
@@ -122,10 +119,8 @@ class Twin(nn.Module):
         of_user, of_item = self.user_tastes(user), self.item_tastes(item)
         rating = of_user[:, 0] + of_item[:, 0] + (of_user[:, 1:] * of_item[:, 1:]).sum(1) + self.intercept
         rating = rating + 0.1 * self.mlp(torch.cat([*rating_ids, z[0]], 1))[:, 0]
-        form, opinions = batch["claim"][:, 0], self.words(batch["claim"][:, 1:]).flatten(1)
-        topic = feature + (self.forms(form % LEARNT_FORMS) + self.opinions(opinions)) * (form > 0)[:, None]
         context = [0.1 * torch.tanh(x) for x in (self.tones((rating > 0).long()), z[1], z[2])]
-        return rating, ids + context, topic, z
+        return rating, ids + context, feature, z
 
     def embed(self, tokens: Tensor, batch: Batch) -> Tensor:
         return self.words(tokens) + (tokens == batch["feature_word"][:, None])[..., None] * self.mark

@@ -1,8 +1,23 @@
-"""Made-up reviews whose claims are given, so that the evidence is tested apart from extraction."""
+"""Made-up reviews whose claims are given, so that the evidence is tested apart from the reader."""
 
 import pandas as pd
 
 from fairtell.data.prepared import CLAIM_TYPES, Prepared
+
+COMPLAINTS = (
+    "awful",
+    "filthy",
+    "dirty",
+    "rude",
+    "hard",
+    "small",
+    "tiny",
+    "worn",
+    "noisy",
+    "bad",
+    "shitty",
+    "too ",
+)
 
 
 def shop(*reviews):
@@ -19,7 +34,10 @@ def shop(*reviews):
             for words in opinions.replace(" but ", ", ").split(", "):
                 opinion = words.removeprefix("not ").removeprefix("very ")
                 feature, negated = mention.removesuffix("s"), words.startswith("not ")
-                claims.append((number, feature, mention, opinion, negated, "adjective", plural, quote))
+                polarity = -1 if any(word in opinion for word in COMPLAINTS) != negated else 1
+                claims.append(
+                    (number, feature, mention, opinion, negated, polarity, "judgement", 1, quote[:-1])
+                )
         split, original = (*rest, *("train", number)[len(rest) :])
         rows.append((number, user, item, float(rating), split, " ".join(sentences), original))
     table = pd.DataFrame(rows, columns=["review", "user", "item", "rating", "split", "text", "original"])

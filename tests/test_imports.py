@@ -8,7 +8,7 @@ PACKAGE = ROOT / "src" / "fairtell"
 ROWS = [
     "errors files screen config",
     "metrics devices",
-    "data reading report",
+    "data opinions reading report",
     "evidence ranking",
     "models",
     "debiasing",
@@ -44,5 +44,5 @@ def test_no_part_imports_from_a_row_above_it():
 
 
 def test_the_plain_python_parts_do_not_import_mindspore():
-    plain = {"errors", "files", "config", "metrics", "report", "evidence", "ranking"}
+    plain = {"errors", "files", "config", "metrics", "report", "opinions", "evidence", "ranking"}
     assert not plain & {part for part, name in imports() if name[0] == "mindspore"}

@@ -33,7 +33,16 @@ Reviews: TypeAlias = pd.DataFrame | str | PathLike[str] | None
 Id = str | int
 
 # What `train` and `load` were given that also holds for later calls on their run.
-_KEPT_KEYS = ("device_target", "device_id", "strict_device", "threads", "workers", "model", "quality")
+_KEPT_KEYS = (
+    "device_target",
+    "device_id",
+    "strict_device",
+    "threads",
+    "workers",
+    "dask_scheduler",
+    "model",
+    "quality",
+)
 _CALLS = {name: COMMANDS[name] for name in ("eval", "export", "update")}
 _CALLS["explainer"] = Command("", "", "ckpt", ANSWERING_KEYS)
 _CALLS["load"] = Command("", "", more=tuple(key for call in _CALLS.values() for key in call.keys))

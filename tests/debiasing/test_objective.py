@@ -10,7 +10,6 @@ from scipy.special import softmax
 from tiny import tiny_config, tiny_game
 
 from fairtell.data.batches import packed_text, to_tensors
-from fairtell.data.encoding import select
 from fairtell.debiasing.objective import HELD_FIXED
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
 from fairtell.storage import checkpoint
@@ -71,7 +70,7 @@ def numpy_pieces(tiny):
         rating = mlp("backbone.rating", ru, ri, *context)
         pieces["error"], tone = (rating - b["rating"]) ** 2, (rating >= config.mean_rating).astype(np.int32)
     t = to_tensors(b)
-    prompt = model.prompt(t["user"], t["item"], t["feature_word"], Tensor(tone), None, None, t.get("claim"))
+    prompt = model.prompt(t["user"], t["item"], t["feature_word"], Tensor(tone), None, None)
     pieces["nll"] = (
         model.backbone.token_losses(prompt, packed_text(t, None), tiny.batches.widths)[0].asnumpy().sum(1)
     )
@@ -126,7 +125,7 @@ def test_the_default_is_tempered_clipped_and_self_normalised(change):
     )
     tiny = shaken(weight_power=0.25, weight_clip=80, treat_reg=0.1, weight_target="both", **settings)
     x, b, c = numpy_pieces(tiny), tiny.batch, tiny.catalog
-    train = select(tiny.batches.examples, slice(len(tiny.data.train)))  # those with a claim come after
+    train = tiny.batches.examples
 
     def tempered(rows, p1, p2, pf):
         if change == "I":

@@ -90,7 +90,7 @@ def test_a_log_with_no_text_is_debiased_with_no_flags(log, eager):
     errors = {}
     for debias in ("none", "user"):
         game, batch, _, catalog = game_on(log, debias=debias, rating_factors=0)
-        assert not game.model.writes and not catalog.takes_claims
+        assert not game.model.writes
         users, items = np.indices((len(catalog.users), len(catalog.items)), np.int32).reshape(2, -1)
         errors[debias] = abs(rated(game.model, users, items).mean() - TRUE.mean())
     assert errors["user"] < errors["none"] / 2
@@ -140,10 +140,6 @@ def test_under_split_method_all_every_reviewer_is_known(log):
     for method in ("random", "all"):
         data = replace(log, stored_reviews=reviews, stats=log.stats | {"split_method": method})
         assert ("late" in build_catalog(data, tiny_config()).users) == (method == "all")
-
-
-def test_a_model_that_writes_nothing_takes_no_claims():
-    assert not build_catalog(tiny_data(), tiny_config(model="mf")).takes_claims
 
 
 def test_format_1_has_no_new_weights(eager):

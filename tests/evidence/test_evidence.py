@@ -1,132 +1,154 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shop import many, shop
 
 from fairtell.errors import FairtellError
-from fairtell.evidence.building import build_evidence, served_reviews
+from fairtell.evidence import recency
+from fairtell.evidence.building import build_evidence
 from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, about, choose, pros_and_cons
-from fairtell.evidence.claims import Evidence
-from fairtell.evidence.decency import fit_to_show
-from fairtell.evidence.frames import Form
+from fairtell.evidence.points import Evidence
+
+DAY = 86_400
 
 
-def evidence_of(*reviews, **options):
+def evidence_of(*reviews, days=None):
     data = shop(*reviews)
-    return build_evidence(served_reviews(data), data.claims, **options)
+    rows = data.reviews if days is None else data.reviews.assign(time=1.5e9 + DAY * np.array(days, float))
+    return build_evidence(rows, data.claims)
+
+
+def said(*remarks, rating=3):
+    return [(f"u{number}", "inn", rating, remark) for number, remark in enumerate(remarks)]
 
 
 def counts(evidence, item="inn"):
-    return {(c.mention, *c.opinions): (c.support, c.against) for c in evidence.claims(item)}
+    return {point.phrase: (point.support, point.against) for point in evidence.points(item)}
 
 
-def test_synonyms_count_together_and_opposites_against():
-    said = [
-        "room: spotless",
-        "room: immaculate",
-        "room: spotless",
-        "room: filthy",
-        "room: not spotless",
-        "room: small",
-    ]
-    found = counts(evidence_of(*((f"u{n}", "inn", 3, words) for n, words in enumerate(said))))
-    assert found[("room", "spotless")] == (3, 2)
-    assert found[("room", "small")] == (1, 0)
+def chosen(evidence, user, item="inn", lead=STRENGTH, used=()):
+    return choose(evidence, user, item, evidence.points(item), lead, used)
 
 
-def test_a_verdict_is_opposed_by_any_opinion_of_the_other_sign():
-    found = counts(evidence_of(*many(3, "inn", 5, "staff: great"), ("x", "inn", 1, "staff: rude")))
-    assert found == {("staff", "great"): (3, 1), ("staff", "rude"): (1, 3)}
+def test_other_words_for_the_same_count_together_and_opposites_against():
+    remarks = ["room: spotless"] * 2 + ["rooms: clean", "room: filthy", "room: not clean", "room: small"]
+    found = counts(evidence_of(*said(*remarks)))
+    assert (found["the room is spotless"], found["the room is small"]) == ((3, 2), (1, 0))
 
 
-def test_a_reviewer_and_the_copies_of_a_review_count_once():
+def test_friendly_staff_and_great_service_are_one_point_and_small_and_worn_rooms_are_two():
+    remarks = ["staff: friendly; rooms: small"] * 3 + ["service: great; rooms: worn"] * 2
+    assert counts(evidence_of(*said(*remarks))) == {
+        "the staff is friendly": (5, 0),
+        "the rooms are small": (3, 0),
+        "the rooms are worn": (2, 0),
+    }
+
+
+def test_a_reviewer_counts_once_by_their_latest_review_and_so_do_copies():
     evidence = evidence_of(
-        ("ann", "inn", 5, "pool: lovely"),
-        ("ann", "inn", 4, "pool: lovely; bar: good"),
-        ("bot", "inn", 5, "pool: lovely", "train", 0),
+        ("ann", "inn", 1, "bar: awful"),
+        ("ann", "inn", 5, "pool: lovely, great"),
+        ("bot", "inn", 5, "pool: lovely, great", "train", 1),
     )
-    assert counts(evidence)[("pool", "lovely")] == (1, 0)
-    assert evidence.reviewers == {"inn": 1}
+    assert list(counts(evidence).values()) == [(1, 0)] and evidence.reviewers == {"inn": 1}
 
 
-@pytest.mark.parametrize(
-    ("said", "joined"),
-    [
-        (["room: clean, quiet"], True),
-        (["room: clean", "room: quiet"], False),
-        (["room: clean, noisy"], False),
-        (["room: perfect, red"], False),
-        (["room: clean but modern"], False),
-        (["room: clean, not quiet"], False),
-    ],
-)
-def test_two_opinions_are_joined_only_as_one_reviewer_joined_them(said, joined):
-    found = counts(evidence_of(*((f"u{n}", "inn", 4, words) for n, words in enumerate(said))))
-    assert any(len(key) == 3 for key in found) == joined
+@pytest.mark.parametrize(("others", "found"), [(8, 2), (9, 1)])
+def test_a_point_needs_two_reviewers_once_the_item_has_ten(others, found):
+    evidence = evidence_of(*many(others, "inn", 5, "pool: lovely"), ("x", "inn", 5, "bed: soft"))
+    assert len(evidence.points("inn")) == found
 
 
-@pytest.mark.parametrize(("emphatic", "allowed"), [(1, False), (2, True)])
-def test_very_needs_half_of_the_reviewers(emphatic, allowed):
-    reviews = many(emphatic, "inn", 5, "bed: very comfortable") + many(
-        3 - emphatic, "inn", 5, "bed: comfortable", first=5
-    )
-    (claim,) = evidence_of(*reviews).claims("inn")
-    assert bool(claim.form & Form.VERY) == allowed
+def test_praise_that_is_found_mostly_in_one_star_reviews_is_a_misreading():
+    reviews = many(3, "inn", 1, "noise: incredible; bed: hard") + many(2, "inn", 2, "bar: great", first=3)
+    assert set(counts(evidence_of(*reviews))) == {"the bed is hard", "the bar is great"}
 
 
-def test_held_out_reviews_are_no_evidence_unless_all_are_served():
-    data = shop(("a", "inn", 5, "pool: lovely"), ("b", "inn", 5, "spa: great", "valid"))
-    assert list(counts(build_evidence(served_reviews(data), data.claims))) == [("pool", "lovely")]
-    data.stats["split_method"] = "all"
-    assert len(counts(build_evidence(served_reviews(data), data.claims))) == 2
+def test_a_trait_takes_its_side_from_the_stars():
+    data = shop(*many(2, "stout", 5, "finish: bitter"), *many(2, "lager", 2, "finish: bitter", first=2))
+    evidence = build_evidence(data.reviews, data.claims.assign(kind="trait", polarity=0))
+    assert [evidence.points(item)[0].polarity for item in ("stout", "lager")] == [1, -1]
 
 
-def test_the_ratings_say_whether_small_is_a_fault():
-    reviews = many(30, "inn", 2, "room: small") + many(30, "inn", 5, "bill: small", first=30)
-    assert {c.feature: c.polarity for c in evidence_of(*reviews).claims("inn")} == {"room": -1, "bill": 1}
+def test_a_verdict_is_no_pro_but_is_a_con_where_the_angry_say_no_more():
+    data = shop(*many(6, "inn", 5, "hotel: great"), *many(6, "inn", 1, "hotel: awful", first=6))
+    evidence = build_evidence(data.reviews, data.claims.assign(kind="verdict"))
+    pros, cons = pros_and_cons(evidence.points("inn"), 5)
+    assert (pros, [point.support for point in cons]) == ([], [6])
 
 
-def test_what_tells_an_item_from_others_beats_what_all_have():
-    everywhere = [review for item in range(20) for review in many(4, f"h{item}", 5, "staff: friendly")]
-    evidence = evidence_of(*everywhere, *many(4, "inn", 5, "staff: friendly; garden: beautiful"))
-    assert choose(evidence, "new", evidence.claims("inn"), STRENGTH).feature == "garden"
+@pytest.mark.parametrize("remark", ["crust: gluten free", "parking: free", "toy: safe", "bar: healthy"])
+def test_a_sensitive_statement_needs_three_reviewers_and_none_against(remark):
+    def stands(*remarks):
+        return any(point.polarity > 0 for point in evidence_of(*said(*remarks)).points("inn"))
+
+    assert not stands(remark, remark) and stands(*[remark] * 3)
+    assert not stands(*[remark] * 5, remark.replace(": ", ": not "))
 
 
-def test_a_title_is_no_feature_and_the_reviewers_verbs_settle_a_plural():
-    others = [(f"v{n}", f"h{n}", 5, "story: good") for n in range(60)]
-    data = shop(*others, *many(2, "inn", 5, "nimbus: good; sprout: cute; tights: warm"))
-    claims = data.claims.assign(plural=False, quote=data.claims["quote"].str.replace("The nimbus", "Nimbus"))
-    found = build_evidence(data.reviews, claims).claims("inn")
-    assert {claim.mention: claim.plural for claim in found} == {"sprout": False, "tights": True}
+def test_recent_reviews_count_for_more():
+    reviews = said(*["pool: lovely"] * 4, *["bed: soft"] * 3, rating=5)
+    pros = pros_and_cons(evidence_of(*reviews, days=[0] * 4 + [2000] * 3).points("inn"), 5)[0]
+    assert [(point.feature, point.support) for point in pros] == [("bed", 3), ("pool", 4)]
+    assert pros[1].weight == pytest.approx(4 * 0.5 ** (2000 / 365.25 / 3), abs=0.01)
+    assert pros[0].quotes[0][2] == "2023-01-04"
+
+
+def test_an_item_that_has_changed_is_described_as_it_is_now():
+    reviews = many(30, "inn", 5, "texture: creamy") + many(12, "inn", 1, "taste: awful", first=30)
+    evidence = evidence_of(*reviews, days=10 * np.arange(42))
+    assert counts(evidence) == {"the taste is awful": (12, 0)}
+    assert (evidence.since, evidence.reviewers) == ({"inn": "2018-05-10"}, {"inn": 12})
+
+
+def test_ratings_that_only_scatter_show_no_change():
+    rng = np.random.default_rng(0)
+    found = [recency.changed_at(30.0 * DAY * np.arange(60), rng.integers(5, size=60) / 4) for _ in range(300)]
+    assert sum(time is not None for time in found) <= 3
+    one_angry_week = np.append(30 * np.arange(40), 1200 + np.arange(10) / 2) * DAY
+    assert recency.changed_at(one_angry_week, np.repeat([1.0, 0.0], [40, 10])) in (None, 1170 * DAY)
 
 
 def test_a_user_hears_of_what_they_write_about():
-    habits = [
-        (user, f"h{n}", 5, f"{feature}: great")
-        for n in range(9)
-        for user, feature in (("ann", "gym"), ("bob", "bar"))
-    ]
+    pairs = ("ann", "gym"), ("bob", "bar")
+    habits = [(user, f"h{n}", 5, f"{feature}: great") for n in range(9) for user, feature in pairs]
     evidence = evidence_of(*habits, *many(3, "inn", 5, "gym: great; bar: great"))
-    assert [choose(evidence, user, evidence.claims("inn"), STRENGTH).feature for user in ("ann", "bob")] == [
-        "gym",
-        "bar",
-    ]
+    found = [chosen(evidence, user) for user in ("ann", "bob", "new")]
+    assert [(one.point.feature, one.is_personal) for one in found[:2]] == [("gym", True), ("bar", True)]
+    assert not found[2].is_personal
+
+
+def test_variety_never_outranks_praise_that_two_reviewers_give():
+    evidence = evidence_of(*many(2, "inn", 5, "pool: lovely"), ("x", "inn", 5, "bed: soft"))
+    assert chosen(evidence, "x", lead=RECOMMENDATION, used={"the pool is lovely"}).point.feature == "pool"
 
 
 def test_each_lead_and_the_pros_and_cons():
     evidence = evidence_of(*many(2, "inn", 3, "pool: lovely; wifi: awful"), *many(1, "dump", 1, "bed: awful"))
-    claims = evidence.claims("inn")
-    assert [choose(evidence, "x", claims, lead).feature for lead in (STRENGTH, WEAKNESS)] == ["pool", "wifi"]
-    assert choose(evidence, "x", evidence.claims("dump"), RECOMMENDATION) is None
-    assert [[claim.feature for claim in side] for side in pros_and_cons(claims, 5)] == [["pool"], ["wifi"]]
+    assert [chosen(evidence, "x", lead=lead).point.feature for lead in (STRENGTH, WEAKNESS)] == [
+        "pool",
+        "wifi",
+    ]
+    assert chosen(evidence, "x", "dump", RECOMMENDATION) is None
+    sides = pros_and_cons(evidence.points("inn"), 5)
+    assert [[point.feature for point in side] for side in sides] == [["pool"], ["wifi"]]
+
+
+def test_a_large_minority_is_described_too_but_gives_no_reason():
+    evidence = evidence_of(*said(*["staff: friendly"] * 8, *["staff: rude"] * 3))
+    assert [(one.support, one.against) for one in pros_and_cons(evidence.points("inn"), 5)[1]] == [(3, 8)]
+    assert chosen(evidence, "x", lead=WEAKNESS).point.polarity == 1
 
 
 def test_without_quotes_no_review_text_is_stored():
-    stored = json.dumps(evidence_of(*many(2, "inn", 5, "pool: lovely"), quotes=False).to_json())
-    assert "The pool was" not in stored
-    assert counts(Evidence(**json.loads(stored))) == {("pool", "lovely"): (2, 0)}
+    stored = json.dumps(evidence_of(*many(2, "inn", 5, "pool: lovely")).without_quotes().to_json())
+    assert "pool was" not in stored
+    assert counts(Evidence(**json.loads(stored))) == {"the pool is lovely": (2, 0)}
 
 
 OPINIONS = st.sampled_from(["clean", "dirty", "not clean", "great", "awful", "small", "large, quiet"])
@@ -137,72 +159,21 @@ REVIEW = st.tuples(
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.lists(REVIEW, min_size=1, max_size=12))
-def test_every_claim_is_quoted_from_its_own_items_reviews(reviews):
+def test_a_point_counts_and_quotes_only_its_own_items_reviewers(reviews):
     data = shop(*reviews)
     evidence = build_evidence(data.reviews, data.claims)
     for item, own in data.reviews.groupby("item"):
-        for claim in evidence.claims(item):
-            holding = own[[all(words in text for words in claim.opinions) for text in own["text"]]]
-            assert 1 <= claim.support <= holding["user"].nunique()
-            assert all(any(quote in text for text in holding["text"]) for quote, _ in claim.quotes)
+        for point in evidence.points(item):
+            assert 1 <= len(point.quotes) <= point.support <= own["user"].nunique() - point.against
+            assert all(
+                any(words in text for text in own["text"]) for words, *_ in point.quotes + point.wordings
+            )
 
 
 def test_swearing_is_counted_and_never_shown():
-    evidence = evidence_of(
-        *many(2, "inn", 1, "bed: shitty; bar: fucking awful"),
-        ("x", "inn", 1, "bed: bad"),
-        ("y", "inn", 5, "bed: great"),
-    )
-    assert counts(evidence) == {("bed", "bad"): (3, 1), ("bed", "great"): (1, 3)}
-    assert "shit" not in evidence.items["inn"] and "fuck" not in evidence.items["inn"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["A F***ing mess", "sh*t bed", "♥♥♥♥ing good", "Kick-ass bar", "see www.x.example", "ask me@x.example"],
-)
-def test_what_is_unfit_to_show(text):
-    assert not fit_to_show(text)
-
-
-def test_innocent_words_are_fit_to_show():
-    assert fit_to_show(
-        "A classy 4* cocktail bar in Scunthorpe, with shiitake scraps, a cockpit and a *great* bass"
-    )
-
-
-def test_a_negation_opposes_a_stronger_word_for_the_same():
-    found = counts(evidence_of(("a", "inn", 5, "room: spotless"), *many(2, "inn", 2, "room: not clean")))
-    assert found[("room", "spotless")] == (1, 2)
-
-
-@pytest.mark.parametrize(
-    ("said", "rating", "polarity"),
-    [
-        ("concept: cool", 1, 0),
-        ("head: black", 1, 0),
-        ("price: high", 5, -1),
-        ("rates: low", 1, 1),
-        ("top: too cute", 5, 0),
-        ("top: too short", 5, -1),
-    ],
-)
-def test_ratings_do_not_overrule_what_a_word_means(said, rating, polarity):
-    evidence = evidence_of(
-        *many(40, "inn", rating, said), *many(40, "inn", 6 - rating, "bar: open", first=40)
-    )
-    assert [claim.polarity for claim in evidence.claims("inn") if claim.feature != "bar"] == [polarity]
-
-
-def test_a_word_takes_no_side_from_other_features_alone():
-    reviews = many(90, "inn", 5, "bar: open")
-    found = {
-        c.feature: c.polarity
-        for c in evidence_of(
-            *reviews, ("x", "inn", 5, "beer: small"), *many(90, "inn", 1, "bed: small", first=200)
-        ).claims("inn")
-    }
-    assert (found["bed"], found["beer"]) == (-1, 0)
+    evidence = evidence_of(*many(2, "inn", 1, "bed: shitty; bar: fucking awful"), ("x", "inn", 1, "bed: bad"))
+    assert counts(evidence) == {"the bed is bad": (3, 0)}
+    assert not any(word in json.dumps(evidence.to_json()) for word in ("shit", "fuck"))
 
 
 @pytest.mark.parametrize(
@@ -217,25 +188,41 @@ def test_a_word_takes_no_side_from_other_features_alone():
         ("terrace", "roof terrace"),
         ("beach", None),
         ("access road", None),
+        ("helipad", None),
     ],
 )
 def test_a_feature_is_found_under_its_other_names(asked, found):
     features = ("pool", "internet connection", "color", "minibar", "elevator", "roof terrace", "beach towel")
-    claims = evidence_of(("a", "inn", 5, "; ".join(f"{name}: great" for name in features))).claims("inn")
-    assert [claim.mention for claim in about(claims, asked)] == [found] * bool(found)
+    evidence = evidence_of(*((user, name, 5, f"{name}: great") for name in features for user in "abc"))
+    points = [point for name in features for point in evidence.points(name)]
+    assert [point.feature for point in about(points, asked)] == [found] * bool(found)
 
 
-@pytest.mark.parametrize("stored", ["[[", "{}", '[["pool"]]', '[["a","a",[],true,true,0,1,1,0,0.0,[]]]'])
-def test_damaged_claims_are_named(stored):
+@pytest.mark.parametrize("stored", ["[[", "{}", '[["pool"]]', '[["a",[],1,1,0,1.0,1,"a",[],[]]]'])
+def test_damaged_points_are_named(stored):
     with pytest.raises(FairtellError, match="item 'inn' is damaged"):
-        Evidence({"inn": stored}, {}, {}, {}, {}).claims("inn")
+        Evidence({"inn": stored}, {}, {}, {}, {}).points("inn")
 
 
-@pytest.mark.parametrize("review", [("a", "inn", 5, ""), ("a", "inn", 5, "pool: lovely", "valid")])
-def test_no_claims_or_no_reviews_give_empty_evidence(review):
-    assert evidence_of(review).items == {}
+def test_no_claims_or_no_reviews_give_empty_evidence():
+    assert evidence_of(("a", "inn", 5, "")).items == {}
+    data = shop(("a", "inn", 5, "pool: lovely"))
+    assert build_evidence(pd.DataFrame(data.reviews[:0]), data.claims).items == {}
 
 
-def test_pros_name_a_feature_once_under_its_best_supported_name():
-    evidence = evidence_of(*many(2, "inn", 5, "fabric: great"), ("x", "inn", 5, "material: great"))
-    assert [claim.feature for claim in pros_and_cons(evidence.claims("inn"), 5)[0]] == ["fabric"]
+@pytest.mark.parametrize(
+    ("feature", "low", "high"),
+    [
+        ("size", "too small", "too large"),
+        ("sleeves", "too short", "too long"),
+        ("bed", "too soft", "too hard"),
+    ],
+)
+def test_opposite_complaints_are_two_points_that_count_against_each_other(feature, low, high):
+    found = evidence_of(*said(*[f"{feature}: {low}"] * 4, *[f"{feature}: {high}"] * 3, rating=2)).points(
+        "inn"
+    )
+    assert [(one.phrase.split(maxsplit=3)[-1], one.polarity, one.support, one.against) for one in found] == [
+        (low, -1, 4, 3),
+        (high, -1, 3, 4),
+    ]

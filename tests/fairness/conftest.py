@@ -29,7 +29,8 @@ def coffee_flags(tmp_path_factory):
     save_prepared(Prepared(*map(planted, data.tables.values()), data.stats), folder)
     fairness = {"fairness": "coffee", "attribute": "group,style", "fairness_steps": 80, "fairness_reg": 10}
     rates = {"epochs": 8, "endure_times": 8, "lr": 0.05, "fairness_lr": 0.03, "removal_reg": 0.1}
-    return {key: getattr(config, key) for key in config.given} | fairness | rates | {"dataset_path": folder}
+    given = {key: getattr(config, key) for key in config.given - {"sample_reviews"}}
+    return given | fairness | rates | {"dataset_path": folder}
 
 
 def built_once(build):

@@ -190,7 +190,7 @@ def test_the_adversary_wears_away_a_planted_trace():
 def test_each_baseline_makes_its_one_change(raw_run, tmp_path, monkeypatch, method):
     made = []
     monkeypatch.setattr(Trainer, "fit", lambda self, more_follows: made.append(self))
-    monkeypatch.setattr(stages, "train_ranker", lambda run, data: None)
+    monkeypatch.setattr(stages, "make_ready", lambda run, data: None)
     monkeypatch.setattr(Trainer, "_validate", lambda self: {"mse": 1.0})
     (tmp_path / "mine.py").write_text("def score(text):\n    return ['the' in s.split() for s in text]\n")
     settings = {"fairness": method, "attribute": "group", "quality": f"{tmp_path / 'mine.py'}:score"}

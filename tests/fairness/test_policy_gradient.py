@@ -36,7 +36,7 @@ class Enumeration:
         ids = [Tensor(np.full(TOP_K, number, np.int32)) for number in (0, 1, FEATURE)]
         tone = self.model.tone(self.model.rate(self.model.rating_pair(*ids[:2]), None))
         prompt = self.model.prompt(*ids, tone, Tensor(np.full((TOP_K, 1), value, np.int32)), None)
-        guide = self.stepper.guide(ids[2], None)
+        guide = self.stepper.guide(ids[2])
         draft = self.stepper.start(guide)
         logits, state = self.stepper(guide, self.model.backbone.begin(prompt), draft, 0)
         first = self.top(logits.asnumpy()[0])

@@ -9,7 +9,6 @@ from tiny import tiny_game
 from fairtell.data.batches import pack_sentences, packed_text, to_tensors
 from fairtell.data.catalog import UNK
 from fairtell.data.encoding import select
-from fairtell.evidence.frames import FRAME_WORDS
 from fairtell.models.backbones import BACKBONES, RATING_MODELS
 from fairtell.storage import checkpoint
 
@@ -94,7 +93,7 @@ def test_word_losses_have_the_gradient_of_cross_entropy(tied):
 def test_a_short_output_layer_still_gives_every_word_a_probability():
     tiny = tiny_game(output_words=5)
     words, names = tiny.model.backbone.words, np.array(tiny.catalog.words)
-    assert set(names[words.listed]) == {*names[:9], *names[-3:], *set(FRAME_WORDS).intersection(names)}
+    assert set(names[words.listed]) == {*names[:9], names[-1]}
     hidden = np.random.default_rng(0).normal(size=(1, 8)).astype("f")
     everything = Tensor(np.arange(len(names), dtype=np.int32))
     chances = np.exp(-words.losses(Tensor(hidden.repeat(len(names), 0)), everything).asnumpy())

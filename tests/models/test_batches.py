@@ -18,9 +18,9 @@ from fairtell.data.packing import (
     shuffled_widths,
 )
 from fairtell.data.prepared import Prepared
+from fairtell.data.tones import training_tones
 from fairtell.evaluation.model_free import retrieval
 from fairtell.evidence.habits import learn_habits
-from fairtell.evidence.tones import training_tones
 from fairtell.models.biases import best_biases, fit_biases
 
 

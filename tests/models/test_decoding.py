@@ -10,9 +10,7 @@ from scipy.special import log_softmax, softmax
 from tiny import tiny_config
 
 from fairtell.data.catalog import BOS, COPY_WORD, EOS, OPINION_WORDS, PAD, SPECIAL_WORDS, UNK, Catalog
-from fairtell.data.encoding import encode_claims
 from fairtell.debiasing.confounders import make_model
-from fairtell.evidence.frames import Form
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import call
 
@@ -134,25 +132,13 @@ def test_sampling_follows_the_cut_distribution(top_p):
 
 
 @pytest.mark.parametrize("settings", [{}, {"decoding": "beam"}, {"shortlist": 7}])
-def test_a_claim_is_written_in_its_frames_words_and_never_ends_early(settings):
+def test_the_opinion_words_of_an_older_catalog_are_never_written(settings):
     words = [*SPECIAL_WORDS, "the", "and", "was", "were", "very", "really", "clean", "warm", "pool"]
     catalog = replace(CATALOG, words=[*words, *OPINION_WORDS, COPY_WORD])
     config = tiny_config(seq_max_len=6, **settings)
     model = make_model(config, catalog)
-    for weights in model.backbone.trainable_params():
-        weights.set_data(weights * 6)
-    forms = np.resize([0, Form.GIVEN, Form.GIVEN | Form.TWO | Form.PLURAL | Form.VERY], 36)
+    bias = model.backbone.words.bias
+    bias.set_data(Tensor(50 * np.isin(catalog.words, OPINION_WORDS), bias.dtype))
     inputs = [*np.divmod(np.arange(36, dtype=np.int32), 6), catalog.word_ids(["pool"] * 36)]
-    graph = Generator(model, config, catalog)
-    claims = encode_claims(forms, ["not clean"] * 36, ["warm"] * 36, catalog) * (forms > 0)[:, None]
-    ratings, tokens = call(graph, inputs, claims)
-    free_ratings, free = call(graph, inputs)
-    assert ratings == pytest.approx(free_ratings) and np.array_equal(tokens[::3], free[::3])
-    assert not np.isin(free, catalog.word_ids(OPINION_WORDS)).any()
-    first, second = OPINION_WORDS
-    frames = ({"the", "pool", "was", first}, {"the", "pool", "were", "and", "very", first, second})
-    for rows, allowed, last in zip((tokens[1::3], tokens[2::3]), frames, OPINION_WORDS, strict=True):
-        assert all(set(catalog.spelt(row)) <= allowed for row in rows)
-        assert all(last in catalog.spelt(row) for row in rows if EOS in row)
-
-    assert (tokens[forms > 0] == EOS).any()
+    tokens = call(Generator(model, config, catalog), inputs)[1]
+    assert not np.isin(tokens, catalog.word_ids(OPINION_WORDS)).any()

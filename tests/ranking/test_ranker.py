@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
@@ -146,3 +147,20 @@ def test_the_served_ranker_has_the_weights_of_all_reviews_and_their_latest_ratin
     )
     half.settings["served_weights"] = stored = dict.fromkeys(half.settings["weights"], 0.5)
     assert served_ranker(Ranker.from_json(half.to_json()), log, catalog, seed=0).settings["weights"] == stored
+
+
+def test_taking_a_named_item_out_of_the_history_lowers_the_score(ranker, rate):
+    named = 0
+    for user in range(20):
+        ids, scores = ranker.top(user, 5, rate)
+        for item, score, own in zip(ids, scores, ranker.because(user, ids), strict=True):
+            for source in own:
+                # The other users' histories, and so the graph, stay as they were.
+                signals = replace(ranker.signals, seen=ranker.signals.seen.copy())
+                signals._graph, signals.log_popularity = ranker.signals._graph, ranker.signals.log_popularity
+                assert signals.seen[user, source] == 1
+                signals.seen[user, source] = 0
+                signals.seen.eliminate_zeros()
+                assert replace(ranker, signals=signals).scores(user, [item], rate)[0] < score
+                named += 1
+    assert named > 100 and ranker.because(ranker.users, ids) == [[]] * 5

@@ -88,13 +88,13 @@ def stand_in(kind):
     if kind == "fairness":
         catalog = replace(catalog, attributes={"gender": ["female", "male"]})
 
-    def rate(user, item, attributes=()):
-        return 3 + (7 * user + 3 * item) % 10 / 10 + sum(0.5 * (values[0, 0] == 0) for values in attributes)
+    def rate(user, item):
+        return 3 + (7 * user + 3 * item) % 10 / 10
 
-    def run_graph(inputs, claims=None):
-        user, item, feature, *attributes = inputs
+    def run_graph(inputs):
+        user, item, feature, *_ = inputs
         tokens = np.stack([feature, np.full_like(feature, EOS)], 1)
-        return rate(user, item, attributes), tokens[:, 1:] if kind == "ratings" else tokens
+        return rate(user, item), tokens[:, 1:] if kind == "ratings" else tokens
 
     train, valid = (
         {
@@ -105,8 +105,12 @@ def stand_in(kind):
         for rows in (data.train, data.train[:20])
     )
     ranker = fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, 0)
-    claims = data.claims.assign(quote=data.claims["quote"] + f" {MARKUP}")
-    evidence = None if kind == "ratings" else build_evidence(data.reviews, claims)
+    evidence = build_evidence(data.reviews, data.claims).changed(
+        lambda _, point: point._replace(
+            quotes=[(f"{quote} {MARKUP}", *rest) for quote, *rest in point.quotes]
+        )
+    )
+    evidence = None if kind == "ratings" else evidence
     habits = learn_habits(data.train, catalog)
     answerer = Answerer(Bundle(None, catalog, habits, evidence, ranker, kind, "2026-01-02T03:04:05+00:00"), 4)
     answerer.run_graph = run_graph

@@ -31,13 +31,14 @@ def untrained(**settings):
 
     config, data = tiny_config(**settings), tiny_data()
     catalog = build_catalog(data, config)
-    graph = Generator(Recommender(config, catalog), config, catalog)
-    return Answerer(Bundle(graph, catalog, learn_habits(data.train, catalog)), config.batch_size)
+    model = Recommender(config, catalog)
+    parts = Generator(model, config, catalog), catalog, learn_habits(data.train, catalog)
+    return Answerer(Bundle(*parts, writes=model.writes), config.batch_size)
 
 
 def recording(answerer):
     calls, run_graph = [], answerer.run_graph
-    answerer.run_graph = lambda inputs, claims=None: calls.append(inputs) or run_graph(inputs, claims)
+    answerer.run_graph = lambda inputs: calls.append(inputs) or run_graph(inputs)
     return calls
 
 
@@ -46,8 +47,9 @@ def test_a_checkpoint_and_its_bundle_answer_alike_singly_and_in_a_batch(explaine
     singly = [explainer.explain(**row) for row in PAIRS.to_dict("records")]
     assert len({answer["rating"] for answer in singly}) > 3 and all(a["explanation"] for a in singly)
     assert explainer.explain_many(PAIRS) == close_to(singly)
-    assert run.explain_many(PAIRS) == close_to(singly)
-    listed = [answer | {"score": None} for answer in run.recommend("u1", 2)]  # only the run gains a ranker
+    unranked = {"score": None, "because": None}  # only the run gains a ranker
+    assert [answer | unranked for answer in run.explain_many(PAIRS)] == close_to(singly)
+    listed = [answer | unranked for answer in run.recommend("u1", 2)]
     assert (
         listed == close_to([explainer.explain("u1", answer["item"]) for answer in listed])
         and len(listed) == 2
@@ -120,14 +122,17 @@ def test_a_fair_model_takes_its_attribute_and_an_unknown_feature_is_copied():
             Explainer(answerer).explain("u1", "hotel2", attribute={"age": 3})
 
 
-def test_a_rating_model_gives_ratings_alone_and_batches_take_few_sizes():
+@pytest.mark.parametrize(("model", "sizes"), [("mf", {512}), ("nrt", {1, 2, 4, 8, 12})])
+def test_batches_take_few_sizes_and_a_rating_model_gives_ratings_alone(model, sizes):
     with eager():
-        answerer = untrained(model="mf", batch_size=12)
+        answerer = untrained(model=model, batch_size=12)
         calls, question = recording(answerer), answerer.reader.question("u1", "hotel2", "helipad")
         for count in range(1, 15):
-            assert len(answers := answerer.explain([question] * count)) == count
-    assert {len(inputs[0]) for inputs in calls} == {1, 2, 4, 8, 12}
-    assert (answers[0]["explanation"], answers[0]["feature"], answers[0]["cold_start"]) == ("", "", False)
+            answers = answerer.explain([question] * count)
+            assert len(answers) == count
+    assert {len(inputs[0]) for inputs in calls} == sizes
+    said = answers[0]["explanation"], answers[0]["feature"], answers[0]["cold_start"]
+    assert (said == ("", "", False)) == (model == "mf")
     assert np.isfinite(answers[0]["rating"])
 
 

@@ -13,22 +13,26 @@ from fairtell.storage.runs import new_run, open_run
 STORED = json.loads((FIXTURES / "bundle_v2" / "answers.json").read_text())
 
 
-def essentials(answer):
-    return [answer[key] for key in ("item", "text", "support", "evidence")], pytest.approx(
-        answer["rating"], abs=1e-3
-    )
-
-
-def test_the_bundle_answers_as_it_did():
+def test_the_bundle_ranks_as_it_did_and_its_claims_are_points():
     explainer = Explainer.load(FIXTURES / "bundle_v2" / "model.mindir")
     answers = explainer.recommend("u1", 3) + explainer.explain_many(STORED[3:])
-    assert [(essentials(one)[0], one["rating"]) for one in answers] == list(map(essentials, STORED))
-    assert any(one["text"] and not one["text"].endswith("”") for one in answers)
+    assert [one["item"] for one in answers] == [one["item"] for one in STORED]
+    assert [one["rating"] for one in answers] == pytest.approx([one["rating"] for one in STORED], abs=1e-3)
+    for old in filter(lambda one: one["text"], STORED):
+        points = explainer._answerer.model.evidence.points(old["item"])
+        assert max(one.support for one in points if one.feature == old["feature"]) >= old["support"]
+        assert explainer.explain("u1", old["item"], old["feature"])["evidence"]
+
+
+def test_a_bundle_that_is_opened_without_quotes_gives_none():
+    explainer = Explainer.load(FIXTURES / "bundle_v2" / "model.mindir", quotes=False)
+    answers = explainer.recommend("u1", 3) + explainer.describe(STORED[0]["item"])["pros"]
+    assert any(one["text"] for one in answers) and not any(one["evidence"] for one in answers)
 
 
 def test_the_run_opens_whole(tmp_path):
     run = open_run(shutil.copytree(FIXTURES / "run_v2", tmp_path / "run"), make_config())
-    assert run.load_model().takes_claims and len(run.load_data().claims)
+    assert run.load_model().writes and set(run.load_data().claims["polarity"]) >= {1, -1}
     assert run.config.output_words == 0
     assert new_run(tmp_path, run.config, run.catalog, run.load_data()).id == run.id
     assert run.load_ranker().items == len(run.catalog.items)

@@ -1,4 +1,4 @@
-"""Answers that rest on evidence. A NumPy graph stands in for the backbone, so that its words are known."""
+"""Answers that rest on evidence. A NumPy graph stands in for the model, so that its ratings are known."""
 
 import json
 
@@ -14,21 +14,20 @@ from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import interactions
 from fairtell.evidence.building import build_evidence
-from fairtell.evidence.claims import Claim
 from fairtell.evidence.habits import learn_habits
+from fairtell.evidence.points import Point
 from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.audit.served import of_served
 from fairtell.ranking import fit_ranker
-from fairtell.serving import loading
+from fairtell.serving import loading, reasons
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle, load_bundle, manifest
-from fairtell.serving.reasons import summarised
 
 DATA = shop(
     *many(4, "inn", 5, "pool: very lovely; staff: friendly"),
     *many(3, "spa", 5, "pool: very lovely; rooms: quiet", first=4),
     *many(1, "hut", 4, "pool: lovely; wifi: awful", first=7),
-    *many(2, "dump", 1, "bar: good; beds: filthy", first=8),
+    *many(2, "dump", 2, "bar: good; beds: filthy", first=8),
     *many(1, "split", 3, "bed: soft", first=10),
     *many(1, "split", 3, "bed: hard", first=11),
     *many(1, "grim", 1, "pool: dirty", first=12),
@@ -36,34 +35,37 @@ DATA = shop(
 )
 
 
-def explainer_that_writes(frame="the <feature> was <opinion1>", quotes=True):
+def explainer_of(quotes=True):
     catalog = build_catalog(DATA, make_config())
 
     def rate(users, items):
         return np.where(items == catalog.item_ids(["dump"]), 1.5, 4.0).astype(np.float32)
 
-    def graph(user, item, feature):
-        words = catalog.word_ids([*frame.split(), "<eos>"])
-        tokens = np.where(words == catalog.copy_id, feature.asnumpy()[:, None], words)
-        return Tensor(rate(user.asnumpy(), item.asnumpy())), Tensor(tokens)
+    def rater(user, item):
+        return Tensor(rate(user.asnumpy(), item.asnumpy()))
 
     rows = interactions(DATA.reviews, catalog)
     ranker = fit_ranker(rows, rows, len(catalog.users), len(catalog.items), rate, 0)
-    evidence = build_evidence(DATA.reviews, DATA.claims, quotes)
-    return Explainer(Answerer(Bundle(graph, catalog, learn_habits(DATA.train, catalog), evidence, ranker), 4))
+    evidence = build_evidence(DATA.reviews, DATA.claims)
+    parts = learn_habits(DATA.train, catalog), evidence if quotes else evidence.without_quotes(), ranker
+    # With no graph to decode with, as an answer from evidence must not wait for one.
+    return Explainer(Answerer(Bundle(None, catalog, *parts, rater=rater, writes=True), 4))
 
 
 @pytest.fixture(scope="module")
 def grounded():
-    return explainer_that_writes()
+    return explainer_of()
 
 
 def test_an_answer_says_how_it_knows(grounded):
     answer = grounded.explain("u9", "inn", "Pools")
-    assert (answer["explanation"], answer["text"]) == ("the pool was lovely", "The pool is lovely.")
+    assert (answer["explanation"], answer["text"]) == (
+        "the pool was very lovely",
+        "The pool was very lovely.",
+    )
     assert (answer["support"], answer["against"], answer["reason"]) == (4, 0, "")
-    assert answer["evidence"] == [{"quote": "The pool was very lovely.", "rating": 5.0}] * 3
-    assert grounded.explain("u9", "hut", "pool")["text"] == "One reviewer says the pool is lovely."
+    assert answer["evidence"] == [{"quote": "The pool was very lovely", "rating": 5.0, "date": None}] * 3
+    assert grounded.explain("u9", "hut", "pool")["text"] == "One reviewer says: “The pool was lovely.”"
 
 
 @pytest.mark.parametrize(
@@ -81,20 +83,22 @@ def test_without_evidence_there_is_silence_and_a_reason(grounded, item, feature,
     assert reason in answer["reason"] and answer["rating"] > 1
 
 
-def test_a_sentence_that_strays_gives_way_to_the_quote():
-    frame = "the <feature> was <opinion1> and quiet"
-    assert (
-        explainer_that_writes(frame).explain("u0", "inn", "pool")["text"]
-        == "A reviewer says: “The pool was very lovely.”"
-    )
-    answer = explainer_that_writes(frame, quotes=False).explain("u0", "inn", "pool")
-    assert (answer["text"], answer["evidence"]) == ("The pool is lovely.", [])
+def test_without_quotes_a_plain_phrase_says_it():
+    answer = explainer_of(quotes=False).explain("u0", "inn", "pool")
+    assert (answer["text"], answer["support"], answer["evidence"]) == ("The pool is lovely.", 4, [])
 
 
-@pytest.mark.parametrize(("quote", "shown"), [("Huge TV.", "TV"), ("HUGE TV!", "tv"), ("Huge tv.", "tv")])
-def test_an_acronym_keeps_its_capitals(quote, shown):
-    claim = Claim("tv", "tv", ["huge"], True, False, 0, 1, 2, 0, 0.0, [(quote, 5.0)])
-    assert summarised(claim)["text"] == f"The {shown} is huge."
+@pytest.mark.parametrize(
+    ("clause", "shown"),
+    [
+        ("huge TV", "Huge TV."),
+        ("HUGE TV", "Huge tv."),
+        ("WAY too BLAND", "Way too bland."),
+        ("i love it", "I love it."),
+    ],
+)
+def test_shouting_is_lowered_and_an_acronym_is_not(clause, shown):
+    assert reasons.grounded(Point("tv", ["tv"], 1, 2, 0, 2, 2, "", [(clause, [0])], []))["text"] == shown
 
 
 def test_a_low_rating_leads_with_a_weakness_and_a_recommendation_never_does(grounded):
@@ -149,8 +153,8 @@ def test_the_audit_measures_the_served_sentences_of_answered_rows(grounded):
 def test_describe(grounded, explainer):
     found = grounded.describe("dump")
     assert [(one["text"], one["support"]) for one in found["pros"] + found["cons"]] == [
-        ("The bar is good.", 2),
-        ("The beds are filthy.", 2),
+        ("The bar was good.", 2),
+        ("The beds were filthy.", 2),
     ]
     assert grounded.describe("new")["reason"] == "This item has no reviews yet."
     with pytest.raises(FairtellError, match="holds no evidence"):
@@ -165,7 +169,7 @@ def test_the_commands_keep_ids_as_text_and_distinct(grounded, monkeypatch, capsy
     assert [line.split("\t")[0] for line in out.splitlines()] == ["'=1+1", r"a\tb", r"a\nb", "a b"]
     assert "\x1b" not in out
     assert main(["describe", "--item", "dump"]) == 0
-    assert "Cons\n  The beds are filthy.  (2 reviewers)" in capsys.readouterr().out
+    assert "Cons\n  The beds were filthy.  (2 reviewers)" in capsys.readouterr().out
     assert (
         main(
             [

@@ -99,6 +99,9 @@ def test_a_visitor_who_knows_no_ids_gets_reasons_with_their_quotes(browser, serv
     assert texts(browser, "q") == [one["quote"] for answer in expected for one in answer["evidence"]]
     assert f"{expected[0]['support']} reviewer" in texts(browser, ".support")[0]
     assert "predicted rating, 1 to 5" in texts(browser, ".rating")[0]
+    causes = [answer["because"] for answer in expected if answer["because"]]
+    for cause, shown in zip(causes, texts(browser, ".because"), strict=True):
+        assert shown.startswith("Because you ") and all(item in shown for item in cause["items"])
     assert served.markup in texts(browser, "q")[0] and not texts(browser, "main b, main img")
 
     click(browser, ".more summary")
@@ -150,10 +153,11 @@ def test_a_fairness_model_is_given_its_attribute(browser, serve, width):
     served = serve("fairness")
     visit(browser, served.address, width)
     view(browser, "explain")
-    (before,) = texts(browser, ".rating strong")
+    assert "female" not in str(served.model.current.calls)
     click(browser, "option[value=female]")
     settled(browser)
-    assert float(texts(browser, ".rating strong")[0]) == pytest.approx(float(before) + 0.5) and fits(browser)
+    assert "female" in str(served.model.current.calls[-1])
+    assert texts(browser, ".rating strong") and fits(browser)
 
 
 @pytest.mark.parametrize("width", [1200, 390])

@@ -220,7 +220,7 @@ KILLED_BEFORE_THE_RANKER = """
 import os, sys
 from fairtell.cli import main
 from fairtell.training import update
-update.train_ranker = lambda *_: os.kill(os.getpid(), 9)
+update.make_ready = lambda *_: os.kill(os.getpid(), 9)
 main(sys.argv[1:])
 """
 

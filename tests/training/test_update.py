@@ -15,7 +15,6 @@ from fairtell.data.catalog import UNK, build_catalog
 from fairtell.data.sample import raw_reviews
 from fairtell.errors import FairtellError
 from fairtell.evaluation.job import score_run
-from fairtell.evidence.building import build_evidence, served_reviews
 from fairtell.models.backbones.word_list import listed_words
 from fairtell.models.inference import Ratings
 from fairtell.storage import checkpoint
@@ -67,8 +66,8 @@ def mf_run(tmp_path_factory):
 
 
 def test_evidence_ranker_and_rater_take_new_reviews_in_at_once(next_run):
-    catalog, data = next_run.catalog, next_run.load_data()
-    assert "hammock" in build_evidence(served_reviews(data), data.claims).items["treehouse"]
+    catalog = next_run.catalog
+    assert "hammock" in next_run.load_evidence().items["treehouse"]
     (user,), (item,) = catalog.user_ids(["newcomer0"]), catalog.item_ids(["treehouse"])
     assert next_run.load_ranker().reviewed(user).tolist() == [item]
     rate = Ratings(next_run.load_model(), catalog).of
@@ -78,7 +77,7 @@ def test_evidence_ranker_and_rater_take_new_reviews_in_at_once(next_run):
 
 def test_old_names_keep_their_weights_and_new_ones_start_from_the_unknowns(nete_run, next_run):
     old, new = opened(nete_run), next_run
-    assert new.catalog.takes_claims and "hammock" in new.catalog.features
+    assert "hammock" in new.catalog.features
     before, after = weights(old), weights(new)
     for table, names, unknown in (
         ("words.embedding", "words", UNK),

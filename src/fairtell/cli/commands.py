@@ -21,8 +21,9 @@ from fairtell.files import read_json
 
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
 TABLE_KEYS = ("user_column", "item_column", "encoding", "separator", "max_input_gb")
-REVIEW_KEYS = (*TABLE_KEYS, "rating_column", "text_column", "feature_column", "time_column", "workers")
-PREPARING_KEYS = (*DATA_KEYS, "max_input_gb", "workers")
+WORKER_KEYS = ("workers", "dask_scheduler")
+REVIEW_KEYS = (*TABLE_KEYS, "rating_column", "text_column", "feature_column", "time_column", *WORKER_KEYS)
+PREPARING_KEYS = (*DATA_KEYS, "max_input_gb", *WORKER_KEYS)
 TRAINING_KEYS = tuple(key for key in SETTINGS if key not in USE_ONLY_KEYS)
 OPTIMISER_KEYS = ("optimizer", "lr", "lr_decay", "lr_anneal", "max_lr", "clip", "endure_times", "l2_reg")
 # A command that opens a run may be given these again, and refuses a value that it could not honour.
@@ -143,8 +144,8 @@ COMMANDS = {
         "Write a MindIR file for serving.",
         main="ckpt file_name output_path quotes grounding",
         more=("file_format", "overwrite", *DECODING_KEYS, *OPENING_KEYS),
-        unlisted=(*STORED_KEYS, "cache_path", "max_input_gb", "workers"),
-        only_with={"dataset_path": ("cache_path", "max_input_gb", "workers")},
+        unlisted=(*STORED_KEYS, "cache_path", "max_input_gb", *WORKER_KEYS),
+        only_with={"dataset_path": ("cache_path", "max_input_gb", *WORKER_KEYS)},
         argument="ckpt",
     ),
     "audit": Command(

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-FORMAT_2_SETTINGS: dict[str, Any] = {"output_words": 0}
+RUN_FORMAT = 4
+FORMAT_3_SETTINGS: dict[str, Any] = {"opinions_path": ""}
+FORMAT_2_SETTINGS: dict[str, Any] = FORMAT_3_SETTINGS | {"output_words": 0}
 FORMAT_1_SETTINGS: dict[str, Any] = FORMAT_2_SETTINGS | {
     "grounding": "none",
     "weight_power": 0.25,
@@ -16,4 +18,6 @@ FORMAT_1_SETTINGS: dict[str, Any] = FORMAT_2_SETTINGS | {
 
 def former_settings(record: dict[str, Any]) -> dict[str, Any]:
     """Those of a run's record, by its format."""
-    return {1: FORMAT_1_SETTINGS, 2: FORMAT_2_SETTINGS}.get(record["format_version"], {})
+    return {1: FORMAT_1_SETTINGS, 2: FORMAT_2_SETTINGS, 3: FORMAT_3_SETTINGS}.get(
+        record["format_version"], {}
+    )

@@ -16,6 +16,7 @@ from fairtell.data.copies import PAIR, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
 from fairtell.data.removed import Removed, may_be_stranger, placeholder
 from fairtell.errors import FairtellError
+from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading import ReviewLog
 from fairtell.reading.columns import ALIASES, MissingColumn
 from fairtell.reading.values import is_stranger, stranger_ids
@@ -24,8 +25,15 @@ logger = logging.getLogger("fairtell")
 
 COLUMN_KEYS = tuple(key for role in ALIASES if hasattr(Config, key := f"{role}_column"))
 # They describe a file, so the new one may need others than the run's.
-READING_KEYS = (*COLUMN_KEYS, "encoding", "separator", "fold", "language_check", "features_path")
-_FEW_REVIEWS = 20  # too few to tell a file's language by
+READING_KEYS = (
+    *COLUMN_KEYS,
+    "encoding",
+    "separator",
+    "fold",
+    "language_check",
+    "features_path",
+    "opinions_path",
+)
 
 Extracted = tuple[pd.DataFrame, pd.DataFrame]  # examples and claims, under their reviews' numbers
 
@@ -175,20 +183,24 @@ def _extract(
         replace(log, rows=log.rows[wanted].reset_index(drop=True)),
         rows[wanted].reset_index(drop=True),
     )
-    known = frozenset().union(*(table["feature"].unique() for table in (data.claims, *data.tables.values())))
+    known = frozenset().union(*(table["feature"].unique() for table in data.tables.values()))
     list_is_gone = "features_path" not in config.given and not Path(config.features_path or ".").exists()
     if list_is_gone:
         logger.warning(f"{config.features_path} is gone, so only the run's own features count.")
         config = replace(config, features_path="")
-    try:
-        examples, _, claims = assembling.extracted(log, config, known)
-    except FairtellError as error:
-        if len(rows) >= _FEW_REVIEWS or "like English" not in str(error):
-            raise
-        logger.warning("The new reviews do not look like English, so only their ratings count.")
-        return data.train[:0], data.claims[:0]
+    if "opinions_path" not in config.given:  # the run's own table knows nothing of new reviews
+        config = replace(config, opinions_path="")
+    examples, unread, claims, notes = assembling.extracted(log, config, known)
+    if unread[FOREIGN]:
+        notes.append(
+            f"New reviews that are not in English, so that only their ratings count: {unread[FOREIGN]:,}"
+        )
+    for note in notes:
+        logger.warning(note)
     if list_is_gone or config.max_features:
-        examples, claims = (table[table["feature"].isin(known)] for table in (examples, claims))
+        examples = examples[examples["feature"].isin(known)]
+    if list_is_gone:
+        claims = claims[claims["feature"].isin(known)]
     examples = assembling.with_review_columns(examples, rows)
     examples = assembling.random_one_first(examples, np.random.default_rng(config.split_seed))
     return examples, claims_by_review(claims, rows["review"].to_numpy())

@@ -1,12 +1,12 @@
 """Turn a log of reviews into prepared data, accounting for every row."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data import extraction
 from fairtell.data.copies import first_copies
 from fairtell.data.prepared import (
     CLAIM_TYPES,
@@ -31,6 +31,7 @@ from fairtell.data.splitting import (
 )
 from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
+from fairtell.opinions.extraction import FOREIGN, Extraction, claims_of_sentences, extract
 from fairtell.reading import ReviewLog
 
 _EXAMPLE_TEXT = ("feature", "mention", "sentence")
@@ -39,12 +40,19 @@ _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Prepared:
     """`features` count besides those that are mined from the log."""
-    rows, dropped, notes = stored_columns(log), log.dropped.copy(), list(log.notes)
-    examples, no_example, claims = extracted(log, config, features)
+    rows, dropped = stored_columns(log), log.dropped.copy()
+    examples, no_example, claims, notes = extracted(log, config, features)
+    notes = log.notes + notes
+    if log.has_text and examples.empty:
+        notes.append(
+            f"reviews that are not in English: {no_example[FOREIGN]:,}, so only ratings and rankings are "
+            "trained. Translate the text, or give your own features with --features_path and "
+            "--language_check false"
+        )
+        log, rows, claims = replace(log, has_text=False), rows.assign(text=""), claims[:0]
     claims = claims_by_review(claims, rows["review"].to_numpy())
     if log.has_text and (config.min_feature_count or config.max_features):
         examples = _with_common_features(examples, config, no_example)
-        claims = claims[claims["feature"].isin(examples["feature"].unique())]
     if config.k_core:
         kept = _in_core(
             rows, rows.loc[examples["row"], ["user", "item"]] if log.has_text else rows, config.k_core
@@ -139,20 +147,19 @@ def _split(
     return method, place_the_rest(keys, scored, sides, method, other_rng), notes
 
 
-def extracted(
-    log: ReviewLog, config: Config, features: frozenset[str] | None
-) -> tuple[pd.DataFrame, Counter[str], pd.DataFrame]:
-    """Examples, the reasons why other rows gave none, and claims. Both tables name their `row`."""
+def extracted(log: ReviewLog, config: Config, features: frozenset[str] | None) -> Extraction:
+    if config.opinions_path and (log.extracted or not log.has_text):
+        raise FairtellError("--opinions_path needs a log with the reviews' whole text, to check its quotes")
     if not log.has_text:
         nothing = pd.DataFrame(columns=["row", "sentence", *CLAIM_TYPES]).astype({"row": "int64"})
-        return nothing, Counter(), nothing
+        return Extraction(nothing, Counter(), nothing, [])
     if not log.extracted:
-        found = extraction.extract(log.rows, config, features)
-        return found.examples, Counter(found.dropped), found.claims
+        return extract(log.rows, config, features)
     examples, unusable = _as_given(log.rows, config.seq_max_len)
     if examples.empty:
         raise FairtellError("no row has both a feature and a sentence. Check --dataset_path")
-    return examples, unusable, extraction.claims_of_sentences(examples)
+    uncut = examples.assign(sentence=log.rows["text"].to_numpy()[examples["row"]])
+    return Extraction(examples, unusable, claims_of_sentences(uncut), [])
 
 
 def _as_given(rows: pd.DataFrame, max_tokens: int) -> tuple[pd.DataFrame, Counter[str]]:

@@ -6,7 +6,6 @@ The example
     user, item, feature     positions in the catalog; feature_word is the feature's place in the vocabulary
     rating, tone            the tone is 0 for a critical sentence and 1 for any other
     attributes              (B, A), for a model that reads them
-    claim                   (B, 3) the claim that the sentence states, or zeros; see `encode_claims`
     number, present         the example's row in its table; present is 0 on a filler row
 Its sentence, packed into P slots as in `data.packing`
     inputs, targets         (P,) word ids

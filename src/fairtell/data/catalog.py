@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairtell.config import Config
-from fairtell.config.settings.model import RATING_MODELS
 from fairtell.data.copies import latest_reviews
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 BOS, EOS, PAD, UNK = range(4)
 SPECIAL_WORDS = ("<bos>", "<eos>", "<pad>", "<unk>")
 COPY_WORD = "<feature>"
-OPINION_WORDS = ("<opinion1>", "<opinion2>")  # copy tokens for the opinions of a claim
+OPINION_WORDS = ("<opinion1>", "<opinion2>")  # in catalogs up to format 3. No decoder writes them
 
 
 def tokens_of(sentence: str, mention: str) -> list[str]:
@@ -47,7 +46,7 @@ class Index:
 
 @dataclass(frozen=True)
 class Catalog:
-    words: list[str]  # the special words, the vocabulary, then any copy tokens
+    words: list[str]  # the special words, the vocabulary, then any copy token
     users: list[str]
     items: list[str]
     features: list[str]
@@ -79,10 +78,6 @@ class Catalog:
     @property
     def copy_id(self) -> int | None:
         return len(self.words) - 1 if self.words[-1] == COPY_WORD else None
-
-    @property
-    def takes_claims(self) -> bool:
-        return tuple(self.words[-3:]) == (*OPINION_WORDS, COPY_WORD)
 
     def sentence(self, tokens: Iterable[int], feature: str = "") -> str:
         return " ".join(self.spelt(tokens, feature))
@@ -117,8 +112,6 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
     counts: Counter[str] = Counter()
     for sentence, mention in zip(train["sentence"], train["mention"], strict=True):
         counts.update(tokens_of(sentence, mention))
-    writes = data.has_text and config.model not in RATING_MODELS
-    copies = [*OPINION_WORDS * (writes and config.grounding == "claims"), COPY_WORD] * config.copy_token
     reserved = (*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD)
     common = [word for word, _ in counts.most_common() if word not in reserved][: config.vocab_size]
     forms: dict[str, str] = {}
@@ -132,7 +125,7 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
     ratings = rated["rating"].to_numpy(dtype=float)
     low, high = float(ratings.min()), float(ratings.max())
     return Catalog(
-        words=[*SPECIAL_WORDS, *common, *copies],
+        words=[*SPECIAL_WORDS, *common, *[COPY_WORD] * config.copy_token],
         users=list(dict.fromkeys(user for rows in named for user in rows["user"])),
         items=list(dict.fromkeys(item for rows in named for item in rows["item"])),
         features=features,

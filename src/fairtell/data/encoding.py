@@ -1,6 +1,6 @@
 """Prepared rows as arrays of ids."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -56,14 +56,6 @@ def encode_sentences(
     return tokens
 
 
-def encode_claims(
-    forms: Iterable[int], first: Iterable[str], second: Iterable[str], catalog: Catalog
-) -> np.ndarray:
-    """(rows, 3): a claim's `evidence.frames.Form`, and the last word of each of its opinions."""
-    heads = (catalog.word_ids(words.rpartition(" ")[2] for words in column) for column in (first, second))
-    return np.stack([np.fromiter(forms, np.int32), *heads], axis=1)
-
-
 def encode_attributes(columns: Mapping[str, Sequence[str]] | pd.DataFrame, catalog: Catalog) -> np.ndarray:
     """(rows, attributes). A missing or unknown value takes the id after the attribute's last."""
     return np.stack([Index(values)(columns[name]) for name, values in catalog.attributes.items()], axis=1)
@@ -84,10 +76,6 @@ def references(rows: pd.DataFrame, catalog: Catalog, config: Config) -> list[str
 def interactions(reviews: pd.DataFrame, catalog: Catalog) -> Examples:
     ids = {"user": catalog.user_ids(reviews["user"]), "item": catalog.item_ids(reviews["item"])}
     return ids | {"rating": reviews["rating"].to_numpy(np.float32)}
-
-
-def joined(first: Examples, second: Examples) -> Examples:
-    return {name: np.concatenate([column, second[name]]) for name, column in first.items()}
 
 
 def select(examples: Examples, rows: np.ndarray | slice) -> Examples:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairtell.data.arrivals import Arrivals
 from fairtell.data.copies import PAIR, counterparts, first_copies
-from fairtell.data.prepared import SPLITS, Prepared
+from fairtell.data.prepared import CLAIM_TYPES, SPLITS, Prepared
 from fairtell.data.splitting import inseparable
 from fairtell.errors import FairtellError
 
@@ -94,7 +94,8 @@ def extended(data: Prepared, reviews: pd.DataFrame, examples: pd.DataFrame, clai
     train, valid, test, reviews = (
         table.drop(columns=lacking, errors="ignore") for table in (train, valid, test, reviews)
     )
-    return Prepared(train, valid, test, data.stats, reviews, _joined(data.claims, claims))
+    claims = _joined(data.claims, claims).astype(CLAIM_TYPES)
+    return Prepared(train, valid, test, data.stats, reviews, claims)
 
 
 def _joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

@@ -24,8 +24,10 @@ from fairtell.files import (
     sha256,
     write_json,
 )
+from fairtell.opinions.extraction import claims_of_sentences
+from fairtell.opinions.given import of_format_2
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SPLITS = ("train", "valid", "test")
 COLUMNS = ("review", "user", "item", "rating", "feature", "mention", "sentence")
 OPTIONAL_COLUMNS = ("time", "item_propensity", "feature_propensity")
@@ -36,8 +38,9 @@ CLAIM_TYPES: dict[str, Any] = {
     "mention": str,
     "opinion": str,
     "negated": bool,
+    "polarity": "int8",
     "kind": str,
-    "plural": bool,
+    "alone": "float64",
     "quote": str,
 }
 STATS = "stats.json"
@@ -87,13 +90,19 @@ class Prepared:
     @cached_property
     def claims(self) -> pd.DataFrame:
         """What the reviews of every side say of their features."""
-        if self.stored_claims is not None:
+        if self.format_version == FORMAT_VERSION:
             return self.stored_claims
-        from fairtell.data.extraction import claims_of_sentences
-
+        if self.format_version == 2:
+            return of_format_2(self.stored_claims)[list(CLAIM_TYPES)].astype(CLAIM_TYPES)
         examples = self._examples()
         claims = claims_of_sentences(examples.assign(row=examples.index))
         return claims_by_review(claims, examples["review"].to_numpy())
+
+    @property
+    def format_version(self) -> int:
+        if self.stored_claims is None:
+            return 1
+        return FORMAT_VERSION if "polarity" in self.stored_claims else 2
 
     @property
     def has_text(self) -> bool:
@@ -118,9 +127,9 @@ class Prepared:
         return fingerprint == self.fingerprint or fingerprint == _hash(self.tables)
 
     def _stored(self) -> dict[str, pd.DataFrame]:
-        if self.stored_reviews is None and self.stored_claims is None:
+        if self.format_version == 1:
             return self.tables
-        return self.tables | {_REVIEWS: self.reviews, _CLAIMS: self.claims}
+        return self.tables | {_REVIEWS: self.reviews, _CLAIMS: self.stored_claims}
 
     def _examples(self) -> pd.DataFrame:
         sides = [table.assign(split=split) for split, table in self.tables.items() if len(table)]
@@ -144,7 +153,7 @@ def _as_sentences(texts: Iterable[str]) -> str:
 
 
 def claims_by_review(claims: pd.DataFrame, review_of_row: np.ndarray) -> pd.DataFrame:
-    """The extractor's claims as they are stored: under their review's number, and each once."""
+    """The reader's claims as they are stored: under their review's number, and each once."""
     review = review_of_row[claims["row"].to_numpy(dtype=np.int64)]
     claims = claims.assign(review=review)[list(CLAIM_TYPES)].astype(CLAIM_TYPES)
     if (np.diff(review_of_row) == 0).any():  # the rows of one review may repeat its text
@@ -184,8 +193,7 @@ def save_prepared(prepared: Prepared, folder: Path | str) -> None:
             path = staging / f"{name}.csv"
             write_csv(table, path)
             checksums[path.name] = sha256(path)
-        version = FORMAT_VERSION if f"{_REVIEWS}.csv" in checksums else 1
-        stats = {**prepared.stats, "format_version": version, "checksums": checksums}
+        stats = {**prepared.stats, "format_version": prepared.format_version, "checksums": checksums}
         write_json(staging / STATS, stats)
         os.replace(staging, folder / _INCOMING)
         _move_up(folder)
@@ -219,9 +227,13 @@ def load_prepared(folder: Path | str) -> Prepared:
     train, valid, test = map(table, SPLITS)
     if stats["format_version"] == 1:
         return Prepared(train, valid, test, stats)
-    reviews, claims = table(_REVIEWS, (*NUMBER_COLUMNS, "original")), table(_CLAIMS)
-    flags = {name: claims[name] == "True" for name, kind in CLAIM_TYPES.items() if kind is bool}
-    return Prepared(train, valid, test, stats, reviews, claims.assign(**flags))
+    reviews = table(_REVIEWS, (*NUMBER_COLUMNS, "original"))
+    claims = table(_CLAIMS, ("review", "polarity", "alone"))
+    claims = claims.assign(
+        **{name: claims[name] == "True" for name in ("negated", "plural") if name in claims}
+    )
+    types = {name: CLAIM_TYPES[name] for name in ("polarity", "alone") if name in claims}
+    return Prepared(train, valid, test, stats, reviews, claims.astype(types))
 
 
 def _current(folder: Path, name: str) -> Path:

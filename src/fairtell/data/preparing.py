@@ -13,11 +13,11 @@ from fairtell import reading
 from fairtell.config import DATA_KEYS, Config
 from fairtell.config.defaults import defaults
 from fairtell.data.assembling import assemble
-from fairtell.data.extraction import EXTRACTION_VERSION
 from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.data.summary import describe, draw_long_tail
 from fairtell.errors import FairtellError
 from fairtell.files import PRIVATE_FOLDER, sha256
+from fairtell.opinions.extraction import EXTRACTION_VERSION
 
 logger = logging.getLogger("fairtell")
 
@@ -125,10 +125,9 @@ def _through_cache(config: Config) -> Prepared:
 def _cache_key(config: Config) -> str:
     """Files count by content, not by place, so a moved file is found and an edited one is not."""
     files = list(reading.source_files(_source(config), config))
-    if config.features_path:
-        files.append(Path(config.features_path).expanduser())
-    settings = {
-        key: getattr(config, key) for key in DATA_KEYS if key not in ("dataset_path", "features_path")
-    }
+    lists = {key: getattr(config, key) for key in ("features_path", "opinions_path")}
+    files += [Path(path).expanduser() for path in lists.values() if path]
+    settings = {key: getattr(config, key) for key in DATA_KEYS if key != "dataset_path"}
+    settings |= {key: bool(path) for key, path in lists.items()}
     identity = [FORMAT_VERSION, EXTRACTION_VERSION, settings, [sha256(path) for path in files]]
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]

@@ -94,8 +94,7 @@ class ExampleLosses(nn.Cell):
     def prompt(self, batch: Batch, tone: Tensor) -> Tensors:
         attributes = batch["shown_attributes"] if self.model.has_attributes else None
         ids = (batch["shown_user"], batch["shown_item"], batch["shown_feature"])
-        claim = batch["claim"] if self.model.takes_claims else None
-        return self.model.prompt(ids[0], ids[1], ids[2], tone, attributes, draw(batch["noise"], 0), claim)
+        return self.model.prompt(ids[0], ids[1], ids[2], tone, attributes, draw(batch["noise"], 0))
 
     def error(self, predicted: Tensor, true: Tensor) -> Tensor:
         return self.rating_unit * ops.square(predicted - true)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.batches import TrainingBatches
@@ -12,21 +11,17 @@ from fairtell.data.copies import PAIR
 from fairtell.data.encoding import (
     Examples,
     encode,
-    encode_claims,
-    encode_sentences,
-    joined,
     select,
     training_rows,
 )
 from fairtell.data.prepared import Prepared
+from fairtell.data.tones import training_tones
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
 from fairtell.debiasing.propensities import COLUMNS, initial_propensities, is_logged
 from fairtell.debiasing.ratings import training_ratings, validation_ratings, validation_weights
 from fairtell.debiasing.weights import Weights
 from fairtell.devices.blas import one_blas_thread
-from fairtell.evidence.frames import claim_examples
-from fairtell.evidence.tones import training_tones
 from fairtell.models.biases import best_biases
 from fairtell.models.recommender import Recommender
 
@@ -64,9 +59,7 @@ def set_up(
     fixed = config.estimator_name == "dr" and config.imputation == "fixed"
     imputer = best_biases(train, valid, catalog).predict if fixed else None
     if chosen is not None:
-        rows, train = rows.iloc[chosen], select(train, chosen)
-    if model.takes_claims:
-        train = with_claims(train, rows, data.claims, catalog, config)
+        train = select(train, chosen)
     if on_every_review and not model.writes:
         train = _in_passes(train, config.batch_size)
     batches = TrainingBatches(train, catalog, config, imputer)
@@ -92,19 +85,3 @@ def _in_passes(train: Examples, batch_size: int) -> Examples:
     count = len(train["rating"])
     passes = min(-(-LEAST_STEPS * batch_size // count), MOST_PASSES)
     return select(train, np.tile(np.arange(count), passes))
-
-
-def with_claims(
-    train: Examples, rows: pd.DataFrame, claims: pd.DataFrame, catalog: Catalog, config: Config
-) -> Examples:
-    """Adds examples that state a given claim. Each keeps the propensities of the one it is cut from."""
-    framed = claim_examples(rows, claims, config.seq_max_len, config.seed)
-    at = framed["row"].to_numpy(int)
-    added = select(train, at) | {
-        "tokens": encode_sentences(framed["sentence"], rows["mention"].iloc[at], catalog, config.seq_max_len),
-        "claim": encode_claims(framed["form"], framed["first"], framed["second"], catalog),
-    }
-    train = joined(train | {"claim": np.zeros((len(rows), 3), np.int32)}, added)
-    # A rating still counts once: the examples that an added one repeats share their part with it.
-    source = np.concatenate([np.arange(len(rows)), at])
-    return train | {"share": (train["share"] / np.bincount(source)[source]).astype(np.float32)}

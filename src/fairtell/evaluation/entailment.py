@@ -1,22 +1,19 @@
 """Whether a review entails a sentence, by a pretrained NLI model. It needs the `nli` extra."""
 
-import re
-
 import numpy as np
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
-from fairtell.evaluation.judge import Entailment, content_words
+from fairtell.evaluation.judge import SENTENCE, Entailment, content_words
 
 TRIED_PASSAGES = 3
-_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 
 
 def passages(sentence: str, reviews: list[str]) -> list[str]:
     """The likeliest places to find it: a review's sentence that shares most words, with the one before it."""
     words, found = content_words(sentence), []
     for review in reviews:
-        parts = _SENTENCE.findall(review)
+        parts = SENTENCE.findall(review)
         for at, part in enumerate(parts):
             if shared := len(words & content_words(part)):
                 found.append((-shared, len(part), "".join(parts[max(at - 1, 0) : at + 1]).strip()))
@@ -24,7 +21,7 @@ def passages(sentence: str, reviews: list[str]) -> list[str]:
 
 
 def entailment(config: Config) -> Entailment | None:
-    """The share of `--nli_rows` drawn sentences whose likeliest label, given some passage, is entailment."""
+    """For `--nli_rows` drawn sentences, whether the likeliest label, given some passage, is entailment."""
     if not config.nli_model:
         return None
     try:
@@ -48,9 +45,8 @@ def entailment(config: Config) -> Entailment | None:
         pair = {"text": passage, "text_pair": sentence[:1].upper() + sentence[1:].rstrip(".") + "."}
         return classify([pair], truncation=True)[0]["label"].lower() == "entailment"
 
-    def share(rows: list[tuple[str, list[str]]]) -> float | None:
+    def judged(rows: list[tuple[str, list[str]]]) -> list[bool]:
         drawn = (rows[at] for at in np.random.default_rng(0).permutation(len(rows))[: config.nli_rows])
-        found = [any(entails(passage, row[0]) for passage in passages(*row)) for row in drawn]
-        return float(np.mean(found)) if found else None
+        return [any(entails(passage, row[0]) for passage in passages(*row)) for row in drawn]
 
-    return share
+    return judged

@@ -29,7 +29,7 @@ from fairtell.models.decoding import Generator
 from fairtell.models.inference import Ratings
 from fairtell.report import ranking_table, run_page, served_table
 from fairtell.serving.answers import Answerer
-from fairtell.serving.loading import bundle_of, graph_of
+from fairtell.serving.loading import bundle_of
 from fairtell.storage.runs import Run, open_run
 
 logger = logging.getLogger("fairtell")
@@ -68,11 +68,9 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
     metrics: dict[str, Any] = {}
     texts: dict[str, list[Any]] = dict.fromkeys(("feature", "reference", "generated"), [""] * len(rows))
     if model.writes and has_sentences:
-        graph = graph_of(run, model)
         # Only training reviews are evidence, so that no row is answered from its own.
-        answerer = Answerer(
-            bundle_of(run, data, graph, reviews[reviews["split"] == "train"]), config.batch_size
-        )
+        answerer = Answerer(bundle_of(run, data, model, held_out=True), config.batch_size)
+        graph = answerer.model.graph
         metrics["served"], served = served_task(answerer, Judge(data, split, entails), rows)
         if config.decoding == "sample":  # this task brings its own draws
             graph = Generator(model, config, catalog)

@@ -1,32 +1,35 @@
 """The served task's measures, for any system's sentences. docs/reference/metrics.md defines them.
 
 A sentence is judged by its words alone, against reviews that neither the model nor the evidence saw.
+The judge uses whole words, a sentiment lexicon and the stars, and nothing that the reader found.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.extraction import claims_of_sentences
-from fairtell.data.extraction.tagging import fold
 from fairtell.data.prepared import Prepared
-from fairtell.evidence import frames
-from fairtell.evidence.building import claims_of, counted_once
-from fairtell.evidence.polarity import Polarity
+from fairtell.evidence.building import counted_once
+from fairtell.evidence.points import FEW_REVIEWERS
+from fairtell.metrics import polarity
 from fairtell.metrics.features import named_features
 from fairtell.metrics.specificity import WordCounts, specificity, words_of
+from fairtell.opinions.words import fold
 
 logger = logging.getLogger("fairtell")
 
 ENOUGH_REVIEWS = 5
+SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 FILLERS = frozenset(("the", "was", "were", "are", "and", "very", "really", "has", "had", "not"))
 
-# A sentence and the reviews that might entail it, the likeliest first -> whether one does.
-Entailment = Callable[[list[tuple[str, list[str]]]], float | None]
+# A sentence and the reviews that might entail it, the likeliest first -> whether one does, for some rows.
+Entailment = Callable[[list[tuple[str, list[str]]]], list[bool]]
 
 
 def content_words(text: str) -> set[str]:
@@ -47,8 +50,6 @@ class Judge:
         reviews, self.entailment = data.reviews, entailment
         self.seen = counted_once(reviews[reviews["split"] == "train"])
         held_out = counted_once(reviews[reviews["split"].isin((split, "unused"))])
-        self.stated = claims_of(self.seen, data.claims)
-        self.polarity = Polarity(self.stated)
         self.texts = self.seen.groupby("item")["text"].agg(list).to_dict()
         self.words: dict[str, list[set[str]]] = {}
         self.held: dict[tuple[str, str], bool] = {}
@@ -56,28 +57,16 @@ class Judge:
         self.own = {
             pair: row for row, pair in enumerate(zip(held_out["user"], held_out["item"], strict=True))
         }
-        votes = claims_of(held_out, data.claims)
-        votes = (
-            votes.assign(vote=self.polarity.of(votes)).groupby(["item", "feature", "reviewer"])["vote"].sum()
-        )
-        self.votes: dict[tuple[str, str], dict[str, int]] = {}
-        for (item, feature, reviewer), vote in votes[votes != 0].items():
-            self.votes.setdefault((item, feature), {})[reviewer] = int(np.sign(vote))
-        tables = (data.claims, *data.tables.values())
+        self.held_out, self.middle = held_out, (reviews["rating"].min() + reviews["rating"].max()) / 2
+        self.later = list(map(content_words, held_out["text"]))
+        self.uses = Counter(word for words in self.later for word in words)
+        self.votes: dict[tuple[str, str], dict[str, float]] = {}
         self.forms = {
             form: feature
-            for rows in tables
+            for rows in data.tables.values()
             for form, feature in zip(rows["mention"], rows["feature"], strict=True)
         }
-
-    def commonest_claim(self) -> tuple[str, str]:
-        """The mention and the sentence of the commonest praise or complaint."""
-        plain = self.stated[(self.stated["kind"] == "adjective") & ~self.stated["negated"]]
-        plain = plain[self.polarity.of(plain) != 0]
-        if plain.empty:
-            return "", ""
-        mention, opinion, plural = plain.value_counts(["mention", "opinion", "plural"]).index[0]
-        return mention, frames.plain(mention, (opinion,), plural)
+        self.commonest = next(iter(data.train.value_counts(["mention", "sentence"]).index), ("", ""))
 
     def __call__(
         self,
@@ -89,27 +78,32 @@ class Judge:
         """`pairs` has `user` and `item`. An empty sentence is no answer. `mentions` can be left out."""
         rows = pairs[["user", "item"]].reset_index(drop=True).assign(sentence=list(sentences))
         rows["mention"] = self._mentions(rows["sentence"].tolist()) if mentions is None else list(mentions)
-        rows["feature"] = [self.forms.get(mention, mention) for mention in rows["mention"]]
         answered = (rows["sentence"] != "").to_numpy()
-        enough = np.array([len(self.texts.get(item, ())) >= ENOUGH_REVIEWS for item in rows["item"]], bool)
+        sizes = np.array([len(self.texts.get(item, ())) for item in rows["item"]], int)
+        relevant, balanced = self.relevant(rows[sizes >= FEW_REVIEWERS])
         rows = rows[answered].reset_index(drop=True)
         items, said = rows["item"].tolist(), rows["sentence"].tolist()
         own = [self.own.get(pair, -1) for pair in zip(rows["user"], items, strict=True)]
-        scores = {
-            "answered": _mean(answered),
-            "answered_five_reviews": _mean(answered[enough]),
-            "supported": _mean([self._holds(*pair) for pair in zip(items, said, strict=True)]),
-            "specificity": specificity(said, items, self.counts, self.of_item, own),
-            "confirmed": self._confirmed(rows),
-            "distinct": len(set(said)) / len(said) if said else None,
-            "unnamed_feature": _mean(
-                [not self._holds(i, m) for i, m in zip(items, rows["mention"], strict=True) if words_of(m)]
-            ),
-        }
+        named = zip(items, rows["mention"], strict=True)
+        scores = means(
+            {
+                "answered": answered,
+                "answered_five_reviews": answered[sizes >= ENOUGH_REVIEWS],
+                "supported": [self._holds(*pair) for pair in zip(items, said, strict=True)],
+                "confirmed": self._confirmed(rows),
+                "relevant": relevant,
+                "relevant_balanced": balanced,
+                "unnamed_feature": [not self._holds(item, words) for item, words in named if words_of(words)],
+            }
+        )
+        scores["specificity"] = specificity(said, items, self.counts, self.of_item, own)
+        scores["distinct"] = len(set(said)) / len(said) if said else None
+        scores["rows"] |= dict.fromkeys(("specificity", "distinct"), len(said))
         if self.entailment and entail:
-            scores["entailed"] = self.entailment(
+            found = self.entailment(
                 [(one, self._likeliest(item, one)) for item, one in zip(items, said, strict=True)]
             )
+            scores["entailed"], scores["rows"]["entailed"] = means({"": found})[""], len(found)
         return scores
 
     def _mentions(self, sentences: list[str]) -> list[str]:
@@ -140,22 +134,41 @@ class Judge:
         shared = [len(words & review) for review in self._words(item)]
         return [self.texts[item][at] for at in np.argsort(shared, kind="stable")[::-1] if shared[at]]
 
-    def _confirmed(self, rows: pd.DataFrame) -> float | None:
-        about = rows.assign(row=rows.index)[rows["feature"] != ""]
-        claims = claims_of_sentences(about)
-        claims = claims[
-            claims["feature"].to_numpy() == rows["feature"].to_numpy()[claims["row"].to_numpy(int)]
-        ]
-        signs = np.sign(np.bincount(claims["row"].to_numpy(int), self.polarity.of(claims), len(rows)))
+    def relevant(self, rows: pd.DataFrame) -> tuple[list[bool], list[float]]:
+        """Whether the user's held-out review names the feature; and that over the root of its frequency."""
+        hits, balanced = [], []
+        for user, item, mention in zip(rows["user"], rows["item"], rows["mention"], strict=True):
+            if (row := self.own.get((user, item))) is not None:
+                words = content_words(mention)
+                hits.append(hit := bool(words) and words <= self.later[row])
+                share = min(self.uses[word] for word in words) / len(self.later) if hit else 1
+                balanced.append(hit / share**0.5)
+        return hits, balanced
+
+    def _confirmed(self, rows: pd.DataFrame) -> list[bool]:
         agreed = []
-        for user, item, feature, sign in zip(rows["user"], rows["item"], rows["feature"], signs, strict=True):
-            votes = [
-                vote for reviewer, vote in self.votes.get((item, feature), {}).items() if reviewer != user
-            ]
-            if sign and votes:
-                agreed.append(sign * sum(votes) > 0)
-        return _mean(agreed)
+        sides = {sentence: np.sign(polarity([sentence])[0]) for sentence in rows["sentence"].unique()}
+        for user, item, sentence, mention in rows[["user", "item", "sentence", "mention"]].to_numpy():
+            if sides[sentence] and (
+                votes := [vote for by, vote in self._votes(item, mention).items() if by != user]
+            ):
+                agreed.append(sides[sentence] * sum(votes) > 0)
+        return agreed
+
+    def _votes(self, item: str, mention: str) -> dict[str, float]:
+        """Of the held-out reviewers who name it: by their sentences on it, or else by their stars."""
+        if (item, mention) not in self.votes:
+            words, votes = content_words(mention), self.votes.setdefault((item, mention), {})
+            for row in (row for row in self.of_item.get(item, ()) if words and words <= self.later[row]):
+                text, rating, reviewer = (
+                    self.held_out[name].iat[row] for name in ("text", "rating", "reviewer")
+                )
+                about = [one for one in SENTENCE.findall(text) if words <= content_words(one)]
+                votes[reviewer] = np.sign(polarity(about).sum() or rating - self.middle)
+        return self.votes[item, mention]
 
 
-def _mean(values: Any) -> float | None:
-    return float(np.mean(values)) if len(values) else None
+def means(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Each measure's mean, and under "rows" the number of rows that it rests on."""
+    found = {key: float(np.mean(rows)) if len(rows) else None for key, rows in values.items()}
+    return found | {"rows": {key: len(rows) for key, rows in values.items()}}

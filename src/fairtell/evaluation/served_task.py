@@ -5,8 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtell.evaluation.judge import Judge
+from fairtell.evaluation.judge import Judge, means
+from fairtell.evidence import choosing
+from fairtell.evidence.points import Evidence
+from fairtell.metrics import quick_scores
+from fairtell.serving import reasons
 from fairtell.serving.answers import Answer, Answerer
+from fairtell.serving.grounding import tokenised
 
 LISTED_USERS = 40
 
@@ -21,17 +26,26 @@ def served_task(
     scores = judge(rows, [answer["explanation"] for answer in answers], mentions)
     lists = (answerer.recommend(user, 10) for user in rows["user"].unique()[:LISTED_USERS])
     said = [[answer["explanation"] for answer in one if answer["explanation"]] for one in lists]
-    scores["distinct_in_list"] = (
-        np.mean([len(set(one)) / len(one) for one in said if one]) if any(said) else None
-    )
-    mention, commonest = judge.commonest_claim()
-    scores["baselines"] = {
+    more = {
+        "distinct_in_list": [len(set(one)) / len(one) for one in said if one],
+        "because": [answer["because"] is not None for answer in answers],
+    }
+    mention, commonest = judge.commonest
+    baselines = {
         "commonest_claim": judge(rows, [commonest] * len(rows), [mention] * len(rows), entail=False),
         "reviewer": judge(rows, rows["sentence"].tolist(), rows["mention"].tolist(), entail=False),
     }
+    if evidence := answerer.model.evidence:
+        more |= _of_points(evidence, answers)
+        usual = [_most_said(evidence, answer, answerer.catalog.positive_from) for answer in answers]
+        sentences, features = [one["explanation"] for one in usual], [one["feature"] for one in usual]
+        baselines = {"most_said": judge(rows, sentences, features, entail=False)} | baselines
+        worded, count = _wording(evidence, rows)
+        scores |= worded | {"rows": scores["rows"] | dict.fromkeys(worded, count)}
     if any(quotes):
-        scores["quoted"] = np.mean([answer["text"].endswith("”") for answer in answers if answer["text"]])
-        scores["baselines"] = {"quote": judge(rows, quotes, mentions, entail=False)} | scores["baselines"]
+        baselines = {"quote": judge(rows, quotes, mentions, entail=False)} | baselines
+    found = means(more)
+    scores |= found | {"rows": scores["rows"] | found["rows"], "baselines": baselines}
     columns: dict[str, list[Any]] = {
         "served": [answer["text"] for answer in answers],
         "served_feature": mentions,
@@ -40,6 +54,49 @@ def served_task(
         "support": [str(answer["support"] or "") for answer in answers],
         "quote": quotes,
     }
+
+
+def _of_points(evidence: Evidence, answers: list[Answer]) -> dict[str, Any]:
+    given = pd.DataFrame(
+        [one for one in answers if one["text"]], columns=["item", "feature", "text", "support"]
+    )
+    clauses = {(item, tokenised(text)) for item in set(given["item"]) for text in _clauses(evidence, item)}
+    many = given.loc[[evidence.needs_two(item) for item in given["item"]]]
+    shared = many[many.duplicated("item", keep=False)]
+    usual = shared.groupby("item")["feature"].transform(lambda features: features.mode().iloc[0])
+    return {
+        "on_one_reviewer": many["support"] == 1,
+        "personal": shared["feature"] != usual,
+        "quoted": [(one["item"], one["explanation"]) in clauses for one in answers if one["text"]],
+    }
+
+
+def _clauses(evidence: Evidence, item: str) -> list[str]:
+    return [text for point in evidence.points(item) for text, _ in point.wordings]
+
+
+def _most_said(evidence: Evidence, answer: Answer, positive_from: float) -> reasons.Reason:
+    lead = choosing.WEAKNESS if answer["rating"] < positive_from else choosing.STRENGTH
+    among = choosing.candidates(evidence.points(answer["item"]), lead)
+    return reasons.grounded(max(among, key=lambda point: point.support)) if among else reasons.silence("")
+
+
+def _wording(evidence: Evidence, rows: pd.DataFrame) -> tuple[dict[str, float | None], int]:
+    """Given the reviewer's feature, the backbone's clause and the most central one, against theirs."""
+    found = []
+    for item, feature, sentence in zip(rows["item"], rows["feature"], rows["sentence"], strict=True):
+        points = (point for point in evidence.points(item) if point.names[0] == feature and point.wordings)
+        if point := next(points, None):
+            found.append(
+                (sentence, tokenised(choosing.worded(point)), tokenised(point.wordings[0][0]), feature)
+            )
+    truth, likeliest, central, features = np.array(found, object).reshape(-1, 4).T.tolist()
+    picks = {"wording_rouge_2": likeliest, "central_rouge_2": central}
+    scores = {
+        key: quick_scores(truth, said, features)["rouge_2_f"] if found else None
+        for key, said in picks.items()
+    }
+    return scores, len(found)
 
 
 def _best_quote(answer: Answer) -> str:

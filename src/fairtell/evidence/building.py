@@ -1,239 +1,305 @@
-"""From the claims of single reviews to the evidence on each item."""
+"""From the claims of single reviews to each item's points."""
 
-import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import combinations, permutations
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timezone
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairtell.data.prepared import Prepared
-from fairtell.evidence.claims import Claim, Evidence
-from fairtell.evidence.decency import fit_to_show
-from fairtell.evidence.frames import LIKE_REALLY, LIKE_VERY, Form, phrase
-from fairtell.evidence.merit import Merit
-from fairtell.evidence.polarity import COLOURS, Polarity
-from fairtell.evidence.screening import screened
-from fairtell.evidence.senses import sense_of
+from fairtell.data.copies import latest_reviews
+from fairtell.devices.blas import one_blas_thread
+from fairtell.evidence import discretion, recency, wording
+from fairtell.evidence.grouping import Vectors, at_other_end, contrary, grouped, parted, vectors_of
+from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, packed
+from fairtell.evidence.wording import Said
+from fairtell.opinions.meaning import Phrase, spelt_words
+from fairtell.opinions.reviews import TRAIT, VERDICT
+from fairtell.opinions.vectors import unit
+from fairtell.opinions.words import fold
 
-QUOTES = 3
-KEPT_PER_SIDE = 3  # claims of one feature and polarity
-MOST_PAIRED = 4  # opinions of one reviewer on one feature
-MOST_APART = 4  # words between two opinions that are joined
-CONTRASTS = frozenset(("but", "yet", "though", "although", "if", "or", "to"))
-KEPT_INTERESTS = 30
-IDEAL_QUOTE = 60  # characters
-
-
-class Statement(NamedTuple):
-    """One reviewer's opinion of one feature."""
-
-    reviewer: str
-    rating: float
-    feature: str
-    mention: str
-    opinion: str
-    negated: bool
-    kind: str
-    plural: bool
-    quote: str
-    polarity: int
-    sense: str
-    showable: bool
+WITNESSES = 3  # that a sensitive statement needs
+LOWEST, HAPPY = 0.2, 0.85  # of the rating scale: one star in five, and most of five
+LUKEWARM = 0.08  # this near the scale's middle, stars take no side
+NAMES_ITEM, LEAST_USES = 0.25, 5  # a noun whose claims are verdicts this often is no aspect: "this game"
+NAME_SHARE = 0.15  # of a point's reviewers, who call its feature by one name
+KEPT_INTERESTS = 100
+CLAIMS_AT_ONCE = 20_000
+_WORD = re.compile(r"\w+(?:['-]\w+)*")
 
 
-Key = tuple[tuple[str, bool], ...]  # a claim's senses, and whether each is negated
-Voice = tuple[Statement, ...]  # a reviewer's statements of those senses
+class Made(NamedTuple):
+    """A point, and the reviewers on each side of it."""
 
+    point: Point
+    makers: set[str]
+    opponents: set[str]
 
-def served_reviews(data: Prepared) -> pd.DataFrame:
-    """The reviews that answers rest on: those that trained, and under --split_method all, every one."""
-    reviews = data.reviews
-    return reviews if data.stats.get("split_method") == "all" else reviews[reviews["split"] == "train"]
+    def without(self, reviewer: str, subjects: set[str]) -> Point:
+        """As it would be without one review, which describes `subjects`."""
+        point = self.point
+        if not subjects:
+            return point
+        support = point.support - (reviewer in self.makers)
+        return point._replace(
+            support=support,
+            against=point.against - (reviewer in self.opponents),
+            weight=point.weight * support / point.support,
+            raised=point.raised - (point.names[0] in subjects),
+        )
 
 
 def counted_once(reviews: pd.DataFrame) -> pd.DataFrame:
-    """With a column `reviewer`. Copies of a review are one voice, whoever they are listed under."""
+    """Each reviewer's latest, with a column `reviewer`. Copies are one voice, under any name."""
     reviews = reviews.assign(reviewer=reviews.groupby("original")["user"].transform("first"))
-    return reviews.drop_duplicates(["item", "original"])
+    return latest_reviews(reviews).drop_duplicates(["item", "original"])
 
 
-def claims_of(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
-    """The claims of `counted_once` reviews, each with its review's columns."""
-    return claims.merge(reviews[["review", "original", "item", "reviewer", "rating"]], on="review")
+class Corpus:
+    """The claims of `reviews`, with all that only the whole log can tell of them."""
 
-
-def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame, quotes: bool = True) -> Evidence:
-    """From some of a `Prepared`'s reviews, and its claims."""
-    reviews = counted_once(reviews)
-    stated = screened(claims_of(reviews, claims))
-    stated["polarity"] = Polarity(stated).of(stated)
-    stated["sense"] = stated["opinion"].map(
-        {word: sense_of(word).name for word in stated["opinion"].unique()}
-    )
-    wordings = stated[["quote", "opinion", "mention"]]
-    unfit = [words for words in pd.unique(wordings.to_numpy().ravel()) if not fit_to_show(words)]
-    stated["showable"] = ~wordings.isin(unfit).any(axis=1)
-    reviewers = reviews.groupby("item")["reviewer"].nunique().to_dict()
-    merit, texts = Merit(reviews, stated), reviews.groupby("item")["text"].indices
-    columns = [stated[name].to_numpy() for name in Statement._fields]
-    items: dict[str, str] = {}
-    praised: dict[str, dict[str, float]] = defaultdict(dict)
-    for item, rows in stated.groupby("item").indices.items():
-        by_feature = defaultdict(list)
-        for statement in map(
-            Statement._make, zip(*(column[rows].tolist() for column in columns), strict=True)
-        ):
-            by_feature[statement.feature].append(statement)
-        merit.turn_to(texts[item])
-        found = []
-        for feature, statements in by_feature.items():
-            praise, blame = ({s.reviewer for s in statements if s.polarity == sign} for sign in (1, -1))
-            of_feature = [
-                claim._replace(
-                    merit=merit(claim, len(praise), len(blame)), quotes=claim.quotes if quotes else []
-                )
-                for claim in _claims(statements)
-                if quotes or claim.adjectival
-            ]
-            found += _best(of_feature)
-            if len(praise) > len(blame) and any(claim.polarity > 0 and claim.stands for claim in of_feature):
-                praised[feature][item] = _clearly(len(praise), len(blame), reviewers[item])
-        items[item] = json.dumps(
-            sorted(found, key=lambda claim: -claim.merit), ensure_ascii=False, separators=(",", ":")
+    def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
+        reviews = counted_once(reviews).drop(columns="text")
+        reviews = reviews.assign(
+            stars=_stars(reviews["rating"]), time=reviews.get("time", np.nan), weight=1.0
         )
-    described = stated.drop_duplicates(["original", "feature"])
-    interests: dict[str, dict[str, int]] = defaultdict(dict)
-    for (user, feature), count in described.value_counts(["reviewer", "feature"]).items():
-        if len(interests[user]) < KEPT_INTERESTS:
-            interests[user][feature] = int(count)
-    shares = described["feature"].value_counts(normalize=True).to_dict()
-    return Evidence(items, reviewers, shares, dict(interests), dict(praised))
+        self.since = self._weigh(reviews)
+        self.reviewers = reviews[reviews["weight"] > 0].groupby("item")["reviewer"].nunique().to_dict()
+        kept = ["review", "original", "item", "reviewer", "rating", "stars", "time", "weight"]
+        self.stated = stated = _settled(claims.merge(reviews[kept], on="review"))
+        self.aspects = set(stated["feature"].unique()) - {""}
+        self.described = stated[stated["kind"] != VERDICT].drop_duplicates(["original", "subject"])
+        self.shared = discretion.shared_words(stated["reviewer"], stated["quote"] + " " + stated["opinion"])
+        clauses = stated.drop_duplicates(["original", "quote"]).groupby("original")["quote"].agg(" ".join)
+        self.quoted = Counter(
+            word for text in clauses for word in set(map(fold, _WORD.findall(text.lower())))
+        )
+        uses: Counter[str] = Counter()
+        for column in ("mention", "opinion"):
+            for words, count in stated[column].value_counts().items():
+                uses.update(dict.fromkeys(spelt_words(words), count))
+        self.rarity = {word: math.log(1 + (len(stated) + 100) / count) for word, count in uses.items()}
+
+    def share_of(self, name: str) -> float:
+        """p(f): how often the opinions' clauses name it, for each feature that a review describes."""
+        naming = min((self.quoted[fold(word)] for word in spelt_words(name)), default=0)
+        return round(naming / max(len(self.described), 1), 7)
+
+    @staticmethod
+    def _weigh(reviews: pd.DataFrame) -> dict[str, str]:
+        """Fills in `weight`, which is 0 before an item changed. Returns the days of those changes."""
+        times, stars, weights = (
+            reviews[name].to_numpy(float, copy=True) for name in ("time", "stars", "weight")
+        )
+        since = {}
+        for item, rows in reviews.groupby("item").indices.items() if np.isfinite(times).any() else ():
+            weights[rows] = recency.weights(times[rows])
+            if (change := recency.changed_at(times[rows], stars[rows])) is not None:
+                weights[rows[times[rows] < change]], since[item] = 0, _day(change) or ""
+        reviews["weight"] = weights
+        return since
+
+    def items(self) -> Iterator[tuple[str, list[Made]]]:
+        """Each item's points, the weightiest first."""
+        stated = self.stated[self.stated["weight"] > 0]
+        for batch in _batches(stated.groupby("item").indices):
+            part = stated.iloc[np.concatenate(list(batch.values()))]
+            columns = {name: part[name].to_numpy() for name in part}
+            phrases = map(Phrase._make, zip(*(part[name].tolist() for name in Phrase._fields), strict=True))
+            vectors, end = vectors_of(list(phrases), self.rarity), 0
+            for item, rows in batch.items():
+                own, end = slice(end, end + len(rows)), end + len(rows)
+                claims = {name: column[own] for name, column in columns.items()}
+                yield item, _Item(claims, vectors.of(own), self.reviewers[item], self.shared).points()
 
 
-def _clearly(praise: int, blame: int, reviewers: int) -> float:
-    """Rises with the lead of praise over blame, and with the share of reviewers who bring it up."""
-    lead = (praise - blame) / (praise + blame + 2)
-    return round(lead * math.sqrt(praise / (reviewers + 10)), 4)
+def _batches(rows_of: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
+    batch, size = {}, 0
+    for item, rows in rows_of.items():
+        batch[item], size = rows, size + len(rows)
+        if size >= CLAIMS_AT_ONCE:
+            yield batch
+            batch, size = {}, 0
+    yield from [batch] * bool(batch)
 
 
-def _claims(statements: list[Statement]) -> Iterator[Claim]:
-    """Every claim on one feature of one item. Two opinions are joined only where one reviewer gave both."""
-    said: dict[str, dict[tuple[str, bool], Statement]] = defaultdict(dict)
-    for statement in statements:
-        said[statement.reviewer].setdefault((statement.sense, statement.negated), statement)
-    voices: dict[Key, list[Voice]] = defaultdict(list)
-    for own in said.values():
-        for sense, statement in own.items():
-            voices[(sense,)].append((statement,))
-        for (one, first), (other, second) in combinations(list(own.items())[:MOST_PAIRED], 2):
-            if _go_together(first, second):
-                voices[min((one, other), (other, one))].append((first, second))
-    # Statements of one sense and sign oppose the same claims, so one of them stands for all.
-    camps: dict[tuple[str, bool, int], tuple[Statement, set[str]]] = {}
-    for each in statements:
-        camps.setdefault((each.sense, each.negated, each.polarity), (each, set()))[1].add(each.reviewer)
-    opponents = {
-        key[0]: set().union(*(camp for other, camp in camps.values() if _opposes(made[0][0], other)))
-        for key, made in voices.items()
-        if len(key) == 1
-    }
-    for key, made in voices.items():
-        # A reviewer who swears is counted, but lends the claim neither its words nor a quote.
-        if shown := [voice for voice in made if voice[0].showable]:
-            yield _claim(shown, len(made), len(set().union(*(opponents[sense] for sense in key))))
+def _stars(ratings: pd.Series) -> pd.Series:
+    """From 0 to 1. A log of fours and fives alone is still on a scale from 1 to 5."""
+    low, high = (min(ratings.min(), 0), 1) if ratings.max() <= 1 > ratings.min() else (1, 5)
+    low, high = min(low, ratings.min()), max(high, ratings.max())
+    return (ratings - low) / (high - low)
 
 
-def _go_together(first: Statement, second: Statement) -> bool:
-    """Said in one breath, and no contrast that "and" would hide."""
-    plain = all(
-        one.kind == "adjective" and not one.negated and " " not in one.opinion for one in (first, second)
-    )
-    both_verdicts = sense_of(first.opinion).verdict and sense_of(second.opinion).verdict
-    # "A perfect red colour" praises the shade, and does not say that the colour is perfect and red.
-    shade = any(a.opinion in COLOURS and sense_of(b.opinion).sign for a, b in permutations((first, second)))
-    return (
-        plain
-        and not shade
-        and first.quote == second.quote
-        and _listed_together(first.opinion, second.opinion, first.quote)
-        and not (both_verdicts or _opposes(first, second) or first.polarity * second.polarity < 0)
-    )
-
-
-def _listed_together(one: str, other: str, quote: str) -> bool:
-    words = re.findall(r"[\w'-]+", quote.lower())
-    if one not in words or other not in words:
-        return False
-    start, end = sorted(map(words.index, (one, other)))
-    return end - start <= MOST_APART and CONTRASTS.isdisjoint(words[start:end])
-
-
-def _opposes(claim: Statement, other: Statement) -> bool:
-    ours, theirs = sense_of(claim.opinion), sense_of(other.opinion)
-    if ours.name == theirs.name:
-        return claim.negated != other.negated
-    if claim.negated != other.negated and ours.sign and ours.opposites and ours.opposites == theirs.opposites:
-        return ours.sign == theirs.sign  # "not clean" and "spotless"
-    if not (claim.negated or other.negated) and (
-        theirs.name in ours.opposites or ours.name in theirs.opposites
-    ):
-        return True
-    return (ours.verdict or theirs.verdict) and claim.polarity * other.polarity < 0
-
-
-def _claim(voices: list[Voice], support: int, against: int) -> Claim:
-    def wording(voice: Voice) -> tuple[bool, tuple[str, ...], str, bool]:
-        phrases = tuple(phrase(one.opinion, one.negated) for one in voice)
-        return all(one.kind == "adjective" for one in voice), phrases, voice[0].mention, voice[0].plural
-
-    wordings = Counter(map(wording, voices))
-    chosen = adjectival, opinions, mention, plural = max(wordings, key=lambda one: (one[0], wordings[one]))
-    quoted = sorted(
-        voices, key=lambda voice: (wording(voice) != chosen, abs(len(voice[0].quote) - IDEAL_QUOTE))
-    )
-    return Claim(
-        feature=voices[0][0].feature,
+def _settled(stated: pd.DataFrame) -> pd.DataFrame:
+    """With each claim's `side`, its `subject` and what is `sensitive` in it. The corpus corrects `kind`."""
+    verdict = stated["kind"] == VERDICT
+    of_feature = verdict.groupby(stated["feature"])
+    names_item = (of_feature.transform("mean") >= NAMES_ITEM) & (of_feature.transform("size") >= LEAST_USES)
+    whole = names_item | (stated["feature"] == "")
+    # "Great" is a verdict if most who say it of the whole item mean one. Of an aspect, it never is.
+    usually = verdict.groupby([stated["opinion"], whole]).transform("mean") >= 0.5
+    of_aspect = ~whole & (of_feature.transform("mean") < NAMES_ITEM)
+    verdict = (verdict & ~of_aspect).where(~whole, usually)
+    # A trait, such as a note of coffee, is a strength of an item that is liked, and else a weakness.
+    liked = stated["stars"].where(stated["kind"] == TRAIT).groupby(stated["item"]).transform("mean") - 0.5
+    by_stars = (liked >= LUKEWARM).astype(int) - (liked <= -LUKEWARM)
+    feature, mention = (stated[name].where(~whole, "") for name in ("feature", "mention"))
+    return stated.assign(
+        kind=np.where(verdict, VERDICT, ""),
+        side=stated["polarity"].where(stated["kind"] != TRAIT, by_stars),
+        trait=stated["kind"] == TRAIT,
+        named=stated["feature"],
+        feature=feature,
         mention=mention,
-        opinions=list(opinions),
-        adjectival=adjectival,
-        plural=plural,
-        stress=_stress(voices),
-        polarity=int(np.sign(sum(one.polarity for one in quoted[0]))),
-        support=support,
-        against=against,
-        merit=0.0,
-        quotes=[(voice[0].quote, voice[0].rating) for voice in quoted[:QUOTES]],
+        subject=feature.where(~whole & (stated["kind"] != TRAIT), stated["opinion"]),
+        sensitive=(mention + " " + stated["opinion"] + " " + mention).map(cache(discretion.sensitive)),
     )
 
 
-def _stress(voices: list[Voice]) -> int:
-    """An intensifier is warranted if at least half of the reviewers put one before every opinion."""
-    before = [[_word_before(one.opinion, one.quote) for one in voice] for voice in voices]
-    really, very = (
-        2 * sum(all(word in stresses for word in words) for words in before) >= len(voices)
-        for stresses in (LIKE_VERY + LIKE_REALLY, LIKE_VERY)
-    )
-    return int(Form.REALLY * really | Form.VERY * very)
+def _day(time: float) -> str | None:
+    return None if math.isnan(time) else datetime.fromtimestamp(time, timezone.utc).date().isoformat()
 
 
-def _word_before(opinion: str, quote: str) -> str:
-    head, found, _ = quote.lower().partition(f" {opinion}")
-    return re.split(r"\W", head)[-1] if found else ""
+class _Item:
+    def __init__(
+        self, claims: dict[str, np.ndarray], vectors: Vectors, reviewers: int, shared: frozenset[str]
+    ) -> None:
+        self.claims, self.vectors = claims, vectors
+        self.least = 1 if reviewers < FEW_REVIEWERS else 2
+        self.by = claims["reviewer"]
+        of_item = discretion.shared_words(self.by, claims["quote"])
+        self.shows = cache(partial(discretion.may_show, shared=shared, of_item=of_item))
+        self.is_verdict = claims["kind"] == VERDICT
+        self.raised = Counter(subject for _, subject in set(zip(self.by, claims["subject"], strict=True)))
+
+    def points(self) -> list[Made]:
+        groups = self._groups(~self.is_verdict)
+        made = self._made(groups)
+        if not any(one.point.polarity < 0 for one in made):  # the angry may say no more than that they are
+            made += self._made(self._groups(self.is_verdict & (self.claims["side"] < 0)))
+        distinct: dict[tuple[str, int], Made] = {}
+        for one in sorted(made, key=lambda one: (-one.point.weight, -one.point.support, one.point.phrase)):
+            distinct.setdefault((one.point.phrase, one.point.polarity), one)
+        return list(distinct.values())
+
+    def _groups(self, among: np.ndarray) -> list[np.ndarray]:
+        apart = defaultdict(list)
+        for row in np.flatnonzero(among):
+            apart[self.claims["side"][row], self.claims["sensitive"][row]].append(row)
+        alike = (
+            rows[one] for rows in map(np.array, apart.values()) for one in grouped(self.vectors.point[rows])
+        )
+        return [part for rows in alike for part in parted(rows, self.vectors)]
+
+    def _made(self, groups: list[np.ndarray]) -> list[Made]:
+        claims, labels = self.claims, defaultdict(list)
+        for label, rows in enumerate(groups):
+            for row in rows:
+                labels[self.by[row]].append((label, claims["opinion"][row], claims["quote"][row]))
+        made = (
+            self._point(rows, label, labels) for label, rows in enumerate(groups) if len(rows) >= self.least
+        )
+        return [one for one in made if one]
+
+    def _point(
+        self, rows: np.ndarray, label: int, labels: dict[str, list[tuple[int, str, str]]]
+    ) -> Made | None:
+        claims = self.claims
+        side, matter = int(claims["side"][rows[0]]), claims["sensitive"][rows[0]]
+        weights = dict(zip(self.by[rows], claims["weight"][rows].tolist(), strict=True))
+        makers = set(weights)
+        trusted = rows[(claims["stars"][rows] >= LOWEST) | (side <= 0)]
+        if len(makers) < (WITNESSES if matter else self.least) or 2 * len(set(self.by[trusted])) < len(
+            makers
+        ):
+            return None
+        opponents = self._opponents(rows, side, matter) - makers
+        is_quibble = side < 0 and len(opponents) >= len(makers) and claims["stars"][rows].mean() >= HAPPY
+        if (matter and opponents) or is_quibble:
+            return None
+        points = self.vectors.point[trusted]
+        said = []
+        for row, central in zip(trusted, (points @ unit(points.sum(0))).tolist(), strict=True):
+            one = Said._make([*(claims[name][row] for name in Said._fields[:-2]), central, False])
+            others = (
+                words for other, words, quote in labels[one.reviewer] if other != label and quote in one.quote
+            )
+            said.append(one._replace(mixed=any(words not in one.opinion for words in others)))
+        said.sort(key=lambda one: -one.central)
+
+        def shows(quote: str) -> bool:
+            return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
+
+        if not (words := wording.worded(said, shows, self.shows)):
+            return None
+        usual = words.usual
+        by_opinion = usual.trait or not usual.feature  # "citrus" tells beers apart, and "aroma" does not
+        subject = usual.opinion if by_opinion else usual.feature
+        named = Counter(
+            name for _, name in sorted(set(zip(self.by[rows], claims["named"][rows], strict=True)))
+        )
+        common = (
+            name for name, count in named.most_common() if count >= max(self.least, NAME_SHARE * len(makers))
+        )
+        point = Point(
+            feature=usual.opinion if by_opinion else usual.mention,
+            names=list(dict.fromkeys([subject, *(name for name in common if name and self.shows(name))])),
+            polarity=side,
+            support=len(makers),
+            against=len(opponents),
+            weight=round(sum(weights.values()), 2),
+            raised=self.raised[subject],
+            phrase=words.phrase,
+            wordings=[(one.quote, [round(one.central, 3)]) for one in words.clauses],
+            quotes=[(one.quote, float(one.rating), _day(one.time)) for one in wording.quotes(said, shows)],
+        )
+        return Made(point, makers, opponents)
+
+    def _opponents(self, rows: np.ndarray, side: int, matter: str) -> set[str]:
+        claims = self.claims
+        about = contrary(rows, self.vectors) & (self.is_verdict == self.is_verdict[rows[0]])
+        opposed = about & (claims["side"] * side < 0) | at_other_end(rows, self.vectors)
+        if matter:
+            denies = claims["negated"] != (claims["negated"][rows].mean() > 0.5)
+            same = claims["sensitive"] == matter
+            if matter == "free":  # of the same thing
+                same &= np.isin(claims["feature"], claims["feature"][rows])
+            opposed |= same & (denies | (claims["side"] * side < 0))
+        return set(self.by[opposed])
 
 
-def _best(claims: list[Claim]) -> list[Claim]:
-    """Of each polarity: the best reasons that stand, and the best supported claim."""
-    kept = []
-    for polarity in (1, 0, -1):
-        side = [claim for claim in claims if claim.polarity == polarity]
-        best = sorted((claim for claim in side if claim.stands), key=lambda claim: -claim.merit)[
-            :KEPT_PER_SIDE
-        ]
-        commonest = max(side, key=lambda claim: (claim.stands, claim.adjectival, claim.support), default=None)
-        kept += best + ([commonest] if commonest and commonest not in best else [])
-    return kept
+def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame) -> Evidence:
+    """From some of a `Prepared`'s reviews, and its claims."""
+    corpus = Corpus(reviews, claims)
+    return evidence_of(corpus, corpus.items())
+
+
+@one_blas_thread()
+def evidence_of(corpus: Corpus, made: Iterable[tuple[str, list[Made]]]) -> Evidence:
+    items, names = {}, set()
+    praised: dict[str, dict[str, float]] = defaultdict(dict)
+    for item, own in made:
+        points = [one.point for one in own]
+        items[item] = packed(points)
+        for point in points:
+            names.update(point.names)
+            for name in point.names if point.polarity > 0 and point.stands else ():
+                praised[name].setdefault(item, _clearly(point, corpus.reviewers[item]))
+    # Other subjects could never be chosen, and may be one reviewer's private words.
+    described = corpus.described[corpus.described["subject"].isin(names)]
+    interests: dict[str, dict[str, int]] = defaultdict(dict)
+    for (user, subject), count in described.value_counts(["reviewer", "subject"]).items():
+        if len(interests[user]) < KEPT_INTERESTS:
+            interests[user][subject] = int(count)
+    shares = {name: corpus.share_of(name) for name in sorted(names)}
+    return Evidence(items, corpus.reviewers, shares, dict(interests), dict(praised), corpus.since)
+
+
+def _clearly(point: Point, reviewers: int) -> float:
+    """Rises with the lead of praise over blame, and with the share of reviewers who bring it up."""
+    lead = (point.support - point.against) / (point.support + point.against + 2)
+    return round(lead * math.sqrt(point.support / (reviewers + 10)), 4)

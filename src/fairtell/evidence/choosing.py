@@ -1,74 +1,141 @@
-"""Which of an item's claims to give a user as the reason, or why there is none."""
+"""Which of an item's points to give a user as the reason, or why there is none.
 
-import math
-from collections.abc import Container, Sequence
+`debiasing/chooser.py` trains the chooser, and this runs it.
+"""
 
-from fairtell.evidence.claims import Claim, Evidence
-from fairtell.evidence.naming import meaning_of, meant
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from fairtell.evidence.naming import meant
+from fairtell.evidence.points import Evidence, Point
+
+CANDIDATES = 12
+MAIN_SHARE = 0.15  # of the weightiest point's weight: less is trivia, whoever cares about it
+VARIETY_SHARE = 0.3  # the same, for a point that stands in so that a list does not repeat itself
 PRIOR_INTEREST = 10.0  # mentions' worth of everyone's interests, mixed into a user's own
-INTEREST = 0.5
+# Where there is too little to learn from: the most said point, leaning to what the user writes about.
+UNTRAINED = np.array([1, 0, 0, 0, 0, 0.5, 0], np.float32)
+SHOWN_SHARE = {1: 0.6, 0: 1.0, -1: 0.3}  # of those against it: the least support of a pro, and of a con
+# Beside a point with so much support, a smaller one is trivia or a misreading, the more so if outvoted.
+MUCH_SAID, LEAST_SHOWN = 10, {True: 3, False: 5}
 
 # The polarities that may be given, in order of preference.
 Lead = tuple[int, ...]
 STRENGTH: Lead = (1, 0, -1)
 WEAKNESS: Lead = (-1, 0, 1)
-RECOMMENDATION: Lead = (1, 0)
+RECOMMENDATION: Lead = (1,)
 
 
-def about(claims: Sequence[Claim], feature: str) -> list[Claim]:
-    """The claims on a feature as a caller wrote it; failing that, on the nearest one that `meant` finds."""
-    if not feature:
-        return list(claims)
-    nearest = next(filter(None, meant(feature, {claim.feature for claim in claims})), [])
-    return [claim for claim in claims if claim.feature in nearest]
+class Choice(NamedTuple):
+    point: Point
+    is_personal: bool  # whether the user's own reviews of its feature raised its score
 
 
-def identity(claim: Claim) -> tuple[str, ...]:
-    return (claim.feature, *sorted(claim.opinions))
+def inputs(
+    points: Sequence[Point], reviewers: int, interests: Mapping[str, int], shares: Mapping[str, float]
+) -> np.ndarray:
+    """(points, inputs), each of about unit size. `interests` counts the user's reviews of each feature."""
+    weight, support, against, raised = np.array(
+        [(p.weight, p.support, p.against, p.raised) for p in points]
+    ).T
+    own = np.array([interests.get(point.names[0], 0) for point in points])
+    share = np.array([shares.get(point.names[0], 0.0) for point in points]) + 1e-5
+    written = sum(interests.values()) + PRIOR_INTEREST
+    columns = (
+        np.log((weight + 0.01) / (weight.max() + 0.01)),
+        np.log(support) - 1,
+        4 * ((support + 1) / (support + against + 2) - 0.75),
+        np.log((raised + 0.5) / (reviewers + 5)) + 2,
+        np.log1p(own),
+        np.log((own / share + PRIOR_INTEREST) / written),
+        (np.log(share) + 5) / 2,
+    )
+    return np.stack(columns, 1).astype(np.float32)
+
+
+def scores(weights: Mapping[str, Any], rows: np.ndarray) -> np.ndarray:
+    if not weights:
+        return rows @ UNTRAINED
+    return rows @ weights["direct"] + np.tanh(rows @ weights["hidden"] + weights["bias"]) @ weights["output"]
+
+
+def candidates(points: Sequence[Point], lead: Lead) -> list[Point]:
+    """The main points of the first polarity that has any. One reviewer's come only where no two agree."""
+    for polarity in lead:
+        if side := [point for point in points if point.polarity == polarity and point.stands]:
+            side = [point for point in side if point.support > 1] or side
+            least = MAIN_SHARE * max(point.weight for point in side)
+            return [point for point in side if point.weight >= least][:CANDIDATES]
+    return []
 
 
 def choose(
-    evidence: Evidence, user: str, claims: Sequence[Claim], lead: Lead, used: Container[tuple[str, ...]] = ()
-) -> Claim | None:
-    """A claim whose `identity` is `used` is repeated only if no other can be given."""
-    interests = evidence.interests.get(user, {})
+    evidence: Evidence, user: str, item: str, points: Sequence[Point], lead: Lead, used: Container[str] = ()
+) -> Choice | None:
+    """A point whose `phrase` is `used` is repeated only if the item has no other main one."""
+    if not (among := candidates(points, lead)):
+        return None
+    interests, least = evidence.interests.get(user, {}), VARIETY_SHARE * max(point.weight for point in among)
 
-    def rank(claim: Claim) -> tuple[bool, int, float]:
-        # p(f|u) / p(f), up to a constant: what everyone mentions is not what this user needs to hear.
-        interest = 1 + interests.get(claim.feature, 0) / (
-            PRIOR_INTEREST * (evidence.feature_shares.get(claim.feature) or 1.0)
-        )
-        return (
-            identity(claim) in used,
-            lead.index(claim.polarity),
-            -claim.merit - INTEREST * math.log(interest),
-        )
+    def scored(interests: Mapping[str, int]) -> np.ndarray:
+        rows = inputs(among, evidence.reviewers.get(item, 0), interests, evidence.feature_shares)
+        return scores(evidence.chooser_weights, rows)
 
-    return min((claim for claim in claims if claim.stands and claim.polarity in lead), key=rank, default=None)
+    best = int((found := scored(interests)).argmax())
+    if among[best].phrase in used:
+        fresh = [at for at, point in enumerate(among) if point.phrase not in used and point.weight >= least]
+        best = max(fresh, key=found.__getitem__, default=best)
+    name = among[best].names[0]
+    return Choice(among[best], name in interests and bool(scored(interests | {name: 0})[best] < found[best]))
 
 
-def why_silent(evidence: Evidence, item: str, claims: Sequence[Claim], feature: str) -> str:
-    """`claims` are those that `choose` found nothing among."""
+def worded(point: Point, slots: Sequence[int] = ()) -> str:
+    """Its likeliest wording. Each of the attributes' `slots` adds what it changes in a score."""
+
+    def score(wording: tuple[str, list[float]]) -> float:
+        own = wording[1]
+        return own[0] + sum(own[slot] - own[0] for slot in slots if slot < len(own))
+
+    return max(point.wordings, key=score)[0] if point.wordings else point.phrase
+
+
+def about(points: Sequence[Point], feature: str) -> list[Point]:
+    """The points on a feature as a caller wrote it; failing that, on the nearest one that `meant` finds."""
+    if not feature:
+        return list(points)
+    nearest = next(filter(None, meant(feature, {name for point in points for name in point.names})), [])
+    named = [point for point in points if point.names[0] in nearest]
+    heaviest = max((point.weight for point in named), default=0.0)
+    others = [
+        point for point in points if point.weight > heaviest and not set(point.names).isdisjoint(nearest)
+    ]
+    return [point for point in points if point in named or point in others]
+
+
+def why_silent(evidence: Evidence, item: str, points: Sequence[Point], feature: str) -> str:
+    """`points` are those that `choose` found nothing among."""
     subject = f"its {feature}" if feature else "any of its features"
     if item not in evidence.reviewers:
         return "This item has no reviews yet."
-    if not claims:
+    if not points and evidence.needs_two(item):
+        return f"No two reviews of this item clearly describe {subject} alike."
+    if not points:
         return f"No review of this item clearly describes {subject}."
-    if not any(claim.stands for claim in claims):
+    if not any(point.stands for point in points):
         return f"This item's reviewers disagree about {subject if feature else 'it'}."
     return f"No review of this item praises {subject}."
 
 
-def pros_and_cons(claims: Sequence[Claim], most: int) -> tuple[list[Claim], list[Claim]]:
-    """Each feature's best supported claim on either side, the most widely made first."""
-    sides: dict[int, dict[str, Claim]] = {1: {}, 0: {}, -1: {}}
-    for claim in sorted(
-        claims, key=lambda claim: (not claim.adjectival, claim.against - claim.support, -claim.merit)
-    ):
-        if claim.stands:
-            sides[claim.polarity].setdefault(meaning_of(claim.feature), claim)
-    pros, cons = (
-        sorted(list(sides[sign].values())[:most], key=lambda claim: -claim.support) for sign in (1, -1)
-    )
+def pros_and_cons(points: Sequence[Point], most: int) -> tuple[list[Point], list[Point]]:
+    """The weightiest first. A minority's point is listed too, with the count of those against it."""
+    is_rich = any(point.support >= MUCH_SAID for point in points)
+    shown = [
+        point
+        for point in points
+        if point.support
+        >= max(is_rich * LEAST_SHOWN[point.stands], SHOWN_SHARE[point.polarity] * point.against)
+    ]
+    pros, cons = ([point for point in shown if point.polarity == side][:most] for side in (1, -1))
     return pros, cons

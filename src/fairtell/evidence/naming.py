@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from fairtell.data.extraction.scanning import plain_feature
+from fairtell.opinions.words import plain_feature
 
 # "Internet access" is about the internet, but "beach towel" is not about the beach.
 GENERAL_HEADS = frozenset(("access", "area", "connection", "quality", "system"))

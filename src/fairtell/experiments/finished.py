@@ -9,14 +9,13 @@ import pandas as pd
 
 from fairtell.config import CALL_KEYS, DECODING_KEYS, FINE_TUNING_KEYS
 from fairtell.config.defaults import defaults
-from fairtell.config.former import former_settings
+from fairtell.config.former import RUN_FORMAT, former_settings
 from fairtell.data.catalog import Catalog
 from fairtell.data.tables import read_csv
 from fairtell.errors import FairtellError
 from fairtell.files import check_version, read_json
 from fairtell.report.curves import History
 
-RUN_FORMAT = 3
 RECORD, METRICS, PREDICTIONS, FAIRNESS = "run.json", "metrics.json", "predictions.csv", "fairness.json"
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
 # What leaves a trained model as it is. Data and a starting model count by content, not by path.
@@ -25,6 +24,7 @@ NOT_TRAINING = (
     *DECODING_KEYS,
     "dataset_path",
     "features_path",
+    "opinions_path",
     "generated_file_path",
     "init_ckpt",
 )

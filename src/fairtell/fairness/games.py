@@ -129,8 +129,7 @@ class FineTuningGame(RemovalGame):
         other = swapped(own, self.sizes, rng)
         draws = rng.random((swaps * samples, self.config.seq_max_len), dtype=np.float32)
         repeated = np.tile(rows.repeat(samples), 2)
-        claims = {"claim": arrays["claim"][repeated]} if "claim" in arrays else {}
-        return claims | {
+        return {
             "user": arrays["shown_user"][repeated],
             "item": arrays["shown_item"][repeated],
             "feature_word": arrays["feature_word"][repeated],

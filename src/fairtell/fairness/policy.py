@@ -13,7 +13,6 @@ from fairtell.config import Config
 from fairtell.data.catalog import BOS, EOS, Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import pack
-from fairtell.models.claims import with_riders
 from fairtell.models.decoding import Generator
 from fairtell.models.decoding.rules import BANNED
 from fairtell.models.decoding.searches import Sampling
@@ -23,7 +22,6 @@ from fairtell.models.recommender import Recommender
 INPUTS = ("user", "item", "feature_word", "attributes", "draws")
 RECORDED = (
     *INPUTS[:-1],
-    "claim",
     "tone",
     "row",
     "position",
@@ -40,7 +38,7 @@ class RecordedSampling(Sampling):
     def construct(self, prompt: Tensors, draws: Tensor | None) -> tuple[Tensor, ...]:
         """Tokens (B, T), tones (B,), the candidates' scores and words (T·B, k), and the choices (T·B,)."""
         stepper = self.stepper
-        guide = stepper.guide(prompt["feature_word"], prompt.get("form"))
+        guide = stepper.guide(prompt["feature_word"])
         state, draft = stepper.backbone.begin(prompt), stepper.start(guide)
         scores: tuple[Tensor, ...] = ()
         words: tuple[Tensor, ...] = ()
@@ -69,15 +67,12 @@ class Sampler:
 
     def __call__(self, prompts: Examples) -> tuple[np.ndarray, Examples]:
         """(B, T) tokens for the columns INPUTS, and what `SampleLikelihood` needs to score them."""
-        columns, claims = [prompts[name] for name in INPUTS], np.zeros((len(prompts["user"]), 3), np.int32)
-        if "claim" in prompts:
-            columns, claims = with_riders(columns, prompts["claim"]), prompts["claim"]
+        columns = [prompts[name] for name in INPUTS]
         _, recorded = self.generator(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
         tokens, tone, scores, words, choices = (np.array(part.asnumpy()) for part in recorded)
         inputs = np.concatenate([np.full_like(tokens[:, :1], BOS), tokens[:, :-1]], 1)
         text = pack(inputs, tokens, (len(tokens),) * tokens.shape[1])
         return tokens, {name: prompts[name] for name in INPUTS[:-1]} | text | {
-            "claim": claims,
             "tone": tone,
             "mask": (np.cumsum(inputs == EOS, 1) == 0).astype(np.float32),
             "candidates": words,
@@ -96,9 +91,8 @@ class SampleLikelihood(nn.Cell):
     def construct(self, drawn: Tensors) -> Tensor:
         backbone, words = self.model.backbone, self.model.backbone.words
         feature, candidates = drawn["feature_word"], drawn["candidates"]
-        claim = drawn["claim"] if self.model.takes_claims else None
         prompt = self.model.prompt(
-            drawn["user"], drawn["item"], feature, drawn["tone"], drawn["attributes"], None, claim
+            drawn["user"], drawn["item"], feature, drawn["tone"], drawn["attributes"], None
         )
         text = {"row": drawn["row"], "position": drawn["position"], "slot": drawn["slot"], "noise": None}
         rows, length = drawn["slot"].shape

@@ -30,16 +30,6 @@ class WordCounts:
         self.holds = csr_matrix((np.ones(len(held), bool), held, ends), (len(rows), len(self.columns)))
         self.shares = (np.bincount(held, minlength=len(self.columns)) / max(len(rows), 1)).tolist()
 
-    def clustering(self, items: np.ndarray) -> dict[str, float]:
-        """For each word, the log of how much likelier a review holds it if another of the same item does."""
-        if not len(items):
-            return {}
-        codes = np.unique(items, return_inverse=True)[1]
-        by_item = csr_matrix((np.ones(len(codes), np.float32), (codes, np.arange(len(codes))))) @ self.holds
-        pairs = np.asarray((by_item.multiply(by_item) - by_item).sum(0)).ravel()
-        by_chance = (by_item.T @ (np.bincount(codes) - 1)) * self.shares
-        return dict(zip(self.columns, np.log((pairs + DOUBT) / (by_chance + DOUBT)).tolist(), strict=True))
-
     def fit_to(self, reviews: np.ndarray) -> Callable[..., float]:
         """Σ log((c/p + 20) / (n + 20)) over words, held by c of these n reviews and a share p of all."""
         counts = dict(
@@ -50,11 +40,11 @@ class WordCounts:
         )
 
         def fit(words: Iterable[str], without: int = 0, own: Iterable[str] = ()) -> float:
-            """Leaves out `without` reviews: ones that hold the words `own`, or all the words."""
+            """Leaves out `without` reviews, which hold the words `own`."""
             total, size = 0.0, len(reviews) - without + SMOOTHING
             for word in sorted(words):
                 if (column := self.columns.get(word)) is not None:
-                    count = max(counts.get(column, 0) - without * (own == () or word in own), 0)
+                    count = max(counts.get(column, 0) - without * (word in own), 0)
                     total += math.log((count / self.shares[column] + SMOOTHING) / size)
             return total
 

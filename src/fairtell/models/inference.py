@@ -14,13 +14,13 @@ from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import ABSENT, Widths, coarse
 from fairtell.devices.runtime import before_running
-from fairtell.models.claims import with_riders
 from fairtell.models.recommender import Recommender
 
 RATED_AT_ONCE = 1024
 _RUNNING = RLock()  # MindSpore compiles and runs one graph at a time in a process
 
 Graph = Callable[..., tuple[Tensor, Tensor]]
+Rater = Callable[[Tensor, Tensor], Tensor]
 
 
 def graph_inputs(examples: Examples, config: Config) -> list[np.ndarray]:
@@ -32,15 +32,18 @@ def graph_inputs(examples: Examples, config: Config) -> list[np.ndarray]:
     return inputs
 
 
-def call(
-    graph: Graph, inputs: Sequence[np.ndarray], claims: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Ratings and tokens. `claims` is (M, 3), for a graph that takes them."""
-    columns = inputs if claims is None else with_riders(inputs, claims)
+def call(graph: Graph, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Ratings and tokens."""
     before_running()
     with _RUNNING:
-        ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in columns))
-        return np.array(ratings.asnumpy()[: len(inputs[0])]), np.array(tokens.asnumpy())
+        ratings, tokens = graph(*(Tensor.from_numpy(np.ascontiguousarray(column)) for column in inputs))
+        return np.array(ratings.asnumpy()), np.array(tokens.asnumpy())
+
+
+def call_rater(rater: Rater, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    before_running()
+    with _RUNNING:
+        return np.array(rater(Tensor.from_numpy(users), Tensor.from_numpy(items)).asnumpy())
 
 
 @contextmanager
@@ -84,9 +87,9 @@ class Ratings(nn.Cell):
 class HeldOutLosses(nn.Cell):
     """(B,) ratings and (B,) sentence log-losses as in use: no dropout, the tone from the rating."""
 
-    def __init__(self, model: Recommender, widths: Widths) -> None:
+    def __init__(self, model: Recommender, widths: Widths, own_tone: bool = False) -> None:
         super().__init__(auto_prefix=False)
-        self.model, self.widths = model, widths
+        self.model, self.widths, self.own_tone = model, widths, own_tone
 
     def construct(self, batch: Batch) -> tuple[Tensor, Tensor]:
         model = self.model
@@ -94,19 +97,20 @@ class HeldOutLosses(nn.Cell):
         if not model.writes:
             return rating, ops.zeros_like(rating)
         attributes = batch["attributes"] if model.has_attributes else None
-        prompt = model.prompt(
-            batch["user"], batch["item"], batch["feature_word"], model.tone(rating), attributes, None
-        )
+        tone = batch["tone"] if self.own_tone else model.tone(rating)
+        prompt = model.prompt(batch["user"], batch["item"], batch["feature_word"], tone, attributes, None)
         return rating, model.backbone.token_losses(prompt, packed_text(batch, None), self.widths)[0].sum(1)
 
 
 class HeldOut:
-    """A model's losses on a fixed set of rows."""
+    """A model's losses on a fixed set of rows. With `own_tone`, the rows' tones are not predicted."""
 
-    def __init__(self, model: Recommender, examples: Examples, catalog: Catalog, config: Config) -> None:
+    def __init__(
+        self, model: Recommender, examples: Examples, catalog: Catalog, config: Config, own_tone: bool = False
+    ) -> None:
         self.batches = Batches(examples, catalog, config)
         self.batches.widths = coarse(self.batches.widths)
-        self.cell = HeldOutLosses(model, self.batches.widths)
+        self.cell = HeldOutLosses(model, self.batches.widths, own_tone)
 
     @property
     def lengths(self) -> np.ndarray:

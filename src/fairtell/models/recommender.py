@@ -7,7 +7,6 @@ from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.models.backbones.base import Blueprint
-from fairtell.models.claims import ClaimEmbedding
 from fairtell.models.layers import Rng, Tensors, lookup, parameter
 from fairtell.models.raters import biased_rating
 
@@ -32,12 +31,9 @@ class Recommender(nn.Cell):
     def __init__(self, config: Config, catalog: Catalog, latent: int = 0) -> None:
         super().__init__()
         # A generator for each part, so that the embeddings start alike with and without the others.
-        text_rng, rating_rng, latent_rng, attribute_rng, claim_rng = np.random.default_rng(config.seed).spawn(
-            5
-        )
+        text_rng, rating_rng, latent_rng, attribute_rng = np.random.default_rng(config.seed).spawn(4)
         self.writes = config.model not in RATING_MODELS and bool(catalog.features)
         self.has_attributes = self.writes and bool(catalog.attributes)
-        self.takes_claims = self.writes and catalog.takes_claims
         plan = Blueprint(config, catalog, latent, 2 * latent + config.id_width * len(catalog.attributes))
         self.rates_apart = not self.writes or config.rating_head == "biased"
         if self.writes:
@@ -48,8 +44,6 @@ class Recommender(nn.Cell):
         self.add_latents(plan, latent_rng)
         if self.has_attributes:
             self.attributes = AttributeEmbedding(catalog, config.id_width, attribute_rng)
-        if self.takes_claims:
-            self.claims = ClaimEmbedding(config.emsize, claim_rng)
         self.rating_mean, self.positive_from = catalog.rating_mean, catalog.positive_from
         for name, weights in self.parameters_and_names():
             weights.name = name
@@ -97,16 +91,12 @@ class Recommender(nn.Cell):
         tone: Tensor,
         attributes: Tensor | None,
         noise: Tensor | None,
-        claim: Tensor | None = None,
     ) -> Tensors:
-        """All that the backbone writes from. Ids are (B,); `attributes` is (B, A), and `claim` (B, 3)."""
+        """All that the backbone writes from. Ids are (B,); `attributes` is (B, A)."""
         prompt = self.backbone.pair(user, item)
         prompt["feature_word"] = feature_word
         prompt["feature_vector"] = lookup(self.backbone.words.embedding, feature_word)
         prompt["topic"] = prompt["feature_vector"]
-        if claim is not None:
-            prompt["topic"] = prompt["topic"] + self.claims(claim, self.backbone.words.embedding)
-            prompt["form"] = claim[:, 0]
         prompt["tone"] = tone
         context = self.text_context(prompt, noise)
         if self.has_attributes:

@@ -117,7 +117,7 @@ def _cases(train: Rows, users: int, items: int, rng: np.random.Generator) -> lis
         if found >= _ENOUGH_USERS or not len(asked):
             continue
         signals = Signals.fit({name: column[~held] for name, column in train.items()}, users, items)
-        asked = rng.permutation(asked[signals.linked(asked)])[:_USERS_PER_FOLD]
+        asked = rng.permutation(asked[signals.linked(signals.seen[asked])])[:_USERS_PER_FOLD]
         pairs = (train["user"][held], train["item"][held])
         chose = csr_matrix((np.ones(held.sum(), dtype=bool), pairs), shape=(users, items))
         for batch in (asked[rows] for rows in batches(len(asked), items)):
@@ -133,7 +133,7 @@ def _case(
 
     The rivals are the likeliest items, one held-out item, and a sample that stands for all others.
     """
-    values = [np.broadcast_to(signal, chose.shape) for signal in signals.of(users)]
+    values = [np.broadcast_to(signal, chose.shape) for signal in signals.of(signals.seen[users])]
     seen = signals.seen[users].toarray() > 0
     rows, items = np.arange(len(users))[:, None], chose.shape[1]
     lots = rng.random(chose.shape, dtype=np.float32)
@@ -176,7 +176,7 @@ def _liking_curve(ratings: np.ndarray, true: ArrayLike, predicted: ArrayLike) ->
 
 def _discount_for_variety(ranker: Ranker, rate: Rate, rng: np.random.Generator) -> float:
     """The least discount of popular items that makes the top tens span 35% of the catalog, if any."""
-    users = np.flatnonzero(ranker.signals.linked(np.arange(ranker.users)))
+    users = np.flatnonzero(ranker.signals.linked(ranker.signals.seen[: ranker.users]))
     users, wanted = rng.permutation(users)[:_USERS_PER_FOLD], _VARIETY * ranker.items
     if 10 * len(users) < wanted:
         return 0.0

@@ -20,6 +20,7 @@ Rate = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (user ids, item ids) ->
 Ids = Sequence[int] | np.ndarray
 
 SHORTLIST = 100
+NAMED, LEAST_GAIN = 2, 0.01  # of the user's items, for one answer; in the units of the score
 _CELLS_AT_ONCE = 1_000_000
 _MATRICES, _PARTS, _VECTORS = (
     ("seen", "cosine", "ease"),
@@ -102,15 +103,38 @@ class Ranker:
         users, ids = self._known([user]), np.asarray(items, dtype=np.int64)
         if not len(ids):
             return np.zeros(0)
-        choice = self._choice(users) - self._discount(long_tail)
+        choice = self._choice(self.signals.seen[users]) - self._discount(long_tail)
         exact = choice[:, ids] + self._liking(rate(users.repeat(len(ids)), ids))
         return _standardised(exact, choice + self._rough_liking(users))[0]
+
+    def because(self, user: int, items: np.ndarray) -> list[list[int]]:
+        """For each item, those of the user's own without which it would score lower, the weightiest first.
+
+        The item-by-item matrices nominate them, and the score is then worked out again without each.
+        """
+        signals, own = self.signals, self.reviewed(user)
+        links = (signals.cosine[own][:, items] + signals.ease[own][:, items]).toarray()  # (own, items)
+        nearest = np.argsort(-links, axis=0, kind="stable")[:NAMED]
+        is_linked = np.take_along_axis(links, nearest, 0) > 0
+        if not len(tried := np.unique(nearest[is_linked])):
+            return [[] for _ in items]
+        histories = np.zeros((1 + len(tried), self.items), np.float32)
+        histories[:, own] = 1
+        histories[1 + np.arange(len(tried)), own[tried]] = 0
+        rough = self._choice(csr_matrix(histories)) + self._rough_liking(self._known([user]))
+        scores = _standardised(rough[:, items], rough)
+        gains = np.zeros_like(links)
+        gains[tried] = scores[0] - scores[1:]
+        return [
+            [int(own[at]) for at in sorted(places[linked], key=lambda at: -gain[at]) if gain[at] > LEAST_GAIN]
+            for places, linked, gain in zip(nearest.T, is_linked.T, gains.T, strict=True)
+        ]
 
     def _best(
         self, users: np.ndarray, allowed: np.ndarray, k: int, rate: Rate, long_tails: Sequence[float]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ids and scores for each of `long_tails`. Biases stand in for `rate` until there is a shortlist."""
-        choice, rough = self._choice(users), self._rough_liking(users)
+        choice, rough = self._choice(self.signals.seen[users]), self._rough_liking(users)
         choices = [choice - self._discount(long_tail) for long_tail in long_tails]
         lots = _lots(users, self.items)
         size = min(max(SHORTLIST, 2 * k), self.items)
@@ -135,12 +159,12 @@ class Ranker:
         ids = np.asarray(users, dtype=np.int64)
         return np.where((ids >= 0) & (ids < self.users), ids, self.users)
 
-    def _choice(self, users: np.ndarray) -> np.ndarray:
+    def _choice(self, history: csr_matrix) -> np.ndarray:
         """(users, items) log-probabilities, up to a constant per user. With nothing personal, popularity."""
-        choice = np.tile(self.signals.log_popularity, (len(users), 1))
-        if (linked := self.signals.linked(users)).any():
+        choice = np.tile(self.signals.log_popularity, (history.shape[0], 1))
+        if (linked := self.signals.linked(history)).any():
             blend = np.zeros_like(choice[linked])
-            for name, signal in zip(NAMES, self.signals.of(users[linked]), strict=True):
+            for name, signal in zip(NAMES, self.signals.of(history[linked]), strict=True):
                 blend += self.settings["weights"][name] * signal
             choice[linked] = blend
         return choice

@@ -73,15 +73,18 @@ class Signals:
         """(items,) the log of the item propensity, a frequency with one added, up to a constant."""
         return np.log1p(self.counts).astype(np.float32)
 
-    def linked(self, users: np.ndarray) -> np.ndarray:
-        """Whether anything personal is known: one of the user's items was reviewed along with another."""
-        return self.seen[users] @ self.cosine.getnnz(axis=1) > 0
+    @cached_property
+    def _neighbours(self) -> np.ndarray:
+        return self.cosine.getnnz(axis=1)
 
-    def of(self, users: np.ndarray) -> Iterator[np.ndarray]:
-        """Each signal of `NAMES` in turn, as (users, items) or (items,)."""
+    def linked(self, history: csr_matrix) -> np.ndarray:
+        """Whether anything personal is known: one of the user's items was reviewed along with another."""
+        return history @ self._neighbours > 0
+
+    def of(self, history: csr_matrix) -> Iterator[np.ndarray]:
+        """Each signal of `NAMES` in turn, as (users, items) or (items,). `history` has rows like `seen`'s."""
         yield self.log_popularity
         yield self.quality / (self.quality.std() or 1)
-        history = self.seen[users]
         unseen = 1 - history.toarray()
         for raw in (
             *self._walks(history),

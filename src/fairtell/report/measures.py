@@ -43,6 +43,25 @@ SERVED = {
         "Where the item's held-out reviews name the feature, the share of sentences that most of them agree "
         "with, as praise or as complaint.",
     ),
+    "on_one_reviewer": _share(
+        "On one reviewer", "The share of reasons that one reviewer gives, among items with ten or more.", -1
+    ),
+    "relevant": _share(
+        "Relevant",
+        "The share of users whose own held-out review names the reason's feature, among items with ten "
+        "reviewers or more.",
+    ),
+    "relevant_balanced": Measure(
+        "Relevant, balanced", "The same, with each hit divided by the root of its feature's frequency."
+    ),
+    "personal": _share(
+        "Personal", "The share of an item's users who get another feature than its usual one.", 0
+    ),
+    "because": _share("Because", "The share of answers that name the user's own items or feature.", 0),
+    "wording_rouge_2": Measure(
+        "Wording", "Given the feature, ROUGE-2 of the backbone's choice of clause against the reviewer's.", 2
+    ),
+    "central_rouge_2": Measure("Central wording", "The same for the clause that is most like the others.", 2),
     "distinct": _share("Distinct", "The number of different sentences, as a share of the rows."),
     "distinct_in_list": _share(
         "Distinct in a list", "The share of different sentences within one user's top ten."
@@ -52,7 +71,7 @@ SERVED = {
         "The share of sentences about a feature that the item's reviews never name; lower is better.",
         -1,
     ),
-    "quoted": _share("Quoted", "The share of answers in which a quote stood in for the written sentence.", 0),
+    "quoted": _share("Quoted", "The share of answers that are a reviewer's own clause.", 0),
 }
 RANKING = {
     "ndcg_10": Measure(

@@ -1,6 +1,7 @@
 """What a site would show: sentences from a user and an item alone, and each user's top ten."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,8 @@ Models = Mapping[str, Scores]  # each model's metrics.json, by its name
 EXAMPLES = 10
 BASELINES = {
     "quote": ("quote", "quotes a review of the item"),
-    "commonest_claim": ("commonest claim", "always makes the commonest claim"),
+    "most_said": ("most said", "gives every user the item's most said point"),
+    "commonest_claim": ("commonest claim", "always gives the commonest training sentence"),
     "reviewer": ("reviewer", "is the held-out reviewer's own sentence"),
 }
 
@@ -45,7 +47,11 @@ def served_scores(models: Models) -> Table:
         rows.append(([label], scores or {}))
         note += f" “{label.capitalize()}” {meaning}." if scores else ""
     note += f" The baselines are those of {source}." if source and len(served) > 1 else ""
-    return score_table("Served: from a user and an item alone", ["Row"], SERVED, rows, note, "served")
+    table = score_table("Served: from a user and an item alone", ["Row"], SERVED, rows, note, "served")
+    if counts := next(iter(_part(served, "rows").values()), None):
+        of_label = {SERVED[key].label: int(count) for key, count in counts.items() if key in SERVED}
+        table = replace(table, rows=[*table.rows, ["rows", *map(of_label.get, table.header[1:])]])
+    return table
 
 
 def served_examples(predictions: pd.DataFrame) -> Table:
@@ -58,7 +64,7 @@ def served_examples(predictions: pd.DataFrame) -> Table:
         for item, served, feature, support, quote in drawn.itertuples(index=False)
     ]
     header = ["Sentence", "Item", "Support", "Quote"]
-    note = "Support is the number of reviewers behind the claim. predictions.csv has every row."
+    note = "Support is the number of reviewers behind the point. predictions.csv has every row."
     return Table("Served sentences, drawn at random", header, rows, note).without_empty_columns()
 
 

@@ -1,26 +1,31 @@
-"""Putting questions to a model: choose a claim from the evidence, then have the graph write it."""
+"""Putting questions to a model: a point from the evidence, or free text from the graph."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypedDict
 
 import numpy as np
 
 from fairtell.data.catalog import EOS, UNK
-from fairtell.data.encoding import encode_attributes, encode_claims
+from fairtell.data.encoding import encode_attributes
 from fairtell.errors import FairtellError
 from fairtell.evidence import choosing
-from fairtell.evidence.claims import Claim
-from fairtell.models.inference import call
+from fairtell.evidence.naming import meant
+from fairtell.models.inference import call, call_rater
 from fairtell.serving import reasons
 from fairtell.serving.bundle import Bundle
 from fairtell.serving.questions import Question, QuestionReader, as_count
 from fairtell.serving.reasons import Reason
-from fairtell.serving.recommending import best_items
+from fairtell.serving.recommending import best_items, leading_items
 
 RATED_AT_ONCE = (512, 16_384)
 ONLY_RATES = "This model rates items, and writes no sentences."
 DECIMALS = 4  # the later ones change with the batch size
+
+
+class Because(TypedDict):
+    items: list[str]  # the user's own, without which this item would score lower
+    feature: str | None  # which the user writes about, and which so raised this reason's score
 
 
 class Answer(Reason):
@@ -31,11 +36,13 @@ class Answer(Reason):
     unknown: list[str]
     reason: str  # why there is no sentence; empty if there is one
     score: float | None  # the ranking's, in a recommendation
+    because: Because | None
 
 
 class Description(TypedDict):
     item: str
     reviewers: int
+    since: str | None  # if the item has changed, the day from which its reviews count
     pros: list[Reason]
     cons: list[Reason]
     reason: str  # why both are empty
@@ -55,23 +62,57 @@ class Answerer:
     def warm_up(self) -> None:
         """Do now all that would make a first call slow."""
         question = self.reader.question(self.catalog.users[0], self.catalog.items[0], "warm-ups")
-        for size in {self._padded(count) for count in range(1, self.batch_size + 1)}:
+        sizes = {self._padded(count) for count in range(1, self.batch_size + 1)}
+        for size in sizes if self.model.evidence is None and self.writes else [1]:
             self.explain([question] * size)
+        if self.model.evidence:
+            meant("warm-ups", self.model.evidence.feature_shares)
         self.recommend(question.user, 1)
 
-    def explain(self, questions: Sequence[Question]) -> list[Answer]:
-        """With evidence, a sentence names a strength, or a weakness if the predicted rating is low."""
-        claims = [self._choose(question, choosing.STRENGTH) for question in questions]
-        answers = self.answer(questions, claims)
-        # The rating comes with the sentence. Low ones are rare, so writing those twice beats rating first.
-        low = [at for at, answer in enumerate(answers) if answer["rating"] < self.catalog.positive_from]
-        other = {
-            at: claim for at in low if (claim := self._choose(questions[at], choosing.WEAKNESS)) != claims[at]
-        }
-        for at, answer in zip(
-            other, self.answer([questions[at] for at in other], list(other.values())), strict=True
+    @cached_property
+    def writes(self) -> bool:
+        if self.model.writes is not None:
+            return self.model.writes
+        tokens = self.run_graph([*np.zeros((2, 1), np.int32), *self._one_sentence()])[1]
+        return bool(tokens.shape[1] > 1 or (tokens != EOS).any())  # a rating model gives <eos> alone
+
+    def explain(self, questions: Sequence[Question], lead: choosing.Lead | None = None) -> list[Answer]:
+        """With evidence, a sentence names a strength, or a weakness if the predicted rating is low.
+
+        A `lead` is for one user's list: it holds whatever the rating, and the reasons vary.
+        """
+        users = self.catalog.user_ids(question.user for question in questions)
+        items = self.catalog.item_ids(question.item for question in questions)
+        said: list[tuple[Reason, str, bool]] = []  # each with why it is silent, and whether it is personal
+        if self.model.evidence is None and self.writes:
+            parts = [slice(at, at + self.batch_size) for at in range(0, len(questions), self.batch_size)]
+            written = [row for part in parts for row in self._free(questions[part], users[part], items[part])]
+            ratings, said = [rating for rating, _ in written], [(one, "", False) for _, one in written]
+        else:
+            ratings, used = self.rate(users, items).tolist(), set[str]()
+            for question, rating in zip(questions, ratings, strict=True):
+                usual = choosing.WEAKNESS if rating < self.catalog.positive_from else choosing.STRENGTH
+                said.append(self._grounded(question, lead or usual, used if lead else set()))
+        led = leading_items(self.model, [(question.user, question.item) for question in questions])
+        answers = []
+        for question, rating, (reason, why, is_personal), own in zip(
+            questions, ratings, said, led, strict=True
         ):
-            answers[at] = answer
+            unknown = [name for name in question.unknown if self.writes or name in ("user", "item")]
+            because = Because(items=own, feature=reason["feature"] if is_personal else None)
+            answers.append(
+                Answer(
+                    user=question.user,
+                    item=question.item,
+                    rating=round(float(rating), DECIMALS),
+                    **reason,
+                    cold_start=bool(unknown),
+                    unknown=unknown,
+                    reason=why,
+                    score=None,
+                    because=because if own or is_personal else None,
+                )
+            )
         return answers
 
     def recommend(
@@ -86,16 +127,11 @@ class Answerer:
         long_tail: Any = 0.0,
     ) -> list[Answer]:
         request = self.reader.request(user, k, attribute, feature, items, exclude, long_tail)
-        ranked = best_items(self.model, request, partial(self.rate, attributes=request.attributes))
+        ranked = best_items(self.model, request, self.rate)
         questions = [
             self.reader.question(request.user, item, request.feature, request.attributes) for item in ranked
         ]
-        claims: list[Claim | None] = []
-        used: set[tuple[str, ...]] = set()
-        for question in questions:
-            claims.append(claim := self._choose(question, choosing.RECOMMENDATION, used))
-            used.add(choosing.identity(claim) if claim else ())
-        answers = self.answer(questions, claims)
+        answers = self.explain(questions, choosing.RECOMMENDATION)
         for answer, score in zip(answers, ranked.values(), strict=True):
             answer["score"] = round(score, DECIMALS)
         return answers
@@ -107,98 +143,66 @@ class Answerer:
                 "this model holds no evidence to describe an item from. Give --grounding claims with a run "
                 "folder that has review text, or export with it"
             )
-        claims = evidence.claims(item)
-        pros, cons = (
-            [reasons.summarised(claim) for claim in side] for side in choosing.pros_and_cons(claims, most)
-        )
-        reason = "" if pros or cons else choosing.why_silent(evidence, item, claims, "")
+        points = evidence.points(item)
+        pros, cons = (list(map(reasons.grounded, side)) for side in choosing.pros_and_cons(points, most))
         return Description(
-            item=item, reviewers=evidence.reviewers.get(item, 0), pros=pros, cons=cons, reason=reason
+            item=item,
+            reviewers=evidence.reviewers.get(item, 0),
+            since=evidence.since.get(item),
+            pros=pros,
+            cons=cons,
+            reason="" if pros or cons else choosing.why_silent(evidence, item, [], ""),
         )
 
-    def rate(
-        self, users: np.ndarray, items: np.ndarray, attributes: dict[str, str] | None = None
-    ) -> np.ndarray:
-        """Of catalog ids. The graph rates every pair, but writes one sentence for each feature given."""
+    def rate(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Of catalog ids."""
         small, large = RATED_AT_ONCE
-        size = small if len(items) <= 4 * small else large
-        values = attributes or dict.fromkeys(self.catalog.attributes, "")
-        one_sentence = [np.array([UNK], dtype=np.int32), *self._attribute_input([values])]
+        size, rater = small if len(items) <= 4 * small else large, self.model.rater
         pairs = (np.resize(ids, (-(-len(items) // size), size)).astype(np.int32) for ids in (users, items))
-        ratings = [self.run_graph([*pair, *one_sentence])[0] for pair in zip(*pairs, strict=True)]
-        return np.array(ratings, np.float32).reshape(-1)[: len(items)]
-
-    def answer(self, questions: Sequence[Question], claims: Sequence[Claim | None]) -> list[Answer]:
-        """Each question, answered with its claim."""
-        parts = (slice(at, at + self.batch_size) for at in range(0, len(questions), self.batch_size))
-        return [answer for part in parts for answer in self._batch(questions[part], claims[part])]
-
-    def _claims(self, question: Question) -> list[Claim]:
-        claims = self.model.evidence.claims(question.item) if self.model.evidence else []
-        return choosing.about(claims, question.feature)
-
-    def _choose(self, question: Question, lead: choosing.Lead, used: Any = ()) -> Claim | None:
-        if self.model.evidence is None:
-            return None
-        return choosing.choose(self.model.evidence, question.user, self._claims(question), lead, used)
-
-    def _batch(self, questions: Sequence[Question], claims: Sequence[Claim | None]) -> list[Answer]:
-        catalog, evidence = self.catalog, self.model.evidence
-        users = catalog.user_ids(question.user for question in questions)
-        items = catalog.item_ids(question.item for question in questions)
-        features = [
-            claim.mention if claim else question.feature
-            for question, claim in zip(questions, claims, strict=True)
+        ratings = [
+            call_rater(rater, *pair) if rater else self.run_graph([*pair, *self._one_sentence()])[0]
+            for pair in zip(*pairs, strict=True)
         ]
-        if evidence is None and catalog.features:
-            features = [
-                feature or self.model.habits.likeliest([user], [item])[0]
-                for feature, user, item in zip(features, users, items, strict=True)
-            ]
+        scale = self.catalog.rating_low, self.catalog.rating_high
+        return np.array(ratings, np.float32).reshape(-1)[: len(items)].clip(*scale)
+
+    def _one_sentence(self) -> list[np.ndarray]:
+        """The graph rates every pair, and writes a sentence for each feature. It needs one at least."""
+        return [
+            np.array([UNK], np.int32),
+            *self._attribute_input([dict.fromkeys(self.catalog.attributes, "")]),
+        ]
+
+    def _grounded(self, question: Question, lead: choosing.Lead, used: set[str]) -> tuple[Reason, str, bool]:
+        evidence, item, feature = self.model.evidence, question.item, question.feature
+        if evidence is None or not self.writes:
+            return reasons.silence(""), ONLY_RATES, False
+        points = choosing.about(evidence.points(item), feature)
+        if not (choice := choosing.choose(evidence, question.user, item, points, lead, used)):
+            return reasons.silence(feature), choosing.why_silent(evidence, item, points, feature), False
+        used.add(choice.point.phrase)
+        values = (f"{name}={value}" for name, value in question.attributes.items())
+        slots = [evidence.slots.index(value) for value in values if value in evidence.slots]
+        return reasons.grounded(choice.point, slots), "", choice.is_personal
+
+    def _free(
+        self, questions: Sequence[Question], users: np.ndarray, items: np.ndarray
+    ) -> list[tuple[float, Reason]]:
+        features = [
+            question.feature or self.model.habits.likeliest([user], [item])[0]
+            for question, user, item in zip(questions, users, items, strict=True)
+        ]
         attributes = self._attribute_input([question.attributes for question in questions])
         rows = np.arange(self._padded(len(questions))) % len(questions)
-        inputs = [column[rows] for column in (users, items, catalog.word_ids(features), *attributes)]
-        given = self._claim_input(claims)[rows] if evidence and catalog.takes_claims else None
-        ratings, tokens = self.run_graph(inputs, given)
-        writes = tokens.shape[1] > 1 or (tokens != EOS).any()  # a rating model gives <eos> alone
-        answers = []
-        for question, claim, feature, rating, row in zip(
-            questions, claims, features, ratings, tokens.tolist(), strict=False
-        ):
-            why = ""
-            if not writes:
-                said, why = reasons.silence(""), ONLY_RATES
-            elif evidence is None:
-                said = reasons.free(feature, catalog.sentence(row, feature))
-            elif claim:
-                said = reasons.grounded(claim, catalog.spelt(row, feature))
-            else:
-                said = reasons.silence(feature)
-                why = choosing.why_silent(evidence, question.item, self._claims(question), feature)
-            unknown = [name for name in question.unknown if writes or name in ("user", "item")]
-            answers.append(
-                Answer(
-                    user=question.user,
-                    item=question.item,
-                    rating=round(float(rating), DECIMALS),
-                    **said,
-                    cold_start=bool(unknown),
-                    unknown=unknown,
-                    reason=why,
-                    score=None,
-                )
-            )
-        return answers
+        columns = users, items, self.catalog.word_ids(features), *attributes
+        ratings, tokens = self.run_graph([column[rows] for column in columns])
+        return [
+            (rating, reasons.free(feature, self.catalog.sentence(row, feature)))
+            for feature, rating, row in zip(features, ratings, tokens.tolist(), strict=False)
+        ]
 
     def _padded(self, count: int) -> int:
         return min(1 << (count - 1).bit_length(), self.batch_size)
-
-    def _claim_input(self, claims: Sequence[Claim | None]) -> np.ndarray:
-        parts = [
-            (claim.form, claim.opinions[0], claim.opinions[-1]) if claim else (0, "", "") for claim in claims
-        ]
-        forms, first, second = zip(*parts, strict=True)
-        return encode_claims(forms, first, second, self.catalog)
 
     def _attribute_input(self, rows: Sequence[dict[str, str]]) -> list[np.ndarray]:
         columns = {name: [row[name] for row in rows] for name in self.catalog.attributes}

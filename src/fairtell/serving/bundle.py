@@ -1,5 +1,8 @@
 """An exported model: X.mindir, and X.json with all that is needed to call it."""
 
+import base64
+import hashlib
+import tempfile
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
@@ -12,13 +15,14 @@ from pydantic import TypeAdapter, ValidationError
 from fairtell import __version__
 from fairtell.data.catalog import SPECIAL_WORDS, Catalog
 from fairtell.errors import FairtellError
-from fairtell.evidence.claims import Evidence
+from fairtell.evidence.discretion import is_decent
 from fairtell.evidence.habits import Habits
+from fairtell.evidence.points import Evidence, of_format_2
 from fairtell.files import check_version, read_json, sha256
-from fairtell.models.inference import Graph
+from fairtell.models.inference import Graph, Rater
 from fairtell.ranking import Ranker
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Part = TypeVar("Part")
 
@@ -34,6 +38,8 @@ class Bundle:
     ranker: Ranker | None = None  # None in format 1
     id: str = ""
     created: str = ""  # in ISO 8601
+    rater: Rater | None = None  # ratings with no sentence to wait for; None before format 3
+    writes: bool | None = None  # None if the graph must be asked
 
 
 def bundle_paths(name: Path | str) -> tuple[Path, Path]:
@@ -42,7 +48,10 @@ def bundle_paths(name: Path | str) -> tuple[Path, Path]:
     return Path(f"{stem}.mindir"), Path(f"{stem}.json")
 
 
-def manifest(graph_path: Path, signature: dict[str, Any], model: Bundle) -> dict[str, Any]:
+def manifest(
+    graph_path: Path, signature: dict[str, Any], model: Bundle, rater: bytes = b""
+) -> dict[str, Any]:
+    """`rater` is a second MindIR file. It travels in the manifest, so that a bundle is two files."""
     about = {"format_version": FORMAT_VERSION, "fairtell": __version__, "sha256": sha256(graph_path)}
     parts = {
         name: part and part.to_json()
@@ -56,6 +65,9 @@ def manifest(graph_path: Path, signature: dict[str, Any], model: Bundle) -> dict
         "signature": signature,
         **model.catalog.to_json(),
         **parts,
+        "writes": model.writes,
+        "rater": base64.b64encode(rater).decode(),
+        "rater_sha256": hashlib.sha256(rater).hexdigest(),
     }
 
 
@@ -63,7 +75,7 @@ def modified(path: Path) -> str:
     return datetime.fromtimestamp(path.stat().st_mtime, timezone.utc).isoformat(timespec="seconds")
 
 
-def load_graph(path: Path) -> Graph:
+def load_graph(path: Path) -> nn.Cell:
     return nn.GraphCell(mindspore.load(str(path)))
 
 
@@ -105,6 +117,11 @@ def load_bundle(name: Path | str) -> Bundle:
         evidence = None if stored.get("evidence") is None else _checked(Evidence, stored["evidence"])
         ranker = None if stored.get("ranker") is None else Ranker.from_json(stored["ranker"])
         _check_together(catalog, habits)
+        if evidence and stored["format_version"] == 2:
+            evidence = of_format_2(evidence, is_decent)
+        rater = base64.b64decode(stored.get("rater", ""))
+        if rater and hashlib.sha256(rater).hexdigest() != stored["rater_sha256"]:
+            raise ValueError("its rater does not match its checksum")
     except (KeyError, TypeError, ValueError) as error:
         raise FairtellError(f"{manifest_path} is damaged or is no bundle's: {error}. Export again") from error
     if sha256(graph_path) != checksum:
@@ -112,4 +129,12 @@ def load_bundle(name: Path | str) -> Bundle:
             f"{graph_path} is damaged, or is not the file that {manifest_path.name} was made for"
         )
     about = stored.get("id") or checksum[:16], stored.get("created") or modified(graph_path)
-    return Bundle(load_graph(graph_path), catalog, habits, evidence, ranker, *about)
+    return Bundle(
+        load_graph(graph_path), catalog, habits, evidence, ranker, *about, _rater(rater), stored.get("writes")
+    )
+
+
+def _rater(content: bytes) -> Rater | None:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "rater.mindir").write_bytes(content)
+        return load_graph(path) if content else None

@@ -70,7 +70,8 @@ def run_describe(config: Config) -> None:
     found = loading.load_answerer(config).describe(config.item)
     if config.json:
         return _print_json(found)
-    print(f"{_shown(found['item'])}: {_reviewers(found['reviewers'])}. {found['reason']}".rstrip())
+    since = f" since its ratings changed, on {found['since']}" if found["since"] else ""
+    print(f"{_shown(found['item'])}: {_reviewers(found['reviewers'])}{since}. {found['reason']}".rstrip())
     for title, side in (("Pros", found["pros"]), ("Cons", found["cons"])):
         if side:
             print(title, *(f"  {_shown(one['text'])}  ({_counts(one)})" for one in side), sep="\n")
@@ -108,6 +109,10 @@ def _note(answer: Answer) -> str:
     notes = [_counts(answer)] if answer["support"] else []
     if answer["reason"] and answer["reason"] != ONLY_RATES:
         notes.append(_shown(answer["reason"]))
+    if because := answer["because"]:
+        reviewed = because["items"] and f"reviewed {' and '.join(because['items'])}"
+        writes = because["feature"] and f"write about the {because['feature']}"
+        notes.append(_shown(f"because you {', and '.join(filter(None, [reviewed or '', writes or '']))}"))
     if answer["cold_start"]:
         notes.append(f"cold start: unknown {', '.join(answer['unknown'])}")
     return " ".join(f"({note})" for note in notes)

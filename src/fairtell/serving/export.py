@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from mindspore import Tensor, nn
 from mindspore.train import serialization
 
 from fairtell.config import DECODING_KEYS, Config
 from fairtell.data.catalog import UNK
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
-from fairtell.evidence.frames import FORMS, Form
 from fairtell.files import atomic, read_json, write_json
 from fairtell.models.decoding import Generator
-from fairtell.models.inference import Graph, call, uncompiled
+from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, uncompiled
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
 from fairtell.storage.runs import Run, open_run
@@ -56,8 +56,8 @@ def signature(run: Run) -> dict[str, Any]:
     }
 
 
-def checked_rows(run: Run, data: Prepared) -> tuple[list[np.ndarray], np.ndarray | None]:
-    """Inputs to try the graph on. If it takes claims, every other row has one."""
+def checked_rows(run: Run, data: Prepared) -> list[np.ndarray]:
+    """Inputs to try the graph on."""
     catalog, rng, count = run.catalog, np.random.default_rng(0), max(CHECKED_BATCHES)
     mentions = catalog.word_ids(data.valid["mention"]) if len(data.valid) else [UNK]
     sizes = [len(catalog.users), len(catalog.items)]
@@ -69,20 +69,19 @@ def checked_rows(run: Run, data: Prepared) -> tuple[list[np.ndarray], np.ndarray
                 size=(count, len(catalog.attributes)),
             )
         )
-    claims = rng.integers([FORMS, len(catalog.words), len(catalog.words)], size=(count, 3))
-    claims[:, 0] = (claims[:, 0] | Form.GIVEN) * (np.arange(count) % 2)
-    return [column.astype(np.int32) for column in inputs], claims if catalog.takes_claims else None
+    return [column.astype(np.int32) for column in inputs]
 
 
-def verify(reloaded: Graph, graph: Graph, inputs: list[np.ndarray], claims: np.ndarray | None) -> None:
+def verify(reloaded: Graph, rater: Rater, graph: Generator, inputs: list[np.ndarray]) -> None:
     with uncompiled():
-        ratings, tokens = call(graph, inputs, claims)
+        ratings, tokens = call(graph, inputs)
     for size in CHECKED_BATCHES:
         some = [column[:size] for column in inputs]
-        got_ratings, got_tokens = call(reloaded, some, None if claims is None else claims[:size])
+        got_ratings, got_tokens = call(reloaded, some)
+        alone = call_rater(rater, *some[:2]).clip(graph.low, graph.high)
         if (
             got_tokens.shape != tokens[:size].shape
-            or not np.allclose(got_ratings, ratings[:size], rtol=1e-4, atol=1e-4)
+            or not np.allclose([got_ratings, alone], ratings[:size], rtol=1e-4, atol=1e-4)
             or (got_tokens != tokens[:size]).any(axis=1).mean() > TOLERATED_SHARE
         ):
             raise FairtellError(
@@ -118,16 +117,16 @@ def _holds_quotes(stored: dict[str, Any]) -> bool:
     return first is None or bool(first[-1])
 
 
-def write_graph(run: Run, generator: Generator, path: Path) -> None:
+def write_graph(run: Run, cell: nn.Cell, inputs: list[Tensor], path: Path) -> None:
     """`mindspore.export`, less its refusal of a path with a space or an accent, and its split at 1 GiB."""
-    if (size := sum(weights.nbytes for weights in generator.get_parameters())) > MOST_BYTES:
+    if (size := sum(weights.nbytes for weights in cell.get_parameters())) > MOST_BYTES:
         raise FairtellError(
             f"the weights take {size / 1e9:.1f} GB, and a MindIR file holds {MOST_BYTES / 1e9:g}. Serve the "
             f"run with --ckpt {run.folder}, or train with a lower --id_emsize or --emsize"
         )
     usual, serialization.TOTAL_SAVE = serialization.TOTAL_SAVE, float("inf")
     try:
-        serialization._export(generator, str(path), "MINDIR", *dynamic_inputs(run))
+        serialization._export(cell, str(path), "MINDIR", *inputs)
     finally:
         serialization.TOTAL_SAVE = usual
 
@@ -146,12 +145,14 @@ def export_run(config: Config) -> Path:
     run.config = replace(run.config, quotes=quotes)
     logger.info("Compiling the model, to export it and to check the file")
     with tempfile.TemporaryDirectory() as folder:  # the slow part, so that a kill leaves nothing here
-        made = Path(folder) / "model.mindir"
-        write_graph(run, Generator(model, run.config, run.catalog), made)
-        reloaded = load_graph(made)
-        verify(reloaded, Generator(model, run.config, run.catalog), *checked_rows(run, data))
+        made, rater = Path(folder) / "model.mindir", Path(folder) / "rater.mindir"
+        write_graph(run, Generator(model, run.config, run.catalog), dynamic_inputs(run), made)
+        write_graph(run, Ratings(model, run.catalog), dynamic_inputs(run)[:2], rater)
+        checked = Generator(model, run.config, run.catalog)
+        verify(load_graph(made), load_graph(rater), checked, checked_rows(run, data))
         bundle_id = run.model_id(run.config.decoding_settings(), run.config.grounding, quotes)
-        described = manifest(made, signature(run), replace(bundle_of(run, data, reloaded), id=bundle_id))
+        bundle = replace(bundle_of(run, data, model), id=bundle_id)
+        described = manifest(made, signature(run), bundle, rater.read_bytes())
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
             write_json(manifest_path, described | {"quotes": quotes}, indent=None)

@@ -4,21 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from mindspore import Tensor, float32, int32
 
 from fairtell.config import DECODING_KEYS, Config
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
-from fairtell.evidence.building import build_evidence, served_reviews
+from fairtell.evidence.discretion import discreet
 from fairtell.evidence.habits import learn_habits
 from fairtell.models.decoding import Generator
-from fairtell.models.inference import Graph
+from fairtell.models.inference import Graph, Ratings
 from fairtell.models.recommender import Recommender
 from fairtell.ranking import served_ranker
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle, bundle_paths, load_bundle, modified
-from fairtell.storage.runs import Run, open_run
+from fairtell.serving.grounding import grounded
+from fairtell.storage.runs import BEST, Run, open_run
 
 # Here they describe the questions, and in a run the data that it was trained on.
 QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "encoding", "separator"}
@@ -28,16 +28,23 @@ def load_answerer(config: Config) -> Answerer:
     return Answerer(_open(config), config.batch_size)
 
 
-def bundle_of(run: Run, data: Prepared, graph: Graph, reviews: pd.DataFrame | None = None) -> Bundle:
-    """A run, ready to answer. The evidence is that of `reviews`: by default, all that answers may rest on."""
-    ranker = run.load_ranker()
-    if reviews is None:
-        ranker = served_ranker(ranker, data.reviews, run.catalog, run.config.seed)
-    reviews, evidence = served_reviews(data) if reviews is None else reviews, None
-    if run.config.grounding == "claims" and data.has_text:
-        evidence = build_evidence(reviews, data.claims, run.config.quotes)
-    habits = learn_habits(data.train, run.catalog, reviews)
-    return Bundle(graph, run.catalog, habits, evidence, ranker, run.model_id(), modified(run.weights_path))
+def bundle_of(run: Run, data: Prepared, model: Recommender, held_out: bool = False) -> Bundle:
+    """A run, ready to answer from all reviews. With `held_out`, it knows only those that trained."""
+    config, ranker, evidence = run.config, run.load_ranker(), None
+    reviews = data.reviews[data.reviews["split"] == "train"] if held_out else data.reviews
+    if not held_out:
+        ranker = served_ranker(ranker, reviews, run.catalog, config.seed)
+    if config.grounding == "claims" and data.has_text:
+        evidence = run.load_evidence()
+        if evidence is None or held_out or run.weights_path.name != BEST:
+            evidence = grounded(run, model, data, reviews, evidence.chooser if evidence else {})
+        evidence = evidence if config.quotes else evidence.without_quotes()
+    catalog = discreet(run.catalog, data.train)
+    habits = learn_habits(data.train[data.train["mention"].isin(catalog.forms)], catalog, reviews)
+    rater = Ratings(model, catalog)
+    rater.set_inputs(*dynamic_inputs(run)[:2])
+    about = run.model_id(), modified(run.weights_path)
+    return Bundle(graph_of(run, model), catalog, habits, evidence, ranker, *about, rater, model.writes)
 
 
 def dynamic_inputs(run: Run) -> list[Tensor]:
@@ -60,12 +67,13 @@ def _open(config: Config) -> Bundle:
             raise FairtellError(
                 f"{path} holds no evidence. Export again with --grounding claims, or use --ckpt"
             )
+        if bundle.evidence and not config.quotes:
+            bundle.evidence = bundle.evidence.without_quotes()
         return replace(bundle, evidence=None) if config.grounding == "none" else bundle
     if not path.exists():
         raise FairtellError(f"{path} does not exist. Name a run folder, a checkpoint or an exported X.mindir")
     run = open_run(path, replace(config, given=config.given - QUESTION_KEYS))
-    data = run.load_data()
-    return bundle_of(run, data, graph_of(run, run.load_model()))
+    return bundle_of(run, run.load_data(), run.load_model())
 
 
 def _names_a_bundle(path: Path) -> bool:
@@ -75,7 +83,7 @@ def _names_a_bundle(path: Path) -> bool:
 
 
 def graph_of(run: Run, model: Recommender) -> Graph:
-    """Compiled once, for every batch size."""
+    """Compiled at its first call, for every batch size."""
     config, generator = run.config, Generator(model, run.config, run.catalog)
     if config.decoding != "sample":
         generator.set_inputs(*dynamic_inputs(run))

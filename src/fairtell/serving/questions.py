@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, Catalog
-from fairtell.data.extraction.scanning import plain_feature
 from fairtell.errors import FairtellError
-from fairtell.evidence.claims import Evidence
 from fairtell.evidence.habits import Habits
 from fairtell.evidence.naming import meant
+from fairtell.evidence.points import Evidence
+from fairtell.opinions.words import plain_feature
 from fairtell.reading.columns import name_key
 from fairtell.reading.tables import cell_text
 from fairtell.reading.text import excerpt, listing

@@ -1,11 +1,13 @@
-"""Which items to recommend, in which order."""
+"""Which items to recommend, in which order, and which of the user's own led there."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from fairtell.data.catalog import Catalog
-from fairtell.evidence.choosing import about
+from fairtell.evidence.choosing import RECOMMENDATION, about, candidates
 from fairtell.evidence.naming import meant
 from fairtell.ranking import Rate
 from fairtell.ranking.ranker import Names
@@ -35,6 +37,20 @@ def best_items(model: Bundle, request: Request, rate: Rate) -> dict[str, float]:
     ranked = _first(model, ids, scores, request.k)
     new = [item for item in listed or () if item not in names.item_ids][: request.k - len(ranked)]
     return ranked | dict.fromkeys(new, min(ranked.values(), default=0.0))
+
+
+def leading_items(model: Bundle, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
+    """For each user and item, the user's own items that raise its score the most."""
+    names = _names(model)
+    asked: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for user, item in pairs if model.ranker else ():
+        if user in names.user_ids and item in names.item_ids:
+            asked[user][item] = []
+    for user, own in asked.items():
+        assert model.ranker is not None
+        found = model.ranker.because(int(names.user_ids([user])[0]), names.item_ids(own))
+        own.update(zip(list(own), ([names.items[at] for at in ids] for ids in found), strict=True))
+    return [asked[user].get(item, []) for user, item in pairs]
 
 
 def _names(model: Bundle) -> Names | Catalog:
@@ -80,9 +96,7 @@ def _by_evidence(
     )
     # Praise under another name does not count where the reviews fault the feature under the name asked for.
     borne_out = (
-        item
-        for item in ranked
-        if any(claim.stands and claim.polarity > 0 for claim in about(evidence.claims(item), request.feature))
+        item for item in ranked if candidates(about(evidence.points(item), request.feature), RECOMMENDATION)
     )
     return {item: ranked[item] for item in islice(borne_out, min(request.k, len(ranked)))}
 

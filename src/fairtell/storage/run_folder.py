@@ -19,6 +19,7 @@ from fairtell.storage.runs import (
     BEST,
     CATALOG,
     DATA,
+    EVIDENCE,
     FINE_TUNING,
     HISTORY,
     LAST,
@@ -87,7 +88,7 @@ def clear(folder: Path) -> None:
             forget_scores(scores)
             with suppress(OSError):  # it may hold the user's own files too
                 scores.rmdir()
-    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, *BUNDLE, RECORD):
+    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, EVIDENCE, *BUNDLE, RECORD):
         (folder / name).unlink(missing_ok=True)
     os.truncate(folder / LOG, 0)  # it is open already
 

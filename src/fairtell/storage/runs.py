@@ -9,12 +9,13 @@ from typing import Any
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
-from fairtell.config.former import FORMAT_2_SETTINGS, former_settings
+from fairtell.config.former import FORMAT_2_SETTINGS, RUN_FORMAT, former_settings
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.debiasing.confounders import make_model
 from fairtell.errors import FairtellError
+from fairtell.evidence.points import Evidence
 from fairtell.files import check_version, read_json, sha256, write_json
 from fairtell.models.recommender import Recommender
 from fairtell.ranking import Ranker
@@ -22,12 +23,11 @@ from fairtell.storage import checkpoint
 
 logger = logging.getLogger("fairtell")
 
-FORMAT_VERSION = 3
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
-RANKER = "ranker.json"
-RUN_FILES = (RANKER, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
+RANKER, EVIDENCE = "ranker.json", "evidence.json"
+RUN_FILES = (RANKER, EVIDENCE, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
 
 
 @dataclass
@@ -99,17 +99,27 @@ class Run:
 
     def load_ranker(self) -> Ranker | None:
         """None for a run of format 1, and for one that has not finished."""
-        path = self.folder / RANKER
-        if not self.record.get("ranker"):
-            return None
-        if sha256(path) != self.record["ranker"]:
-            raise FairtellError(f"{path} was changed after training. Restore it from a copy")
-        return Ranker.from_json(read_json(path))
+        stored = self._load_part(RANKER)
+        return None if stored is None else Ranker.from_json(stored)
 
-    def save_ranker(self, ranker: Ranker) -> None:
-        self.update(ranker=None)  # so that a kill between the two writes leaves a run that opens
-        write_json(self.folder / RANKER, ranker.to_json(), indent=None)
-        self.update(ranker=sha256(self.folder / RANKER))
+    def load_evidence(self) -> Evidence | None:
+        """That of all reviews. None before format 4, under --grounding none, and in an unfinished run."""
+        stored = self._load_part(EVIDENCE)
+        return None if stored is None else Evidence(**stored)
+
+    def save_part(self, name: str, part: Ranker | Evidence) -> None:
+        path = self.folder / name
+        self.update(**{path.stem: None})  # so that a kill between the two writes leaves a run that opens
+        write_json(path, part.to_json(), indent=None)
+        self.update(**{path.stem: sha256(path)})
+
+    def _load_part(self, name: str) -> dict[str, Any] | None:
+        path = self.folder / name
+        if not self.record.get(path.stem):
+            return None
+        if sha256(path) != self.record[path.stem]:
+            raise FairtellError(f"{path} was changed after training. Restore it from a copy")
+        return read_json(path)
 
     def stored_data(self) -> Prepared:
         """For a command whose --dataset_path names other reviews than the run's."""
@@ -160,7 +170,7 @@ def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, pare
     if parent and "removed" in data.stats:
         origin.append(data.stats["removed"])
     record = {
-        "format_version": FORMAT_VERSION,
+        "format_version": RUN_FORMAT,
         "fairtell": __version__,
         "id": _short_hash(telling, data.fingerprint, *origin),
         "data": data.fingerprint,
@@ -183,7 +193,7 @@ def _short_hash(*parts: Any) -> str:
 
 def read_record(folder: Path) -> dict[str, Any]:
     record = read_json(folder / RECORD)
-    check_version(record, folder / RECORD, FORMAT_VERSION)
+    check_version(record, folder / RECORD, RUN_FORMAT)
     if not {"id", "data", "catalog", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
         raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
     return record | {"config": former_settings(record) | record["config"]}

@@ -1,4 +1,4 @@
-"""What a run goes through: a start from --init_ckpt, training, COFFEE's fine-tuning, and the ranker."""
+"""What a run goes through: --init_ckpt, training, COFFEE's fine-tuning, the ranker and the evidence."""
 
 import logging
 from collections.abc import Callable
@@ -26,9 +26,21 @@ from fairtell.fairness.games import RemovalGame
 from fairtell.fairness.quality import Quality
 from fairtell.files import write_json_lines
 from fairtell.models.inference import Ratings
+from fairtell.models.recommender import Recommender
 from fairtell.ranking import fit_ranker, served_ranker
+from fairtell.serving.grounding import grounded, learnt_chooser
 from fairtell.storage import checkpoint
-from fairtell.storage.runs import BEST, HISTORY, LAST, PRETRAINED, Run, open_run, stored_settings
+from fairtell.storage.runs import (
+    BEST,
+    EVIDENCE,
+    HISTORY,
+    LAST,
+    PRETRAINED,
+    RANKER,
+    Run,
+    open_run,
+    stored_settings,
+)
 from fairtell.training.trainer import Trainer
 
 logger = logging.getLogger("fairtell")
@@ -103,7 +115,7 @@ class Stages:
             FineTuner(self.run, self.data, self.attributes, self.quality, self.unit).fit()
         # A format 1 run that had finished stays as it is; one that goes on training gains a ranker.
         if cluster().is_leader and not self.run.record["finished"]:
-            train_ranker(self.run, self.data)
+            make_ready(self.run, self.data)
         self._record(finished=True)
 
     def _train(self) -> None:
@@ -131,8 +143,18 @@ class Stages:
             self.run.update(device=config.device_target, config=stored_settings(config), finished=finished)
 
 
+def make_ready(run: Run, data: Prepared, chooser: dict[str, list[Any]] | None = None) -> None:
+    """Store all else that answers need: the ranker, and the evidence. Without a `chooser`, one is trained."""
+    model = run.load_model(quiet=True)
+    _train_ranker(run, model, data)
+    if run.config.grounding == "claims" and data.has_text:
+        logger.info("Grouping the opinions into points")
+        chooser = chooser or (learnt_chooser(run, data) if model.writes else {})
+        run.save_part(EVIDENCE, grounded(run, model, data, data.reviews, chooser))
+
+
 @one_blas_thread()
-def train_ranker(run: Run, data: Prepared) -> None:
+def _train_ranker(run: Run, model: Recommender, data: Prepared) -> None:
     logger.info("Compiling the rater, and fitting the ranker")
     catalog, reviews = run.catalog, data.reviews
     train, valid = (
@@ -140,12 +162,12 @@ def train_ranker(run: Run, data: Prepared) -> None:
         for side in ("train", "valid")
     )
     train = select(train, (train["user"] < len(catalog.users)) & (train["item"] < len(catalog.items)))
-    rate = Ratings(run.load_model(quiet=True), catalog).of
+    rate = Ratings(model, catalog).of
     ranker = fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, run.config.seed)
     ranker.settings["served_weights"] = served_ranker(ranker, reviews, catalog, run.config.seed).settings[
         "weights"
     ]
-    run.save_ranker(ranker)
+    run.save_part(RANKER, ranker)
 
 
 def open_source(call: Config) -> Run:

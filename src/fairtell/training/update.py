@@ -28,9 +28,9 @@ from fairtell.models.backbones.word_list import listed_words
 from fairtell.storage import checkpoint
 from fairtell.storage.checkpoint import Arrays
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in
-from fairtell.storage.runs import BEST, HISTORY, LAST, RANKER, Run, new_run, open_run, way_on
+from fairtell.storage.runs import BEST, EVIDENCE, HISTORY, LAST, RANKER, Run, new_run, open_run, way_on
 from fairtell.training.changes import add_reviews, remove_named
-from fairtell.training.stages import OPTIMISER_KEYS, Stages, train_ranker
+from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 
 logger = logging.getLogger("fairtell")
 
@@ -69,7 +69,8 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     if not cut_short or (has_trained and not resume):
         check_free(folder, call)
     attributes = find_attributes(data, run.config, run.catalog)
-    weights, ranker = checkpoint.load(source.weights_path, source.id)[0], source.load_ranker()
+    weights = checkpoint.load(source.weights_path, source.id)[0]
+    parts = {RANKER: source.load_ranker(), EVIDENCE: (evidence := source.load_evidence())}
     if changed or run.catalog != source.catalog:
         weights = _next_weights(weights, source, run, data)
     if changed and _groups(source, before) != _groups(run, data):  # a discriminator knows only its own
@@ -89,11 +90,11 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
             write_json_lines(
                 folder / HISTORY, map(_without_samples, source.history()) if removes else source.history()
             )
-            if changed:
-                train_ranker(run, data)  # the old ranker's settings give worse and less varied lists
-            elif ranker:
-                with atomic(folder / RANKER) as scratch:
-                    shutil.copyfile(source.folder / RANKER, scratch)
+            if changed:  # the old ranker's settings would give worse and less varied lists
+                make_ready(run, data, evidence.chooser if evidence else None)
+            for name in (name for name, part in parts.items() if part and not changed):
+                with atomic(folder / name) as scratch:
+                    shutil.copyfile(source.folder / name, scratch)
             run.update(finished=True)
         logger.info(
             _summary(source, run) if changed or trains else f"Nothing changed: {folder} is a copy of the run"

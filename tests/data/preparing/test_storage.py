@@ -95,7 +95,7 @@ def test_a_damaged_table_is_refused_by_name(folder, name, damage):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format_version": 3}, "format version 3"), ({"checksums": 0}, "no checksums")]
+    ("change", "message"), [({"format_version": 9}, "format version 9"), ({"checksums": 0}, "no checksums")]
 )
 def test_unusable_stats_are_refused(folder, change, message):
     path = folder / "stats.json"

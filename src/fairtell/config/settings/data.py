@@ -67,14 +67,23 @@ class Preparing:
         Role.DATA,
         path=True,
     )
+    opinions_path: str = setting(
+        "",
+        "Another reader's table of user, item, feature, opinion, polarity and quote, in place of our own.",
+        Role.DATA,
+        path=True,
+    )
     min_feature_count: int = setting(
         0, "Mentions that a feature needs. 0 follows the size of the data.", Role.DATA
     )
     max_features: int = setting(0, "Keep at most this many features. 0 keeps all.", Role.DATA)
-    language_check: bool = setting(True, "Refuse text that is not English.", Role.DATA)
+    language_check: bool = setting(True, "Take no opinions from text that is not English.", Role.DATA)
     seq_max_len: int = setting(15, "Tokens in a sentence, at the most.", Role.DATA, gt=0)
     vocab_size: int = setting(20000, "How many of the commonest training words to keep.", Role.DATA, gt=0)
-    workers: int = setting(0, "Processes for extraction. 0 uses every core.", Role.CALL)
+    workers: int = setting(0, "Processes that read the reviews. 0 uses every core.", Role.CALL)
+    dask_scheduler: str = setting(
+        "", "Read the reviews on the Dask cluster at this address. It needs the dask extra.", Role.CALL
+    )
     cache_path: str = setting(
         "",
         "Where train keeps prepared data. Default: $FAIRTELL_CACHE or ~/.cache/fairtell.",

@@ -11,7 +11,7 @@ class Decoding:
 
     grounding: str = setting(
         "claims",
-        "claims holds a sentence to what the item's reviews say; none writes whatever the model finds "
+        "claims answers with a point that the item's reviewers make; none writes whatever the model finds "
         "likeliest.",
         Role.OVERRIDABLE,
         choices=("claims", "none"),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairtell.data.sample.draws import Draw, draw_held_out, draw_training
 from fairtell.data.sample.sentences import features, write_sentence
-from fairtell.data.sample.world import SEED, World, make_world
+from fairtell.data.sample.world import EMPHATIC, SEED, World, make_world
 from fairtell.reading import ReviewLog
 
 MIXED_BAND = 0.3  # an opinion this close to zero is neither praise nor blame
@@ -49,8 +49,9 @@ def _rows(world: World, draw: Draw, rng: np.random.Generator) -> pd.DataFrame:
     lengths = rng.normal(world.lengths[users], 2.0).tolist()
     styles, traits = world.styles[users].tolist(), world.traits[items, draw.features].tolist()
     named = [features()[feature] for feature in draw.features]
+    emphatic = (world.groups[users] == EMPHATIC).tolist()
     wording = Random(int(rng.integers(1 << 32)))
-    plans = zip(named, tones, lengths, styles, traits, strict=True)
+    plans = zip(named, tones, lengths, emphatic, styles, traits, strict=True)
     return pd.DataFrame(
         {
             "user": [f"u{user}" for user in users],

@@ -32,10 +32,13 @@ def features() -> tuple[Feature, ...]:
     )
 
 
-def write_sentence(feature: Feature, tone: str, length: float, style: int, trait: int, rng: Random) -> str:
+def write_sentence(
+    feature: Feature, tone: str, length: float, emphatic: bool, style: int, trait: int, rng: Random
+) -> str:
     """A sentence of about `length` words in a "good", "mixed" or "bad" tone.
 
     `style` picks the writer's usual phrases, and `trait` what is usually said of this hotel's feature.
+    Emphasis lies inside a clause, so it is the part of a writer's manner that reaches a served reason.
     """
 
     def pick(options: list[str], habit: int) -> str:
@@ -51,10 +54,10 @@ def write_sentence(feature: Feature, tone: str, length: float, style: int, trait
         "it": "them" if feature.plural else "it",
         "adjective": adjective,
         "opposite": pick(topic["good"], trait),
-        "very": "",
+        "very": pick(manner["very"], style) if emphatic else "",
     }
     second = rng.choice([other for other in adjectives if other != adjective])
-    extras = [("very", pick(manner["very"], style)), ("adjective", f"{adjective} and {second}")]
+    extras = [("adjective", f"{adjective} and {second}")] * emphatic
     extras += [("opener", pick(manner["openers"], style)), ("ending", pick(manner["endings"], style))]
     rng.shuffle(extras)
     # A detail continues "the feature was ...". It is tried first, so longer sentences also say more.

@@ -12,6 +12,7 @@ MIN_REVIEWS = 200
 MAX_SENTENCES = 3
 MAX_INCLUSION = 0.8  # no user is certain to review a hotel, so every pair can also be held out
 MEAN_LENGTH = {"a": 5.0, "b": 11.5}  # the words per sentence that each group aims at
+EMPHATIC = "b"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from fairtell.metrics import quick_scores
 from fairtell.models.backbones import RATING_MODELS
 from fairtell.models.decoding import Generator
 from fairtell.serving.answers import Answerer
-from fairtell.serving.loading import bundle_of, graph_of
+from fairtell.serving.loading import bundle_of
 from fairtell.storage.runs import Run, open_run
 
 FORMAT_VERSION = 1
@@ -54,9 +54,7 @@ def audit(run: Run, data: Prepared) -> Findings:
 
     answerer = None
     if config.grounding == "claims":
-        graph = graph_of(replace(run, config=replace(config, decoding=search)), model)
-        trained_on = data.reviews[data.reviews["split"] == "train"]
-        answerer = Answerer(bundle_of(run, data, graph, trained_on), config.batch_size)
+        answerer = Answerer(bundle_of(run, data, model, held_out=True), config.batch_size)
 
     each = {
         attribute.name: {"attribute": attribute.name, "side": attribute.side}

@@ -1,4 +1,4 @@
-"""The gaps in the sentences that are really served: from a user and an item alone, with a claim."""
+"""The gaps in the sentences that are really served: from a user and an item alone, with evidence."""
 
 import numpy as np
 import pandas as pd

@@ -55,7 +55,7 @@ class IdModel(nn.Cell):
 class Backbone(IdModel):
     """A model that writes.
 
-    A prompt is a `pair` with "feature_word" (B,), "topic" (B, E), which is the feature and any claim,
+    A prompt is a `pair` with "feature_word" (B,), "topic" (B, E), which is the feature's vector,
     "tone" (B,) and "context", a tuple of (B, *) vectors.
     `teacher_force` must give the hidden states that `begin` and `advance` give.
     """

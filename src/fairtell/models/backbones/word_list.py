@@ -1,13 +1,15 @@
 """Which words a decoder can write.
 
-Scoring the vocabulary is most of a decoder's work, yet it hardly ever chooses a rare word. The rare words
-that matter, the feature and a claim's opinions, come through copy tokens.
+Scoring the vocabulary is most of a decoder's work, yet it hardly ever chooses a rare word. The rare word
+that matters, the feature, comes through a copy token.
 """
 
 import numpy as np
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, Catalog
-from fairtell.evidence.frames import FRAME_WORDS
+
+# A run of format 3 whose catalog has the opinion words was trained with these in its output layer too.
+_FRAME_WORDS = ("the", "and", "very", "really", "is", "was", "are", "were")
 
 
 def listed_words(catalog: Catalog, count: int) -> np.ndarray:
@@ -15,7 +17,7 @@ def listed_words(catalog: Catalog, count: int) -> np.ndarray:
     ids = np.arange(len(catalog.words))  # the special words, then the commonest first
     if not count or catalog.copy_id is None:
         return ids
-    needed = (COPY_WORD, *(OPINION_WORDS + FRAME_WORDS) * catalog.takes_claims)
+    needed = (COPY_WORD, *(OPINION_WORDS + _FRAME_WORDS) * (catalog.words[-2] in OPINION_WORDS))
     return ids[(ids < len(SPECIAL_WORDS) + count) | np.isin(catalog.words, needed)]
 
 

@@ -4,7 +4,6 @@ from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.catalog import EOS, Catalog
-from fairtell.models.claims import riders
 from fairtell.models.decoding.rules import Stepper
 from fairtell.models.decoding.searches import SEARCHES, row_numbers
 from fairtell.models.layers import lookup
@@ -16,8 +15,7 @@ class Generator(nn.Cell):
 
     `user` and `item` are (B,). The other inputs may have fewer rows, M: then all B pairs are rated,
     and the first M are explained, which lets a caller rank a catalogue cheaply. `attributes` (M, A)
-    is for a model that reads them, and `draws` (M, seq_max_len) is for sampling. Claims
-    ride in `user` and `item`: see `models.claims`.
+    is for a model that reads them, and `draws` (M, seq_max_len) is for sampling.
     """
 
     def __init__(self, model: Recommender, config: Config, catalog: Catalog) -> None:
@@ -32,17 +30,12 @@ class Generator(nn.Cell):
         self, user: Tensor, item: Tensor, feature_word: Tensor, *extras: Tensor
     ) -> tuple[Tensor, Tensor]:
         model = self.model
-        rows, claim = row_numbers(feature_word), None
-        if model.takes_claims:
-            claim = riders(user, item, rows)
-            user, item = ops.maximum(user, 0), ops.maximum(item, 0)
+        rows = row_numbers(feature_word)
         rating = model.rate(model.rating_pair(user, item), None)
         clipped = ops.minimum(ops.maximum(rating, self.low), self.high)
         if not model.writes:
             return clipped, ops.zeros_like(feature_word).reshape(-1, 1) + EOS
         attributes = extras[0] if model.has_attributes else None
         tone = model.tone(lookup(rating, rows))
-        prompt = model.prompt(
-            lookup(user, rows), lookup(item, rows), feature_word, tone, attributes, None, claim
-        )
+        prompt = model.prompt(lookup(user, rows), lookup(item, rows), feature_word, tone, attributes, None)
         return clipped, self.search(prompt, extras[-1] if self.samples else None)

@@ -4,8 +4,7 @@ import numpy as np
 from mindspore import Tensor, float32, int32, nn, ops
 
 from fairtell.config import Config
-from fairtell.data.catalog import BOS, COPY_WORD, EOS, OPINION_WORDS, PAD, UNK, Catalog
-from fairtell.evidence.frames import FORMS, FRAME_WORDS, PLURAL_VERBS, SINGULAR_VERBS, Form
+from fairtell.data.catalog import BOS, EOS, OPINION_WORDS, PAD, UNK, Catalog
 from fairtell.models.backbones.base import Backbone, State
 from fairtell.models.backbones.word_list import listed_words, places_in
 from fairtell.models.layers import Tensors, lookup, product_transposed
@@ -15,38 +14,20 @@ BANNED = -1e9
 FUNCTION_WORDS = ", a an and are as at but for i in is it of on or that the to was we were with"
 
 
-def claim_bans(words: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Which rules bind each form, (FORMS, R), and what each bans, (V, R + 1). The last bans ending early."""
-    forms = np.arange(FORMS)
-    given = forms > 0
-    frame = ("<eos>", *FRAME_WORDS, *OPINION_WORDS, COPY_WORD)
-    rules = [
-        (~given, np.isin(words, OPINION_WORDS)),
-        (given, ~np.isin(words, frame)),
-        (given & (forms & Form.TWO == 0), np.isin(words, ("and", OPINION_WORDS[1]))),
-        (given & (forms & Form.PLURAL == 0), np.isin(words, PLURAL_VERBS)),
-        (forms & Form.PLURAL > 0, np.isin(words, SINGULAR_VERBS)),
-        (given & (forms & Form.REALLY == 0), np.isin(words, "really")),
-        (given & (forms & Form.VERY == 0), np.isin(words, "very")),
-    ]
-    binding, banned = zip(*rules, strict=True)
-    return np.stack(binding, 1), BANNED * np.stack([*banned, np.isin(words, "<eos>")], 1)
-
-
 class Stepper(nn.Cell):
     """Advances a backbone by a word and scores the next one, among the L `listed` words, under the rules.
 
     Every kernel of a step is compiled and launched `seq_max_len` times, so all that can be is worked out
     once, in the `guide`. Most rules are further columns of the output layer, so they cost no kernel.
 
-    A `draft` holds four tensors: "last" (B, 1), at first <bos>; "words" (B, position), with the feature's
-    copy token resolved; "before", the word before each of those; and "unsaid" (B, 1), which is 1 until a
-    claim's last opinion is written. A row goes on after its <eos>, and `finish` blanks the rest.
+    A `draft` holds three tensors: "last" (B, 1), at first <bos>; "words" (B, position), with the feature's
+    copy token resolved; and "before", the word before each of those. A row goes on after its <eos>, and
+    `finish` blanks the rest.
     """
 
     def __init__(self, backbone: Backbone, config: Config, catalog: Catalog) -> None:
         super().__init__(auto_prefix=False)
-        self.backbone, self.takes_claims = backbone, catalog.takes_claims
+        self.backbone = backbone
         self.length, self.min_words = config.seq_max_len, config.min_words
         self.ban_repeats, self.force_feature = config.ban_repeats, config.force_feature
         self.copies, self.copy_id = backbone.words.copies, backbone.words.copy_id
@@ -60,41 +41,27 @@ class Stepper(nn.Cell):
         self.penalties = Tensor(np.full(len(ids), BANNED), float32)
         self.once_only = Tensor(np.where(np.isin(catalog.words, FUNCTION_WORDS.split()), BOS, ids), int32)
 
-        # What each column bans: always; in too short a sentence; with the feature spent; under a claim.
+        # What each column bans: always; in too short a sentence; with the feature spent.
         # In a short output layer <unk> stands for every other word, and would often win.
         never = [BOS, PAD, UNK] * config.ban_unk + [UNK] * (not backbone.words.lists_all)
         bans = [
-            np.isin(ids, never),
+            np.isin(ids, never) | np.isin(catalog.words, OPINION_WORDS),
             ids == EOS,
             (ids == self.copy_id) & self.copies,
         ]
-        columns = BANNED * np.stack(bans, 1)
-        if catalog.takes_claims:
-            binding, banned = claim_bans(catalog.words)
-            self.binding, columns = Tensor(binding, float32), np.concatenate([columns, banned], 1)
-            first, second = catalog.word_ids(OPINION_WORDS)
-            forms = np.arange(FORMS)
-            self.last_opinion = Tensor(
-                np.select([forms & Form.TWO > 0, forms > 0], [second, first], BOS), int32
-            )
-        self.bans = Tensor(columns[listed], float32)
+        self.bans = Tensor(BANNED * np.stack(bans, 1)[listed], float32)
 
-    def guide(self, feature: Tensor, form: Tensor | None) -> Tensors:
-        """For (B,) features, and the forms of their claims if the model takes any."""
+    def guide(self, feature: Tensor) -> Tensors:
+        """For (B,) features."""
         column = feature.reshape(-1, 1)
         guide = {"feature": feature, "feature_column": column, "yes": ops.ones_like(column).astype(float32)}
         guide["no"] = ops.zeros_like(guide["yes"])
         guide["table"] = ops.cat((self.backbone.words.rows(self.listed), self.bans), 1)
         guide["weights"] = self.backbone.decoding_weights()
-        if self.takes_claims:
-            form = ops.zeros_like(feature) if form is None else form
-            guide["binding"] = lookup(self.binding, form)
-            guide["last_opinion"] = lookup(self.last_opinion, form).reshape(-1, 1)
         return guide
 
     def start(self, guide: Tensors) -> Tensors:
-        last = ops.zeros_like(guide["feature_column"]) + BOS
-        return {"last": last, "unsaid": self.still_unsaid(guide, guide["yes"], last)}
+        return {"last": ops.zeros_like(guide["feature_column"]) + BOS}
 
     def construct(self, guide: Tensors, state: State, draft: Tensors, position: int) -> tuple[Tensor, State]:
         """(B, L) logits, and the next state."""
@@ -113,9 +80,7 @@ class Stepper(nn.Cell):
                 (last, ops.select(draft["before"] == last, said, lookup(self.once_only, said))), 1
             )
             spent = self.holds(repeats, guide)
-        columns: tuple[Tensor, ...] = (words.fit(hidden), yes, yes, too_short, spent)
-        if self.takes_claims:
-            columns += (guide["binding"], draft["unsaid"])
+        columns = (words.fit(hidden), yes, yes, too_short, spent)
         logits = product_transposed(ops.cat(columns, 1), guide["table"])
         if repeats is not None:
             penalties = lookup(self.penalties, repeats)
@@ -125,11 +90,6 @@ class Stepper(nn.Cell):
     def holds(self, words: Tensor, guide: Tensors) -> Tensor:
         """(B, 1): 1 where a row's words include its feature."""
         return self.most((words == guide["feature_column"]).astype(float32), 1)
-
-    def still_unsaid(self, guide: Tensors, unsaid: Tensor, last: Tensor) -> Tensor:
-        if self.takes_claims:
-            return unsaid * (last != guide["last_opinion"]).astype(float32)
-        return unsaid
 
     def extend(self, guide: Tensors, draft: Tensors, choice: Tensor, position: int) -> Tensors:
         """Append the words at the (B,) chosen places of the list."""
@@ -143,8 +103,7 @@ class Stepper(nn.Cell):
         words, before = word, draft["last"]
         if position > 0:  # columns are joined, never stacked: an exported stack keeps its first batch size
             words, before = ops.cat((draft["words"], word), 1), ops.cat((draft["before"], before), 1)
-        unsaid = self.still_unsaid(guide, draft["unsaid"], word)
-        return {"last": word, "words": words, "before": before, "unsaid": unsaid}
+        return {"last": word, "words": words, "before": before}
 
     def ended(self, draft: Tensors) -> Tensor:
         """(B, 1): 1 where a row has written <eos>."""

@@ -24,7 +24,7 @@ class Greedy(nn.Cell):
 
     def construct(self, prompt: Tensors, draws: Tensor | None) -> Tensor:
         stepper = self.stepper
-        guide = stepper.guide(prompt["feature_word"], prompt.get("form"))
+        guide = stepper.guide(prompt["feature_word"])
         state, draft = stepper.backbone.begin(prompt), stepper.start(guide)
         for position in range(stepper.length):
             logits, state = stepper(guide, state, draft, position)
@@ -65,8 +65,7 @@ class Beam(nn.Cell):
         stepper, size = self.stepper, self.size
         example = row_numbers(prompt["feature_word"]).reshape(-1, 1)  # (B, 1)
         copies = (example + self.across).reshape(-1)  # (B·K,)
-        form = lookup(prompt["form"], copies) if "form" in prompt else None
-        guide = stepper.guide(lookup(prompt["feature_word"], copies), form)
+        guide = stepper.guide(lookup(prompt["feature_word"], copies))
         state, draft = rows_of(stepper.backbone.begin(prompt), copies), stepper.start(guide)
         scores = example.astype(float32) * 0.0 + self.first_only  # (B, K)
         for position in range(stepper.length):

@@ -53,15 +53,21 @@ class Search(Body):
 class Quote(BaseModel):
     quote: str = Field(description="A reviewer's own words. Show them as text, never as HTML.")
     rating: float = Field(description="What that reviewer gave the item.")
+    date: str | None = Field(description="The day of that review, if it is known.")
 
 
 class Reason(BaseModel):
     feature: str
-    explanation: str = Field(description="The sentence as the model wrote it. Empty if there is none.")
+    explanation: str = Field(description="The sentence in lower-case words. Empty if there is none.")
     text: str = Field(description="The sentence, ready to display.")
     support: int | None = Field(description="Reviewers who said so. Null if the model holds no evidence.")
     against: int | None = Field(description="Reviewers who said the opposite.")
     evidence: list[Quote]
+
+
+class Because(BaseModel):
+    items: list[str] = Field(description="The user's own items, without which this one would score lower.")
+    feature: str | None = Field(description="The reason's feature, if the user writes about it.")
 
 
 class Answer(Reason):
@@ -72,11 +78,13 @@ class Answer(Reason):
     unknown: list[str] = Field(description="Those inputs, among user, item, feature and attribute.")
     reason: str = Field(description="Why there is no sentence. Empty if there is one.")
     score: float | None = Field(description="The ranking's score, in a recommendation.")
+    because: Because | None = Field(description="Why this user gets this answer. Null if anyone would.")
 
 
 class Description(BaseModel):
     item: str
     reviewers: int
+    since: str | None = Field(description="If the item has changed, the day from which its reviews count.")
     pros: list[Reason]
     cons: list[Reason]
     reason: str = Field(description="Why there are neither pros nor cons. Empty if there are some.")

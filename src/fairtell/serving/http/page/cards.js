@@ -20,7 +20,14 @@ function support(reason) {
 }
 
 const quotes = (reason) => reason.evidence.length > 0 && styled("ul", "quotes", reason.evidence.map((one) =>
-  make("li", {}, make("q", { dir: "auto" }, one.quote), " ", make("small", {}, `rated ${short(one.rating)}`))));
+  make("li", {}, make("q", { dir: "auto" }, one.quote), " ", make("small", {}, `rated ${short(one.rating)}${one.date ? ` on ${one.date}` : ""}`))));
+
+function because({ because: why }) {
+  if (!why) return null;
+  const items = why.items.flatMap((item, at) => [at ? " and " : "reviewed ", theirs(item)]);
+  const feature = why.feature ? [items.length > 0 && ", and ", "write about the ", theirs(why.feature)] : [];
+  return styled("p", "because", "Because you ", items, feature, ".");
+}
 
 function side(name, title, reasons) {
   const rows = reasons.map((reason) => make("li", {},
@@ -52,5 +59,5 @@ export function card(answer, model, rank) {
     styled("div", "top",
       make("h3", {}, rank && styled("span", "rank", String(rank)), styled("bdi", "item", answer.item)),
       rating(answer, model)),
-    said, model.evidence && moreOn(answer.item));
+    said, because(answer), model.evidence && moreOn(answer.item));
 }

@@ -63,6 +63,7 @@ function layOut(view, asked, answers, unknown) {
   const user = unknown.has("user") ? "a newcomer" : theirs(asked.user);
   if (view === "describe") {
     const heading = [`What ${counted(answers[0].reviewers, "reviewer")} said of `, theirs(asked.item)];
+    if (answers[0].since) heading.push(` since its ratings changed, on ${answers[0].since}`);
     return { heading, results: styled("div", "card", prosAndCons(answers[0])) };
   }
   const ranked = view === "recommend";

@@ -1,0 +1,1 @@
+"""Makes the weights in `src/fairtell/opinions/`. It needs PyTorch and transformers."""

@@ -1,0 +1,102 @@
+"""Which of a stranger's words may be shown to a customer, and which statements need more witnesses."""
+
+import re
+from collections.abc import Container, Iterable
+from dataclasses import replace
+from functools import cache
+
+import pandas as pd
+
+from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, Catalog
+from fairtell.opinions.vectors import shipped
+from fairtell.opinions.words import lexicon
+
+SHARED_BY = 3  # a word that fewer reviewers use may give one of them away
+EVERYDAY_WORDS = 6_000  # the commonest of the reader's corpora; in a small log, nearly every word is rare
+
+_ANYWHERE = "fuck|shit(?!ake)|bitch|nigg(?:a|er)|asshole|arsehole|douche|whore"
+_SWEARING = (
+    r"(?:bull)?crap\w*|(?:god)?damn\w*|piss\w*|retard(?:s|ed)?|(?:dumb|jack|bad|kick)?(?:ass|asses|assed|arse)"
+    r"|bastards?|cunts?|dick(?:s|heads?)?|cocks?|twats?|wank\w*|slut\w*|fag(?:s|gots?)?|tits|pussy|bollocks|turds?"
+    r"|f[uc]?c?k(?:ing?|ed)|wtf|stfu|af"
+)
+_MASKED = r"\b[a-z]{1,2}[*#]{2,}|\b[a-z]{1,2}[*#@$]+[a-z]|♥{3}"  # some sites print hearts for swearing
+_CONTACTS = r"https?://|www\.|@\w|\w\.(?:com|org|net)\b|(?:\d[ .()-]{0,2}){5}|(?<![$£€\d.,])\d{3}"
+# These are private however many reviewers write them.
+_PERSONAL = (
+    r"(?:grand)?(?:daughter|son|mother|father|mom|mum|dad)s?|wife|husband|hubby|(?:girl|boy)friend|fianc\w+"
+    r"|(?:my|our) (?:\w+ )?(?:kids?|child\w*|baby|partner|sister|brother|doctor|condition|treatment)"
+    r"|pregnan\w+|cancer|chemo\w*|diabet\w+|c(?:o)?eliac|surgery|disease|disorder|diagnos\w+|medication|illness"
+    r"|autis\w+|asthma\w*|arthritis|anxiety|depression|disab\w+|intoleran\w+|allergic|divorce\w*|funeral"
+    r"|(?:room|table|seat|flat|apartment) (?:number |no\.? |#)?\d+"
+)
+_UNFIT = re.compile(
+    rf"{_ANYWHERE}|\b(?:{_SWEARING}|{_PERSONAL})\b|{_MASKED}|{_CONTACTS}|[^\x00-\u024f\u2010-\u20bf]"
+)
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+_SENSITIVE = re.compile(
+    r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
+    r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger)"
+    r"|(?:un|hypo)?(health|safe|allerg)|non-?(dairy)|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
+    r"|(dairy|sugar|fat|(?:pea)?nut|soy|egg|wheat|alcohol|caffeine|bpa|latex)s?[ -]?free\b"
+    r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from)))"
+)
+
+
+def is_decent(text: str) -> bool:
+    """Free of common swearing and slurs, of contacts and long numbers, and of family and illness."""
+    return not _UNFIT.search(text.lower())
+
+
+def sensitive(text: str) -> str:
+    """What a statement on diet, allergy, health, safety or a thing being free is about. Else empty."""
+    found = _SENSITIVE.search(text.lower())
+    return found[found.lastindex or 0].replace("complimentary", "free") if found else ""
+
+
+def shared_words(reviewers: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
+    users: dict[str, set[str]] = {}
+    for reviewer, text in zip(reviewers, texts, strict=True):
+        for word in _WORD.findall(text.lower()):
+            if len(few := users.setdefault(word, set())) < SHARED_BY:
+                few.add(reviewer)
+    return frozenset(word for word, few in users.items() if len(few) == SHARED_BY)
+
+
+def is_shared(text: str, shared: Container[str]) -> bool:
+    return all(word in shared for word in _WORD.findall(text.lower()))
+
+
+@cache
+def _everyday() -> frozenset[str]:
+    words = shipped("tagger")["vocabulary"][:EVERYDAY_WORDS].tolist()
+    return frozenset(
+        word for word in words if "'" in word or not lexicon().get(word, "NNP").startswith("NNP")
+    )
+
+
+def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = ()) -> bool:
+    """Each word is one that many people use. A name must be one that several of the item's reviewers use."""
+    words = _WORD.findall(text)
+    is_title = sum(word[0].isupper() for word in words) > max(2, 0.7 * len(words)) or text.istitle()
+    for at, written in enumerate(words):
+        word = written.lower().replace("’", "'")
+        everyday = word in _everyday() or word.split("'")[0] == "i"
+        is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
+        is_name = is_name and not (at == 0 and word in lexicon())
+        if not (word in of_item if is_name else everyday or written.lower() in shared):
+            return False
+    return is_decent(text)
+
+
+def discreet(catalog: Catalog, train: pd.DataFrame) -> Catalog:
+    """Without rare words. A vocabulary lists those in the order in which a reviewer wrote them."""
+    shared = shared_words(train["user"], train["sentence"])
+    allowed = {form: feature for form, feature in catalog.forms.items() if may_show(form, shared)}
+    features = [feature for feature in catalog.features if feature in allowed]
+    forms = {form: feature for form, feature in allowed.items() if feature in allowed}
+    kept = {*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD, *forms}
+    words = [
+        word if word in kept or is_shared(word, shared) else SPECIAL_WORDS[UNK] for word in catalog.words
+    ]
+    return replace(catalog, words=words, features=features, forms=forms)

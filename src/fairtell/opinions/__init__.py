@@ -1,0 +1,1 @@
+"""The reader: what each review says of its item, found offline by a small tagger."""

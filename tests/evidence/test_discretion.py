@@ -1,0 +1,84 @@
+import pytest
+
+from fairtell.evidence.discretion import may_show, sensitive, shared_words
+from fairtell.evidence.wording import Said, plain_phrase
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("A F***ing mess", "sh*t bed", "♥♥♥♥ing good", "Kick-ass bar"),
+        *(
+            "see www.x.example",
+            "ask me@x.example",
+            "call 07700 900123",
+            "ring +44 20 7946 0958",
+            "room 14 was dirty",
+        ),
+        *(
+            "Maria was helpful",
+            "ask for Mark at the bar",
+            "rude to zelda quillfeather",
+            "we live on Elm Road",
+        ),
+        *("my daughter loved it", "good after chemotherapy", "helps my psoriasis", "safe as I am allergic"),
+    ],
+)
+def test_what_may_not_be_shown(text):
+    assert not may_show(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A classic 4* hotel bar",
+        "I don’t like the taste",
+        "Great Location",
+        "WAY TOO SWEET",
+        "Creamy and rich",
+    ],
+)
+def test_everyday_words_may_be_shown_even_in_a_small_log(text):
+    assert may_show(text)
+
+
+def test_a_rare_word_or_a_name_may_be_shown_once_three_reviewers_use_it():
+    text = "near Quillfeather, with great stracciatella"
+    for reviewers, shown in (("aab", False), ("abc", True)):
+        shared = shared_words(reviewers, [text] * 3)
+        assert may_show(text, shared, shared) == shown
+    assert not may_show(text, shared)  # a name must be shared by reviewers of the item
+
+
+@pytest.mark.parametrize(
+    ("text", "matter"),
+    [
+        *(
+            ("gluten-free", "gluten"),
+            ("dairy free", "dairy"),
+            ("complimentary", "free"),
+            ("made me sick", "sick"),
+        ),
+        *(("frozen dairy dessert", ""), ("sickly sweet", ""), ("bug-free", ""), ("carbonation", "")),
+    ],
+)
+def test_what_is_sensitive(text, matter):
+    assert sensitive(text) == matter
+
+
+@pytest.mark.parametrize(
+    ("quote", "mention", "opinion", "negated", "phrase"),
+    [
+        ("our rooms weren't very clean", "rooms", "clean", True, "the rooms are not clean"),
+        ("it is way too sweet", "", "too sweet", False, "too sweet"),
+        ("we were close to the beach", "beach", "close to", False, "close to the beach"),
+        ("I didn't like the fabric", "fabric", "like", True, "didn't like the fabric"),
+        ("there was no elevator", "elevator", "no", False, "no elevator"),
+        ("the zipper broke at once", "zipper", "broke", False, "the zipper broke"),
+    ],
+)
+def test_a_plain_phrase_has_only_the_feature_and_the_opinion(quote, mention, opinion, negated, phrase):
+    assert (
+        plain_phrase(Said("u", mention, mention, opinion, negated, 1, False, 1, quote, 5, 0, 1, False))
+        == phrase
+    )

@@ -1,0 +1,64 @@
+"""What is served rests on every review, and gives none of their secrets away. All through the commands."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from tiny import ROOT, TINY, eager, flags
+
+from fairtell.cli import main
+from fairtell.data.tables import read_csv
+
+CASES = ROOT / "tests" / "opinions" / "cases"
+SECRETS = re.compile(
+    r"07700|900123|2025550143|7946|cheap-pizza|my-place|zelda|quillfeather|chemo|mary|daughter"
+)
+HELD_OUT = [(f"diner0{number}", "kiosk", 5, "The coffee was excellent.", "test") for number in (1, 2, 3)]
+
+
+def run(*words):
+    assert main([*map(str, words)]) == 0
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    home, rows = tmp_path_factory.mktemp("pizzerias"), pd.read_csv(CASES / "private_details.csv")
+    rows["split"] = ["valid" if at % 10 == 9 else "train" for at in range(len(rows))]
+    pd.concat([rows, pd.DataFrame(HELD_OUT, columns=rows.columns)]).to_csv(home / "log.csv", index=False)
+    with eager():
+        settings = flags(**TINY | {"seq_max_len": 12}, epochs=1, logged_rows=0, output_path=home / "run")
+        run("train", home / "log.csv", *settings[2:])
+    run("export", home / "run")
+    return home / "run"
+
+
+def described(capsys, model, item, *words):
+    capsys.readouterr()
+    run("describe", "--ckpt", model, "--item", item, "--json", *words)
+    return json.loads(capsys.readouterr().out)
+
+
+def test_the_opinion_counts_and_no_number_name_or_illness_is_shown_or_exported(folder, capsys):
+    assert SECRETS.search((folder / "data" / "kept_reviews.csv").read_text().lower())
+    stored = json.loads((folder / "model.json").read_text())
+    words = json.dumps({key: value for key, value in stored.items() if key not in ("rater", "ranker")})
+    assert "terrace was lovely" in words and not SECRETS.search(words.lower())
+    pros = described(capsys, folder / "model.mindir", "pizzeria-a")["pros"]
+    assert next(one["support"] for one in pros if one["feature"] == "terrace") >= 5
+
+
+def test_quotes_false_is_honoured_by_a_bundle_that_has_them(folder, capsys):
+    pros = described(capsys, folder / "model.mindir", "pizzeria-a", "--quotes", "false")["pros"]
+    assert "The terrace is lovely." in [one["text"] for one in pros]
+    assert not any(one["evidence"] for one in pros)
+
+
+def test_held_out_reviews_are_evidence_for_customers_and_not_for_eval(folder, capsys):
+    for model in (folder, folder / "model.mindir"):
+        (point,) = described(capsys, model, "kiosk")["pros"]
+        assert (point["text"], point["support"]) == ("The coffee was excellent.", 3)
+    with eager():
+        run("eval", folder)
+    served = read_csv(folder / "predictions.csv")
+    assert served[["item", "served"]].to_numpy().tolist() == [["kiosk", ""]] * 3
