@@ -11,6 +11,7 @@ from fairtell.errors import FairtellError
 from fairtell.evidence import recency
 from fairtell.evidence.building import build_evidence
 from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, about, choose, pros_and_cons
+from fairtell.evidence.grouping import LOOSE, is_loose
 from fairtell.evidence.points import Evidence
 
 DAY = 86_400
@@ -226,3 +227,10 @@ def test_opposite_complaints_are_two_points_that_count_against_each_other(featur
         (low, -1, 4, 3),
         (high, -1, 3, 4),
     ]
+
+
+def test_a_group_is_loose_by_the_mean_cosine_of_its_pairs():
+    def pair(cosine):
+        return np.array([[1, 0], [cosine, (1 - cosine**2) ** 0.5]])
+
+    assert is_loose(pair(LOOSE - 0.01)) and not is_loose(pair(LOOSE + 0.01)) and not is_loose(pair(0)[:1])

@@ -14,7 +14,7 @@ import pandas as pd
 from fairtell.data.copies import latest_reviews
 from fairtell.devices.blas import one_blas_thread
 from fairtell.evidence import discretion, recency, wording
-from fairtell.evidence.grouping import Vectors, at_other_end, contrary, grouped, parted, vectors_of
+from fairtell.evidence.grouping import Vectors, at_other_end, contrary, grouped, is_loose, parted, vectors_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, packed
 from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, spelt_words
@@ -23,6 +23,7 @@ from fairtell.opinions.vectors import unit
 from fairtell.opinions.words import fold
 
 WITNESSES = 3  # that a sensitive statement needs
+MANY = 6  # reviewers that a loose group needs, with fewer against it
 LOWEST, HAPPY = 0.2, 0.85  # of the rating scale: one star in five, and most of five
 LUKEWARM = 0.08  # this near the scale's middle, stars take no side
 NAMES_ITEM, LEAST_USES = 0.25, 5  # a noun whose claims are verdicts this often is no aspect: "this game"
@@ -219,7 +220,8 @@ class _Item:
             return None
         opponents = self._opponents(rows, side, matter) - makers
         is_quibble = side < 0 and len(opponents) >= len(makers) and claims["stars"][rows].mean() >= HAPPY
-        if (matter and opponents) or is_quibble:
+        is_clear = len(makers) >= max(MANY, len(opponents) + 1)
+        if (matter and opponents) or is_quibble or (not is_clear and is_loose(self.vectors.point[rows])):
             return None
         points = self.vectors.point[trusted]
         said = []

@@ -17,6 +17,7 @@ from fairtell.opinions.vectors import static_vectors, unit
 BY_TOPIC, BY_WORDS = 0.2, 0.3  # shares of likeness. The words themselves keep unseen things apart
 ALIKE = 0.38  # between a group's claims, on the mean
 REPEATS = 0.62  # between two groups' centres
+LOOSE = 0.55  # the same as ALIKE. Most misreadings are in groups below it
 BELONGS = 0.55  # between a claim and the centre of the rest of its group
 SAME_TOPIC, OPPOSES = 0.65, 0.4  # between a group and a claim against it: their topics; and once it is denied
 CONTEXT = 0.5  # the weight of a clause's other words
@@ -124,6 +125,12 @@ def parted(rows: np.ndarray, vectors: Vectors) -> Iterator[np.ndarray]:
     other = (ends == -usual) | ((ends != usual) & (nearer >= CLEARLY_NEARER))
     yield from parted(rows[~other], vectors)
     yield from parted(rows[other], vectors)
+
+
+def is_loose(points: np.ndarray) -> bool:
+    """Whether a group's claims are, on the mean, little more alike than it takes to be grouped."""
+    count = len(points)
+    return count > 1 and (np.square(points.sum(0)).sum() - count) / (count * (count - 1)) < LOOSE
 
 
 def at_other_end(group: np.ndarray, vectors: Vectors) -> np.ndarray:
