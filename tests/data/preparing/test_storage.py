@@ -167,3 +167,14 @@ def test_version_2_opens():
     assert prepared.reviews["original"].tolist()[-3:] == [0, 21, 22]
     assert prepared.reviews["text"].tolist()[-2:] == ["", "=We bought it\nin May."]
     assert (len(prepared.claims), prepared.claims["negated"].sum()) == (23, 10)
+
+
+def test_version_3_opens():
+    prepared = load_prepared(FIXTURE.with_name("prepared_v3"))
+    assert prepared.fingerprint.startswith("84ee4afe42dba1cd")
+    assert prepared.claims["polarity"].value_counts().to_dict() == {-1: 19, 1: 5}
+    assert prepared.claims.iloc[-1][["mention", "opinion", "quote"]].tolist() == [
+        "",
+        "too loud",
+        "Way too loud",
+    ]
