@@ -212,8 +212,13 @@ def test_a_stored_run_knows_its_log_when_it_comes_with_titles(release, tmp_path,
 
 def test_a_run_that_stored_sentences_gains_the_whole_reviews_once(tmp_path):
     before = load_prepared(FIXTURES / "run_v1" / "data").reviews
-    after = update(FIXTURES / "run_v1", tmp_path / "next", saved(raw_reviews(200), tmp_path / "log.csv"))
-    assert len(after) == len(before) and set(raw_reviews(200)["text"]) <= set(after["text"])
+    sentences = read_csv(FIXTURES / "run_v1" / "data" / "train.csv")
+    prose = sentences.assign(text=sentences["sentence"].str.capitalize() + ".").groupby(
+        ["user", "item"], as_index=False
+    )
+    whole = prose.agg({"rating": "first", "text": " ".join})
+    after = update(FIXTURES / "run_v1", tmp_path / "next", saved(whole, tmp_path / "log.csv"))
+    assert len(after) == len(before) and set(whole["text"]) <= set(after["text"])
 
 
 KILLED_BEFORE_THE_RANKER = """
@@ -296,3 +301,21 @@ def test_a_stored_run_gains_the_histories_of_its_held_out_reviews(release, capsy
     user = reviews["user"][reviews["split"] == "test"].iloc[0]
     unseen = set(reviews["item"]) - set(reviews["item"][reviews["user"] == user])
     assert set(recommended(capsys, FIXTURES / release, user)) == unseen
+
+
+def test_training_over_a_run_keeps_its_removals(home, tmp_path):
+    folder, cache = shutil.copytree(home / "next", tmp_path / "run"), tmp_path / "cache"
+    for _ in range(2):
+        run(
+            "train",
+            home / "log.csv",
+            "--output_path",
+            folder,
+            "--overwrite",
+            "true",
+            *QUICK,
+            "--cache_path",
+            cache,
+        )
+        assert not traces(tmp_path)
+    assert len(load_prepared(folder / "data").reviews) == len(load_prepared(home / "next" / "data").reviews)

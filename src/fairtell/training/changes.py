@@ -13,15 +13,18 @@ from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
 from fairtell.data.copies import PAIR, counterparts, latest_reviews
 from fairtell.data.merging import among, linked_to, with_arrivals, without
-from fairtell.data.prepared import FORMAT_VERSION, Prepared
-from fairtell.data.removed import Removed
+from fairtell.data.prepared import FORMAT_VERSION, STATS, Prepared
+from fairtell.data.preparing import cache_root
+from fairtell.data.removed import Removed, clean_cache
 from fairtell.data.splitting import SIDES
 from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
+from fairtell.files import read_json
 from fairtell.reading import read_lines, read_table
 from fairtell.reading.columns import first_column, name_key, role_names
 from fairtell.reading.text import excerpt
 from fairtell.reading.values import bare_id, listed_ids
+from fairtell.storage.runs import DATA
 
 logger = logging.getLogger("fairtell")
 
@@ -114,6 +117,24 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
     newest = float(reviews["time"].max()) if "time" in reviews and reviews["time"].notna().any() else None
     listed = replace(data, stats=data.stats | {"removed": asdict(removed.plus(users, gone, newest))})
     return recounted(without(listed, gone["review"].tolist()))
+
+
+def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
+    """A training that replaces a run keeps out what was removed from that run."""
+    try:
+        listed = read_json(replaced / DATA / STATS).get("removed")
+    except FairtellError:  # there is no run, or a damaged one
+        return data
+    if not listed:
+        return data
+    removed = Removed(**listed)
+    gone = data.reviews.loc[removed.covers(data.reviews), "review"].tolist()
+    data = replace(data, stats={"removed": listed} | data.stats)
+    if not gone:
+        return data
+    logger.info(f"Reviews left out, as they were removed from {replaced}: {len(gone):,}")
+    clean_cache(cache_root(config), removed)
+    return recounted(without(data, gone))
 
 
 def _users(config: Config, stored: set[str], removed: Removed) -> set[str]:

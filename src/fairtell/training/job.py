@@ -19,6 +19,7 @@ from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
 from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run, way_on
+from fairtell.training.changes import still_removed
 from fairtell.training.stages import Stages, open_source, source_data
 
 logger = logging.getLogger("fairtell")
@@ -87,7 +88,7 @@ def _new_run(
         _check_frame(frame, source)
         config, data, catalog = source.config, source_data(source), source.catalog
     else:
-        data = obtain(config, frame)
+        data = still_removed(obtain(config, frame), folder, config)
         catalog = build_catalog(data, replace(config, fairness="none"))
         if config.fairness != "none":  # a bundle lists the ids, and a file's order may follow the groups
             catalog = replace(catalog, users=sorted(catalog.users), items=sorted(catalog.items))
@@ -125,7 +126,7 @@ def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
             f"--dropout_prob {config.dropout_prob} is the share dropped. The release's MindSpore version "
             f"gives the share kept: did you mean {1 - config.dropout_prob:.2g}?"
         )
-    if not catalog.rating_low <= catalog.positive_from <= catalog.rating_high:
+    if config.mean_rating is not None and not catalog.rating_low <= config.mean_rating <= catalog.rating_high:
         scale = f"{catalog.rating_low:g} to {catalog.rating_high:g}"
         logger.warning(
             f"--mean_rating {catalog.positive_from:g} is outside the ratings, {scale}. Try --mean_rating auto"
