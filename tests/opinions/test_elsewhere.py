@@ -98,3 +98,11 @@ def test_a_dask_cluster_reads_as_one_process_does(tmp_path, monkeypatch):
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 4
     pd.testing.assert_frame_equal(shared.claims, alone.claims)
     pd.testing.assert_frame_equal(shared.examples, alone.examples)
+
+
+def test_accents_and_marks_may_be_typed_in_another_way(table, tmp_path):
+    settings = table("u0,i0,Cafe\u0301,cosy.,\u22121,cosy cafe\u0301")
+    log = tmp_path / "log.csv"
+    log.write_text(log.read_text().replace("Meh", "A cosy caf\u00e9"))
+    claims = obtain(make_config(**settings)).claims[["mention", "opinion", "polarity", "quote"]]
+    assert ["caf\u00e9", "cosy", -1, "cosy caf\u00e9"] in claims.to_numpy().tolist()

@@ -1,6 +1,7 @@
 """Claims that come half made: extracted sentences, another reader's table, and claims of format 2."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.devices.blas import one_blas_thread
 from fairtell.errors import FairtellError
+from fairtell.opinions.meaning import spelt_words
 from fairtell.opinions.prose import LONGEST_PASSAGE, Passage, prose, whole
 from fairtell.opinions.reviews import JUDGEMENT, Claim, Clause, about, asserted, claim_of, places
 from fairtell.opinions.tagger import Span, Tagged, tag
@@ -71,17 +73,18 @@ def of_table(rows: pd.DataFrame, config: Config) -> tuple[list[Claim], list[Clau
     for row, (user, item) in enumerate(zip(rows["user"], rows["item"], strict=True)):
         of_pair["" if is_stranger(user) else user, item].append(row)
     texts, claims = rows["text"].tolist(), []
-    columns = (table[name] for name in ("user", "item", "feature", "opinion", "polarity", "quote"))
+    composed = (table[name].str.normalize("NFC") for name in ("feature", "opinion", "polarity", "quote"))
+    columns = table["user"], table["item"], *composed
     for number, user, item, feature, opinion, polarity, quote in zip(table.index, *columns, strict=True):
         side = _side(polarity, f"{path}, row {number}")
-        if not (words := whole(opinion).words):
+        if not (words := spelt_words(opinion)):
             raise FairtellError(f"{path}, row {number}: the opinion is blank")
         shared = not user or PLACEHOLDER.fullmatch(user) or user == "0"
         theirs = of_pair.get((user, item)) or (of_pair["", item] if shared else [])
         runs = ((row, _run_in(prose(texts[row]), quote)) for row in reversed(theirs))
         if found := next(((row, run) for row, run in runs if run or not quote), None):
             negated = len(words) > 1 and words[0] == "not" and words[1] != "enough"
-            said = " ".join(whole(feature.replace("_", " ")).words), " ".join(words[negated:]), negated
+            said = " ".join(spelt_words(feature.replace("_", " "))), " ".join(words[negated:]), negated
             claims.append(Claim(found[0], *said, side, JUDGEMENT, 0.0, found[1]))
     claims.sort(key=lambda claim: claim.row)
     parts, clauses = [_passage(claim.quote) for claim in claims], []
@@ -97,7 +100,7 @@ def of_table(rows: pd.DataFrame, config: Config) -> tuple[list[Claim], list[Clau
 
 def _side(polarity: str, place: str) -> int:
     try:
-        number = float(_SIDES.get(polarity.lower(), polarity))
+        number = float(_SIDES.get(polarity.lower(), polarity.replace("−", "-")))
     except ValueError:
         number = float("nan")
     if not -1 <= number <= 1:
@@ -110,7 +113,7 @@ def _side(polarity: str, place: str) -> int:
 def _run_in(text: str, quote: str) -> str:
     """The review's own characters, whatever the case, the spacing and the marks round the quote."""
     pattern = r"\W+".join(map(re.escape, re.findall(r"\w+", quote)))
-    found = pattern and re.search(rf"(?<!\w){pattern}(?!\w)", text, re.I)
+    found = pattern and re.search(rf"(?<!\w){pattern}(?!\w)", unicodedata.normalize("NFC", text), re.I)
     return " ".join(found[0].split()) if found else ""
 
 
