@@ -22,6 +22,7 @@ from fairtell.evidence.wording import Said, plain_phrase
             "we live on Elm Road",
         ),
         *("my daughter loved it", "good after chemotherapy", "helps my psoriasis", "safe as I am allergic"),
+        *("helped my back pain", "kind to our boy max", "our little max loves it", "easy after her stroke"),
     ],
 )
 def test_what_may_not_be_shown(text):
@@ -59,6 +60,8 @@ def test_a_rare_word_or_a_name_may_be_shown_once_three_reviewers_use_it():
             ("complimentary", "free"),
             ("made me sick", "sick"),
         ),
+        *(("made without any nuts", "nut"), ("no eggs", "egg"), ("contains soy", "soy")),
+        *(("costs nothing", "free"), ("at no extra charge", "free"), ("no peanut butter", "")),
         *(("frozen dairy dessert", ""), ("sickly sweet", ""), ("bug-free", ""), ("carbonation", "")),
     ],
 )

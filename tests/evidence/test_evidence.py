@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shop import many, shop
 
+from fairtell.config import make_config
+from fairtell.data.catalog import build_catalog
 from fairtell.errors import FairtellError
 from fairtell.evidence import recency
 from fairtell.evidence.building import build_evidence
@@ -111,8 +113,13 @@ def test_ratings_that_only_scatter_show_no_change():
     rng = np.random.default_rng(0)
     found = [recency.changed_at(30.0 * DAY * np.arange(60), rng.integers(5, size=60) / 4) for _ in range(300)]
     assert sum(time is not None for time in found) <= 3
-    one_angry_week = np.append(30 * np.arange(40), 1200 + np.arange(10) / 2) * DAY
-    assert recency.changed_at(one_angry_week, np.repeat([1.0, 0.0], [40, 10])) in (None, 1170 * DAY)
+
+
+@pytest.mark.parametrize("later", [0, 2, 5, 20])
+@pytest.mark.parametrize("spread", [0, 0.5, 2])
+def test_a_burst_of_angry_reviews_is_no_change(later, spread):
+    days = np.concatenate([10 * np.arange(60), 600 + spread * np.arange(10), 640 + 5 * np.arange(later)])
+    assert recency.changed_at(days * DAY, np.repeat([1.0, 0.0, 1.0], [60, 10, later])) is None
 
 
 def test_a_user_hears_of_what_they_write_about():
@@ -234,3 +241,18 @@ def test_a_group_is_loose_by_the_mean_cosine_of_its_pairs():
         return np.array([[1, 0], [cosine, (1 - cosine**2) ** 0.5]])
 
     assert is_loose(pair(LOOSE - 0.01)) and not is_loose(pair(LOOSE + 0.01)) and not is_loose(pair(0)[:1])
+
+
+@pytest.mark.parametrize("opinion", ["kind to little Rose", "kind to our boy max", "good for my back pain"])
+@pytest.mark.parametrize("others", [0, 2])
+def test_one_reviewers_private_words_make_no_plain_phrase_either(opinion, others):
+    data = shop(("ann", "inn", 5, f"staff: {opinion}"), *many(others, "inn", 5, "staff: kind"))
+    claims = data.claims.assign(opinion=data.claims["opinion"].str.lower())
+    stored = json.dumps(build_evidence(data.reviews, claims).to_json()).lower()
+    assert opinion.split()[-1] not in stored and ("kind" in stored) == bool(others)
+
+
+@pytest.mark.parametrize(("ratings", "middle"), [((4, 5), 3), ((1, 3), 2), ((7, 10), 5.5), ((0, 1), 0.5)])
+def test_high_ratings_alone_are_not_half_of_them_low(ratings, middle):
+    data = shop(*((f"u{rating}", "inn", rating, "pool: warm") for rating in ratings))
+    assert build_catalog(data, make_config()).positive_from == middle

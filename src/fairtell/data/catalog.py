@@ -124,6 +124,7 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
         named.append(data.reviews)
     ratings = rated["rating"].to_numpy(dtype=float)
     low, high = float(ratings.min()), float(ratings.max())
+    middle = ((min(low, 1) if high > 1 else low) + high) / 2  # fours and fives are still on a scale from 1
     return Catalog(
         words=[*SPECIAL_WORDS, *common, *[COPY_WORD] * config.copy_token],
         users=list(dict.fromkeys(user for rows in named for user in rows["user"])),
@@ -135,6 +136,6 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
         rating_high=high,
         rating_mean=float(ratings.mean()),
         rating_spread=float(ratings.std()) or 1.0,
-        positive_from=(low + high) / 2 if config.mean_rating is None else config.mean_rating,
+        positive_from=middle if config.mean_rating is None else config.mean_rating,
         synthetic=data.synthetic,
     )

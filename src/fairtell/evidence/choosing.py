@@ -119,10 +119,8 @@ def why_silent(evidence: Evidence, item: str, points: Sequence[Point], feature: 
     subject = f"its {feature}" if feature else "any of its features"
     if item not in evidence.reviewers:
         return "This item has no reviews yet."
-    if not points and evidence.needs_two(item):
-        return f"No two reviews of this item clearly describe {subject} alike."
-    if not points:
-        return f"No review of this item clearly describes {subject}."
+    if not points:  # or too few make it, or it may not be shown
+        return f"This item's reviews give too little evidence on {subject}."
     if not any(point.stands for point in points):
         return f"This item's reviewers disagree about {subject if feature else 'it'}."
     return f"No review of this item praises {subject}."

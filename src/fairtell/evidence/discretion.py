@@ -34,12 +34,17 @@ _UNFIT = re.compile(
     rf"{_ANYWHERE}|\b(?:{_SWEARING}|{_PERSONAL})\b|{_MASKED}|{_CONTACTS}|[^\x00-\u024f\u2010-\u20bf]"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+_OWN = frozenset(("my", "our", "his", "her"))
+_ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
 _SENSITIVE = re.compile(
     r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
     r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger)"
     r"|(?:un|hypo)?(health|safe|allerg)|non-?(dairy)|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
-    r"|(dairy|sugar|fat|(?:pea)?nut|soy|egg|wheat|alcohol|caffeine|bpa|latex)s?[ -]?free\b"
-    r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from)))"
+    rf"|({_ALLERGEN}|sugar|fat|alcohol)s?[ -]?free\b"
+    rf"|(?:no|without|zero|free (?:of|from)|contain\w*) (?:any |added |tree )?({_ALLERGEN})s?\b"
+    r"(?! butter| chocolate)"
+    r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
+    r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
 )
 
 
@@ -51,7 +56,8 @@ def is_decent(text: str) -> bool:
 def sensitive(text: str) -> str:
     """What a statement on diet, allergy, health, safety or a thing being free is about. Else empty."""
     found = _SENSITIVE.search(text.lower())
-    return found[found.lastindex or 0].replace("complimentary", "free") if found else ""
+    matter = found[found.lastindex or 0] if found else ""
+    return "free" if matter in ("complimentary", "nothing", "charge", "cost", "fee") else matter
 
 
 def shared_words(reviewers: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
@@ -76,16 +82,21 @@ def _everyday() -> frozenset[str]:
 
 
 def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = ()) -> bool:
-    """Each word is one that many people use. A name must be one that several of the item's reviewers use."""
-    words = _WORD.findall(text)
+    """Each word is one that many people use.
+
+    Several of the item's reviewers must use a name, and what a writer calls their own: "my back pain".
+    """
+    words, is_own = _WORD.findall(text), False
     is_title = sum(word[0].isupper() for word in words) > max(2, 0.7 * len(words)) or text.istitle()
     for at, written in enumerate(words):
         word = written.lower().replace("’", "'")
         everyday = word in _everyday() or word.split("'")[0] == "i"
         is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
         is_name = is_name and not (at == 0 and word in lexicon())
-        if not (word in of_item if is_name else everyday or written.lower() in shared):
+        is_own = is_own and lexicon().get(word, "NN")[:2] in ("NN", "JJ", "RB")
+        if not (word in of_item if is_name or is_own else everyday or written.lower() in shared):
             return False
+        is_own = is_own or word in _OWN
     return is_decent(text)
 
 

@@ -6,7 +6,7 @@ HALF_LIFE = 3 * 365.25 * 86_400  # seconds
 FEWEST = 8  # reviews on each side of a change
 LEAST_SHIFT = 0.25  # of the rating scale
 LEAST_T = 4.0  # the best of many splits is taken, so the usual 2 would find changes in noise
-LEAST_SPAN = 30 * 86_400  # a few days of angry reviews are a campaign, and no new product
+CAMPAIGN = 30 * 86_400  # angry reviews within so short a time are no sign of a new product
 
 
 def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
@@ -14,7 +14,7 @@ def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
     order = np.argsort(times)[: np.isfinite(times).sum()]
     times, stars, count = times[order], stars[order], len(order)
     splits = np.arange(FEWEST, count - FEWEST + 1)
-    splits = splits[(times[splits] > times[splits - 1]) & (times[-1:] - times[splits] >= LEAST_SPAN)]
+    splits = splits[times[splits] > times[splits - 1]]
     if not len(splits):
         return None
     sums = stars.cumsum()[splits - 1]
@@ -26,7 +26,19 @@ def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
         return None
     at = splits[best]
     later = changed_at(times[at:], stars[at:])
-    return float(times[at]) if later is None and abs(shift[best]) >= LEAST_SHIFT else later
+    if later is not None or abs(shift[best]) < LEAST_SHIFT:
+        return later
+    before, after = np.split(stars * np.sign(shift[best]), [at])
+    lasts = _lasts(times[at:], after - before.mean()) and _lasts(times[:at], after.mean() - before)
+    return float(times[at]) if lasts else None
+
+
+def _lasts(times: np.ndarray, moved: np.ndarray) -> bool:
+    """Whether one side's ratings still differ from the other's without the month that differs most."""
+    ends, sums = np.searchsorted(times, times + CAMPAIGN), np.append(0, moved.cumsum())
+    start = (sums[ends] - sums[:-1]).argmax()
+    rest = np.delete(moved, slice(start, ends[start]))
+    return len(rest) >= FEWEST // 2 and rest.mean() >= LEAST_SHIFT / 2
 
 
 def weights(times: np.ndarray) -> np.ndarray:

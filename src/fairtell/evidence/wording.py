@@ -56,7 +56,9 @@ def worded(
 
     `shows` says whether a quote may be shown, and `speaks` whether a feature with its opinion may.
     """
-    if not (speakable := [one for one in said if speaks(f"{one.mention} {one.opinion}")]):
+    alone = len({one.reviewer for one in said}) == 1  # even a plain phrase is then one person's words
+    speakable = [one for one in said if speaks(_as_written(one)) and (not alone or shows(one.quote))]
+    if not speakable:
         return None
     if 2 * len(notes := [one for one in speakable if one.trait]) > len(speakable):
         speakable = notes  # "the bourbon is light" is no way to say that it tastes of bourbon
@@ -97,6 +99,13 @@ def worded(
         usual = _commonest([one for one in speakable if one.feature == clauses[0].feature])
     clauses = [one for one in clauses if one.feature == usual.feature or not usual.feature]
     return Wording(usual, plain_phrase(usual), clauses)
+
+
+def _as_written(one: Said) -> str:
+    """Its feature and opinion, with the capitals that mark a name."""
+    _, *later = one.quote.split() or [""]
+    names = {word.strip(".,!?").lower(): word for word in later if word.istitle() and not one.quote.istitle()}
+    return " ".join(names.get(word, word) for word in f"the {one.mention} {one.opinion}".split())
 
 
 def _tag(word: str) -> str:
