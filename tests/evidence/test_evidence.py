@@ -256,3 +256,8 @@ def test_one_reviewers_private_words_make_no_plain_phrase_either(opinion, others
 def test_high_ratings_alone_are_not_half_of_them_low(ratings, middle):
     data = shop(*((f"u{rating}", "inn", rating, "pool: warm") for rating in ratings))
     assert build_catalog(data, make_config()).positive_from == middle
+
+
+def test_one_opinion_of_unrelated_features_is_two_points():
+    found = counts(evidence_of(*said(*["pool: very small"] * 4, *["rooms: very small"] * 3)))
+    assert found == {"the pool is small": (4, 0), "the rooms are small": (3, 0)}

@@ -14,7 +14,16 @@ import pandas as pd
 from fairtell.data.copies import latest_reviews
 from fairtell.devices.blas import one_blas_thread
 from fairtell.evidence import discretion, recency, wording
-from fairtell.evidence.grouping import Vectors, at_other_end, contrary, grouped, is_loose, parted, vectors_of
+from fairtell.evidence.grouping import (
+    Vectors,
+    at_other_end,
+    by_feature,
+    contrary,
+    grouped,
+    is_loose,
+    parted,
+    vectors_of,
+)
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, packed
 from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, spelt_words
@@ -194,7 +203,11 @@ class _Item:
         alike = (
             rows[one] for rows in map(np.array, apart.values()) for one in grouped(self.vectors.point[rows])
         )
-        return [part for rows in alike for part in parted(rows, self.vectors)]
+        found: list[np.ndarray] = []
+        for rows in (part for rows in alike for part in parted(rows, self.vectors)):
+            is_trait = self.claims["trait"][rows].mean() > 0.5  # citrus is one note, in the nose or the taste
+            found += [rows] if is_trait or len(rows) == 1 else by_feature(rows, self.vectors)
+        return found
 
     def _made(self, groups: list[np.ndarray]) -> list[Made]:
         claims, labels = self.claims, defaultdict(list)

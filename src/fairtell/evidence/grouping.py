@@ -20,6 +20,7 @@ REPEATS = 0.62  # between two groups' centres
 LOOSE = 0.55  # the same as ALIKE. Most misreadings are in groups below it
 BELONGS = 0.55  # between a claim and the centre of the rest of its group
 SAME_TOPIC, OPPOSES = 0.65, 0.4  # between a group and a claim against it: their topics; and once it is denied
+RELATED = 0.25  # between two features that one point may be about
 CONTEXT = 0.5  # the weight of a clause's other words
 MOST_LINKED = 1_500  # claims that found an item's groups on one side. The rest join them
 CLEARLY_NEARER = 0.05  # to the rarer end of a scale, for a claim that names neither
@@ -53,6 +54,7 @@ class Vectors(NamedTuple):
     topic: np.ndarray
     said: np.ndarray  # the meaning alone
     denied: np.ndarray  # and that of its denial
+    feature: np.ndarray  # of the bare feature; zero where none is named
     end: np.ndarray  # (claims,) the number of its scale, negative at the low end
 
     def of(self, rows: slice) -> "Vectors":
@@ -69,7 +71,10 @@ def vectors_of(phrases: Sequence[Phrase], rarity: Mapping[str, float]) -> Vector
     spelt = unit(bags[0::3] + bags[1::3] + CONTEXT * bags[2::3])
     shares = (1 - BY_TOPIC - BY_WORDS, said), (BY_TOPIC, topic), (BY_WORDS, spelt)
     ends = np.array([_end(one.opinion) * (-1 if one.negated else 1) for one in phrases], np.int64)
-    return Vectors(np.hstack([share**0.5 * part for share, part in shares]), topic, said, denied, ends)
+    names, named = np.unique([one.mention for one in phrases], return_inverse=True)
+    features = meanings([Phrase(name) for name in names.tolist()]).point * (names != "")[:, None]
+    points = np.hstack([share**0.5 * part for share, part in shares])
+    return Vectors(points, topic, said, denied, features[named], ends)
 
 
 @lru_cache(1 << 16)
@@ -125,6 +130,18 @@ def parted(rows: np.ndarray, vectors: Vectors) -> Iterator[np.ndarray]:
     other = (ends == -usual) | ((ends != usual) & (nearer >= CLEARLY_NEARER))
     yield from parted(rows[~other], vectors)
     yield from parted(rows[other], vectors)
+
+
+def by_feature(rows: np.ndarray, vectors: Vectors) -> Iterator[np.ndarray]:
+    """A group, or its parts if one opinion has joined unrelated features: a small pool and small rooms."""
+    features = vectors.feature[rows]
+    is_named = features.any(1)
+    other = is_named & (features @ features[(features @ features.sum(0)).argmax()] < RELATED)
+    if not other.any() or 2 * is_named.sum() <= len(rows):
+        yield rows
+        return
+    yield rows[~other]
+    yield from by_feature(rows[other], vectors)
 
 
 def is_loose(points: np.ndarray) -> bool:
