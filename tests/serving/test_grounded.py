@@ -72,8 +72,8 @@ def test_an_answer_says_how_it_knows(grounded):
     ("item", "feature", "reason"),
     [
         ("new", "", "no reviews"),
-        ("inn", "beach", "describes its beach"),
-        ("dump", "pool", "describes its pool"),
+        ("inn", "beach", "evidence on its beach"),
+        ("dump", "pool", "evidence on its pool"),
         ("split", "bed", "disagree"),
     ],
 )

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("eager")
 QUICK = {"config_path": "plain", "batch_size": 256, "epochs": 1}
 NEW = pd.DataFrame(
     {"user": [f"newcomer{n}" for n in range(6)], "item": "treehouse", "rating": 5}
-    | {"text": [f"The hammock was {word}." for word in ["dreamy", "comfortable"] * 3]}
+    | {"text": [f"The hammock was {word}." for word in ["heavenly", "comfortable"] * 3]}
 )
 
 
@@ -105,10 +105,10 @@ def test_the_same_reviews_twice_change_nothing(nete_run, next_run, tmp_path, sai
 def test_an_update_that_trains_lists_the_words_that_are_commonest_now():
     config, data = tiny_config(output_words=5), tiny_data()
     old = build_catalog(data, config)
-    now = replace(data, train=data.train.assign(sentence="dreamy dreamy " + data.train["sentence"]))
+    now = replace(data, train=data.train.assign(sentence="heavenly dreamy " + data.train["sentence"]))
     for trains in (False, True):
         catalog = next_catalog(old, now, config, trains)
-        assert (catalog.words.index("dreamy") in listed_words(catalog, 5)) == trains
+        assert (catalog.words.index("heavenly") in listed_words(catalog, 5)) == trains
 
 
 def test_a_removed_user_is_in_no_file_of_the_new_run(next_run, tmp_path):
@@ -117,7 +117,7 @@ def test_a_removed_user_is_in_no_file_of_the_new_run(next_run, tmp_path):
     )
     content = b"".join(files(tmp_path).values())
     assert b"newcomer1" in content
-    assert not any(word in content for word in (b"newcomer0", b"newcomer2", b"newcomer4", b"dreamy"))
+    assert not any(word in content for word in (b"newcomer0", b"newcomer2", b"newcomer4", b"heavenly"))
     assert run.load_ranker().users == len(run.catalog.users) == len(next_run.catalog.users) - 3
     (at,), (was,) = (one.catalog.user_ids(["newcomer5"]) for one in (run, next_run))
     assert (

@@ -77,7 +77,7 @@ def of_table(rows: pd.DataFrame, config: Config) -> tuple[list[Claim], list[Clau
     columns = table["user"], table["item"], *composed
     for number, user, item, feature, opinion, polarity, quote in zip(table.index, *columns, strict=True):
         side = _side(polarity, f"{path}, row {number}")
-        if not (words := spelt_words(opinion)):
+        if not (words := list(spelt_words(opinion))):
             raise FairtellError(f"{path}, row {number}: the opinion is blank")
         shared = not user or PLACEHOLDER.fullmatch(user) or user == "0"
         theirs = of_pair.get((user, item)) or (of_pair["", item] if shared else [])

@@ -19,6 +19,7 @@ _ANSWERER = (
 _ANSWER = r"(?:response|reply|answer|comment)"
 _UNTICKED, _TICKED = r"[☐□▢◻⬜🔲❌✗✘✖❎🚫]|\( \)|\[ ?\]", r"[☑☒✅✔✓■⬛🔳]|\([xX✓]\)|\[[xX✓]\]"
 _IRONY = r"not|not really|not at all|nope|sarcas\w+|irony|just kidding|kidding|jk|yeah,? right|as if|\?"
+_ADDRESS = r"(?:https?://|www\.)\S+|(?<!\S)[^\s@]+@\w\S*"
 _SENTENCE_SO_FAR = r"(?<![^.!?\n])[^.!?\n]{0,400}?"
 
 # (a quick test, what is cut, what takes its place), in order.
@@ -48,7 +49,8 @@ _CUTS = [
             r"|\[/?(?:[bius]|url|color|size|font|center|code|noparse)(?:=[^\[\]]*)?\]",
             "",
         ),
-        (r"://|www\.|@", r"(?:https?://|www\.)\S+|(?<!\S)[^\s@]+@\w\S*", "\n"),
+        # An address, with any short clause that only leads to it: ", write to ... for photos".
+        (r"://|www\.|@", rf", (?:[a-z]+ ){{0,3}}(?:{_ADDRESS})[^.!?,\n]*|{_ADDRESS}", "\n"),
         # The owner's reply, and the original under a translation, run to the end.
         (
             r"respon|repl|answer|comment|[(\[]|:",

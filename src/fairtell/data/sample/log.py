@@ -1,6 +1,7 @@
 """The sample as the rest of the package reads it, and as a person would have written it."""
 
 import re
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -51,13 +52,13 @@ def _rows(world: World, draw: Draw, rng: np.random.Generator) -> pd.DataFrame:
     named = [features()[feature] for feature in draw.features]
     emphatic = (world.groups[users] == EMPHATIC).tolist()
     wording = Random(int(rng.integers(1 << 32)))
-    plans = zip(named, tones, lengths, emphatic, styles, traits, strict=True)
+    texts = map(partial(write_sentence, rng=wording), named, tones, lengths, emphatic, styles, traits)
     return pd.DataFrame(
         {
             "user": [f"u{user}" for user in users],
             "item": [f"hotel{item}" for item in items],
             "rating": draw.ratings,
-            "text": [write_sentence(*plan, wording) for plan in plans],
+            "text": list(texts),
             "feature": [feature.name for feature in named],
             "item_propensity": draw.item_propensity,
             "feature_propensity": draw.feature_propensity,
