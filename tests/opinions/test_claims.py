@@ -341,3 +341,8 @@ def test_titles_and_columns_of_pros_and_cons_are_read(name, user, said):
     data = prepare(make_config(dataset_path=CASES / f"{name}.csv"))
     own = data.claims[data.claims["review"].isin(data.reviews["review"][data.reviews["user"] == user])]
     assert set(zip(own["feature"], own["polarity"], strict=True)) >= said
+
+
+def test_a_long_feature_is_not_cut_at_a_joint():
+    claims = run("The peanut butter and chocolate combination is hearty.").claims
+    assert len(claims) and not claims["mention"].str.startswith("and").any()

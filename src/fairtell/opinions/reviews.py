@@ -123,9 +123,12 @@ def claim_of(row: int, passage: Passage, one: Tagged, feature: Span | None) -> C
 
 def _mention(words: list[str], feature: Span) -> str:
     start, end = feature
-    while end - start > 1 and words[start] in _BEFORE_NOUNS:
+    start = max(start, end - _LONGEST_MENTION)
+    while end - start > 1 and (
+        words[start] in _BEFORE_NOUNS or words[start] in ("and", "or", "of", "&", ",")
+    ):
         start += 1
-    return sys.intern(" ".join(words[max(start, end - _LONGEST_MENTION) : end]))
+    return sys.intern(" ".join(words[start:end]))
 
 
 def _claims(row: int, opinions: list[tuple[Passage, list[Tagged]]]) -> Iterator[Claim]:
