@@ -29,7 +29,7 @@ def measures(evidence: Evidence, judge: Judge, rows: pd.DataFrame, chosen: list[
     hits, balanced = map(np.array, judge.relevant(rows.assign(mention=[point.feature for point in chosen])))
     names = pd.Series([point.names[0] for point in chosen])
     usual = names.groupby(rows["item"].to_numpy()).transform(lambda own: own.mode().iloc[0])
-    ranks = names.map(pd.Series(evidence.feature_shares).rank(method="first", ascending=False))
+    ranks = names.map(pd.Series(evidence.times_described()).rank(method="first", ascending=False))
     bands = [ranks.between(*band, inclusive="right") for band in BANDS.values()]
     shares = [hits, names != usual, *bands, *(hits & band for band in bands)]
     return [balanced.mean(), *(100 * share.mean() for share in shares)]

@@ -261,3 +261,8 @@ def test_high_ratings_alone_are_not_half_of_them_low(ratings, middle):
 def test_one_opinion_of_unrelated_features_is_two_points():
     found = counts(evidence_of(*said(*["pool: very small"] * 4, *["rooms: very small"] * 3)))
     assert found == {"the pool is small": (4, 0), "the rooms are small": (3, 0)}
+
+
+def test_a_features_popularity_is_how_often_it_is_described():
+    evidence = evidence_of(*said(*["staff: friendly"] * 3, "staff: rude; hotel staff: rude", "pool: warm"))
+    assert [evidence.times_described()[name] for name in ("staff", "pool")] == [4, 1]

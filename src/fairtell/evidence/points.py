@@ -1,6 +1,7 @@
 """The evidence: each item's points, with how many reviewers make them."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
@@ -63,6 +64,13 @@ class Evidence:
     @cached_property
     def chooser_weights(self) -> dict[str, np.ndarray]:
         return {name: np.array(weights, np.float32) for name, weights in self.chooser.items()}
+
+    def times_described(self) -> dict[str, int]:
+        """Of each feature, by all users."""
+        counts = Counter(dict.fromkeys(self.feature_shares, 0))
+        for own in self.interests.values():
+            counts.update(own)
+        return {name: counts[name] for name in self.feature_shares}
 
     def changed(self, change: Callable[[str, Point], Point]) -> "Evidence":
         items = {item: packed(change(item, point) for point in self.points(item)) for item in self.items}

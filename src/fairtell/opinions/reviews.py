@@ -128,7 +128,8 @@ def _mention(words: list[str], feature: Span) -> str:
         words[start] in _BEFORE_NOUNS or words[start] in ("and", "or", "of", "&", ",")
     ):
         start += 1
-    return sys.intern(" ".join(words[start:end]))
+    is_noun = end - start > 1 or lexicon().get(words[start]) not in ("DT", "IN", "TO", "CC")
+    return sys.intern(" ".join(words[start:end])) if is_noun else ""
 
 
 def _claims(row: int, opinions: list[tuple[Passage, list[Tagged]]]) -> Iterator[Claim]:
@@ -162,7 +163,7 @@ def _clauses(row: int, passage: Passage, opinions: list[Tagged], max_tokens: int
         spelt = _ASIDE.sub("", " ".join(words[first:last])).replace(" & ", " and ").split()
         kept = [word for word in spelt if word[-1].isalnum() or word[-1] in ",%"]
         mention, sentence = _mention(words, feature), " ".join(kept).strip(" ,")
-        if len(kept) >= MIN_EXAMPLE_TOKENS and f" {mention} " in f" {sentence} ":
+        if mention and len(kept) >= MIN_EXAMPLE_TOKENS and f" {mention} " in f" {sentence} ":
             pointed = words[first] in ("this", "these") or words[feature[0] - 1] in ("this", "these")
             head = feature[1] - 1
             capitalised = head > 0 and words[head - 1] not in STOPS and passage.tokens[head].istitle()

@@ -108,7 +108,7 @@ def _weights(model: Bundle) -> dict[str, dict[str, float]]:
     return {
         "user": dict(zip(catalog.users, map(len, habits.reviewed), strict=True)),
         "item": {item: reviews[at] for at, item in enumerate(catalog.items)},
-        "feature": evidence.feature_shares if evidence else features,
+        "feature": evidence.times_described() if evidence else features,
     }
 
 
