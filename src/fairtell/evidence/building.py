@@ -204,7 +204,7 @@ class _Item:
             rows[one] for rows in map(np.array, apart.values()) for one in grouped(self.vectors.point[rows])
         )
         found: list[np.ndarray] = []
-        for rows in (part for rows in alike for part in parted(rows, self.vectors)):
+        for rows in (part for group in alike for part in parted(group, self.vectors)):
             is_trait = self.claims["trait"][rows].mean() > 0.5  # citrus is one note, in the nose or the taste
             found += [rows] if is_trait or len(rows) == 1 else by_feature(rows, self.vectors)
         return found
