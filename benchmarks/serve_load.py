@@ -1,4 +1,4 @@
-"""`fairtell serve` against the bare graph call, and then under load.
+"""`fairtell serve` against a bare call in Python, and then under load.
 
     python benchmarks/serve_load.py model.mindir [--clients 32] [--seconds 60] [--swaps 3] [--batch_size 8]
 
@@ -46,13 +46,10 @@ def post(connection, route, body):
 
 def lone_request(port, answerer, row):
     """Median milliseconds. The two take turns, so that both meet the same noise."""
-    run_graph, calls = answerer.run_graph, []
-    answerer.run_graph = lambda *inputs: calls.append(inputs) or run_graph(*inputs)
-    answerer.explain([answerer.reader.row(row)])
     connection, bare, served = http.client.HTTPConnection("127.0.0.1", port), [], []
     for _ in range(LONE_CALLS):
         for times, work in (
-            (bare, lambda: run_graph(*calls[0])),
+            (bare, lambda: answerer.explain([answerer.reader.row(row)])),
             (served, lambda: post(connection, "/explain", row)),
         ):
             began = time.perf_counter()

@@ -12,6 +12,7 @@ from fairtell.errors import FairtellError
 from fairtell.evidence import choosing
 from fairtell.evidence.naming import meant
 from fairtell.models.inference import call, call_rater
+from fairtell.ranking.ranker import Rate
 from fairtell.serving import reasons
 from fairtell.serving.bundle import Bundle
 from fairtell.serving.questions import Question, QuestionReader, as_count
@@ -76,7 +77,9 @@ class Answerer:
         tokens = self.run_graph([*np.zeros((2, 1), np.int32), *self._one_sentence()])[1]
         return bool(tokens.shape[1] > 1 or (tokens != EOS).any())  # a rating model gives <eos> alone
 
-    def explain(self, questions: Sequence[Question], lead: choosing.Lead | None = None) -> list[Answer]:
+    def explain(
+        self, questions: Sequence[Question], lead: choosing.Lead | None = None, rate: Rate | None = None
+    ) -> list[Answer]:
         """With evidence, a sentence names a strength, or a weakness if the predicted rating is low.
 
         A `lead` is for one user's list: it holds whatever the rating, and the reasons vary.
@@ -89,7 +92,7 @@ class Answerer:
             written = [row for part in parts for row in self._free(questions[part], users[part], items[part])]
             ratings, said = [rating for rating, _ in written], [(one, "", False) for _, one in written]
         else:
-            ratings, used = self.rate(users, items).tolist(), set[str]()
+            ratings, used = (rate or self.rate)(users, items).tolist(), set[str]()
             for question, rating in zip(questions, ratings, strict=True):
                 usual = choosing.WEAKNESS if rating < self.catalog.positive_from else choosing.STRENGTH
                 said.append(self._grounded(question, lead or usual, used if lead else set()))
@@ -127,11 +130,19 @@ class Answerer:
         long_tail: Any = 0.0,
     ) -> list[Answer]:
         request = self.reader.request(user, k, attribute, feature, items, exclude, long_tail)
-        ranked = best_items(self.model, request, self.rate)
+        rated: dict[int, float] = {}
+
+        def rate(users: np.ndarray, ids: np.ndarray) -> np.ndarray:
+            """There is one user, and the ranking has mostly rated the list's items already."""
+            if not all(map(rated.__contains__, listed := ids.tolist())):
+                rated.update(zip(listed, self.rate(users, ids).tolist(), strict=True))
+            return np.array([rated[item] for item in listed], np.float32)
+
+        ranked = best_items(self.model, request, rate)
         questions = [
             self.reader.question(request.user, item, request.feature, request.attributes) for item in ranked
         ]
-        answers = self.explain(questions, choosing.RECOMMENDATION)
+        answers = self.explain(questions, choosing.RECOMMENDATION, rate)
         for answer, score in zip(answers, ranked.values(), strict=True):
             answer["score"] = round(score, DECIMALS)
         return answers
