@@ -100,7 +100,7 @@ def _refusing(place: str = "") -> Iterator[None]:
         raise Refused(INVALID, place or "body", f"cannot be answered: {error}") from None
 
 
-def _weights(model: Bundle) -> dict[str, dict[str, float]]:
+def _weights(model: Bundle) -> dict[str, Mapping[str, float]]:
     """How often each user, item and feature occurs in the reviews."""
     catalog, habits, evidence = model.catalog, model.habits, model.evidence
     reviews = Counter(chain.from_iterable(habits.reviewed))
