@@ -1,0 +1,87 @@
+# Wishes for benchmarks/wishes.py, written before the search was. Settings are chosen on `tuning` alone.
+test:
+  hotels:
+    - quiet, near the beach
+    - spacious rooms
+    - friendly staff and a good breakfast
+    - close to the airport
+    - comfortable beds
+    - not noisy
+    - free parking
+    - a nice pool
+    - good for families
+    - clean and cheap
+    - great view
+    - within walking distance of restaurants
+    - fast wifi
+    - a well equipped gym
+    - modern, stylish rooms
+    - I want a big bathroom
+    - easy check-in
+    - near the subway, not too expensive
+    - a lively bar
+    - good water pressure in the shower
+  icecream:
+    - not too sweet
+    - creamy
+    - rich chocolate
+    - lots of cookie dough
+    - refreshing and fruity
+    - crunchy
+    - real vanilla flavor
+    - strong coffee taste
+    - low in calories
+    - dairy free
+    - sweet and salty
+    - smooth, not icy
+    - plenty of peanut butter
+    - good for kids
+    - minty
+    - natural ingredients
+    - something with big chunks
+    - gooey caramel
+    - tastes like cheesecake
+    - perfect portion size
+tuning:
+  hotels:
+    - clean rooms
+    - helpful concierge
+    - central location, good value
+    - not expensive
+    - free breakfast
+    - near the convention center
+    - a good restaurant
+    - soft pillows
+    - not cramped
+    - beautiful lobby
+    - safe neighborhood
+    - free shuttle
+    - romantic
+    - pet friendly
+    - has a kitchen
+    - close to shopping
+    - a rooftop terrace
+    - good coffee
+    - a helipad
+    - peaceful
+  icecream:
+    - too sweet
+    - not too rich
+    - lots of nuts
+    - tart
+    - light
+    - chewy brownies
+    - thick chocolate coating
+    - real strawberries
+    - not artificial
+    - soft, easy to scoop
+    - good price
+    - dark chocolate
+    - vegan
+    - cinnamon
+    - not bland
+    - fresh mango
+    - tastes of garlic
+    - no aftertaste
+    - decadent
+    - lots of marshmallow
