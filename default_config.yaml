@@ -7,7 +7,8 @@
 config_path: ''
 # A review file, a folder of prepared or released data, or nothing for the synthetic sample.
 dataset_path: ''
-# The folder to write. Default: under outputs/, named after the data and the model.
+# The folder to write. Default: under outputs/, named after the data and the model. For recommend and
+# describe, a .csv or .parquet file.
 output_path: ''
 # A checkpoint file or a run folder.
 ckpt: ''
@@ -334,6 +335,13 @@ nli_model: ''
 # How many rows the entailment measure judges.
 nli_rows: 300
 
+# ---- The shop ----
+
+# The catalogue: a table of item, name and any other columns to filter on.
+items_path: ''
+# What to hide: a table of item and feature, where a blank cell means all.
+suppress_path: ''
+
 # ---- Exporting ----
 
 # Export writes NAME.mindir and NAME.json. Default: model, in the run folder.
@@ -354,12 +362,23 @@ user: ''
 item: ''
 # The feature to write about. Default: the best reason for this user.
 feature: ''
-# For explain, a table of user, item and optionally feature; for score, the output to measure.
+# For explain, a table of user, item and optionally feature; for recommend, of users and optionally the items
+# of their histories; for score, the output to measure.
 input_path: ''
 # Print JSON.
 json: false
 # Explain this many of the user's best unreviewed items, in place of --item.
 recommend: 0
+# How many items, or pros and cons, to give.
+k: 10
+# Make a list for each of these user ids, comma-separated.
+users: ''
+# Item ids that were viewed or bought, comma-separated.
+history: ''
+# A wish in words, such as "quiet, near the beach".
+query: ''
+# A filter on the catalogue's columns, such as brand=A,brand=B,price<=5, or JSON.
+where: ''
 # Rank only these item ids, comma-separated.
 items: ''
 # Never recommend these item ids, comma-separated.

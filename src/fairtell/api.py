@@ -21,7 +21,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from fairtell.cli.commands import ANSWERING_KEYS, COMMANDS, Command, configure
+from fairtell.cli.commands import ASKING_KEYS, COMMANDS, Command, configure
 from fairtell.config import Config
 from fairtell.config.loading import typed_settings
 from fairtell.devices.runtime import before_running, start
@@ -44,7 +44,7 @@ _KEPT_KEYS = (
     "quality",
 )
 _CALLS = {name: COMMANDS[name] for name in ("eval", "export", "update")}
-_CALLS["explainer"] = Command("", "", "ckpt", ANSWERING_KEYS)
+_CALLS["explainer"] = Command("", "", "ckpt", ASKING_KEYS)
 _CALLS["load"] = Command("", "", more=tuple(key for call in _CALLS.values() for key in call.keys))
 
 
@@ -133,7 +133,7 @@ class Run:
         return Run(folder, _kept(config))
 
     def explainer(self, **settings: Any) -> Explainer:
-        """Answers from the run as it is. `settings` are `grounding`, `quotes` and the decoding flags."""
+        """Answers from the run as it is. `settings` are those of `Explainer.load`, and decoding's."""
         with self._job("explainer", settings) as config:
             from fairtell.serving.loading import load_answerer
 

@@ -5,6 +5,17 @@ class FairtellError(Exception):
     """Bad input or a bad environment. The message is one line that names the cause and the cure."""
 
 
+class BadField(FairtellError):
+    """One input of a question is at fault."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field} {problem}")
+        self.field, self.problem = field, problem
+
+    def __reduce__(self) -> tuple[object, ...]:  # a process pool hangs on an error that it cannot unpickle
+        return type(self), (self.field, self.problem)
+
+
 class Interrupted(FairtellError):
     """A signal ended the job, after its work was saved."""
 

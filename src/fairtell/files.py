@@ -1,11 +1,14 @@
 """Private writes that either finish or leave the old file, and reads that name what is wrong."""
 
+import base64
 import hashlib
+import io
 import json
 import os
 import platform
 import shutil
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +20,8 @@ from fairtell.errors import FairtellError
 STAGING_PREFIX = ".partial-"
 # Nearly all that fairtell writes holds reviews or ids.
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+
+Stamps = dict[Path, tuple[int, ...] | None]
 
 
 def make_folder(folder: Path) -> None:
@@ -98,6 +103,23 @@ def read_json(path: Path) -> Any:
         raise FairtellError(f"{path} is damaged: it is not valid JSON ({error})") from error
 
 
+def packed_arrays(arrays: dict[str, Any]) -> str:
+    """NumPy arrays as compressed text, to stand in a JSON file."""
+    import numpy as np
+
+    np.savez_compressed(packed := io.BytesIO(), **arrays)
+    return base64.b64encode(packed.getvalue()).decode()
+
+
+def unpacked_arrays(text: str) -> dict[str, Any]:
+    import numpy as np
+
+    try:
+        return dict(np.load(io.BytesIO(base64.b64decode(text))))
+    except (zipfile.BadZipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"its arrays cannot be read: {error}") from error
+
+
 def check_version(content: Any, path: Path, newest: int) -> None:
     """Refuse stored content that has no `format_version`, or one from a later release."""
     version = content.get("format_version") if isinstance(content, dict) else None
@@ -107,6 +129,16 @@ def check_version(content: Any, path: Path, newest: int) -> None:
         raise FairtellError(
             f"{path} has format version {version}; this fairtell reads up to {newest}. Upgrade it"
         )
+
+
+def stamps_of(paths: Iterable[Path]) -> Stamps:
+    """They change when a file is written or replaced, or a link to it is moved."""
+    stamps: Stamps = dict.fromkeys(paths)
+    for path in stamps:
+        with suppress(OSError):
+            found = path.stat()
+            stamps[path] = found.st_ino, found.st_size, found.st_mtime_ns
+    return stamps
 
 
 def sha256(path: Path) -> str:

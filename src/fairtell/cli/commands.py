@@ -31,6 +31,7 @@ STORED_KEYS = tuple(key for key in SETTINGS if key not in CALL_KEYS)
 OPENING_KEYS = ("model", "grounding", *DEVICE_KEYS)
 RUNNING_KEYS = (*OPENING_KEYS, *DECODING_KEYS, "batch_size", "seed")
 ANSWERING_KEYS = (*RUNNING_KEYS, "quotes")
+ASKING_KEYS = (*ANSWERING_KEYS, "suppress_path")
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ COMMANDS = {
     "update": Command(
         "training.update:run_update",
         "Add or remove reviews, into a new run. It trains further only with --epochs.",
-        main="dataset_path ckpt output_path remove_users remove_reviews epochs",
+        main="dataset_path ckpt output_path remove_users remove_reviews items_path suppress_path epochs",
         more=(
             "overwrite",
             "cache_path",
@@ -142,7 +143,7 @@ COMMANDS = {
     "export": Command(
         "serving.export:run_export",
         "Write a MindIR file for serving.",
-        main="ckpt file_name output_path quotes grounding",
+        main="ckpt file_name output_path items_path suppress_path quotes grounding",
         more=("file_format", "overwrite", *DECODING_KEYS, *OPENING_KEYS),
         unlisted=(*STORED_KEYS, "cache_path", "max_input_gb", *WORKER_KEYS),
         only_with={"dataset_path": ("cache_path", "max_input_gb", *WORKER_KEYS)},
@@ -184,20 +185,48 @@ COMMANDS = {
         "serving.command:run_explain",
         "Print a rating and a sentence for a user and an item.",
         main="ckpt mindir user item feature recommend input_path json",
-        more=("items", "exclude", "long_tail", "attribute", "feature_column", *TABLE_KEYS, *ANSWERING_KEYS),
-        only_with={"recommend": ("long_tail",), "input_path": ("feature_column", *TABLE_KEYS)},
+        more=(
+            *("history", "query", "where", "items", "exclude", "long_tail", "attribute", "feature_column"),
+            *TABLE_KEYS,
+            *ASKING_KEYS,
+        ),
+        only_with={
+            "recommend": ("history", "query", "where", "long_tail"),
+            "input_path": ("feature_column", *TABLE_KEYS),
+        },
+    ),
+    "recommend": Command(
+        "serving.command:run_recommend",
+        "List items for a user, a visitor or a wish, or write every user's list to a file.",
+        main="mindir ckpt user history query where k output_path json",
+        more=(
+            *("users", "input_path", "feature", "items", "exclude", "long_tail", "attribute", "overwrite"),
+            *TABLE_KEYS,
+            *ASKING_KEYS,
+        ),
+        only_with={"input_path": TABLE_KEYS, "output_path": ("overwrite",)},
+        argument="mindir",
+    ),
+    "similar": Command(
+        "serving.command:run_similar",
+        "List the items most like one, with what they share and what sets each apart.",
+        main="mindir ckpt item k query where json",
+        more=("items", "exclude", "quotes", "suppress_path", *OPENING_KEYS),
+        argument="mindir",
     ),
     "describe": Command(
         "serving.command:run_describe",
-        "Print what reviewers say of an item.",
-        main="mindir ckpt item json",
-        more=("quotes", *OPENING_KEYS),
+        "Print what reviewers say of an item, or write that of every item to a file.",
+        main="mindir ckpt item k output_path json",
+        more=("overwrite", "quotes", "suppress_path", *OPENING_KEYS),
+        only_with={"output_path": ("overwrite",)},
+        argument="mindir",
     ),
     "serve": Command(
         "serving.http:run_serve",
         "Answer HTTP requests from an exported model.",
         main="mindir ckpt host port",
-        more=(*SUBJECTS["Serving"], *ANSWERING_KEYS),
+        more=(*SUBJECTS["Serving"], *ASKING_KEYS),
         argument="mindir",
         uses_device=False,  # the model has a process of its own
     ),

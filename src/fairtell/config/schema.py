@@ -12,7 +12,7 @@ from fairtell.config.settings.fairness import Fairness
 from fairtell.config.settings.files import Files
 from fairtell.config.settings.model import Model, Recipe
 from fairtell.config.settings.optimisation import Optimisation, Updating
-from fairtell.config.settings.serving import Explaining, Exporting, Serving
+from fairtell.config.settings.serving import Explaining, Exporting, Serving, Shopkeeping
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Config(
     Updating,
     Decoding,
     Evaluation,
+    Shopkeeping,
     Exporting,
     Explaining,
     Serving,

@@ -58,6 +58,7 @@ class Catalog:
     rating_spread: float
     positive_from: float  # the resolved `mean_rating`
     synthetic: bool
+    rated: bool = True
 
     @cached_property
     def word_ids(self) -> Index:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -27,12 +27,15 @@ def unescape(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write `frame` atomically, without its index. No text cell can run as a formula."""
+def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """Write a frame, or its parts, atomically and without its index. No text cell can run as a formula."""
+    parts = table
+    if isinstance(table, pd.DataFrame):
+        parts = (table.iloc[at : at + _ROWS_AT_ONCE] for at in range(0, max(len(table), 1), _ROWS_AT_ONCE))
     with atomic(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
-            _escaped(frame.iloc[start : start + _ROWS_AT_ONCE]).to_csv(
-                stream, header=start == 0, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+        for at, part in enumerate(parts):
+            _escaped(part).to_csv(
+                stream, header=at == 0, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
             )
 
 

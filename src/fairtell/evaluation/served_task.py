@@ -10,8 +10,9 @@ from fairtell.evidence import choosing
 from fairtell.evidence.points import Evidence
 from fairtell.metrics import quick_scores
 from fairtell.serving import reasons
-from fairtell.serving.answers import Answer, Answerer
+from fairtell.serving.answers import Answerer
 from fairtell.serving.grounding import tokenised
+from fairtell.serving.schema import Answer, Query, Reason
 
 LISTED_USERS = 40
 
@@ -24,7 +25,7 @@ def served_task(
     answers = answerer.explain([answerer.reader.row(row) for row in asked])
     mentions, quotes = [answer["feature"] for answer in answers], [_best_quote(answer) for answer in answers]
     scores = judge(rows, [answer["explanation"] for answer in answers], mentions)
-    lists = (answerer.recommend(user, 10) for user in rows["user"].unique()[:LISTED_USERS])
+    lists = (answerer.recommend(Query(user=user)) for user in rows["user"].unique()[:LISTED_USERS])
     said = [[answer["explanation"] for answer in one if answer["explanation"]] for one in lists]
     more = {
         "distinct_in_list": [len(set(one)) / len(one) for one in said if one],
@@ -75,8 +76,9 @@ def _clauses(evidence: Evidence, item: str) -> list[str]:
     return [text for point in evidence.points(item) for text, _ in point.wordings]
 
 
-def _most_said(evidence: Evidence, answer: Answer, positive_from: float) -> reasons.Reason:
-    lead = choosing.WEAKNESS if answer["rating"] < positive_from else choosing.STRENGTH
+def _most_said(evidence: Evidence, answer: Answer, positive_from: float) -> Reason:
+    is_low = answer["rating"] is not None and answer["rating"] < positive_from
+    lead = choosing.WEAKNESS if is_low else choosing.STRENGTH
     among = choosing.candidates(evidence.points(answer["item"]), lead)
     return reasons.grounded(max(among, key=lambda point: point.support)) if among else reasons.silence("")
 

@@ -24,7 +24,7 @@ from fairtell.evidence.grouping import (
     parted,
     vectors_of,
 )
-from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, packed
+from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly, packed
 from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, spelt_words
 from fairtell.opinions.reviews import TRAIT, VERDICT
@@ -109,7 +109,7 @@ class Corpus:
         for item, rows in reviews.groupby("item").indices.items() if np.isfinite(times).any() else ():
             weights[rows] = recency.weights(times[rows])
             if (change := recency.changed_at(times[rows], stars[rows])) is not None:
-                weights[rows[times[rows] < change]], since[item] = 0, _day(change) or ""
+                weights[rows[times[rows] < change]], since[item] = 0, day_of(change) or ""
         reviews["weight"] = weights
         return since
 
@@ -170,7 +170,7 @@ def _settled(stated: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _day(time: float) -> str | None:
+def day_of(time: float) -> str | None:
     return None if math.isnan(time) else datetime.fromtimestamp(time, timezone.utc).date().isoformat()
 
 
@@ -270,7 +270,7 @@ class _Item:
             raised=self.raised[subject],
             phrase=words.phrase,
             wordings=[(one.quote, [round(one.central, 3)]) for one in words.clauses],
-            quotes=[(one.quote, float(one.rating), _day(one.time)) for one in wording.quotes(said, shows)],
+            quotes=[(one.quote, float(one.rating), day_of(one.time)) for one in wording.quotes(said, shows)],
         )
         return Made(point, makers, opponents)
 
@@ -303,7 +303,8 @@ def evidence_of(corpus: Corpus, made: Iterable[tuple[str, list[Made]]]) -> Evide
         for point in points:
             names.update(point.names)
             for name in point.names if point.polarity > 0 and point.stands else ():
-                praised[name].setdefault(item, _clearly(point, corpus.reviewers[item]))
+                strength = clearly(point.support, point.against, corpus.reviewers[item])
+                praised[name].setdefault(item, round(strength, 4))
     # Other subjects could never be chosen, and may be one reviewer's private words.
     described = corpus.described[corpus.described["subject"].isin(names)]
     interests: dict[str, dict[str, int]] = defaultdict(dict)
@@ -312,9 +313,3 @@ def evidence_of(corpus: Corpus, made: Iterable[tuple[str, list[Made]]]) -> Evide
             interests[user][subject] = int(count)
     shares = {name: corpus.share_of(name) for name in sorted(names)}
     return Evidence(items, corpus.reviewers, shares, dict(interests), dict(praised), corpus.since)
-
-
-def _clearly(point: Point, reviewers: int) -> float:
-    """Rises with the lead of praise over blame, and with the share of reviewers who bring it up."""
-    lead = (point.support - point.against) / (point.support + point.against + 2)
-    return round(lead * math.sqrt(point.support / (reviewers + 10)), 4)

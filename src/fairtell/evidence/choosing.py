@@ -4,12 +4,14 @@
 """
 
 from collections.abc import Container, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairtell.evidence.naming import meant
 from fairtell.evidence.points import Evidence, Point
+from fairtell.opinions.meaning import Phrase, meanings
 
 CANDIDATES = 12
 MAIN_SHARE = 0.15  # of the weightiest point's weight: less is trivia, whoever cares about it
@@ -20,6 +22,7 @@ UNTRAINED = np.array([1, 0, 0, 0, 0, 0.5, 0], np.float32)
 SHOWN_SHARE = {1: 0.6, 0: 1.0, -1: 0.3}  # of those against it: the least support of a pro, and of a con
 # Beside a point with so much support, a smaller one is trivia or a misreading, the more so if outvoted.
 MUCH_SAID, LEAST_SHOWN = 10, {True: 3, False: 5}
+COMPARED, SAME, OTHER = 3, 0.7, 0.55  # points of each kind; and cosines between two items' points
 
 # The polarities that may be given, in order of preference.
 Lead = tuple[int, ...]
@@ -137,3 +140,28 @@ def pros_and_cons(points: Sequence[Point], most: int) -> tuple[list[Point], list
     ]
     pros, cons = ([point for point in shown if point.polarity == side][:most] for side in (1, -1))
     return pros, cons
+
+
+def compared(evidence: Evidence, points: Sequence[Point], others: Sequence[Point]) -> tuple[list[Point], ...]:
+    """The main pros among `points` that `others` hold too, and those that they do not. The rarer lead."""
+    own = [point for point in pros_and_cons(points, CANDIDATES)[0] if point.stands]
+    theirs = [point for point in others if point.polarity > 0 and point.stands]
+    if not own:
+        return [], []
+    vectors = meanings([_meaning(point) for point in (*own, *theirs)]).point
+    named = np.array([[one.names[0] in other.names for other in theirs] for one in own], bool)
+    nearest = (vectors[: len(own)] @ vectors[len(own) :].T + (SAME - OTHER) * named).max(1, initial=0)
+
+    def telling(kept: np.ndarray) -> list[Point]:
+        def worth(point: Point) -> float:
+            items = len(evidence.praised.get(point.names[0], ()))
+            return point.weight**0.5 * np.log((len(evidence.items) + 1) / (items + 0.5))
+
+        return sorted(compress(own, kept), key=worth, reverse=True)[:COMPARED]
+
+    return telling(nearest >= SAME), telling((nearest < OTHER) & ~named.any(1))
+
+
+def _meaning(point: Point) -> Phrase:
+    opinion = point.phrase.replace(point.feature, "") if point.feature != point.phrase else ""
+    return Phrase(*((point.feature, opinion) if opinion else ("", point.phrase)), polarity=1)

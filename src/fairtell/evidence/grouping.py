@@ -70,7 +70,7 @@ def vectors_of(phrases: Sequence[Phrase], rarity: Mapping[str, float]) -> Vector
     bags = matrix @ (static_vectors(words) * weights[:, None])
     spelt = unit(bags[0::3] + bags[1::3] + CONTEXT * bags[2::3])
     shares = (1 - BY_TOPIC - BY_WORDS, said), (BY_TOPIC, topic), (BY_WORDS, spelt)
-    ends = np.array([_end(one.opinion) * (-1 if one.negated else 1) for one in phrases], np.int64)
+    ends = np.array([scale_end(one.opinion) * (-1 if one.negated else 1) for one in phrases], np.int64)
     names, named = np.unique([one.mention for one in phrases], return_inverse=True)
     features = meanings([Phrase(name) for name in names.tolist()]).point * (names != "")[:, None]
     points = np.hstack([share**0.5 * part for share, part in shares])
@@ -78,7 +78,7 @@ def vectors_of(phrases: Sequence[Phrase], rarity: Mapping[str, float]) -> Vector
 
 
 @lru_cache(1 << 16)
-def _end(opinion: str) -> int:
+def scale_end(opinion: str) -> int:
     """Any other opinion is a scale of its own, whose low end is its denial: "sweet", "not too sweet"."""
     words = [word for word in spelt_words(opinion) if word not in ("too", "enough")]
     own = len(_SCALES) + 1 + zlib.crc32(" ".join(words).encode(errors="replace"))

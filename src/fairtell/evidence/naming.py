@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from fairtell.opinions.words import plain_feature
+from fairtell.opinions.words import fold, plain_feature
 
 # "Internet access" is about the internet, but "beach towel" is not about the beach.
 GENERAL_HEADS = frozenset(("access", "area", "connection", "quality", "system"))
@@ -35,6 +35,10 @@ def _spelt_alike(name: str) -> str:
 
 
 _MEANINGS = {_spelt_alike(name): names for names in _SYNONYMS for name in names.split(", ")}
+_OF_TWO_WORDS = re.compile(
+    rf"\b(?:wi-fi|{'|'.join(name for names in _SYNONYMS for name in names.split(', ') if ' ' in name)})"
+)
+_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 
 
 @lru_cache(maxsize=100_000)
@@ -53,6 +57,19 @@ def _readings(feature: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
 def meaning_of(feature: str) -> str:
     """The same for "fabric" and "material"."""
     return _readings(feature)[1][0]
+
+
+def terms_of(text: str) -> list[str]:
+    """Its words as a search compares them: in the singular, and with one name for synonyms."""
+    text = _OF_TWO_WORDS.sub(lambda found: _spelt_alike(found[0]), text.lower().replace("’", "'"))
+    return list(map(_term, _WORD.findall(text)))
+
+
+@lru_cache(maxsize=100_000)
+def _term(word: str) -> str:
+    word = re.sub(r"(?<=\w{3})our$", "or", fold(word.removesuffix("'s")))
+    word = word[:-1] if word.endswith("ies") else word  # the lexicon takes "brownies" for a name
+    return _MEANINGS.get(word, word).partition(",")[0].replace(" ", "")
 
 
 def meant(asked: str, features: Iterable[str]) -> list[list[str]]:

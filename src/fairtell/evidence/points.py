@@ -27,7 +27,7 @@ class Point(NamedTuple):
     raised: int  # reviewers who bring up its feature, on any side
     phrase: str  # in words that its reviewers share
     wordings: list[tuple[str, list[float]]]  # reviewers' clauses, with a score for each of `Evidence.slots`
-    quotes: list[tuple[str, float, str | None]]  # with their reviews' ratings and dates
+    quotes: list[tuple[str, float | None, str | None]]  # with their reviews' ratings and dates
 
     @property
     def stands(self) -> bool:
@@ -81,6 +81,11 @@ class Evidence:
 
     def to_json(self) -> dict[str, Any]:
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
+
+def clearly(support: Any, against: Any, reviewers: Any) -> Any:
+    """Rises with the lead of praise over blame, and with the share of reviewers who bring it up."""
+    return (support - against) / (support + against + 2) * (support / (reviewers + 10)) ** 0.5
 
 
 def packed(points: Iterable[Point]) -> str:

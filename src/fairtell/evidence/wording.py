@@ -57,7 +57,11 @@ def worded(
     `shows` says whether a quote may be shown, and `speaks` whether a feature with its opinion may.
     """
     alone = len({one.reviewer for one in said}) == 1  # even a plain phrase is then one person's words
-    speakable = [one for one in said if speaks(_as_written(one)) and (not alone or shows(one.quote))]
+    speakable = [
+        one
+        for one in said
+        if speaks(as_written(one.mention, one.opinion, one.quote)) and (not alone or shows(one.quote))
+    ]
     if not speakable:
         return None
     if 2 * len(notes := [one for one in speakable if one.trait]) > len(speakable):
@@ -101,11 +105,11 @@ def worded(
     return Wording(usual, plain_phrase(usual), clauses)
 
 
-def _as_written(one: Said) -> str:
-    """Its feature and opinion, with the capitals that mark a name."""
-    _, *later = one.quote.split() or [""]
-    names = {word.strip(".,!?").lower(): word for word in later if word.istitle() and not one.quote.istitle()}
-    return " ".join(names.get(word, word) for word in f"the {one.mention} {one.opinion}".split())
+def as_written(mention: str, opinion: str, quote: str) -> str:
+    """A claim's feature and opinion, with the capitals that mark a name in its quote."""
+    _, *later = quote.split() or [""]
+    names = {word.strip(".,!?").lower(): word for word in later if word.istitle() and not quote.istitle()}
+    return " ".join(names.get(word, word) for word in f"the {mention} {opinion}".split())
 
 
 def _tag(word: str) -> str:

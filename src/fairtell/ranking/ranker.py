@@ -1,19 +1,16 @@
 """score = log P(the user chooses the item) + log P(likes it | predicted rating) - long_tail · log p̂(item)"""
 
-import base64
-import io
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
-from zipfile import BadZipFile
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from fairtell.data.catalog import Index
 from fairtell.errors import FairtellError
+from fairtell.files import packed_arrays, unpacked_arrays
 from fairtell.ranking.signals import NAMES, Signals
 
 Rate = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (user ids, item ids) -> predicted ratings
@@ -21,6 +18,8 @@ Ids = Sequence[int] | np.ndarray
 
 SHORTLIST = 100
 NAMED, LEAST_GAIN = 2, 0.01  # of the user's items, for one answer; in the units of the score
+RESCORED_ITEMS, RESCORED_REVIEWS = 10_000, 250_000  # beyond these, scoring again for `because` is too slow
+LEAST_LINK = 0.1  # of an item's links to the history: what is named there
 _CELLS_AT_ONCE = 1_000_000
 _MATRICES, _PARTS, _VECTORS = (
     ("seen", "cosine", "ease"),
@@ -45,6 +44,14 @@ class Names:
         return Index(self.items)
 
 
+class People(NamedTuple):
+    """Those for whom lists are made together."""
+
+    users: np.ndarray  # a visitor is the unknown user
+    histories: csr_matrix  # (people, items)
+    leanings: np.ndarray | float = 0.0  # (people, items) log-odds, from what the log cannot tell
+
+
 @dataclass(eq=False)
 class Ranker:
     """Ids are those of `names`, or else the catalog's. Any other user gets well-liked popular items.
@@ -65,76 +72,86 @@ class Ranker:
     def items(self) -> int:
         return self.signals.seen.shape[1]
 
-    def reviewed(self, user: int) -> np.ndarray:
-        return self.signals.seen[self._known([user])].indices
+    def people(self, users: Ids, histories: Sequence[Ids] = ()) -> People:
+        """Each has the items that they reviewed, and those of their entry in `histories`."""
+        ids = np.asarray(users, dtype=np.int64)
+        ids = np.where((ids >= 0) & (ids < self.users), ids, self.users)
+        seen = self.signals.seen[ids]
+        if any(sizes := list(map(len, histories))):
+            cells = np.repeat(np.arange(len(ids)), sizes), np.concatenate(list(histories)).astype(int)
+            seen = (seen + csr_matrix((np.ones(sum(sizes), np.float32), cells), seen.shape)).sign()
+        return People(ids, seen)
 
     def top(
-        self,
-        user: int,
-        k: int,
-        rate: Rate,
-        items: Ids | None = None,
-        exclude: Ids = (),
-        long_tail: float = 0.0,
+        self, people: People, k: int, rate: Rate, allowed: np.ndarray | None = None, long_tail: float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """At most `k` item ids, best first, and their scores.
+        """(people, at most k) item ids, best first and -1 where they run out, and their scores.
 
-        They are drawn from `items`, or else from all that the user has not reviewed. Ids outside the
-        catalog are passed over.
+        `allowed` is (people, items), and by default holds all that are not in their histories.
         """
-        everything = np.arange(self.items)
-        allowed = ~np.isin(everything, self.reviewed(user)) if items is None else np.isin(everything, items)
-        allowed &= ~np.isin(everything, exclude)
-        ids, scores = next(self._best(self._known([user]), allowed[None], k, rate, [long_tail]))
-        return ids[ids >= 0], scores[ids >= 0]
+        allowed = people.histories.toarray() == 0 if allowed is None else allowed
+        return next(self._best(people, allowed, k, rate, [long_tail]))
 
     def lists(self, users: Ids, k: int, rate: Rate, long_tails: Sequence[float] = (0.0,)) -> np.ndarray:
-        """(long_tails, users, k) ids as `top` gives them, then -1 where the unseen items run out."""
+        """(long_tails, users, k) ids as `top` gives them."""
         found = np.full((len(long_tails), len(users), k), -1)
         for rows in batches(len(users), self.items):
-            batch = self._known(users[rows])
-            unseen = self.signals.seen[batch].toarray() == 0
-            for turn, (ids, _) in enumerate(self._best(batch, unseen, k, rate, long_tails)):
+            people = self.people(users[rows])
+            unseen = people.histories.toarray() == 0
+            for turn, (ids, _) in enumerate(self._best(people, unseen, k, rate, long_tails)):
                 found[turn, rows, : ids.shape[1]] = ids
         return found
 
-    def scores(self, user: int, items: Ids, rate: Rate, long_tail: float = 0.0) -> np.ndarray:
-        """The scores of `top`: about how many standard deviations an item is above the user's average one."""
-        users, ids = self._known([user]), np.asarray(items, dtype=np.int64)
-        if not len(ids):
-            return np.zeros(0)
-        choice = self._choice(self.signals.seen[users]) - self._discount(long_tail)
-        exact = choice[:, ids] + self._liking(rate(users.repeat(len(ids)), ids))
-        return _standardised(exact, choice + self._rough_liking(users))[0]
+    def scores(self, people: People, items: np.ndarray, rate: Rate, long_tail: float = 0.0) -> np.ndarray:
+        """(people, items) as in `top`: about how many standard deviations each is above their average one."""
+        users = people.users
+        choice = self._choice(people.histories) + people.leanings - self._discount(long_tail)
+        rated = rate(users.repeat(len(items)), np.tile(items, len(users))).reshape(len(users), -1)
+        return _standardised(choice[:, items] + self._liking(rated), choice + self._rough_liking(users))
 
-    def because(self, user: int, items: np.ndarray) -> list[list[int]]:
-        """For each item, those of the user's own without which it would score lower, the weightiest first.
+    def because(self, people: People, person: np.ndarray, item: np.ndarray) -> list[list[int]]:
+        """For each person and item, those of their own without which it would score lower, the most first.
 
         The item-by-item matrices nominate them, and the score is then worked out again without each.
         """
-        signals, own = self.signals, self.reviewed(user)
-        links = (signals.cosine[own][:, items] + signals.ease[own][:, items]).toarray()  # (own, items)
-        nearest = np.argsort(-links, axis=0, kind="stable")[:NAMED]
-        is_linked = np.take_along_axis(links, nearest, 0) > 0
-        if not len(tried := np.unique(nearest[is_linked])):
-            return [[] for _ in items]
-        histories = np.zeros((1 + len(tried), self.items), np.float32)
-        histories[:, own] = 1
-        histories[1 + np.arange(len(tried)), own[tried]] = 0
-        rough = self._choice(csr_matrix(histories)) + self._rough_liking(self._known([user]))
-        scores = _standardised(rough[:, items], rough)
-        gains = np.zeros_like(links)
-        gains[tried] = scores[0] - scores[1:]
-        return [
-            [int(own[at]) for at in sorted(places[linked], key=lambda at: -gain[at]) if gain[at] > LEAST_GAIN]
-            for places, linked, gain in zip(nearest.T, is_linked.T, gains.T, strict=True)
-        ]
+        links = people.histories[person].multiply(self._links_to[item]).tocoo()  # (pairs, items)
+        order = np.lexsort((links.col, -links.data, links.row))
+        pair, own, gain = links.row[order], links.col[order], links.data[order]
+        kept = (np.arange(len(pair)) - np.searchsorted(pair, pair) < NAMED) & (gain > 0)
+        if self.items > RESCORED_ITEMS or self.signals.seen.nnz > RESCORED_REVIEWS:
+            kept &= gain >= LEAST_LINK * np.bincount(pair, np.abs(gain))[pair]
+        elif kept.any():
+            gain[kept] = self._gains(people, person[pair[kept]], own[kept], item[pair[kept]])
+            kept &= gain > LEAST_GAIN
+        found: list[list[int]] = [[] for _ in item]
+        for at in np.flatnonzero(kept)[np.argsort(-gain[kept], kind="stable")]:
+            found[pair[at]].append(int(own[at]))
+        return found
+
+    def _gains(self, people: People, person: np.ndarray, own: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """What each person's `own` item adds to the score of `item`."""
+        left_out = np.append(np.zeros_like(own), own + 1)  # 0 leaves out nothing
+        cases, case = np.unique([np.tile(person, 2), left_out], axis=1, return_inverse=True)
+        case, items, scores = case.ravel(), np.tile(item, 2), np.zeros(len(left_out))
+        for part in batches(cases.shape[1], self.items):
+            who, without = cases[:, part]
+            histories = people.histories[who].toarray()
+            histories[without > 0, without[without > 0] - 1] = 0
+            rough = self._choice(csr_matrix(histories)) + self._rough_liking(people.users[who])
+            here = (case >= part.start) & (case < part.stop)
+            scores[here] = _standardised(rough, rough)[case[here] - part.start, items[here]]
+        return scores[: len(own)] - scores[len(own) :]
+
+    @cached_property
+    def _links_to(self) -> csr_matrix:
+        return (self.signals.cosine + self.signals.ease).T.tocsr()
 
     def _best(
-        self, users: np.ndarray, allowed: np.ndarray, k: int, rate: Rate, long_tails: Sequence[float]
+        self, people: People, allowed: np.ndarray, k: int, rate: Rate, long_tails: Sequence[float]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ids and scores for each of `long_tails`. Biases stand in for `rate` until there is a shortlist."""
-        choice, rough = self._choice(self.signals.seen[users]), self._rough_liking(users)
+        users = people.users
+        choice, rough = self._choice(people.histories) + people.leanings, self._rough_liking(users)
         choices = [choice - self._discount(long_tail) for long_tail in long_tails]
         lots = _lots(users, self.items)
         size = min(max(SHORTLIST, 2 * k), self.items)
@@ -154,10 +171,6 @@ class Ranker:
             order = np.lexsort((lots[rows, ids], -exact))[:, :k]
             best = exact[rows, order]
             yield np.where(best > -np.inf, ids[rows, order], -1), _standardised(best, one + rough)
-
-    def _known(self, users: Ids) -> np.ndarray:
-        ids = np.asarray(users, dtype=np.int64)
-        return np.where((ids >= 0) & (ids < self.users), ids, self.users)
 
     def _choice(self, history: csr_matrix) -> np.ndarray:
         """(users, items) log-probabilities, up to a constant per user. With nothing personal, popularity."""
@@ -185,17 +198,13 @@ class Ranker:
         arrays = {name: getattr(self.signals, name) for name in _VECTORS}
         for name in _MATRICES:
             arrays |= {f"{name}_{part}": getattr(getattr(self.signals, name), part) for part in _PARTS}
-        np.savez_compressed(packed := io.BytesIO(), **arrays)
-        content = {"settings": self.settings, "arrays": base64.b64encode(packed.getvalue()).decode()}
+        content = {"settings": self.settings, "arrays": packed_arrays(arrays)}
         return content | (asdict(self.names) if self.names else {})
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Ranker":
         """Raises ValueError, KeyError or TypeError if `content` is damaged."""
-        try:
-            arrays = dict(np.load(io.BytesIO(base64.b64decode(content["arrays"]))))
-        except (BadZipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"the ranker's arrays cannot be read: {error}") from error
+        arrays = unpacked_arrays(content["arrays"])
         user_level, quality = (arrays[name] for name in _VECTORS)
         seen, cosine, ease = (
             csr_matrix(tuple(arrays[f"{name}_{part}"] for part in _PARTS), shape=(len(rows), len(quality)))

@@ -45,13 +45,13 @@ def source_files(path: Path, config: Config) -> list[Path]:
     return [*_parts(path, config)]
 
 
-def read_table(path: Path, config: Config, roles: Sequence[str] = ()) -> pd.DataFrame:
+def read_table(path: Path, config: Config, roles: Sequence[str] = (), flagged: bool = True) -> pd.DataFrame:
     """Any table, with stripped text in every cell and column names in lower case.
 
     The index holds each row's line (or row, or record) number in the file, for messages. Blank rows
     and unnamed columns are left out; a broken row is an error. `roles` help to find the header.
     """
-    table = open_table(path, config, roles)
+    table = open_table(path, config, roles, flagged)
     numbers, rows = [], []
     for number, cells in table.rows:
         if not isinstance(cells, str):

@@ -56,7 +56,8 @@ class Table:
         return f"{self.path}, {self.where(number)}"
 
 
-def open_table(path: Path, config: Config, more_roles: Iterable[str] = ()) -> Table:
+def open_table(path: Path, config: Config, more_roles: Iterable[str] = (), flagged: bool = True) -> Table:
+    """`flagged` is whether --encoding and --separator describe this file."""
     known, start = Known(config, more_roles), magic(path)
     if start.startswith(b"PAR1"):
         return _open_parquet(path, config.max_input_gb)
@@ -68,11 +69,11 @@ def open_table(path: Path, config: Config, more_roles: Iterable[str] = ()) -> Ta
         if "xl/workbook.xml" in sizes:
             check_size(path, sum(sizes.values()), path.stat().st_size, config.max_input_gb)
             return _open_workbook(path, known)
-    text = Text(path, config.encoding, config.max_input_gb)
+    text = Text(path, config.encoding if flagged else None, config.max_input_gb)
     head = "".join(islice(filter(str.strip, text.pieces(10_000)), 1000))
     if records := find_records(text, head):
         return record_table(path, *records, known)
-    return _open_delimited(text, head, config.separator, known)
+    return _open_delimited(text, head, config.separator * flagged, known)
 
 
 def cell_text(value: Any) -> str:

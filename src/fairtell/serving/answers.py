@@ -1,8 +1,8 @@
 """Putting questions to a model: a point from the evidence, or free text from the graph."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any, TypedDict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -11,42 +11,35 @@ from fairtell.data.encoding import encode_attributes
 from fairtell.errors import FairtellError
 from fairtell.evidence import choosing
 from fairtell.evidence.naming import meant
+from fairtell.evidence.points import Point
+from fairtell.evidence.suppression import Suppressed
 from fairtell.models.inference import call, call_rater
-from fairtell.ranking.ranker import Rate
+from fairtell.ranking.ranker import Rate, batches
 from fairtell.serving import reasons
 from fairtell.serving.bundle import Bundle
-from fairtell.serving.questions import Question, QuestionReader, as_count
-from fairtell.serving.reasons import Reason
-from fairtell.serving.recommending import best_items, leading_items
+from fairtell.serving.control import SuppressList
+from fairtell.serving.questions import Person, Question, QuestionReader, Request, as_count
+from fairtell.serving.recommending import Selection, Stock
+from fairtell.serving.schema import (
+    Answer,
+    Because,
+    Description,
+    Like,
+    Match,
+    Named,
+    Query,
+    Reason,
+    Results,
+    Similar,
+)
 
 RATED_AT_ONCE = (512, 16_384)
+LISTED_AT_ONCE = 1_000  # people
 ONLY_RATES = "This model rates items, and writes no sentences."
+HIDDEN, NO_REVIEWS = "This item is not shown.", "This item has no reviews yet."
 DECIMALS = 4  # the later ones change with the batch size
 
-
-class Because(TypedDict):
-    items: list[str]  # the user's own, without which this item would score lower
-    feature: str | None  # which the user writes about, and which so raised this reason's score
-
-
-class Answer(Reason):
-    user: str
-    item: str
-    rating: float
-    cold_start: bool
-    unknown: list[str]
-    reason: str  # why there is no sentence; empty if there is one
-    score: float | None  # the ranking's, in a recommendation
-    because: Because | None
-
-
-class Description(TypedDict):
-    item: str
-    reviewers: int
-    since: str | None  # if the item has changed, the day from which its reviews count
-    pros: list[Reason]
-    cons: list[Reason]
-    reason: str  # why both are empty
+Said = tuple[Reason, str, bool]  # with why it is silent, and whether it is personal
 
 
 class Answerer:
@@ -55,20 +48,25 @@ class Answerer:
     So batches are padded to a power of two, and ratings are asked for in batches of two sizes.
     """
 
-    def __init__(self, model: Bundle, batch_size: int) -> None:
+    def __init__(self, model: Bundle, batch_size: int, suppress_path: str = "") -> None:
         self.model, self.catalog, self.batch_size = model, model.catalog, batch_size
-        self.run_graph = partial(call, model.graph)
-        self.reader = QuestionReader(model.catalog, model.habits, model.evidence)
+        self.run_graph, self.stock = partial(call, model.graph), Stock(model)
+        self.reader = QuestionReader(model.catalog, model.habits, model.evidence, model.shop)
+        self.suppress_list = SuppressList(model.shop.suppressed, suppress_path, self.stock.ids.ids)
 
     def warm_up(self) -> None:
         """Do now all that would make a first call slow."""
-        question = self.reader.question(self.catalog.users[0], self.catalog.items[0], "warm-ups")
+        model, item = self.model, self.catalog.items[0]
+        question = self.reader.question(self.catalog.users[0], item, "warm-ups")
         sizes = {self._padded(count) for count in range(1, self.batch_size + 1)}
-        for size in sizes if self.model.evidence is None and self.writes else [1]:
+        for size in sizes if model.evidence is None and self.writes else [1]:
             self.explain([question] * size)
-        if self.model.evidence:
-            meant("warm-ups", self.model.evidence.feature_shares)
-        self.recommend(question.user, 1)
+        if model.evidence:
+            meant("warm-ups", model.evidence.feature_shares)
+        for title in model.shop.columns:
+            model.shop.coded(title)
+        self.recommend(Query(user=question.user, k=1))
+        self.similar(Like(item=item, k=1, query="warm-ups" if model.evidence and model.sayings else None))
 
     @cached_property
     def writes(self) -> bool:
@@ -77,75 +75,77 @@ class Answerer:
         tokens = self.run_graph([*np.zeros((2, 1), np.int32), *self._one_sentence()])[1]
         return bool(tokens.shape[1] > 1 or (tokens != EOS).any())  # a rating model gives <eos> alone
 
-    def explain(
-        self, questions: Sequence[Question], lead: choosing.Lead | None = None, rate: Rate | None = None
-    ) -> list[Answer]:
-        """With evidence, a sentence names a strength, or a weakness if the predicted rating is low.
+    def explain(self, questions: Sequence[Question]) -> list[Answer]:
+        """With evidence, a sentence names a strength, or a weakness if the predicted rating is low."""
+        hidden, led = self.suppress_list.now(), []
+        for part in batches(len(questions), self.stock.reviewed):
+            asked = questions[part]
+            led += self.stock.leading(
+                [Person(one.user, [], {}) for one in asked], [[one.item] for one in asked]
+            )
+        ratings, said = self._say([[question] for question in questions], None, self.rate, hidden)
+        return [self._answer(*row, hidden) for row in zip(questions, ratings, said, led, strict=True)]
 
-        A `lead` is for one user's list: it holds whatever the rating, and the reasons vary.
-        """
-        users = self.catalog.user_ids(question.user for question in questions)
-        items = self.catalog.item_ids(question.item for question in questions)
-        said: list[tuple[Reason, str, bool]] = []  # each with why it is silent, and whether it is personal
-        if self.model.evidence is None and self.writes:
-            parts = [slice(at, at + self.batch_size) for at in range(0, len(questions), self.batch_size)]
-            written = [row for part in parts for row in self._free(questions[part], users[part], items[part])]
-            ratings, said = [rating for rating, _ in written], [(one, "", False) for _, one in written]
-        else:
-            ratings, used = (rate or self.rate)(users, items).tolist(), set[str]()
-            for question, rating in zip(questions, ratings, strict=True):
-                usual = choosing.WEAKNESS if rating < self.catalog.positive_from else choosing.STRENGTH
-                said.append(self._grounded(question, lead or usual, used if lead else set()))
-        led = leading_items(self.model, [(question.user, question.item) for question in questions])
-        answers = []
-        for question, rating, (reason, why, is_personal), own in zip(
-            questions, ratings, said, led, strict=True
-        ):
-            unknown = [name for name in question.unknown if self.writes or name in ("user", "item")]
-            because = Because(items=own, feature=reason["feature"] if is_personal else None)
-            answers.append(
-                Answer(
-                    user=question.user,
-                    item=question.item,
-                    rating=round(float(rating), DECIMALS),
-                    **reason,
-                    cold_start=bool(unknown),
-                    unknown=unknown,
-                    reason=why,
-                    score=None,
-                    because=because if own or is_personal else None,
+    def recommend(self, query: Query) -> Results[Answer]:
+        return next(self.lists([self.reader.person(query)], self.reader.request(query)))
+
+    def lists(self, persons: Sequence[Person], request: Request) -> Iterator[Results[Answer]]:
+        """Each one's recommendations. They are made many at a time, which is far quicker."""
+        hidden = self.suppress_list.now()
+        selection, points = self.stock.select(request, hidden), cache(partial(self._points, hidden=hidden))
+        matches = cache(partial(self._matches, selection=selection, hidden=hidden))
+        for part in batches(len(persons), max(self.stock.reviewed, LISTED_AT_ONCE)):
+            some, rate = persons[part], _remembering(self.rate)
+            ranked = self.stock.best(some, request, selection, rate, points)
+            asked = [
+                self.reader.questions(person, items, request.feature, self.stock.ids.ids)
+                for person, items in zip(some, ranked, strict=True)
+            ]
+            said = self._say(asked, choosing.RECOMMENDATION, rate, hidden)
+            rows = zip(*said, self.stock.leading(some, ranked), strict=True)
+            for questions, scores in zip(asked, ranked, strict=True):
+                found = Results[Answer](reason=selection.shortage * (len(scores) < request.k))
+                for question, (rating, one, own) in zip(questions, rows, strict=False):
+                    met = matches(question.item)
+                    if met and not request.feature:
+                        one = reasons.of_match(max(met, key=lambda match: match["support"] or 0)), "", False
+                    answer = self._answer(question, rating, one, own, hidden)
+                    found.append(answer | {"score": round(scores[question.item], DECIMALS), "matches": met})
+                yield found
+
+    def similar(self, query: Like) -> Results[Similar]:
+        item, request, hidden = (
+            self.reader.id("item", query.item),
+            self.reader.request(query),
+            self.suppress_list.now(),
+        )
+        selection, found = self.stock.select(request, hidden), Results[Similar]()
+        ranked = {} if item in hidden.items else self.stock.alike(item, request.k, selection)
+        own, evidence = self._points(item, hidden), self.model.evidence
+        for other, score in ranked.items():
+            points = self._points(other, hidden)
+            shared, apart = choosing.compared(evidence, points, own) if evidence else ([], [])
+            why = "This model holds no evidence to compare items by."
+            if evidence:
+                why = choosing.why_silent(evidence, other, points, "")
+            found.append(
+                Similar(
+                    **self._named(other),
+                    score=round(score, DECIMALS),
+                    shared=list(map(reasons.grounded, shared)),
+                    apart=list(map(reasons.grounded, apart)),
+                    matches=self._matches(other, selection, hidden),
+                    reason="" if shared or apart else why,
                 )
             )
-        return answers
-
-    def recommend(
-        self,
-        user: Any,
-        k: Any,
-        attribute: Any = None,
-        *,
-        feature: Any = None,
-        items: Any = None,
-        exclude: Any = None,
-        long_tail: Any = 0.0,
-    ) -> list[Answer]:
-        request = self.reader.request(user, k, attribute, feature, items, exclude, long_tail)
-        rated: dict[int, float] = {}
-
-        def rate(users: np.ndarray, ids: np.ndarray) -> np.ndarray:
-            """There is one user, and the ranking has mostly rated the list's items already."""
-            if not all(map(rated.__contains__, listed := ids.tolist())):
-                rated.update(zip(listed, self.rate(users, ids).tolist(), strict=True))
-            return np.array([rated[item] for item in listed], np.float32)
-
-        ranked = best_items(self.model, request, rate)
-        questions = [
-            self.reader.question(request.user, item, request.feature, request.attributes) for item in ranked
-        ]
-        answers = self.explain(questions, choosing.RECOMMENDATION, rate)
-        for answer, score in zip(answers, ranked.values(), strict=True):
-            answer["score"] = round(score, DECIMALS)
-        return answers
+        if item in hidden.items or item not in self.stock.ids:
+            found.reason = HIDDEN if item in hidden.items else "This model does not know the item."
+        elif len(found) < request.k:
+            is_narrowed = selection.allowed.sum() <= len(found)
+            found.reason = (
+                selection.shortage if is_narrowed else "No other item has anything in common with it."
+            )
+        return found
 
     def describe(self, item: Any, k: Any = 10) -> Description:
         item, most, evidence = self.reader.id("item", item), as_count(k), self.model.evidence
@@ -154,15 +154,17 @@ class Answerer:
                 "this model holds no evidence to describe an item from. Give --grounding claims with a run "
                 "folder that has review text, or export with it"
             )
-        points = evidence.points(item)
-        pros, cons = (list(map(reasons.grounded, side)) for side in choosing.pros_and_cons(points, most))
+        hidden = self.suppress_list.now()
+        sides = choosing.pros_and_cons(self._points(item, hidden), most)
+        pros, cons = (list(map(reasons.grounded, side)) for side in sides)
+        why = HIDDEN if item in hidden.items else choosing.why_silent(evidence, item, [], "")
         return Description(
-            item=item,
+            **self._named(item),
             reviewers=evidence.reviewers.get(item, 0),
             since=evidence.since.get(item),
             pros=pros,
             cons=cons,
-            reason="" if pros or cons else choosing.why_silent(evidence, item, [], ""),
+            reason="" if pros or cons else why,
         )
 
     def rate(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -177,6 +179,66 @@ class Answerer:
         scale = self.catalog.rating_low, self.catalog.rating_high
         return np.array(ratings, np.float32).reshape(-1)[: len(items)].clip(*scale)
 
+    def _say(
+        self, lists: Sequence[Sequence[Question]], lead: choosing.Lead | None, rate: Rate, hidden: Suppressed
+    ) -> tuple[list[float], list[Said]]:
+        """A `lead` holds whatever the rating. Within a list, the reasons vary."""
+        questions = [question for one in lists for question in one]
+        users = self.catalog.user_ids(question.user or "" for question in questions)
+        items = self.catalog.item_ids(question.item for question in questions)
+        if self.model.evidence is None and self.writes:
+            parts = [slice(at, at + self.batch_size) for at in range(0, len(questions), self.batch_size)]
+            written = [row for part in parts for row in self._free(questions[part], users[part], items[part])]
+            said = [
+                self._unless_hidden(one.item, row[1], hidden)
+                for one, row in zip(questions, written, strict=True)
+            ]
+            return [rating for rating, _ in written], said
+        ratings, said, points = rate(users, items).tolist(), [], cache(partial(self._points, hidden=hidden))
+        for one in lists:
+            used: set[str] = set()
+            for question in one:
+                is_low = self.catalog.rated and ratings[len(said)] < self.catalog.positive_from
+                usual = choosing.WEAKNESS if is_low else choosing.STRENGTH
+                said.append(self._grounded(question, points(question.item), lead or usual, used))
+        return ratings, said
+
+    def _answer(
+        self, question: Question, rating: float, said: Said, own: list[str], hidden: Suppressed
+    ) -> Answer:
+        (reason, why, is_personal), item = said, question.item
+        unknown = [name for name in question.unknown if self.writes or name not in ("feature", "attribute")]
+        own = [other for other in own if other not in hidden.items]
+        names = list(map(self.model.shop.name, own))
+        because = Because(items=own, names=names, feature=reason["feature"] if is_personal else None)
+        if self.stock.reviewed <= self.stock.ids.ids.get(item, -1):
+            reason, why = reasons.silence(question.feature), NO_REVIEWS
+        return Answer(
+            user=question.user,
+            **self._named(item),
+            rating=round(float(rating), DECIMALS) if self.catalog.rated else None,
+            **reason,
+            cold_start=bool(unknown),
+            unknown=unknown,
+            reason=HIDDEN if item in hidden.items else why,
+            score=None,
+            because=because if own or is_personal else None,
+            matches=[],
+        )
+
+    def _named(self, item: str) -> Named:
+        return {"item": item, "name": self.model.shop.name(item), "details": self.model.shop.details(item)}
+
+    def _points(self, item: str, hidden: Suppressed) -> list[Point]:
+        return hidden.points(item, self.model.evidence.points(item)) if self.model.evidence else []
+
+    def _matches(self, item: str, selection: Selection, hidden: Suppressed) -> list[Match]:
+        points = (self.stock.matcher.point(met, item, partial(hidden.shows, item)) for met in selection.wish)
+        return [
+            Match(wish=met.part.text, **reasons.grounded(point))
+            for met, point in zip(selection.wish, points, strict=True)
+        ]
+
     def _one_sentence(self) -> list[np.ndarray]:
         """The graph rates every pair, and writes a sentence for each feature. It needs one at least."""
         return [
@@ -184,17 +246,23 @@ class Answerer:
             *self._attribute_input([dict.fromkeys(self.catalog.attributes, "")]),
         ]
 
-    def _grounded(self, question: Question, lead: choosing.Lead, used: set[str]) -> tuple[Reason, str, bool]:
+    def _grounded(self, question: Question, points: list[Point], lead: choosing.Lead, used: set[str]) -> Said:
         evidence, item, feature = self.model.evidence, question.item, question.feature
         if evidence is None or not self.writes:
             return reasons.silence(""), ONLY_RATES, False
-        points = choosing.about(evidence.points(item), feature)
-        if not (choice := choosing.choose(evidence, question.user, item, points, lead, used)):
+        points = choosing.about(points, feature)
+        if not (choice := choosing.choose(evidence, question.user or "", item, points, lead, used)):
             return reasons.silence(feature), choosing.why_silent(evidence, item, points, feature), False
         used.add(choice.point.phrase)
         values = (f"{name}={value}" for name, value in question.attributes.items())
         slots = [evidence.slots.index(value) for value in values if value in evidence.slots]
         return reasons.grounded(choice.point, slots), "", choice.is_personal
+
+    @staticmethod
+    def _unless_hidden(item: str, written: Reason, hidden: Suppressed) -> Said:
+        if hidden.shows(item, f"{written['feature']} , {written['explanation']}"):
+            return written, "", False
+        return reasons.silence(""), "The sentence is not shown.", False
 
     def _free(
         self, questions: Sequence[Question], users: np.ndarray, items: np.ndarray
@@ -218,3 +286,18 @@ class Answerer:
     def _attribute_input(self, rows: Sequence[dict[str, str]]) -> list[np.ndarray]:
         columns = {name: [row[name] for row in rows] for name in self.catalog.attributes}
         return [encode_attributes(columns, self.catalog)] if columns else []
+
+
+def _remembering(rate: Rate) -> Rate:
+    """A list's items were mostly rated as it was ranked, and a call of the graph takes milliseconds."""
+    keys, ratings = np.zeros(0, np.int64), np.zeros(0, np.float32)
+
+    def remembered(users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        nonlocal keys, ratings
+        asked = users.astype(np.int64) << 32 | items
+        if not np.isin(asked, keys).all():
+            keys = np.unique(asked)
+            ratings = rate(keys >> 32, keys & 0xFFFFFFFF)
+        return ratings[np.searchsorted(keys, asked)]
+
+    return remembered

@@ -3,7 +3,8 @@
 import base64
 import hashlib
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,11 +19,13 @@ from fairtell.errors import FairtellError
 from fairtell.evidence.discretion import is_decent
 from fairtell.evidence.habits import Habits
 from fairtell.evidence.points import Evidence, of_format_2
+from fairtell.evidence.sayings import Sayings
 from fairtell.files import check_version, read_json, sha256
 from fairtell.models.inference import Graph, Rater
 from fairtell.ranking import Ranker
+from fairtell.ranking.shop import Shop
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 Part = TypeVar("Part")
 
@@ -40,6 +43,12 @@ class Bundle:
     created: str = ""  # in ISO 8601
     rater: Rater | None = None  # ratings with no sentence to wait for; None before format 3
     writes: bool | None = None  # None if the graph must be asked
+    sayings: Callable[[], Sayings] | None = None  # made at the first wish; None before format 4
+    shop: Shop = field(default_factory=Shop)
+
+    def without_quotes(self) -> "Bundle":
+        said, evidence = self.sayings, self.evidence and self.evidence.without_quotes()
+        return replace(self, evidence=evidence, sayings=(lambda: said().without_quotes()) if said else None)
 
 
 def bundle_paths(name: Path | str) -> tuple[Path, Path]:
@@ -65,6 +74,8 @@ def manifest(
         "signature": signature,
         **model.catalog.to_json(),
         **parts,
+        "sayings": model.sayings().to_json() if model.sayings else None,
+        "shop": model.shop.to_json(),
         "writes": model.writes,
         "rater": base64.b64encode(rater).decode(),
         "rater_sha256": hashlib.sha256(rater).hexdigest(),
@@ -117,6 +128,8 @@ def load_bundle(name: Path | str) -> Bundle:
         evidence = None if stored.get("evidence") is None else _checked(Evidence, stored["evidence"])
         ranker = None if stored.get("ranker") is None else Ranker.from_json(stored["ranker"])
         _check_together(catalog, habits)
+        shop = _checked(Shop, stored.get("shop", {}))
+        sayings = Sayings.from_json(stored["sayings"]) if stored.get("sayings") else None
         if evidence and stored["format_version"] == 2:
             evidence = of_format_2(evidence, is_decent)
         rater = base64.b64decode(stored.get("rater", ""))
@@ -129,9 +142,8 @@ def load_bundle(name: Path | str) -> Bundle:
             f"{graph_path} is damaged, or is not the file that {manifest_path.name} was made for"
         )
     about = stored.get("id") or checksum[:16], stored.get("created") or modified(graph_path)
-    return Bundle(
-        load_graph(graph_path), catalog, habits, evidence, ranker, *about, _rater(rater), stored.get("writes")
-    )
+    graph, writes, said = load_graph(graph_path), stored.get("writes"), (lambda: sayings) if sayings else None
+    return Bundle(graph, catalog, habits, evidence, ranker, *about, _rater(rater), writes, said, shop)
 
 
 def _rater(content: bytes) -> Rater | None:

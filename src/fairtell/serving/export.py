@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from fairtell.errors import FairtellError
 from fairtell.files import atomic, read_json, write_json
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, uncompiled
+from fairtell.ranking.shop import Shop
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
 from fairtell.storage.runs import Run, open_run
@@ -110,6 +112,19 @@ def keeps_quotes(config: Config, manifest_path: Path) -> bool:
     return bool(quoted)
 
 
+def kept_hidden(shop: Shop, config: Config, manifest_path: Path) -> Shop:
+    """What the replaced bundle hid stays hidden, unless --suppress_path is given."""
+    if not config.suppress_path and manifest_path.exists():
+        with suppress(FairtellError, LookupError, TypeError, ValueError):
+            rules = [(item, feature) for item, feature in read_json(manifest_path)["shop"]["suppressed"]]
+            if more := [rule for rule in rules if rule not in shop.suppressed]:
+                logger.info(
+                    f"The new bundle keeps the suppress list of {manifest_path}. --suppress_path replaces it"
+                )
+                return replace(shop, suppressed=shop.suppressed + more)
+    return shop
+
+
 def _holds_quotes(stored: dict[str, Any]) -> bool:
     """For a bundle that does not store the choice. Its claims end with their quotes, if it has claims."""
     items = (stored.get("evidence") or {}).get("items", {})
@@ -142,6 +157,7 @@ def export_run(config: Config) -> Path:
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
     quotes = keeps_quotes(config, manifest_path)
+    shop = kept_hidden(run.load_shop(), config, manifest_path).given(config, set(data.reviews["item"]))
     run.config = replace(run.config, quotes=quotes)
     logger.info("Compiling the model, to export it and to check the file")
     with tempfile.TemporaryDirectory() as folder:  # the slow part, so that a kill leaves nothing here
@@ -150,8 +166,10 @@ def export_run(config: Config) -> Path:
         write_graph(run, Ratings(model, run.catalog), dynamic_inputs(run)[:2], rater)
         checked = Generator(model, run.config, run.catalog)
         verify(load_graph(made), load_graph(rater), checked, checked_rows(run, data))
-        bundle_id = run.model_id(run.config.decoding_settings(), run.config.grounding, quotes)
-        bundle = replace(bundle_of(run, data, model), id=bundle_id)
+        bundle_id = run.model_id(
+            run.config.decoding_settings(), run.config.grounding, quotes, *[shop.to_json()] * bool(shop)
+        )
+        bundle = replace(bundle_of(run, data, model), id=bundle_id, shop=shop)
         described = manifest(made, signature(run), bundle, rater.read_bytes())
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)

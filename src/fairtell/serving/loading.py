@@ -1,6 +1,7 @@
 """Opening whatever a path names: a run folder, a checkpoint or a bundle."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
 from fairtell.evidence.discretion import discreet
 from fairtell.evidence.habits import learn_habits
+from fairtell.evidence.sayings import build_sayings
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import Graph, Ratings
 from fairtell.models.recommender import Recommender
@@ -25,7 +27,7 @@ QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "e
 
 
 def load_answerer(config: Config) -> Answerer:
-    return Answerer(_open(config), config.batch_size)
+    return Answerer(_open(config), config.batch_size, config.suppress_path)
 
 
 def bundle_of(run: Run, data: Prepared, model: Recommender, held_out: bool = False) -> Bundle:
@@ -38,13 +40,16 @@ def bundle_of(run: Run, data: Prepared, model: Recommender, held_out: bool = Fal
         evidence = run.load_evidence()
         if evidence is None or held_out or run.weights_path.name != BEST:
             evidence = grounded(run, model, data, reviews, evidence.chooser if evidence else {})
-        evidence = evidence if config.quotes else evidence.without_quotes()
     catalog = discreet(run.catalog, data.train)
     habits = learn_habits(data.train[data.train["mention"].isin(catalog.forms)], catalog, reviews)
     rater = Ratings(model, catalog)
     rater.set_inputs(*dynamic_inputs(run)[:2])
     about = run.model_id(), modified(run.weights_path)
-    return Bundle(graph_of(run, model), catalog, habits, evidence, ranker, *about, rater, model.writes)
+    bundle = Bundle(graph_of(run, model), catalog, habits, evidence, ranker, *about, rater, model.writes)
+    if not held_out:
+        bundle.sayings = partial(build_sayings, reviews, data.claims) if evidence else None
+        bundle.shop = run.load_shop()
+    return bundle if config.quotes else bundle.without_quotes()
 
 
 def dynamic_inputs(run: Run) -> list[Tensor]:
@@ -67,8 +72,7 @@ def _open(config: Config) -> Bundle:
             raise FairtellError(
                 f"{path} holds no evidence. Export again with --grounding claims, or use --ckpt"
             )
-        if bundle.evidence and not config.quotes:
-            bundle.evidence = bundle.evidence.without_quotes()
+        bundle = bundle if config.quotes else bundle.without_quotes()
         return replace(bundle, evidence=None) if config.grounding == "none" else bundle
     if not path.exists():
         raise FairtellError(f"{path} does not exist. Name a run folder, a checkpoint or an exported X.mindir")

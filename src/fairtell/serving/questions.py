@@ -1,56 +1,56 @@
 """From what a caller wrote to what the model knows. Checked here, a question cannot fail in a batch."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, Catalog
-from fairtell.errors import FairtellError
+from fairtell.errors import BadField, FairtellError
 from fairtell.evidence.habits import Habits
 from fairtell.evidence.naming import meant
 from fairtell.evidence.points import Evidence
 from fairtell.opinions.words import plain_feature
+from fairtell.ranking.shop import Shop, Wanted
 from fairtell.reading.columns import name_key
 from fairtell.reading.tables import cell_text
 from fairtell.reading.text import excerpt, listing
 from fairtell.reading.values import bare_id
+from fairtell.serving.schema import Narrowing, Query
 
-MAX_FEATURE_CHARS = 100
+MAX_FEATURE_CHARS, MAX_WISH_CHARS = 100, 300
 
 Attribute = str | int | Mapping[str, str | int | None] | None
 
 
-class BadField(FairtellError):
-    """One input of a question is at fault."""
-
-    def __init__(self, field: str, problem: str) -> None:
-        super().__init__(f"{field} {problem}")
-        self.field, self.problem = field, problem
-
-    def __reduce__(self) -> tuple[Any, ...]:  # a process pool hangs on an error that it cannot unpickle
-        return type(self), (self.field, self.problem)
-
-
 class Question(NamedTuple):
-    user: str
+    user: str | None
     item: str
     feature: str  # as it is to be written; empty for the likeliest
     attributes: dict[str, str]  # each one that the model reads; empty for a missing value
     unknown: list[str]
 
 
-class Request(NamedTuple):
-    """For a recommendation."""
+class Person(NamedTuple):
+    """For whom a list is."""
 
-    user: str
-    k: int
+    user: str | None
+    history: list[str]
     attributes: dict[str, str]
-    feature: str
+
+
+class Request(NamedTuple):
+    """What a list is to hold, whoever it is for."""
+
+    k: int
+    query: str
+    where: dict[str, Wanted]
     items: list[str] | None
     exclude: list[str]
-    long_tail: float
+    feature: str = ""
+    long_tail: float = 0.0
 
 
 def as_count(k: Any) -> int:
@@ -71,6 +71,15 @@ def as_text(field: str, value: Any, required: bool = False) -> str:
     return text
 
 
+def is_listing(values: Any) -> bool:
+    """A data frame would list the names of its columns."""
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping | pd.DataFrame)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value < 1e300 and -value < 1e300
+
+
 def cell(row: Mapping[Any, Any], name: str) -> Any:
     """`Age Group` stands for `age_group`, as it does in a review file."""
     if name in row:
@@ -79,7 +88,8 @@ def cell(row: Mapping[Any, Any], name: str) -> Any:
 
 
 class QuestionReader:
-    def __init__(self, catalog: Catalog, habits: Habits, evidence: Evidence | None = None) -> None:
+    def __init__(self, catalog: Catalog, habits: Habits, evidence: Evidence | None, shop: Shop) -> None:
+        self.shop = shop
         self.catalog, self.described = catalog, evidence.feature_shares if evidence else {}
         usual = dict(zip(catalog.features, habits.mentions, strict=True))
         # Each way of writing a feature, to the nearest one that the model has a word for.
@@ -91,53 +101,102 @@ class QuestionReader:
         }
 
     def question(self, user: Any, item: Any, feature: Any = None, attribute: Any = None) -> Question:
-        user, item = self.id("user", user), self.id("item", item)
-        written, feature_known = self._feature(as_text("feature", feature))
-        attributes = self.attributes(attribute)
-        known = {
-            "user": user in self.catalog.user_ids,
-            "item": item in self.catalog.item_ids,
-            "feature": feature_known,
-            "attribute": all(not v or v in self.catalog.attributes[name] for name, v in attributes.items()),
-        }
-        return Question(user, item, written, attributes, [name for name in known if not known[name]])
+        person = Person(self.id("user", user), [], self.attributes(attribute))
+        return self.questions(person, [self.id("item", item)], as_text("feature", feature))[0]
 
-    def request(
-        self, user: Any, k: Any, attribute: Any, feature: Any, items: Any, exclude: Any, long_tail: Any
-    ) -> Request:
-        if isinstance(long_tail, bool) or not isinstance(long_tail, int | float) or not 0 <= long_tail <= 1:
-            raise BadField("long_tail", f"must be a number from 0 to 1, not {long_tail!r}")
-        return Request(
-            self.id("user", user),
-            as_count(k),
-            self.attributes(attribute),
-            self._feature(as_text("feature", feature))[0],
-            None if items is None else self._ids("items", items),
-            [] if exclude is None else self._ids("exclude", exclude),
-            float(long_tail),
+    def questions(
+        self, person: Person, items: Iterable[str], feature: str, stock: Container[str] = ()
+    ) -> list[Question]:
+        """`stock` holds the items that a history may name."""
+        catalog, (user, history, attributes), (written, feature_known) = (
+            self.catalog,
+            person,
+            self.feature(feature),
+        )
+        known = {
+            "user": user is None or user in catalog.user_ids,
+            "history": all(item in stock for item in history),
+            "item": False,
+            "feature": feature_known,
+            "attribute": all(
+                not value or value in catalog.attributes[name] for name, value in attributes.items()
+            ),
+        }
+        unknown = [name for name in known if not known[name]]
+        return [
+            Question(
+                user,
+                item,
+                written,
+                attributes,
+                [n for n in unknown if n != "item" or item not in catalog.item_ids],
+            )
+            for item in items
+        ]
+
+    def person(self, query: Query) -> Person:
+        user = None if query.user is None else self.id("user", query.user)
+        return Person(user, self.ids("history", query.history) or [], self.attributes(query.attribute))
+
+    def request(self, query: Narrowing) -> Request:
+        """Python's callers give a `query` whose types are not checked yet."""
+        if len(wish := as_text("query", query.query)) > MAX_WISH_CHARS:
+            raise BadField("query", f"is over {MAX_WISH_CHARS} characters; wish for less")
+        listed = self.ids("items", query.items), self.ids("exclude", query.exclude) or []
+        request = Request(as_count(query.k), wish, self._where(query.where), *listed)
+        if not isinstance(query, Query):
+            return request
+        if isinstance(tail := query.long_tail, bool) or not isinstance(tail, Real) or not 0 <= tail <= 1:
+            raise BadField("long_tail", f"must be a number from 0 to 1, not {tail!r}")
+        return request._replace(
+            feature=self.feature(as_text("feature", query.feature))[0], long_tail=float(tail)
         )
 
     def id(self, field: str, value: Any) -> str:
         return bare_id(as_text(field, value, required=True))
 
-    def _ids(self, field: str, values: Any) -> list[str]:
-        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    def ids(self, field: str, values: Any) -> list[str] | None:
+        if values is None:
+            return None
+        if not is_listing(values):
             raise BadField(field, f"must be a list of item ids, not {type(values).__name__}")
         return list(dict.fromkeys(self.id(field, value) for value in values))
+
+    def _where(self, where: Any) -> dict[str, Wanted]:
+        if not isinstance(where, Mapping | None):
+            raise BadField("where", f"must map columns to values, and not be a {type(where).__name__}")
+        found: dict[str, Wanted] = {}
+        for name, wanted in (where or {}).items():
+            if (title := self.shop.title(str(name))) in found:
+                raise BadField("where", f"names '{excerpt(title)}' twice")
+            if not isinstance(wanted, Mapping):
+                found[title] = [as_text("where", one) for one in (wanted if is_listing(wanted) else [wanted])]
+            elif wanted and {"min", "max"} >= wanted.keys() and all(map(_is_number, wanted.values())):
+                found[title] = dict(wanted)
+            else:
+                raise BadField(
+                    "where", f"must give a range of '{excerpt(title)}' as numbers under min and max"
+                )
+        return found
 
     def row(self, row: Mapping[str, Any], feature: str = "", attribute: Attribute = None) -> Question:
         """Attributes may also stand in columns of their own. The arguments stand in where a row has none."""
         if not isinstance(row, Mapping):
             raise FairtellError(f"expected a mapping with user and item, not {type(row).__name__}")
-        named, fallback = self.attributes(cell(row, "attribute")), self.attributes(attribute)
-        values = {name: as_text(name, cell(row, name)) or named[name] or fallback[name] for name in named}
+        values = self.row_attributes(row, attribute)
         feature = as_text("feature", cell(row, "feature")) or feature
         return self.question(cell(row, "user"), cell(row, "item"), feature, values)
 
-    def _feature(self, text: str) -> tuple[str, bool]:
+    def row_attributes(self, row: Mapping[str, Any], attribute: Attribute) -> dict[str, str]:
+        named, fallback = self.attributes(cell(row, "attribute")), self.attributes(attribute)
+        return self.attributes(
+            {name: as_text(name, cell(row, name)) or named[name] or fallback[name] for name in named}
+        )
+
+    def feature(self, text: str) -> tuple[str, bool]:
         if len(text) > MAX_FEATURE_CHARS:
             raise BadField("feature", f"is over {MAX_FEATURE_CHARS} characters; name one aspect")
-        text = " ".join(text.lower().split())
+        text = re.sub("^(?:the|its|a|an) ", "", " ".join(text.lower().split()))
         if text in (*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD):
             text = text.strip("<>")
         if not text:

@@ -1,115 +1,281 @@
-"""Which items to recommend, in which order, and which of the user's own led there."""
+"""Which items to list, in which order, and which of a person's own led there."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from fairtell.data.catalog import Catalog
+from fairtell.data.catalog import Index
+from fairtell.errors import BadField
 from fairtell.evidence.choosing import RECOMMENDATION, about, candidates
+from fairtell.evidence.matching import Matcher, Met
 from fairtell.evidence.naming import meant
+from fairtell.evidence.points import Point
+from fairtell.evidence.suppression import Suppressed
+from fairtell.evidence.wishes import parts_of
 from fairtell.ranking import Rate
-from fairtell.ranking.ranker import Names
+from fairtell.ranking.likeness import Likeness
+from fairtell.ranking.ranker import NAMED, People
 from fairtell.serving.bundle import Bundle
-from fairtell.serving.questions import Request
+from fairtell.serving.questions import Person, Request
 
-BY_EVIDENCE = 500  # items most praised for a feature, which the user's taste then reorders
+BY_EVIDENCE = 500  # items most praised for what was asked, which a person's taste then reorders
 TASTE = 0.25  # of the evidence's weight
+LEANING = 8.0  # log-odds for the item most like a history, where reviewers link nothing to it
+MOST_ALIKE = 20  # of a history's items, the last
+MOST_PARTS = 8
+
+Ranked = dict[str, float]  # items and their scores, the best first
 
 
-def best_items(model: Bundle, request: Request, rate: Rate) -> dict[str, float]:
-    """Items and their scores, best first. Listed items that the model has never seen come last."""
-    names, banned, rate = _names(model), set(request.exclude), _for_every_name(model, rate)
-    (user,) = names.user_ids([request.user]).tolist()
-    listed = None if request.items is None else [item for item in request.items if item not in banned]
-    among = None if listed is None else names.item_ids(item for item in listed if item in names.item_ids)
-    exclude = names.item_ids(item for item in banned if item in names.item_ids)
-    if model.evidence is not None and request.feature:
-        return _by_evidence(model, request, user, among, exclude, rate)
-    if among is not None and not len(among):
-        ids, scores = among, np.zeros(0)
-    elif model.ranker is None:  # a bundle of format 1 has none, and ranks by the predicted rating
-        ids = _candidates(model, user, np.arange(len(names.items)), among, exclude)
-        scores = rate(np.full_like(ids, user), ids)
-    else:
-        ids, scores = model.ranker.top(user, request.k, rate, among, exclude, request.long_tail)
-    ranked = _first(model, ids, scores, request.k)
-    new = [item for item in listed or () if item not in names.item_ids][: request.k - len(ranked)]
-    return ranked | dict.fromkeys(new, min(ranked.values(), default=0.0))
+class Selection(NamedTuple):
+    """What a request leaves of the items, whoever asks."""
+
+    allowed: np.ndarray  # (items,)
+    praise: np.ndarray | None  # (items,) for the wish and the feature; None if neither is given
+    wish: list[Met]
+    unlisted: list[str]  # ids that the caller gave, and the model has never seen
+    shortage: str  # what leaves so few, should the list run short
 
 
-def leading_items(model: Bundle, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
-    """For each user and item, the user's own items that raise its score the most."""
-    names = _names(model)
-    asked: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for user, item in pairs if model.ranker else ():
-        if user in names.user_ids and item in names.item_ids:
-            asked[user][item] = []
-    for user, own in asked.items():
-        assert model.ranker is not None
-        found = model.ranker.because(int(names.user_ids([user])[0]), names.item_ids(own))
-        own.update(zip(list(own), ([names.items[at] for at in ids] for ids in found), strict=True))
-    return [asked[user].get(item, []) for user, item in pairs]
+class Stock:
+    """All that can be listed: the reviewed items, and after them those that only the catalogue has."""
+
+    def __init__(self, model: Bundle) -> None:
+        self.model, names = model, (model.ranker and model.ranker.names) or model.catalog
+        self.users, self.user_ids, self.reviewed = names.users, names.user_ids, len(names.items)
+        self.items = [*names.items, *(item for item in model.shop.rows if item not in names.item_ids)]
+        self.ids = Index(self.items)
+        self.catalogued = self.ids(model.shop.rows)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        model = self.model
+        if not (model.evidence and model.sayings):
+            cure = "Export it again" if model.evidence else "It needs review text, and --grounding claims"
+            raise BadField("query", f"cannot be answered, as this model holds nothing to search. {cure}")
+        return Matcher(model.sayings(), model.evidence)
+
+    @cached_property
+    def _of_sayings(self) -> np.ndarray:
+        return self.ids(self.matcher.sayings.items)
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        model = self.model
+        names = (model.shop.name(item) or "" for item in self.items)
+        praised = model.evidence.praised if model.evidence else {}
+        return Likeness(self.items, praised, names, model.ranker.signals if model.ranker else None)
+
+    def select(self, request: Request, suppressed: Suppressed) -> Selection:
+        allowed = ~self._mask([*request.exclude, *suppressed.items])
+        shortage = "No other item is left."
+        if request.items is not None:
+            allowed, shortage = allowed & self._mask(request.items), "No other item was listed."
+        if request.where:
+            passes = np.zeros_like(allowed)
+            passes[self.catalogued] = self.model.shop.matching(request.where)
+            allowed &= passes
+            shortage = (
+                f"No {'other ' * bool(passes.any())}item passes the filter on {', '.join(request.where)}."
+            )
+        wish = self._wish(request.query, suppressed)
+        strengths = {met.part.text: self._spread(self._of_sayings, met.strength) for met in wish}
+        if request.feature and self.model.evidence:
+            strengths[request.feature] = self._praise(request.feature)
+        if not strengths:
+            gone = {*request.exclude, *suppressed.items}
+            unlisted = [item for item in request.items or () if item not in self.ids and item not in gone]
+            return Selection(allowed, None, [], [] if request.where else unlisted, shortage)
+        praise = np.prod(list(strengths.values()), axis=0) ** (1 / len(strengths))
+        if allowed.any():
+            shortage = _unmet({text: one > 0 for text, one in strengths.items()}, allowed)
+        return Selection(allowed & (praise > 0), praise, wish, [], shortage)
+
+    def best(
+        self,
+        persons: Sequence[Person],
+        request: Request,
+        selection: Selection,
+        rate: Rate,
+        points: Callable[[str], list[Point]],
+    ) -> list[Ranked]:
+        """A caller's own list may hold what a person has already. Items with no reviews come last."""
+        ranker, k, rate = self.model.ranker, request.k, self._for_every_name(rate)
+        allowed = np.tile(selection.allowed, (len(persons), 1))
+        people = self._people(persons)
+        for row, person, user in (
+            zip(allowed, persons, people.users, strict=True) if request.items is None else ()
+        ):
+            row[self._known(person.history)] = False
+            row[self.reviewed_by(user)] = False
+        if selection.praise is None and ranker:
+            ids, scores = ranker.top(people, k, rate, allowed[:, : self.reviewed], request.long_tail)
+            lists = [self._named(own[own >= 0], row) for own, row in zip(ids, scores, strict=True)]
+        else:
+            lists = self._by_praise(people, allowed, request, selection.praise, rate, points)
+        for ranked, row in zip(lists, allowed, strict=True):
+            if len(ranked) < k:
+                new = [self.items[at] for at in self.reviewed + np.flatnonzero(row[self.reviewed :])[:k]]
+                last = min(ranked.values(), default=0.0)
+                ranked |= dict.fromkeys([*new, *selection.unlisted][: k - len(ranked)], last)
+        return lists
+
+    def alike(self, item: str, k: int, selection: Selection) -> Ranked:
+        own = self._known([item])
+        scores = self.likeness.of(own).sum(0) * selection.allowed
+        scores[own] = 0
+        ids = np.flatnonzero(scores > 0)
+        ids = ids[_greatest(scores[ids], k)]
+        return self._named(ids, scores[ids])
+
+    def leading(self, persons: Sequence[Person], lists: Sequence[Iterable[str]]) -> list[list[str]]:
+        """For each item of each person's list in turn, their own items that raise its score the most."""
+        ids = [self.ids(items) for items in lists]
+        person, item = np.repeat(np.arange(len(ids)), list(map(len, ids))), np.concatenate(ids)
+        found: list[Sequence[int]] = [[] for _ in item]
+        if ranker := self.model.ranker:
+            people, rows = self._people(persons, lean=False), np.flatnonzero(item < self.reviewed)
+            for row, own in zip(rows, ranker.because(people, person[rows], item[rows]), strict=True):
+                found[row] = own
+            for at, history in self._unlinked(persons, people):
+                alike = self.likeness.of(history)
+                alike[np.arange(len(history)), history] = 0
+                for row in rows[person[rows] == at]:
+                    gains = alike[:, item[row]]
+                    found[row] = [
+                        history[one] for one in _greatest(gains, NAMED) if 2 * gains[one] > gains.max()
+                    ]
+        return [[self.items[at] for at in own] for own in found]
+
+    def _by_praise(
+        self,
+        people: People,
+        allowed: np.ndarray,
+        request: Request,
+        praise: np.ndarray | None,
+        rate: Rate,
+        points: Callable[[str], list[Point]],
+    ) -> list[Ranked]:
+        """The most clearly praised first. A bundle of format 1 has only the predicted rating to go by."""
+        ids, ranker = np.flatnonzero(allowed[:, : self.reviewed].any(0)), self.model.ranker
+        if not len(ids):
+            return [{} for _ in allowed]
+        if praise is not None:
+            ids = ids[_greatest(praise[ids], max(BY_EVIDENCE, 2 * request.k))]
+        if ranker:
+            scores = ranker.scores(people, ids, rate, request.long_tail)
+        else:
+            scores = rate(people.users.repeat(len(ids)), np.tile(ids, len(allowed))).reshape(len(allowed), -1)
+
+        def is_borne_out(at: int) -> bool:
+            """Praise under another name does not count where reviews fault the feature under its own."""
+            if praise is None or not request.feature:
+                return True
+            return bool(candidates(about(points(self.items[ids[at]]), request.feature), RECOMMENDATION))
+
+        lists = []
+        for taste, row in zip(scores, allowed, strict=True):
+            own = np.flatnonzero(row[ids])
+            if praise is not None and len(own):
+                # Bounded, so that no taste lifts an item that one reviewer praised above those that many did.
+                taste = (
+                    praise[ids]
+                    / praise[ids[own]].max()
+                    * (1 + TASTE * np.tanh(taste - np.median(taste[own])))
+                )
+            order = own[np.argsort(-taste[own], kind="stable")]
+            best = list(islice(filter(is_borne_out, order), min(request.k, len(order))))
+            lists.append(self._named(ids[best], taste[best]))
+        return lists
+
+    def _wish(self, query: str, suppressed: Suppressed) -> list[Met]:
+        if not query:
+            return []
+        parts = parts_of(query, self.matcher.sayings.item_nouns)
+        if len(parts) > MOST_PARTS or sum(len(part.wants) for part in parts) > 2 * MOST_PARTS:
+            raise BadField("query", f"asks for over {MOST_PARTS} things; ask for fewer")
+        return [self.matcher.met(part, suppressed) for part in parts]
+
+    def _praise(self, feature: str) -> np.ndarray:
+        assert self.model.evidence is not None
+        praised, found = self.model.evidence.praised, np.zeros(len(self.items))
+        named, alike, kinds = meant(feature, praised)
+        for name in named + alike or kinds:
+            found = np.maximum(found, self._spread(self.ids(praised[name]), list(praised[name].values())))
+        return found
+
+    def _people(self, persons: Sequence[Person], lean: bool = True) -> People:
+        users = self.user_ids(person.user or "" for person in persons)
+        if not (ranker := self.model.ranker):
+            return People(users, None)
+        histories = (self._known(person.history) for person in persons)
+        people = ranker.people(users, [ids[ids < self.reviewed] for ids in histories])
+        if lean and (unlinked := self._unlinked(persons, people)):
+            leanings = np.zeros(people.histories.shape, np.float32)
+            for at, history in unlinked:
+                alike = self.likeness.of(history).sum(0)
+                alike[history] = 0
+                leanings[at] = LEANING * alike[: self.reviewed] / (alike.max() or 1)
+            return people._replace(leanings=leanings)
+        return people
+
+    def _unlinked(self, persons: Sequence[Person], people: People) -> list[tuple[int, np.ndarray]]:
+        """Those with a history whose items share no reviewer with any other item."""
+        assert self.model.ranker is not None
+        linked = self.model.ranker.signals.linked(people.histories)
+        found = (
+            (at, self._known(one.history)) for at, one in enumerate(persons) if one.history and not linked[at]
+        )
+        return [(at, history[-MOST_ALIKE:]) for at, history in found if len(history)]
+
+    def reviewed_by(self, user: int) -> Sequence[int]:
+        if ranker := self.model.ranker:
+            seen = ranker.signals.seen
+            return seen.indices[seen.indptr[user] : seen.indptr[user + 1]]
+        return self.model.habits.reviewed[user] if user < len(self.users) else []
+
+    def _for_every_name(self, rate: Rate) -> Rate:
+        """The graph rates an id beyond its catalog as the unknown one. Such an item's reviews add to that."""
+        ranker, users, items = self.model.ranker, len(self.model.catalog.users), len(self.model.catalog.items)
+
+        def rated(user: np.ndarray, item: np.ndarray) -> np.ndarray:
+            own = ranker.signals.quality[item] * (item >= items) if ranker else 0
+            return rate(np.minimum(user, users), np.minimum(item, items)) + own
+
+        return rated
+
+    def _known(self, items: Iterable[str]) -> np.ndarray:
+        return self.ids(item for item in items if item in self.ids)
+
+    def _mask(self, items: Iterable[str]) -> np.ndarray:
+        return self._spread(self._known(items), 1) > 0
+
+    def _spread(self, ids: np.ndarray, values: object) -> np.ndarray:
+        spread = np.zeros(len(self.items) + 1)
+        spread[ids] = values
+        return spread[:-1]
+
+    def _named(self, ids: np.ndarray, scores: np.ndarray) -> Ranked:
+        return {self.items[at]: score for at, score in zip(ids.tolist(), scores.tolist(), strict=False)}
 
 
-def _names(model: Bundle) -> Names | Catalog:
-    return (model.ranker and model.ranker.names) or model.catalog
+def _greatest(values: np.ndarray, k: int) -> np.ndarray:
+    """The positions of the greatest `k`, in order."""
+    some = np.sort(np.argpartition(-values, k)[:k]) if k < len(values) else np.arange(len(values))
+    return some[np.argsort(-values[some], kind="stable")]
 
 
-def _for_every_name(model: Bundle, rate: Rate) -> Rate:
-    """The graph rates an id beyond the catalog as the unknown one. Such an item's own reviews add to that."""
-    users, items = len(model.catalog.users), len(model.catalog.items)
-
-    def rated(user: np.ndarray, item: np.ndarray) -> np.ndarray:
-        own = model.ranker.signals.quality[item] * (item >= items) if model.ranker else 0
-        return rate(np.minimum(user, users), np.minimum(item, items)) + own
-
-    return rated
-
-
-def _by_evidence(
-    model: Bundle, request: Request, user: int, among: np.ndarray | None, exclude: np.ndarray, rate: Rate
-) -> dict[str, float]:
-    """Only items whose reviewers praise the feature, the most clearly praised first."""
-    assert model.evidence is not None
-    evidence, names = model.evidence, _names(model)
-    named, alike, kinds = meant(request.feature, evidence.praised)
-    praised: dict[str, float] = {}
-    for feature in named + alike or kinds:
-        for item, clearly in evidence.praised[feature].items():
-            praised[item] = max(clearly, praised.get(item, 0.0))
-    known = sorted((item for item in praised if item in names.item_ids), key=lambda item: -praised[item])
-    ids = _candidates(model, user, names.item_ids(known), among, exclude)
-    ids = ids[: max(BY_EVIDENCE, request.k)]
-    if not len(ids):
-        return {}
-    praise = np.array([praised[names.items[item]] for item in ids])
-    taste = (
-        model.ranker.scores(user, ids, rate, request.long_tail)
-        if model.ranker
-        else rate(np.full_like(ids, user), ids)
-    )
-    # Bounded, so that no taste lifts an item that one reviewer praised above those that many did.
-    ranked = _first(
-        model, ids, praise / praise.max() * (1 + TASTE * np.tanh(taste - np.median(taste))), len(ids)
-    )
-    # Praise under another name does not count where the reviews fault the feature under the name asked for.
-    borne_out = (
-        item for item in ranked if candidates(about(evidence.points(item), request.feature), RECOMMENDATION)
-    )
-    return {item: ranked[item] for item in islice(borne_out, min(request.k, len(ranked)))}
-
-
-def _candidates(
-    model: Bundle, user: int, ids: np.ndarray, among: np.ndarray | None, exclude: np.ndarray
-) -> np.ndarray:
-    """Those of `ids` that may be recommended. A caller's own list may hold what the user has reviewed."""
-    listed = model.habits.reviewed[user] if user < len(model.habits.reviewed) else []
-    reviewed = model.ranker.reviewed(user) if model.ranker else listed
-    allowed = ~np.isin(ids, reviewed) if among is None else np.isin(ids, among)
-    return ids[allowed & ~np.isin(ids, exclude)]
-
-
-def _first(model: Bundle, ids: np.ndarray, scores: np.ndarray, k: int) -> dict[str, float]:
-    return {_names(model).items[ids[at]]: float(scores[at]) for at in np.argsort(-scores, kind="stable")[:k]}
+def _unmet(met: dict[str, np.ndarray], allowed: np.ndarray) -> str:
+    """`met` has the items that meet each part."""
+    counts = {text: int((items & allowed).sum()) for text, items in met.items()}
+    if unmet := [text for text, items in met.items() if not items.any()]:
+        return f'No item\'s reviews bear out "{unmet[0]}".'
+    if unmet := [text for text, count in counts.items() if not count]:
+        return f'Only items that the request leaves out have reviews that bear out "{unmet[0]}".'
+    if (np.all(list(met.values()), axis=0) & allowed).any():
+        return "No other item has reviews that bear out " + " and ".join(f'"{text}"' for text in met) + "."
+    each = ", ".join(f'{count:,} for "{text}"' for text, count in counts.items())
+    return f"No item's reviews bear out all of this at once. There are {each}."

@@ -28,6 +28,7 @@ from fairtell.storage.runs import (
     RANKER,
     RECORD,
     RUN_FILES,
+    SHOP,
     read_record,
     way_on,
 )
@@ -88,7 +89,7 @@ def clear(folder: Path) -> None:
             forget_scores(scores)
             with suppress(OSError):  # it may hold the user's own files too
                 scores.rmdir()
-    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, EVIDENCE, *BUNDLE, RECORD):
+    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, EVIDENCE, SHOP, *BUNDLE, RECORD):
         (folder / name).unlink(missing_ok=True)
     os.truncate(folder / LOG, 0)  # it is open already
 

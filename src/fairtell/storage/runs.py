@@ -19,6 +19,7 @@ from fairtell.evidence.points import Evidence
 from fairtell.files import check_version, read_json, sha256, write_json
 from fairtell.models.recommender import Recommender
 from fairtell.ranking import Ranker
+from fairtell.ranking.shop import Shop
 from fairtell.storage import checkpoint
 
 logger = logging.getLogger("fairtell")
@@ -26,8 +27,8 @@ logger = logging.getLogger("fairtell")
 RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
-RANKER, EVIDENCE = "ranker.json", "evidence.json"
-RUN_FILES = (RANKER, EVIDENCE, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
+RANKER, EVIDENCE, SHOP = "ranker.json", "evidence.json", "shop.json"
+RUN_FILES = (RANKER, EVIDENCE, SHOP, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
 
 
 @dataclass
@@ -107,7 +108,13 @@ class Run:
         stored = self._load_part(EVIDENCE)
         return None if stored is None else Evidence(**stored)
 
-    def save_part(self, name: str, part: Ranker | Evidence) -> None:
+    def load_shop(self) -> Shop:
+        stored = self._load_part(SHOP) or {}
+        return Shop(
+            stored.get("columns", {}), [(item, feature) for item, feature in stored.get("suppressed", [])]
+        )
+
+    def save_part(self, name: str, part: Ranker | Evidence | Shop) -> None:
         path = self.folder / name
         self.update(**{path.stem: None})  # so that a kill between the two writes leaves a run that opens
         write_json(path, part.to_json(), indent=None)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,8 +29,10 @@ from fairtell.files import write_json_lines
 from fairtell.models.inference import Ratings
 from fairtell.models.recommender import Recommender
 from fairtell.ranking import fit_ranker, served_ranker
+from fairtell.ranking.shop import Shop
 from fairtell.serving.grounding import grounded, learnt_chooser
 from fairtell.storage import checkpoint
+from fairtell.storage.run_folder import record_in
 from fairtell.storage.runs import (
     BEST,
     EVIDENCE,
@@ -37,6 +40,7 @@ from fairtell.storage.runs import (
     LAST,
     PRETRAINED,
     RANKER,
+    SHOP,
     Run,
     open_run,
     stored_settings,
@@ -79,8 +83,9 @@ class Stages:
         attributes: list[Attribute],
         resume: bool,
         start: checkpoint.Arrays | None = None,
+        shop: Shop | None = None,
     ) -> None:
-        """`start` holds the weights that an update trains further."""
+        """`start` holds the weights that an update trains further, and `shop` is that update's."""
         data = filled_in(data, attributes)
         self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
         config = run.config
@@ -89,6 +94,7 @@ class Stages:
         if self.pretrained and config.epochs != run.record["config"]["epochs"]:
             raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
         self.weights = start
+        self.shop = _shop_of(run, data, resume) if shop is None else shop
         self.players: Callable[..., Game] = Game
         self.chosen: np.ndarray | None = None
         under_way = resume and all((run.folder / name).exists() for name in (BEST, LAST))
@@ -107,6 +113,8 @@ class Stages:
             self.unit = self.quality.spread(data.train["sentence"].tolist())
 
     def fit(self) -> None:
+        if cluster().is_leader and self.shop != self.run.load_shop():
+            self.run.save_part(SHOP, self.shop)
         if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
             self._keep_pretrained(self.weights, self.history)
         elif not self.pretrained:
@@ -141,6 +149,18 @@ class Stages:
         config = self.run.config
         if cluster().is_leader:
             self.run.update(device=config.device_target, config=stored_settings(config), finished=finished)
+
+
+def _shop_of(run: Run, data: Prepared, resume: bool) -> Shop:
+    """That of the run that a training starts from. What a replaced run hid stays hidden."""
+    config, shop = run.config, run.load_shop()
+    if config.init_ckpt and not resume:
+        shop = open_source(replace(config, given=config.given & {"model"})).load_shop()
+    if not resume and (record := record_in(run.folder)):
+        with suppress(FairtellError):  # a damaged run may be replaced too
+            replaced = replace(run, record=record).load_shop()
+            shop = replace(shop, suppressed=list(dict.fromkeys(shop.suppressed + replaced.suppressed)))
+    return shop.given(config, set(data.reviews["item"]))
 
 
 def make_ready(run: Run, data: Prepared, chooser: dict[str, list[Any]] | None = None) -> None:

@@ -28,7 +28,7 @@ from fairtell.models.backbones.word_list import listed_words
 from fairtell.storage import checkpoint
 from fairtell.storage.checkpoint import Arrays
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in
-from fairtell.storage.runs import BEST, EVIDENCE, HISTORY, LAST, RANKER, Run, new_run, open_run, way_on
+from fairtell.storage.runs import BEST, EVIDENCE, HISTORY, LAST, RANKER, SHOP, Run, new_run, open_run, way_on
 from fairtell.training.changes import add_reviews, remove_named
 from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 
@@ -43,9 +43,10 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     """Returns the new run's folder. All input is checked before anything is written."""
     adds, trains = frame is not None or bool(call.dataset_path), "epochs" in call.given
     removes = bool(call.remove_users or call.remove_reviews)
-    if not (adds or trains or removes):
+    if not (adds or trains or removes or call.items_path or call.suppress_path):
         raise FairtellError(
-            "update needs a file of new reviews, --remove_users, --remove_reviews or --epochs"
+            "update needs a file of new reviews, --remove_users, --remove_reviews, --items_path, "
+            "--suppress_path or --epochs"
         )
     source = open_run(call.ckpt, call, (*OVERRIDABLE_KEYS, *READING_KEYS, *OPTIMISER_KEYS, "quality"))
     folder = _destination(source, trains)
@@ -53,6 +54,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     if adds:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
     data = remove_named(data, source.config)
+    shop = (stored := source.load_shop()).given(call, set(data.reviews["item"]))
     changed, removed = data is not before, Removed.of(data)
     run = _next_run(source, folder, data, trains) if changed or trains else _same_run(source, folder)
     if removes:
@@ -60,6 +62,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
             clean_cache(root, removed)
     found = record_in(folder)
     again = found.get("id") == run.id and not call.overwrite
+    again = again and (not found["finished"] or replace(run, record=found).load_shop() == shop)
     if again and found["finished"] and (folder / BEST).is_file():
         logger.info(f"{folder} holds this update already, so nothing changes")
         return folder
@@ -75,7 +78,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
         weights = _next_weights(weights, source, run, data)
     if changed and _groups(source, before) != _groups(run, data):  # a discriminator knows only its own
         weights = {name: array for name, array in weights.items() if not name.startswith("discriminator")}
-    stages = Stages(run, data, attributes, resume, weights) if trains else None
+    stages = Stages(run, data, attributes, resume, weights, shop) if trains else None
     with claimed(folder):
         if resume:
             run.record = found
@@ -95,10 +98,11 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
             for name in (name for name, part in parts.items() if part and not changed):
                 with atomic(folder / name) as scratch:
                     shutil.copyfile(source.folder / name, scratch)
+            if shop:
+                run.save_part(SHOP, shop)
             run.update(finished=True)
-        logger.info(
-            _summary(source, run) if changed or trains else f"Nothing changed: {folder} is a copy of the run"
-        )
+        is_new = changed or trains or shop != stored
+        logger.info(_summary(source, run) if is_new else f"Nothing changed: {folder} is a copy of the run")
     return folder
 
 
@@ -128,6 +132,7 @@ def _destination(source: Run, trains: bool) -> Path:
 
 def _same_run(source: Run, folder: Path) -> Run:
     record = {"updates": source.id} | source.record | {"finished": False}
+    record.pop("shop", None)  # it is saved anew
     return replace(source, folder=folder, record=record, weights_path=folder / BEST)
 
 

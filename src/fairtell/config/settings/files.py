@@ -22,7 +22,8 @@ class Files:
     )
     output_path: str = setting(
         "",
-        "The folder to write. Default: under outputs/, named after the data and the model.",
+        "The folder to write. Default: under outputs/, named after the data and the model. For recommend "
+        "and describe, a .csv or .parquet file.",
         Role.CALL,
         path=True,
     )

@@ -6,6 +6,18 @@ from fairtell.config.declaration import Role, setting
 
 
 @dataclass(frozen=True)
+class Shopkeeping:
+    """The shop"""
+
+    items_path: str = setting(
+        "", "The catalogue: a table of item, name and any other columns to filter on.", Role.CALL, path=True
+    )
+    suppress_path: str = setting(
+        "", "What to hide: a table of item and feature, where a blank cell means all.", Role.CALL, path=True
+    )
+
+
+@dataclass(frozen=True)
 class Exporting:
     """Exporting"""
 
@@ -36,13 +48,21 @@ class Explaining:
     )
     input_path: str = setting(
         "",
-        "For explain, a table of user, item and optionally feature; for score, the output to measure.",
+        "For explain, a table of user, item and optionally feature; for recommend, of users and optionally "
+        "the items of their histories; for score, the output to measure.",
         Role.USE_ONLY,
         path=True,
     )
     json: bool = setting(False, "Print JSON.", Role.USE_ONLY)
     recommend: int = setting(
         0, "Explain this many of the user's best unreviewed items, in place of --item.", Role.USE_ONLY
+    )
+    k: int = setting(10, "How many items, or pros and cons, to give.", Role.USE_ONLY, gt=0)
+    users: str = setting("", "Make a list for each of these user ids, comma-separated.", Role.USE_ONLY)
+    history: str = setting("", "Item ids that were viewed or bought, comma-separated.", Role.USE_ONLY)
+    query: str = setting("", 'A wish in words, such as "quiet, near the beach".', Role.USE_ONLY)
+    where: str = setting(
+        "", "A filter on the catalogue's columns, such as brand=A,brand=B,price<=5, or JSON.", Role.USE_ONLY
     )
     items: str = setting("", "Rank only these item ids, comma-separated.", Role.USE_ONLY)
     exclude: str = setting("", "Never recommend these item ids, comma-separated.", Role.USE_ONLY)

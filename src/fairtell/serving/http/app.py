@@ -3,10 +3,12 @@
 import asyncio
 import json
 import socket
+import string
 from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from urllib.parse import quote
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -28,25 +30,18 @@ from fairtell.serving.http.schema import (
     NOT_JSON,
     TOO_LARGE,
     UNAVAILABLE,
-    Answer,
-    Body,
-    Description,
-    Found,
-    Item,
-    Pair,
-    Ranking,
     Refusal,
     Refused,
-    Search,
     field_at,
 )
 from fairtell.serving.http.traffic import Gate, Metrics, Observed, Queue, is_loopback, refusal
 from fairtell.serving.http.worker import LiveModel
+from fairtell.serving.schema import Answer, Body, Description, Found, Item, Like, Pair, Query, Search, Similar
 
 PAGE = Path(__file__).with_name("page")
 # Were a review ever put into the page as markup, it could neither run nor fetch anything.
 PAGE_HEADERS = {"content-security-policy": "default-src 'self'; img-src data:; base-uri 'none'"}
-JSON = "application/json"
+JSON, REASON = "application/json", "fairtell-reason"
 MAX_ID_CHARS = 256  # a reply repeats the user in each of its rows
 MAX_ATTRIBUTES = 100
 STOP_SECONDS = 5.0  # for the requests under way; Docker kills after 10
@@ -83,25 +78,37 @@ def make_app(model: LiveModel, config: Config, address: str, key: bytes) -> Fast
     async def explain(request: Request) -> Response:
         """A rating and a sentence for one pair, or for each of a list, in order."""
         content = await _read_json(request, config.max_body_kb)
-        listed = isinstance(content, list)
-        if listed and len(content) > most:
+        is_list = isinstance(content, list)
+        if is_list and len(content) > most:
             raise Refused(TOO_LARGE, "body", too_many)
-        rows = {f"[{at}]": row for at, row in enumerate(content)} if listed else {"": content}
+        rows = {f"[{at}]": row for at, row in enumerate(content)} if is_list else {"": content}
         pairs = [(place, fields_of(Pair, row, place)) for place, row in rows.items()]
         answers = await queue.ask("explain", pairs, request.receive)
         for answer in answers:
             if isinstance(answer, Refused):
                 raise answer
         metrics.count("/explain", answers)
-        return JSONResponse(answers if listed else answers[0])
+        return JSONResponse(answers if is_list else answers[0])
 
-    @app.post("/recommend", response_model=list[Answer], responses=refusals)
+    async def listed(job: str, kind: type[Body], request: Request) -> Response:
+        fields = fields_of(kind, await _read_json(request, config.max_body_kb))
+        found = await queue.ask(job, fields, request.receive)
+        metrics.count(f"/{job}", found)
+        reason = quote(found.reason, " " + string.punctuation.replace("%", ""), errors="replace")
+        return JSONResponse(found, headers={REASON: reason} if reason else None)
+
+    why = {"description": "Why the list is short or empty, percent-encoded.", "schema": {"type": "string"}}
+    lists = refusals | {200: {"headers": {REASON: why}}}
+
+    @app.post("/recommend", response_model=list[Answer], responses=lists)
     async def recommend(request: Request) -> Response:
-        """The items that the user is likeliest to want, best first, each with its reason."""
-        fields = fields_of(Ranking, await _read_json(request, config.max_body_kb))
-        answers = await queue.ask("recommend", fields, request.receive)
-        metrics.count("/recommend", answers)
-        return JSONResponse(answers)
+        """The best items for a user, a visitor or a wish, each with its reason."""
+        return await listed("recommend", Query, request)
+
+    @app.post("/similar", response_model=list[Similar], responses=lists)
+    async def similar(request: Request) -> Response:
+        """The items most like one, each with the praise that the two share and what sets it apart."""
+        return await listed("similar", Like, request)
 
     @app.post("/describe", response_model=Description, responses=refusals)
     async def describe(request: Request) -> Response:
@@ -173,7 +180,8 @@ def _reference(app: FastAPI, examples: dict[str, tuple[Any, Any]], most_rows: in
     paths, pair = described["paths"], Pair.model_json_schema()
     bodies = {
         "/explain": {"anyOf": [pair, {"type": "array", "items": pair, "maxItems": most_rows}]},
-        "/recommend": Ranking.model_json_schema(),
+        "/recommend": Query.model_json_schema(),
+        "/similar": Like.model_json_schema(),
         "/describe": Item.model_json_schema(),
     }
     for route, schema in bodies.items():
@@ -225,7 +233,8 @@ def _check_shape(kind: type[Body], content: Any, most: int, place: str) -> None:
         field = field_at(place, excerpt(name))
         if name not in kind.model_fields:
             raise Refused(INVALID, field, f"is not a field; they are: {names}")
-        if isinstance(value, list) and len(value) > most:
+        lists = value.values() if isinstance(value, dict) else [value]
+        if sum(len(one) for one in lists if isinstance(one, list)) > most:
             raise Refused(TOO_LARGE, field, f"lists over {most} ids; list fewer, or raise --max_request_rows")
         if isinstance(value, dict) and len(value) > MAX_ATTRIBUTES:
             raise Refused(TOO_LARGE, field, f"has over {MAX_ATTRIBUTES} entries")
@@ -242,6 +251,7 @@ def _checked(kind: type[Body], content: dict[str, Any], place: str) -> dict[str,
         "int_type": "must be a whole number",
         "float_type": "must be a number",
         "list_type": "must be a list of item ids",
+        "dict_type": "must be an object",
     }
     problem = problems.get(fault["type"], f"is invalid: {fault['msg'].lower()}")
     name, *inner = fault["loc"]
@@ -253,7 +263,7 @@ def _check_ids(fields: dict[str, Any], longest_known: int, place: str = "") -> N
     """No id that the model knows is too long."""
     most = max(MAX_ID_CHARS, longest_known)
     ids: dict[str, Any] = {name: fields[name] for name in ("user", "item", "q") if name in fields}
-    for name in ("items", "exclude"):
+    for name in ("items", "exclude", "history"):
         ids |= {f"{name}[{at}]": value for at, value in enumerate(fields.get(name) or ())}
     for name, value in ids.items():
         if len(str(value)) > most:

@@ -1,20 +1,22 @@
 """What the routes ask of one model. It runs in the model's process, and gives plain data."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import SequenceMatcher
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_matrix
 
-from fairtell.errors import FairtellError
-from fairtell.serving.answers import ONLY_RATES, Answer, Answerer, Description
-from fairtell.serving.bundle import Bundle
+from fairtell.errors import BadField, FairtellError
+from fairtell.reading import is_stranger
+from fairtell.serving.answers import Answerer
 from fairtell.serving.http.schema import INVALID, About, Refused, field_at
-from fairtell.serving.questions import BadField, Question, as_text
+from fairtell.serving.questions import MAX_FEATURE_CHARS, Question, as_text
+from fairtell.serving.schema import Answer, Description, Found, Like, Query, Results, Similar
 
 EXAMPLE_USER = "newcomer"  # examples reach monitors and logs, so they name no real user
 BUCKETS = 65_521
@@ -27,7 +29,15 @@ SUGGESTIONS = 3
 class Service:
     def __init__(self, answerer: Answerer) -> None:
         self.answerer, self.reader = answerer, answerer.reader
-        self.names = {kind: Names(weights) for kind, weights in _weights(answerer.model).items()}
+        shop, weights = answerer.model.shop, _weights(answerer)
+        facets = shop.choices()
+
+        def label(item: str) -> str:
+            """The brand, and other such columns, tell one "Vanilla" from another."""
+            more = (value for title, value in shop.details(item).items() if title in facets)
+            return "\t".join([shop.name(item) or item, *more, item]) if item in shop.rows else item
+
+        self.names = {kind: Names(weights[kind], label if kind == "item" else str) for kind in weights}
 
     def explain(self, rows: list[tuple[str, dict[str, Any]]]) -> list[Answer | Refused]:
         """Each row comes with its place in its request. Requests share a batch, so a bad row fails alone."""
@@ -41,32 +51,45 @@ class Service:
         answers = iter(self.answerer.explain([row for row in read if isinstance(row, Question)]))
         return [row if isinstance(row, Refused) else next(answers) for row in read]
 
-    def recommend(self, fields: dict[str, Any]) -> list[Answer]:
+    def recommend(self, fields: dict[str, Any]) -> Results[Answer]:
         with _refusing():
-            return self.answerer.recommend(**fields)
+            return self.answerer.recommend(Query.model_construct(**fields))
+
+    def similar(self, fields: dict[str, Any]) -> Results[Similar]:
+        with _refusing():
+            return self.answerer.similar(Like.model_construct(**fields))
 
     def describe(self, fields: dict[str, Any]) -> Description:
         with _refusing():
             return self.answerer.describe(**fields)
 
-    def search(self, fields: dict[str, Any]) -> dict[str, Any]:
-        kind, text, catalog = fields["kind"], as_text("q", fields["q"]), self.answerer.catalog
-        asked = {"user": catalog.users[0], "item": catalog.items[0], kind: text}
-        try:
-            known = bool(text) and kind not in self.reader.question(**asked).unknown
-        except BadField:
-            known = False
-        nearest = [] if known or not text else self.names[kind].nearest(text)
-        return {"known": known, "matches": self.names[kind].matches(text, fields["k"]), "nearest": nearest}
+    def search(self, fields: dict[str, Any]) -> Found:
+        kind, text, answerer = fields["kind"], as_text("q", fields["q"]), self.answerer
+        hidden, shop, stock = answerer.suppress_list.now(), answerer.model.shop, answerer.stock
+
+        def shows(name: str) -> bool:
+            return kind == "user" or (hidden.shows(name, "") if kind == "item" else hidden.shows("", name))
+
+        known = text in (stock.user_ids if kind == "user" else stock.ids)
+        if kind == "feature":
+            known = 0 < len(text) <= MAX_FEATURE_CHARS and self.reader.feature(text)[1]
+        known, matches = known and shows(text), self.names[kind].matches(text, fields["k"], shows)
+        nearest = [] if known or not text else list(filter(shows, self.names[kind].nearest(text)))
+        named = [item for item in matches + nearest if kind == "item" and item in shop.rows]
+        names = {item: name for item in named if (name := shop.name(item))}
+        details = {item: shop.details(item) for item in named}
+        return Found(known=known, matches=matches, nearest=nearest, names=names, details=details)
 
     def about(self) -> About:
-        model, catalog = self.answerer.model, self.answerer.catalog
+        model, catalog, stock = self.answerer.model, self.answerer.catalog, self.answerer.stock
         user = EXAMPLE_USER
-        while user in catalog.user_ids:
+        while user in stock.user_ids:
             user += "_"
-        pair = {"user": user, "item": self.names["item"].names[0]}
+        shown = self.search({"kind": "item", "q": "", "k": 1})["matches"]
+        pair = {"user": user, "item": shown[0] if shown else catalog.items[0]}
         requests: dict[str, dict[str, Any]] = {
             "/recommend": {"user": pair["user"], "k": 2},
+            "/similar": {"item": pair["item"], "k": 2},
             "/describe": {"item": pair["item"], "k": 2},
             "/search": {"kind": "item", "q": pair["item"][:3], "k": 3},
         }
@@ -77,16 +100,20 @@ class Service:
         health = {
             "model_id": model.id,
             "model_created": model.created,
-            **{name: len(getattr(catalog, name)) for name in ("users", "items", "features")},
+            "users": len(stock.users),
+            "items": len(stock.items),
+            "features": len(catalog.features),
             "attributes": catalog.attributes,
             "synthetic": catalog.synthetic,
             "example": pair,
-            "scale": [catalog.rating_low, catalog.rating_high],
-            "writes": answer["reason"] != ONLY_RATES,
+            "scale": [catalog.rating_low, catalog.rating_high] if catalog.rated else None,
+            "writes": self.answerer.writes,
             "evidence": model.evidence is not None,
             "ranker": model.ranker is not None,
+            "wishes": bool(model.evidence and model.sayings),
+            "filters": model.shop.choices(),
         }
-        longest_id = max(map(len, chain(catalog.users, catalog.items)))
+        longest_id = max(map(len, chain(catalog.users, catalog.items, stock.users, stock.items)))
         return About(health, {"/explain": (pair, answer), **examples}, longest_id)
 
 
@@ -100,37 +127,51 @@ def _refusing(place: str = "") -> Iterator[None]:
         raise Refused(INVALID, place or "body", f"cannot be answered: {error}") from None
 
 
-def _weights(model: Bundle) -> dict[str, Mapping[str, float]]:
+def _weights(answerer: Answerer) -> dict[str, Mapping[str, float]]:
     """How often each user, item and feature occurs in the reviews."""
-    catalog, habits, evidence = model.catalog, model.habits, model.evidence
-    reviews = Counter(chain.from_iterable(habits.reviewed))
-    features = dict(zip(catalog.features, map(float, habits.feature_counts), strict=True))
+    model, stock = answerer.model, answerer.stock
+    reviewed = [stock.reviewed_by(user) for user in range(len(stock.users))]
+    reviews = Counter(chain.from_iterable(reviewed))
+    features = dict(zip(model.catalog.features, map(float, model.habits.feature_counts), strict=True))
     return {
-        "user": dict(zip(catalog.users, map(len, habits.reviewed), strict=True)),
-        "item": {item: reviews[at] for at, item in enumerate(catalog.items)},
-        "feature": evidence.times_described() if evidence else features,
+        "user": {
+            user: len(own) for user, own in zip(stock.users, reviewed, strict=True) if not is_stranger(user)
+        },
+        "item": {item: reviews[at] for at, item in enumerate(stock.items)},
+        "feature": model.evidence.times_described() if model.evidence else features,
     }
+
+
+def _folded(text: str) -> str:
+    """In lower case, and without accents."""
+    letters = unicodedata.normalize("NFD", text.casefold().replace("’", "'"))
+    return letters if letters.isascii() else "".join(one for one in letters if not unicodedata.combining(one))
 
 
 class Names:
     """Finds a name from a part or a misspelling. Among equally good ones, the greater weight comes first."""
 
-    def __init__(self, weights: Mapping[str, float]) -> None:
+    def __init__(self, weights: Mapping[str, float], label: Callable[[str], str] = str) -> None:
+        """A name's `label` is what is searched. Its first cell, up to a tab, is what people would type."""
         self.names = sorted(weights, key=lambda name: -weights[name])
-        self.folded = [name.casefold() for name in self.names]
+        self.labels = [_folded(label(name)) for name in self.names]
+        self.folded = [label.partition("\t")[0] for label in self.labels]
         self.pairs = _letter_pairs(self.folded)
         self.sizes = self.pairs.getnnz(axis=1)
 
-    def matches(self, text: str, most: int) -> list[str]:
-        if not (text := text.casefold()):
-            return self.names[:most]
-        folded = self.folded
-        found = [at for at, name in enumerate(folded) if text in name]
-        found.sort(key=lambda at: (folded[at] != text) + (not folded[at].startswith(text)))
-        return [self.names[at] for at in found[:most]]
+    def matches(self, text: str, most: int, shows: Callable[[str], bool] = bool) -> list[str]:
+        text, folded, labels = _folded(text), self.folded, self.labels
+        found: Sequence[int] = range(len(labels))
+        for word in dict.fromkeys(text.split()):
+            found = [at for at in found if word in labels[at]]
+        if text:
+            found = sorted(
+                found, key=lambda at: (self.names[at] != text != folded[at]) - folded[at].startswith(text)
+            )
+        return list(islice(filter(shows, (self.names[at] for at in found)), most))
 
     def nearest(self, text: str) -> list[str]:
-        text = text.casefold()
+        text = _folded(text)
         pairs = _letter_pairs([text]).nonzero()[1]
         dice = self.pairs[:, pairs].getnnz(axis=1) / (self.sizes + len(pairs))
         matcher, likeness = SequenceMatcher(b=text[-COMPARED_CHARS:]), {}

@@ -183,7 +183,7 @@ class Metrics(Collector):
         self.answers = Counter("answers", "Answers given.", ["route"], **ours)
         self.cold_starts = Counter("cold_starts", "Answers with an input never seen.", ["route"], **ours)
         self.abstentions = Counter("abstentions", "Answers silent for lack of evidence.", ["route"], **ours)
-        for route in ("/explain", "/recommend", "/describe"):
+        for route in ("/explain", "/recommend", "/similar", "/describe"):
             self.count(route, [])
         ProcessCollector(registry=self.registry)
         ProcessCollector("fairtell_model", lambda: str(model.current.pid), registry=self.registry)
@@ -191,7 +191,7 @@ class Metrics(Collector):
 
     def count(self, route: str, answers: Sequence[Mapping[str, Any]]) -> None:
         """An item that is described with no reviewers is a cold start. A rating model never abstains."""
-        cold = [answer["cold_start"] if "user" in answer else not answer["reviewers"] for answer in answers]
+        cold = [answer.get("cold_start") or answer.get("reviewers") == 0 for answer in answers]
         may_abstain = route == "/describe" or self.model.current.about.health["writes"]
         self.answers.labels(route).inc(len(answers))
         self.cold_starts.labels(route).inc(sum(cold))

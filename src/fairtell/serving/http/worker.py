@@ -10,7 +10,7 @@ import signal
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from ctypes import c_bool
 from multiprocessing.connection import Connection, wait
@@ -24,24 +24,13 @@ import psutil
 from fairtell.config import Config
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
+from fairtell.files import Stamps, stamps_of
 from fairtell.serving.http.schema import UNAVAILABLE, About, Refused
 
 logger = logging.getLogger("fairtell")
 
 LOOK_SECONDS = 2.0  # at the most, between looks at whether the model's process has ended
 BEAT_SECONDS = 0.25
-
-Stamps = dict[Path, tuple[int, ...] | None]
-
-
-def stamps_of(paths: Iterable[Path]) -> Stamps:
-    """They change when a file is written or replaced, or a link to it is moved."""
-    stamps: Stamps = dict.fromkeys(paths)
-    for path in stamps:
-        with suppress(OSError):
-            found = path.stat()
-            stamps[path] = found.st_ino, found.st_size, found.st_mtime_ns
-    return stamps
 
 
 class Worker:

@@ -3,16 +3,15 @@ import { search } from "./requests.js";
 
 const PAUSE_MS = 120;
 
-// Offers the model's names under an input, by the ARIA combobox pattern.
-export function suggestNames(input) {
+// Offers the model's names under an input, by the ARIA combobox pattern. `label` shows one, and `chosen` gets it.
+export function suggestNames(input, kind, label, chosen) {
   const list = make("ul", { id: `${input.id}-options`, className: "options", hidden: true, tabIndex: -1 });
   let turn = 0, active = -1, timer;
   list.setAttribute("role", "listbox");
-  list.setAttribute("aria-label", `Known ${input.name}s`);
+  list.setAttribute("aria-label", `Known ${kind}s`);
   input.after(list);
   const attributes = { role: "combobox", "aria-autocomplete": "list", "aria-controls": list.id };
   for (const [name, value] of Object.entries(attributes)) input.setAttribute(name, value);
-  input.placeholder ||= "type to search";
   input.classList.add("searches");
 
   const options = () => [...list.querySelectorAll("[data-name]")];
@@ -39,11 +38,11 @@ export function suggestNames(input) {
 
   async function open(text) {
     const mine = ++turn;
-    const found = await search(input.name, text).catch(() => null);
+    const found = await search(kind, text).catch(() => null);
     if (mine !== turn) return;
     if (!found) return close();
     const rows = (found.matches.length ? found.matches : found.nearest).map((name, at) => {
-      const option = make("li", { id: `${list.id}-${at}` }, name);
+      const option = make("li", { id: `${list.id}-${at}` }, label(name, found));
       option.dataset.name = name;
       return option;
     });
@@ -58,7 +57,7 @@ export function suggestNames(input) {
   function choose(option) {
     input.value = option.dataset.name;
     close();
-    input.form.requestSubmit();
+    chosen(option.dataset.name);
   }
 
   input.addEventListener("click", () => open(""));
@@ -80,6 +79,6 @@ export function suggestNames(input) {
     event.preventDefault();
   });
   list.addEventListener("mousedown", (event) => event.preventDefault()); // the input keeps the focus
-  list.addEventListener("click", ({ target }) => target.dataset.name && choose(target));
+  list.addEventListener("click", ({ target }) => target.closest("[data-name]") && choose(target.closest("[data-name]")));
   close();
 }

@@ -1,158 +1,115 @@
-import { card, prosAndCons } from "./cards.js";
+import { bodyOf, changed, current } from "./address.js";
+import { facets } from "./cards.js";
 import { suggestNames } from "./combobox.js";
 import { counted, make, styled, theirs } from "./elements.js";
-import { health, post, search } from "./requests.js";
+import { health, post } from "./requests.js";
+import { itemView, listView, lookUp } from "./views.js";
 
 const find = (id) => document.getElementById(id);
 const form = document.querySelector("form");
-const NAMES = ["user", "item", "feature"];
-const UNKNOWN = {
-  user: "What follows is what a newcomer would get; it is not personal.",
-  item: "Nothing can be said of it.",
-  feature: "",
-};
+const controls = () => [...form.elements].filter((control) => control.name);
 let model, latest = 0;
 
-function fieldsOf(view) {
-  const feature = (model.writes || (model.evidence && view === "recommend")) && "feature";
-  const fields = {
-    recommend: ["user", feature, model.ranker && "long_tail", "attribute"],
-    explain: ["user", "item", feature, "attribute"],
-    describe: ["item"],
-  };
-  return fields[view].filter(Boolean);
-}
-
-function readForm(view) {
-  const values = {
-    ...Object.fromEntries(NAMES.map((name) => [name, find(name).value.trim()])),
-    long_tail: find("long_tail").valueAsNumber,
-    attribute: Object.fromEntries([...form.querySelectorAll("select")].map((one) => [one.dataset.attribute, one.value])),
-  };
-  return Object.fromEntries(fieldsOf(view).map((name) => [name, values[name]]));
-}
-
-function unknownNotice(name, value, nearest) {
-  const choices = nearest.map((other) => make("button", {
-    type: "button",
-    onclick() {
-      find(name).value = other;
-      find(name).focus();
-      form.requestSubmit();
-    },
-  }, other));
-  return styled("div", "notice",
-    make("p", {}, make("strong", {}, `This model knows no ${name} “`, theirs(value), "”."), ` ${UNKNOWN[name]}`),
-    choices.length > 0 && styled("p", "choices", "Did you mean", choices));
-}
-
-// The names that the model does not know, each with the nearest that it does.
-async function unknownIn(asked, answers) {
-  const unknown = new Map();
-  for (const name of NAMES.filter((name) => asked[name])) {
-    const flagged = answers.some((answer) => answer.unknown?.includes(name) || answer.reviewers === 0);
-    if (answers.length && !flagged) continue;
-    const found = model.search && await search(name, asked[name]).catch(() => null);
-    if (found ? !found.known : flagged) unknown.set(name, found?.nearest ?? []);
-  }
-  return unknown;
-}
-
-function layOut(view, asked, answers, unknown) {
-  if (unknown.has("item")) return {};
-  const user = unknown.has("user") ? "a newcomer" : theirs(asked.user);
-  if (view === "describe") {
-    const heading = [`What ${counted(answers[0].reviewers, "reviewer")} said of `, theirs(asked.item)];
-    if (answers[0].since) heading.push(` since its ratings changed, on ${answers[0].since}`);
-    return { heading, results: styled("div", "card", prosAndCons(answers[0])) };
-  }
-  const ranked = view === "recommend";
-  const cards = styled("ol", "cards", answers.map((answer, at) => card(answer, model, ranked && at + 1)));
-  if (!ranked) return { heading: [theirs(asked.item), " for ", user], results: cards };
-  const byFeature = asked.feature && model.evidence;
-  const none = byFeature
-    ? ["No item that is new to this user is praised for its ", theirs(asked.feature), "."]
-    : "This user has reviewed every item.";
-  const topic = asked.feature ? [byFeature ? ", by praise for the " : ", with a word on the ", theirs(asked.feature)] : [];
-  const order = model.ranker && !byFeature &&
-    styled("p", "order", "Ranked by how likely each is to be chosen and then liked, so a lower rating may lead.");
-  const results = answers.length ? make("div", {}, order, cards) : styled("p", "silent", none);
-  return { heading: ["Recommended for ", user, ...topic], results };
-}
-
-function show({ heading = [], results = "", notices = [], error = "", busy = false }) {
+function show({ heading = [], results = [], notices = [], error = "", busy = false }) {
   find("heading").replaceChildren(...heading);
-  find("results").replaceChildren(results);
-  find("notices").replaceChildren(...notices);
+  find("results").replaceChildren(...results.filter(Boolean));
+  find("notices").replaceChildren(...notices.filter(Boolean));
   find("error").textContent = error;
   find("results").setAttribute("aria-busy", busy);
+  document.title = [!busy && find("heading").textContent, "fairtell"].filter(Boolean).join(" – ");
 }
 
-async function answer(view) {
-  const asked = readForm(view);
-  const [reply, now] = await Promise.all([post(view, asked), health()]);
-  adopt(now);
-  const answers = [reply].flat();
-  const unknown = await unknownIn(asked, answers);
-  const notices = [...unknown].map(([name, nearest]) => unknownNotice(name, asked[name], nearest));
-  return { ...layOut(view, asked, answers, unknown), notices };
+// The items that the visitor likes, each with a link that takes it away.
+async function chips(history) {
+  const named = history.length ? await post("explain", history.map((item) => ({ user: model.example.user, item }))) : [];
+  return named.map(({ item, name }, at) => {
+    const remove = make("a", { className: "within", href: changed({ history: history.filter((other) => other !== history[at]) }) }, "×");
+    remove.setAttribute("aria-label", `Remove ${name ?? item}`);
+    return make("li", {}, theirs(name ?? item), remove);
+  });
 }
 
-async function submit(event) {
-  event.preventDefault();
-  const turn = ++latest;
-  show({ heading: ["Working…"], results: styled("div", "card pending"), busy: true });
-  const outcome = await answer(form.elements.view.value).catch((error) => ({ error: error.message }));
-  if (turn === latest) show(outcome);
-}
-
-function showFields() {
-  const fields = fieldsOf(form.elements.view.value);
-  for (const control of find("fields").querySelectorAll("input, select")) {
-    control.disabled = control.closest(".field").hidden = !fields.includes(control.name);
+async function render() {
+  const turn = ++latest, params = current(), asked = bodyOf(params);
+  show({ heading: ["Working…"], results: [styled("div", "card pending")], busy: true });
+  try {
+    adopt(await health());
+    if (turn !== latest) return;
+    for (const control of controls()) control.value = params.get(control.name) ?? control.defaultValue ?? "";
+    find("more").open ||= [...find("options").querySelectorAll("[name]")].some(({ name }) => params.has(name));
+    const view = params.get("item") ? itemView(params.get("item"), asked, model) : listView(asked, model);
+    const [outcome, liked] = await Promise.all([view.catch((error) => ({ error: error.message })), chips(asked.history)]);
+    if (turn !== latest) return;
+    find("history").replaceChildren(...liked);
+    show(outcome);
+  } catch (error) {
+    if (turn === latest) show({ error: error.message });
   }
+}
+
+function go(address) {
+  if (address !== (location.search || "?")) history.pushState(null, "", new URL(address, location.href));
+  render();
+}
+
+// `stay` keeps the item that is on show.
+async function submit(stay, liked) {
+  const typed = find("liked").value.trim(), entries = { item: stay ? current().get("item") : null };
+  for (const { name, value, defaultValue, disabled } of controls()) {
+    entries[name] = disabled || value === defaultValue ? null : value.trim() || null;
+  }
+  find("liked").value = "";
+  if (typed && !liked) {
+    const found = await lookUp("item", typed, model);
+    liked = found && !found.known ? found.matches[0] ?? found.nearest[0] ?? typed : typed;
+  }
+  go(changed({ ...entries, history: [...new Set([...current().getAll("history"), ...(liked ? [liked] : [])])] }));
+}
+
+function selects(parent, group, values, blank) {
+  parent.querySelectorAll("select").forEach((select) => select.parentNode.remove());
+  Object.entries(values).forEach(([title, options], at) => {
+    const select = make("select", { id: `${group}-${at}`, name: `${group}.${title}`, onchange: () => submit(true) },
+      new Option(blank, ""), options.map((value) => new Option(value, value)));
+    parent.append(styled("div", "field", make("label", { htmlFor: select.id }, title), select));
+  });
 }
 
 // The server may swap its model while the page is open.
 function adopt(now) {
-  const attributesChanged = JSON.stringify(now.attributes) !== JSON.stringify(model?.attributes);
+  const before = model;
   model = now;
-  const sizes = [counted(model.users, "user"), counted(model.items, "item")].join(" and ");
+  if (before?.model_id === model.model_id) return;
+  const sizes = [counted(model.items, "item"), counted(model.users, "reviewer")].join(" and ");
   find("about").textContent = sizes + (model.synthetic ? ", from the synthetic sample." : ".") +
-    (model.writes ? "" : " This model rates items, and writes no sentences.");
+    (model.writes ? "" : " This model ranks items, and writes no sentences.");
   find("model").textContent = `Model ${model.model_id}, made on ${model.model_created.slice(0, 10)}. fairtell ${model.version}.`;
-  form.querySelector("[value=describe]").parentNode.hidden = !model.evidence;
-  if (attributesChanged) {
-    form.querySelectorAll("select").forEach((select) => select.parentNode.remove());
-    Object.entries(model.attributes).forEach(([name, values], at) => {
-      const select = make("select", { id: `attribute-${at}`, name: "attribute" },
-        new Option("not given", ""), values.map((value) => new Option(value, value)));
-      select.dataset.attribute = name;
-      find("fields").append(styled("div", "field", make("label", { htmlFor: select.id }, name), select));
-    });
+  selects(find("fields"), "where", model.filters, "any");
+  selects(find("options"), "attribute", model.attributes, "not given");
+  const offered = { query: model.wishes || model.search, liked: model.ranker, long_tail: model.ranker, feature: model.writes || model.evidence };
+  for (const [id, has] of Object.entries(offered)) find(id).disabled = find(id).closest(".field").hidden = !has;
+  find("query").placeholder = model.wishes ? "Say it in your own words" : "An item's name";
+  if (!before && model.search) {
+    const label = (name, found) => [theirs(found.names[name] ?? name), " ", make("small", {}, facets(found.details[name], model))];
+    suggestNames(find("liked"), "item", label, (item) => submit(false, item));
+    for (const kind of ["user", "feature"]) suggestNames(find(kind), kind, label, () => submit(true));
   }
-  showFields();
-}
-
-async function start() {
-  adopt(await health());
-  const users = model.search && await search("user", "").catch(() => null);
-  find("user").value ||= users?.matches?.[0] ?? "";
-  for (const name of NAMES) {
-    Object.assign(find(name), { autocomplete: "off", autocapitalize: "none", spellcheck: false });
-    find(name).value ||= model.example[name] ?? "";
-    if (model.search) suggestNames(find(name));
-  }
-  form.addEventListener("submit", submit);
-  form.addEventListener("change", ({ target }) => {
-    if (NAMES.includes(target.name)) return;
-    latest++;
-    show({});
-    showFields();
-    form.requestSubmit();
-  });
   form.hidden = false;
-  form.requestSubmit();
 }
 
-start().catch((error) => show({ error: error.message }));
+for (const input of form.querySelectorAll("input")) Object.assign(input, { autocomplete: "off", autocapitalize: "none" });
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  submit(find("options").contains(document.activeElement));
+});
+find("long_tail").addEventListener("change", () => submit(false));
+addEventListener("popstate", render);
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a.within");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+  scrollTo(0, 0);
+  find("heading").focus({ preventScroll: true });
+});
+render();

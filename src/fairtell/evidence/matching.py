@@ -1,0 +1,204 @@
+"""Which items' reviewers say what a wish asks for, how many of them, and in which words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fairtell.evidence import discretion, wording
+from fairtell.evidence.building import WITNESSES, day_of
+from fairtell.evidence.grouping import scale_end
+from fairtell.evidence.naming import terms_of
+from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
+from fairtell.evidence.sayings import Sayings
+from fairtell.evidence.suppression import Suppressed
+from fairtell.evidence.wishes import EXCESS, PRAISE, Part, Want, lacking, words_of
+from fairtell.opinions.meaning import Phrase, meanings
+
+# Chosen on the tuning half of benchmarks/wishes.yaml.
+ALIKE, PRAISES, OPPOSED = 0.76, 0.55, 0.72  # cosines with a quality, with a word of praise, and with a denial
+USUAL_SUBJECT = (
+    0.02  # of a quality's uses. "Cheap" is said of the item and its price, and seldom of its taxis
+)
+COMPLAINT = 0.8  # a quality that is a complaint this often is asked for as one: "noisy"
+MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
+MOST_READ = 5_000  # quotes, for a thing that their claims do not name
+WORDED = 12  # rows, among which a sentence and the quotes are chosen
+_NONE = np.zeros(0, int)
+
+
+class Met(NamedTuple):
+    """How one part of a wish is met. Items are those of the `Sayings`."""
+
+    part: Part
+    strength: np.ndarray  # (items,) 0 where it is not met
+    support: np.ndarray  # (items,)
+    against: np.ndarray  # (items,)
+    rows: np.ndarray  # that support it
+    fit: np.ndarray  # of each of those
+
+
+class Matcher:
+    def __init__(self, sayings: Sayings, evidence: Evidence) -> None:
+        self.sayings, self.item_ids = sayings, {item: at for at, item in enumerate(sayings.items)}
+        self.reviewers = np.array([evidence.reviewers.get(item, 0) for item in sayings.items], int)
+        self.first_row, self.quote_ends = (
+            np.append(0, sizes.cumsum()) for sizes in (sayings.uses, sayings.quote_sizes)
+        )
+        whole = {term for noun in sayings.item_nouns for term in terms_of(noun)}
+        holding, read, subjects, matters = defaultdict(list), [], {"": 0}, []
+        sides: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
+        for at, (mention, opinion, negated, polarity) in enumerate(sayings.said):
+            words, denies = words_of(text := f"{mention} {opinion}")
+            denied = negated or denies
+            if (lack := lacking(text)) != text:
+                words, denied = words_of(lack)[0], not denied
+            for word in set(words):
+                holding[word].append(at)
+            subject = "" if whole.issuperset(named := terms_of(mention)) else named[-1]
+            size = len(set(words) - whole) + (denied and bool(EXCESS.search(opinion)))
+            read.append((denied, polarity, size, subjects.setdefault(subject, len(subjects))))
+            matters.append(discretion.sensitive(f"{text} {mention}"))
+            sides[opinion, negated][polarity] += int(sayings.uses[at])
+        self.holding = {word: np.array(found) for word, found in holding.items()}
+        denials, self.polarity, self.sizes, self.subject = np.array(read, int).reshape(-1, 4).T
+        self.denied, self.sides, self.is_sensitive = denials > 0, dict(sides), np.array(matters, bool)
+        # On its usual side, which undoes the reader's slips. The last row stands for any other opinion.
+        common = sorted((key for key in sides if sides[key].total() > 1), key=lambda key: -sides[key].total())
+        phrases = [Phrase("", *key, sides[key].most_common(1)[0][0]) for key in common[:MOST_OPINIONS]]
+        self.vectors = meanings([*phrases, Phrase("")]).point
+        self.vectors[-1] = 0
+        self.ends = np.array([scale_end(one.opinion) * (-1 if one.negated else 1) for one in phrases] + [0])
+        numbers = {(one.opinion, one.negated): at for at, one in enumerate(phrases)}
+        self.opinion = np.array([numbers.get((one[1], one[2]), -1) for one in sayings.said], int)
+
+    def met(self, part: Part, suppressed: Suppressed) -> Met:
+        is_sensitive = bool(discretion.sensitive(part.text))
+        found = [self._rows(want, is_sensitive) for want in part.wants]
+        rows, fit, opposed = map(np.concatenate, zip(*found, strict=True))
+        kept = ~self._hidden(rows, suppressed)
+        voices = np.zeros((2, len(self.sayings.item)), bool)
+        voices[1, self.sayings.voice[opposed]] = True
+        voices[:, self.sayings.voice[rows[kept]]] = [[True], [False]]
+        support, against = (
+            np.bincount(self.sayings.item[side], minlength=len(self.reviewers)) for side in voices
+        )
+        stands = (support > against) & (support >= 1 + (self.reviewers >= FEW_REVIEWERS))
+        if is_sensitive:
+            stands &= (support >= WITNESSES) & (against == 0)
+        for item in (item for item in suppressed.features if not suppressed.shows(item, part.text)):
+            stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
+        strength = stands * clearly(support, against, self.reviewers)
+        return Met(part, strength, support, against, rows[kept], fit[kept])
+
+    def point(self, met: Met, item: str, shows: Callable[[str], bool]) -> Point:
+        """What the item's reviewers say of a part that it meets."""
+        sayings, at, matter = self.sayings, self.item_ids[item], discretion.sensitive(met.part.text)
+        first, last = np.searchsorted(sayings.item, [at, at + 1])
+        voices = sayings.voice[met.rows]
+        own = np.flatnonzero((voices >= first) & (voices < last))
+        rows = met.rows[own]
+        fit = met.fit[own] + 0.1 * sayings.alone[rows] + 0.3 * (sayings.quote_sizes[rows] > 0)
+        said = [self._said(rows[best], fit[best]) for best in np.argsort(-fit, kind="stable")[:WORDED]]
+
+        def fit_to_show(text: str) -> bool:
+            return discretion.sensitive(text) in ("", matter) and shows(text)
+
+        words = wording.worded(said, lambda quote: bool(quote) and fit_to_show(quote), fit_to_show)
+        quoted, support = wording.quotes(said, fit_to_show), int(met.support[at])
+        clauses = (words.clauses if words else []) or quoted[:1]
+        feature = (clauses[0].mention or clauses[0].opinion) if clauses else met.part.text
+        return Point(
+            *(feature, [feature], 1, support, int(met.against[at]), support, support),
+            phrase=words.phrase if words else met.part.text,
+            wordings=[(one.quote, [one.central]) for one in clauses],
+            quotes=[
+                (one.quote, None if np.isnan(one.rating) else one.rating, day_of(one.time)) for one in quoted
+            ],
+        )
+
+    def _rows(self, want: Want, is_sensitive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows that say so, how well each fits, and the rows that say otherwise."""
+        # The rarest thing tells the most. The others may stand elsewhere in the clause.
+        things = sorted(want.things, key=lambda thing: self.sayings.uses[self._holding([thing])].sum())
+        among = self._holding(things[:1]) if things else np.arange(len(self.polarity))
+        says, fit, opposes = self._stances(want, among, is_sensitive)
+        says &= is_sensitive | ~self.is_sensitive[among]
+        uses, subject = self.sayings.uses[among], self.subject[among]
+        if not things:
+            of_subject = np.bincount(subject, uses * says)
+            says &= (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
+        fit = fit + 0.02 * np.log(uses) - 0.03 * self.sizes[among]
+        rows, opposed = (self._naming(among[side], things[1:]) for side in (says, opposes))
+        return rows, fit[np.searchsorted(among, self._saying_of(rows))], opposed
+
+    def _stances(
+        self, want: Want, among: np.ndarray, is_sensitive: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        denied, polarity, opinion = self.denied[among], self.polarity[among], self.opinion[among]
+        alike, quality = denied == want.denied, "too " * want.excess + (want.quality or "good")
+        sides = self.sides.get((quality, want.denied), Counter())
+        side = -1 if (want.excess and not want.denied) or sides[-1] > COMPLAINT * sides.total() else 1
+        asked = Phrase("", quality, want.denied, side), Phrase("", quality, not want.denied, -side)
+        near, far = (self.vectors @ meanings(asked).point.T)[opinion].T
+        if not want.quality and want.denied:  # "no stale nuts" does not say that there are none
+            says = alike & (polarity >= 0) & (self.sizes[among] <= len(want.things) + want.excess)
+            return says, np.ones(len(among)), ~denied
+        if not want.quality:
+            return alike & (polarity >= 0), 0.7 + 0.2 * near, denied if is_sensitive else polarity < 0
+        literal = np.isin(among, self._holding(_forms(want.quality)), kind="table")
+        other_end = self.ends[opinion] == scale_end(quality) * (1 if want.denied else -1)
+        like, unlike = (PRAISES, PRAISES) if want.quality in PRAISE else (ALIKE, OPPOSED)
+        says = np.where(literal, alike, (near >= like) & ~other_end & (not is_sensitive))
+        says &= polarity * side >= (side < 0)
+        opposes = np.where(literal, ~(alike & denied), (far >= unlike) | other_end) & (polarity * side < 0)
+        if is_sensitive:  # "the free breakfast was awful" does not deny that it is free
+            opposes = np.where(literal, ~alike, opposes)
+        return says, np.where(literal, 1.0, near - 0.1), opposes
+
+    def _holding(self, words: Iterable[str]) -> np.ndarray:
+        return np.concatenate([_NONE, *(self.holding.get(word, _NONE) for word in words)])
+
+    def _naming(self, sayings: np.ndarray, things: list[str]) -> np.ndarray:
+        """The rows of `sayings` whose claim or clause names all the `things`."""
+        sizes = self.sayings.uses[sayings]
+        rows = np.repeat(self.first_row[sayings] - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        for thing in things:
+            named = np.isin(self._saying_of(rows), self._holding([thing]))
+            for at in np.flatnonzero(~named)[:MOST_READ]:
+                named[at] = thing in terms_of(self._quote(rows[at]))
+            rows = rows[named]
+        return rows
+
+    def _hidden(self, rows: np.ndarray, suppressed: Suppressed) -> np.ndarray:
+        hidden = np.zeros(len(rows), bool)
+        if suppressed.features:
+            saying, item = self._saying_of(rows), self.sayings.item[self.sayings.voice[rows]]
+            for terms, items in suppressed.items_by_feature.items():
+                named = np.all([np.isin(saying, self._holding([term])) for term in terms], axis=0)
+                hidden |= named & (
+                    "" in items or np.isin(item, [self.item_ids.get(one, -1) for one in items])
+                )
+        return hidden
+
+    def _saying_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.first_row, rows, "right") - 1
+
+    def _quote(self, row: int) -> str:
+        return self.sayings.quotes[self.quote_ends[row] : self.quote_ends[row + 1]].tobytes().decode()
+
+    def _said(self, row: int, fit: float) -> wording.Said:
+        sayings, voice = self.sayings, self.sayings.voice[row]
+        mention, opinion, negated, polarity = sayings.said[int(self._saying_of(np.array(row)))]
+        mention = "" if mention in sayings.item_nouns else mention
+        claim = mention.removesuffix("s"), mention, opinion, negated, polarity, False
+        review = float(sayings.rating[voice]), float(sayings.time[voice])
+        return wording.Said(
+            str(voice), *claim, float(sayings.alone[row]), self._quote(row), *review, float(fit), False
+        )
+
+
+def _forms(word: str) -> set[str]:
+    stems = {word, word.removesuffix("e"), word + word[-1], word[:-1] + "i" if word[-1] == "y" else word}
+    return {word, *(stem + ending for stem in stems for ending in ("er", "est", "ness", "ly"))}

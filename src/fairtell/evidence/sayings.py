@@ -1,0 +1,112 @@
+"""Every claim that may be shown, kept apart from its point, as a wish asks for finer things than a point."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtell.evidence import discretion
+from fairtell.evidence.building import LOWEST, Corpus
+from fairtell.evidence.wording import as_written
+from fairtell.files import packed_arrays, unpacked_arrays
+
+_SAYING = ["mention", "opinion", "negated", "polarity"]
+_LISTS = ("said", "items", "item_nouns")
+
+
+@dataclass(eq=False)
+class Sayings:
+    """A saying is a claim's words. A row is one use of it, and a voice is one reviewer of one item."""
+
+    said: list[list[Any]]  # each saying's mention, opinion, denial and polarity
+    items: list[str]
+    item_nouns: list[str]  # which name the item itself: "hotel"
+    uses: np.ndarray  # (sayings,) rows, which lie in the order of the sayings
+    voice: np.ndarray  # (rows,)
+    alone: np.ndarray  # (rows,) the reader's belief that the quote can be shown as it is
+    quote_sizes: np.ndarray  # (rows,) bytes of `quotes`; 0 where the clause may not be shown
+    quotes: np.ndarray  # UTF-8
+    item: np.ndarray  # (voices,) rising
+    rating: np.ndarray  # (voices,)
+    time: np.ndarray  # (voices,)
+
+    def without_quotes(self) -> "Sayings":
+        """A saying that few use is a quote too."""
+        common = self.uses >= discretion.SHARED_BY
+        voice, unknown = self.voice[np.repeat(common, self.uses)], np.full(len(self.item), np.nan)
+        return replace(
+            self,
+            said=[self.said[at] for at in np.flatnonzero(common)],
+            uses=self.uses[common],
+            voice=voice,
+            alone=np.zeros(len(voice), np.float16),
+            quote_sizes=np.zeros_like(voice),
+            quotes=self.quotes[:0],
+            rating=unknown,
+            time=unknown,
+        )
+
+    def to_json(self) -> str:
+        arrays = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        lists = json.dumps([arrays.pop(name) for name in _LISTS]).encode()
+        return packed_arrays(arrays | {"lists": np.frombuffer(lists, np.uint8)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Sayings":
+        """Raises ValueError, KeyError or TypeError if `text` is damaged."""
+        arrays = unpacked_arrays(text)
+        return cls(*json.loads(arrays.pop("lists").tobytes()), **arrays)
+
+
+def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
+    """From the reviews that the evidence counts, under its rules of what may be shown."""
+    corpus = Corpus(reviews, claims)
+    stated = corpus.stated
+    nouns = stated.loc[stated["feature"] == "", "named"].value_counts().drop("", errors="ignore")
+    is_sarcasm = (stated["polarity"] > 0) & (stated["stars"] < LOWEST)
+    rows = stated[(stated["weight"] > 0) & ~is_sarcasm].sort_values("item", kind="stable")
+    rows = rows.assign(mention=rows["mention"].where(rows["feature"] != "", rows["named"]))
+    # Numbered by their words, since any other order would lead back to the reviewers' ids.
+    lots = pd.util.hash_pandas_object(rows.groupby(["item", "reviewer"])["quote"].transform("first"), False)
+    rows = rows.assign(
+        voice=rows.assign(lot=lots).groupby(["item", "lot", "reviewer"]).ngroup(),
+        quote=pd.Series(list(_shown(rows, corpus.shared)), rows.index, object),
+    )
+    voices = rows.drop_duplicates("voice").sort_values("voice")
+    item, items = pd.factorize(voices["item"])
+    rows = rows[rows["quote"].notna()].drop_duplicates([*_SAYING, "voice"]).sort_values([*_SAYING, "voice"])
+    uses, quotes = rows.groupby(_SAYING).size(), [text.encode() for text in rows["quote"]]
+    return Sayings(
+        [[mention, opinion, bool(negated), int(side)] for mention, opinion, negated, side in uses.index],
+        items.tolist(),
+        [noun for noun in nouns.index[nouns >= 0.02 * nouns.sum()] if corpus.shared.issuperset(noun.split())],
+        uses.to_numpy(np.int32),
+        rows["voice"].to_numpy(np.int32),
+        rows["alone"].to_numpy(np.float16),
+        np.array(list(map(len, quotes)), np.int32),
+        np.frombuffer(b"".join(quotes), np.uint8),
+        item.astype(np.int32),
+        voices["rating"].to_numpy(float),
+        voices["time"].to_numpy(float) // 86_400 * 86_400,
+    )
+
+
+def _shown(rows: pd.DataFrame, shared: frozenset[str]) -> Iterator[str | None]:
+    """Each row's quote; empty if only its saying may be shown, and None if not even that."""
+    columns = [rows[name].to_numpy() for name in ("reviewer", "mention", "opinion", "quote")]
+    for own in rows.groupby("item").indices.values():
+        reviewers, *claims = (column[own] for column in columns)
+        of_item = discretion.shared_words(reviewers, claims[-1])
+        shows = cache(partial(discretion.may_show, shared=shared, of_item=of_item))
+        for mention, opinion, quote in zip(*claims, strict=True):
+            yield (
+                quote
+                if quote and shows(quote)
+                else ""
+                if shows(as_written(mention, opinion, quote))
+                else None
+            )

@@ -1,0 +1,107 @@
+"""From a wish in words to its parts: "quiet, near the beach" is a quality, and a quality of a thing."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from fairtell.evidence.discretion import sensitive
+from fairtell.evidence.naming import terms_of
+from fairtell.opinions.words import lexicon
+
+NEAR, PLENTY = "near", "plenty"
+_REWRITES = {
+    NEAR: r"(?:within |in )?(?:a |an )?(?:easy |short )?(?:walking distance|walk (?:to|from))"
+    r"|close(?: to| by|$)|next (?:door )?to|nearby|adjacent"
+    r"|(?:steps|blocks?) (?:away|from)|across (?:the street )?from",
+    PLENTY: r"(?:a )?lots? of|(?:loads|tons|full) of|(?:loaded|packed) with",
+    "free": "complimentary",
+    "not": r"\w+n't|cannot|no|non|never|without|nothing|neither|hardly|barely|less",
+}
+_REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
+_FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b")
+_PARTS = re.compile(
+    r"[,;.!?&+\n]|\b(?:and|but|yet|plus|nor(?= )|(?<!loaded )(?<!packed )with)\b"
+    r"|(?=\b(?:without|near|close to|next to|(?<!s )not|no)\b)"
+)
+_FILLERS = frozenset(
+    """i i'm i'd we we'd me us my our you want wants need like would should must prefer looking look find show
+    get give please something somewhere anything anywhere one ones thing that that's which where it it's its
+    this these is are was were be being been has have having had do does a an the some any of in on at to from
+    for by as with within and or but very really quite so extremely super pretty rather fairly bit little
+    slightly well also just too overly much all""".split()  # noqa: SIM905
+)
+EXCESS = re.compile(r"\b(?:too|overly|not much|less)\b")
+_SENSES = {*terms_of("taste tasting feel flavored")}  # "tastes creamy" asks for no more than "creamy"
+PRAISE = {*terms_of("good great nice excellent best wonderful fantastic amazing superb awesome perfect")}
+
+
+class Want(NamedTuple):
+    quality: str  # empty where the things alone are asked for
+    things: tuple[str, ...]
+    denied: bool
+    excess: bool  # "too sweet", or with a denial "less sugar"
+
+
+class Part(NamedTuple):
+    text: str
+    wants: list[Want]  # any one of them meets it
+
+
+def words_of(text: str) -> tuple[list[str], bool]:
+    """The terms that carry its meaning, and whether it denies them. Wishes and claims are read alike."""
+    words = terms_of(_REWRITTEN.sub(lambda found: str(found.lastgroup), text))
+    return [word for word in words if word not in _FILLERS and word != "not"], "not" in words
+
+
+def lacking(text: str, form: str = r"no \1") -> str:
+    """Spells "dairy free" as "no dairy", and leaves "free parking"."""
+
+    def denial(found: re.Match[str]) -> str:
+        lacks = found[2] == "-" or sensitive(found[0]) not in ("", "free")
+        return found.expand(form) if lacks else found[0]
+
+    return _FREE_OF.sub(denial, text) if "free" in text else text
+
+
+def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
+    """`item_nouns` name the item itself, so "a quiet hotel" asks for no more than "quiet"."""
+    wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
+    wish = re.sub(r"\bnor\b", ", not", lacking(wish, r", \g<0>,"))
+    whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
+    parts: list[Part] = []
+    for text in filter(None, map(str.strip, _PARTS.split(wish))):
+        denied = words_of(lacking(text))[1]
+        options = [list(_wants(option, denied, whole)) for option in re.split(r"\bor\b|/", lacking(text))]
+        if denied or len(options) == 1:  # "not sweet or icy" is neither
+            wants = [want for option in options for want in option]
+            parts += [Part(text if len(wants) == 1 else _spelt(text, want, wants), [want]) for want in wants]
+        elif any(options):
+            parts.append(Part(text, [option[-1] for option in options if option]))
+    return list({tuple(part.wants): part for part in parts}.values())
+
+
+def _wants(text: str, denied: bool, whole: set[str]) -> Iterator[Want]:
+    """One for each quality: "clean quiet rooms" are clean rooms, and quiet ones."""
+    words = words_of(text)[0]
+    qualities = [word for word in words if _is_quality(word)]
+    things = [word for word in words if word not in qualities]
+    telling = [word for word in qualities if word not in PRAISE] or qualities[:1]
+    if set(telling) - PRAISE or not whole.issuperset(things):
+        things = [word for word in things if word not in whole]
+    elif not qualities:
+        return
+    for quality in telling or [""] * bool(things):
+        yield Want(quality, tuple(things), denied, bool(EXCESS.search(text)))
+
+
+def _is_quality(word: str) -> bool:
+    tag = lexicon().get(word) or ("JJ" if word.endswith("y") else "NN")
+    return (
+        word in (NEAR, PLENTY, *PRAISE) or tag[:2] in ("JJ", "RB") or (tag[:2] == "VB" and word[-2:] == "ed")
+    )
+
+
+def _spelt(text: str, want: Want, wants: list[Want]) -> str:
+    """`text`, less the words of the other wants."""
+    others = {word for one in wants for word in (one.quality, *one.things)} - {want.quality, *want.things}
+    return " ".join(word for word in text.split() if word != "or" and others.isdisjoint(terms_of(word)))

@@ -1,0 +1,59 @@
+"""How alike two items are: in what they are praised for, in who reviewed them, and in their names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags, hstack
+
+from fairtell.evidence.naming import terms_of
+from fairtell.ranking.signals import Signals
+
+BY_NAME, BY_REVIEWERS = 0.5, 1.5  # against 1 for the praise
+FEW_SHARED = 3  # reviewers in common, at which their cosine counts half
+
+
+class Likeness:
+    def __init__(
+        self,
+        items: Sequence[str],
+        praised: Mapping[str, Mapping[str, float]],
+        names: Iterable[str],
+        signals: Signals | None,
+    ) -> None:
+        """`items` begin with those of `signals`."""
+        numbers, self.signals = {item: at for at, item in enumerate(items)}, signals
+        praise = (
+            (numbers[item], term, strength**0.5)
+            for feature, strengths in praised.items()
+            for term in terms_of(feature)
+            for item, strength in strengths.items()
+            if item in numbers
+        )
+        words = ((at, term, 1.0) for at, name in enumerate(names) for term in terms_of(name))
+        self.vectors = hstack([_tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))], "csr")
+        self.by_term = self.vectors.T.tocsr()
+
+    def of(self, items: np.ndarray) -> np.ndarray:
+        """(items, all items), 0 where two have nothing in common."""
+        alike = (self.vectors[items] @ self.by_term).toarray()
+        if signals := self.signals:
+            reviewed = np.flatnonzero(items < len(signals.counts))
+            near = signals.cosine[items[reviewed]].tocoo()
+            row, cosine = reviewed[near.row], np.sqrt(near.data)
+            shared = cosine * np.sqrt(signals.counts[items[row]] * signals.counts[near.col].astype(float))
+            alike[row, near.col] += BY_REVIEWERS * cosine * shared / (shared + FEW_SHARED)
+        return alike
+
+
+def _tf_idf(cells: Iterable[tuple[int, str, float]], items: int) -> csr_matrix:
+    """Rows of nearly unit length. An item with little to its name stays shorter, and so like fewer others."""
+    terms: dict[str, int] = {}
+    flat = np.fromiter(
+        (part for at, term, one in cells for part in (at, terms.setdefault(term, len(terms)), one)), float
+    )
+    matrix = csr_matrix(
+        (flat[2::3], (flat[0::3].astype(int), flat[1::3].astype(int))), (items, len(terms) + 1)
+    )
+    matrix = matrix @ diags(np.log((items + 1) / (matrix.getnnz(axis=0) + 0.5)))
+    lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())
+    return (diags(1 / np.hypot(lengths, 0.5 * lengths.mean() + 1e-9)) @ matrix).astype(np.float32).tocsr()

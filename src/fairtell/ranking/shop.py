@@ -1,0 +1,172 @@
+"""What a shop adds to its reviews: the catalogue of its items, and the list of what it hides."""
+
+import logging
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtell.config import Config
+from fairtell.errors import BadField, FairtellError
+from fairtell.reading import read_table
+from fairtell.reading.columns import first_column, name_key, role_names
+from fairtell.reading.tables import no_rows
+from fairtell.reading.text import excerpt, listing
+from fairtell.reading.values import bare_id
+
+logger = logging.getLogger("fairtell")
+
+_IDS = ("id", "handle")
+_NAMES = ("name", "title", "item_name", "product_name", "product_title", "display_name")
+MOST_CHOICES = 40  # values of a column that the page offers as a filter
+
+Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
+
+
+@dataclass(frozen=True)
+class Shop:
+    # The catalogue's columns, with `item` and `name` first. Empty if there is none.
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    suppressed: list[tuple[str, str]] = field(default_factory=list)  # items and features; blank means all
+
+    def __post_init__(self) -> None:
+        if self.columns and (
+            list(self.columns)[:2] != ["item", "name"] or len(set(map(len, self.columns.values()))) > 1
+        ):
+            raise ValueError("the columns of its catalogue do not agree")
+
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.suppressed)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {item: at for at, item in enumerate(self.columns.get("item", ()))}
+
+    def name(self, item: str) -> str | None:
+        return (self.columns["name"][self.rows[item]] or None) if item in self.rows else None
+
+    def details(self, item: str) -> dict[str, str]:
+        row = self.rows.get(item)
+        return {} if row is None else {title: cells[row] for title, cells in list(self.columns.items())[2:]}
+
+    def choices(self) -> dict[str, list[str]]:
+        """The values of each column that has few."""
+        values = {title: set(cells) - {""} for title, cells in list(self.columns.items())[2:]}
+        return {
+            title: sorted(found, key=lambda value: (np.nan_to_num(_number(value)), value))
+            for title, found in values.items()
+            if 1 < len(found) <= min(MOST_CHOICES, len(self.rows) - 1)
+        }
+
+    def title(self, name: str) -> str:
+        if not self.columns:
+            raise BadField("where", "needs a catalogue, and this model has none. Export with --items_path")
+        titles = [title for title in self.columns if name_key(title) == name_key(name)]
+        if not titles:
+            raise BadField(
+                "where", f"names '{excerpt(name)}', which is none of: {listing(list(self.columns))}"
+            )
+        return name if name in titles else titles[0]
+
+    def matching(self, where: Mapping[str, Wanted]) -> np.ndarray:
+        """Mask of the rows that meet all of `where`. Case does not count, and 5 is 5.0."""
+        kept = np.ones(len(self.rows), bool)
+        for title, wanted in where.items():
+            codes, values, numbers = self.coded(title)
+            if isinstance(wanted, list):
+                kept &= np.isin(codes, [values.get(_key(value), -1) for value in wanted])
+            elif np.isnan(numbers).all():
+                raise BadField("where", f"gives a range for '{excerpt(title)}', which holds no numbers")
+            else:
+                kept &= (numbers >= wanted.get("min", -math.inf)) & (numbers <= wanted.get("max", math.inf))
+        return kept
+
+    @cached_property
+    def coded(self) -> Any:
+        @cache
+        def of(title: str) -> tuple[np.ndarray, dict[str, int], np.ndarray]:
+            """Each row's code, the codes by value, and each row's number."""
+            rows, cells = pd.factorize(np.array(self.columns[title], object))
+            values: dict[str, int] = {}
+            codes = np.array([values.setdefault(_key(cell), len(values)) for cell in cells], int)
+            return codes[rows], values, np.array(list(map(_number, cells)))[rows]
+
+        return of
+
+    def given(self, config: Config, known: Collection[str]) -> "Shop":
+        """With the tables that flags name in place of its own. `known` are the reviewed items."""
+        shop = replace(self, columns=read_items(config, known)) if config.items_path else self
+        if config.suppress_path:
+            shop = replace(shop, suppressed=read_suppressed(config, {*known, *shop.rows}))
+        return shop
+
+    def to_json(self) -> dict[str, Any]:
+        return {"columns": self.columns, "suppressed": self.suppressed}
+
+
+def _key(value: str) -> str:
+    whole, point, decimals = value.partition(".")
+    if point and (whole.lstrip("-") + decimals).isdecimal():
+        return f"{whole}.{decimals.rstrip('0')}".rstrip(".")
+    return value.casefold().replace("’", "'")
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.strip("$€£¥ "))
+    except ValueError:
+        return math.nan
+
+
+def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
+    table = read_table(path := Path(config.items_path), config, ["name"], flagged=False)
+    if table.empty:
+        raise no_rows(path)
+    found = (first_column(path, list(table), [name]) for name in (*role_names(config, "item"), *_IDS))
+    if not (titles := list(dict.fromkeys(filter(None, found)))):
+        raise FairtellError(f"{path} has no item column among: {listing(list(table))}; call one 'item'")
+    ids = table.pop(max(titles, key=lambda title: table[title].map(bare_id).isin(known).sum())).map(bare_id)
+    if (ids == "").any():
+        raise FairtellError(f"{path}, row {ids.eq('').idxmax()}: the item is blank")
+    if not ids.isin(known).any():
+        raise FairtellError(
+            f"{path} lists none of the reviewed items: it has '{excerpt(ids.iloc[0])}', and they have ids "
+            f"such as '{excerpt(min(known))}'"
+        )
+    named = first_column(path, list(table), _NAMES)
+    table.insert(0, "name", table.pop(named) if named else "")
+    # An export may give an item further rows, which repeat its cells or leave them blank.
+    by_item = table.drop(columns="item", errors="ignore").mask(table == "").groupby(ids, sort=False)
+    if (differs := by_item.nunique() > 1).to_numpy().any():
+        item, title = differs.stack().idxmax()
+        raise FairtellError(
+            f"{path}, row {ids.index[ids == item][-1]}: item '{excerpt(item)}' is listed with more than one "
+            f"{title}. Give each item one row"
+        )
+    if missing := len(set(known).difference(ids)):
+        logger.warning(
+            f"Reviewed items that {path} lacks, which have no name and pass no filter: {missing:,}"
+        )
+    merged = by_item.first()
+    return {"item": merged.index.tolist()} | {
+        title: [cell if isinstance(cell, str) else "" for cell in cells] for title, cells in merged.items()
+    }
+
+
+def read_suppressed(config: Config, known: Collection[str]) -> list[tuple[str, str]]:
+    """A header alone is an empty list."""
+    table = read_table(path := Path(config.suppress_path), config, flagged=False)
+    titles = [first_column(path, list(table), role_names(config, role)) for role in ("item", "feature")]
+    # Were a misnamed column of features passed over, its rows would hide whole items.
+    if not all(titles) and not (any(titles) and table.shape[1] == 1):
+        raise FairtellError(f"{path} needs the columns item and feature, and has: {listing(list(table))}")
+    items, features = (table[title].map(bare_id) if title else [""] * len(table) for title in titles)
+    rules = [rule for rule in dict.fromkeys(zip(items, features, strict=True)) if any(rule)]
+    if unknown := [item for item, _ in rules if item and item not in known]:
+        logger.warning(f"{path} names items that the model does not know: {listing(unknown, 5)}")
+    return rules
