@@ -91,9 +91,9 @@ def test_a_log_without_ratings(read, capsys, tmp_path, case, has_text):
     log = read(CASES / case)
     assert (len(log.rows), log.has_ratings, log.has_text) == (40, False, has_text)
     assert log.rows.rating.isna().all()
-    assert main(["prepare", str(CASES / case), "--output_path", str(tmp_path / "out")]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert "training needs reviews with ratings" in line and "--rating_column" in line
+    assert main(["prepare", str(CASES / case), "--output_path", str(tmp_path / "out")]) == 0
+    shown = capsys.readouterr().out
+    assert "no ratings were found" in shown and "--rating_column" in shown and "nan" not in shown.split()
 
 
 def test_an_items_average_is_not_the_rating(read, refusal):

@@ -19,6 +19,7 @@ from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading import ReviewLog
 from fairtell.reading.columns import ALIASES, MissingColumn
+from fairtell.reading.reviews import NO_RATINGS, NO_TEXT
 from fairtell.reading.values import is_stranger, stranger_ids
 
 logger = logging.getLogger("fairtell")
@@ -64,11 +65,12 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
 
 
 def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) -> Arrivals:
-    log = _read(data, config, frame)
+    log, source = _read(data, config, frame), config.dataset_path if frame is None else "the data frame"
+    _check_rated(log.has_ratings, data, source)
     for note in log.notes:
-        if log.has_text or not note.startswith("no review text"):
+        if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
-    log = _on_scale(log, data, config.dataset_path if frame is None else "the data frame")
+    log = _on_scale(log, data, source)
     log.rows["user"] = log.rows["user"].map(_strangers_as_stored(log.rows, data, log.has_text))
     log = _with_runs_text(log, data)
     rows = assembling.stored_columns(log)
@@ -79,11 +81,13 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
 
 def _prepared_arrivals(data: Prepared, folder: Path) -> Arrivals:
     new = load_prepared(folder)
+    _check_rated(new.has_ratings, data, str(folder))
     _check_scale(new.reviews["rating"], data, str(folder))
-    renamed = _strangers_as_stored(new.reviews, data, new.has_text)
-    reviews, examples = (
-        rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
-    )
+    tables = [new.reviews, pd.concat(new.tables.values())]
+    if not data.has_ratings:
+        tables = [rows.assign(rating=np.nan) for rows in tables]
+    renamed = _strangers_as_stored(tables[0], data, new.has_text)
+    reviews, examples = (rows.assign(user=rows["user"].map(renamed)) for rows in tables)
 
     def extract(numbers: np.ndarray) -> Extracted:
         wanted = numbers if data.has_text else numbers[:0]
@@ -117,8 +121,20 @@ def _without(names: str, lacking: str) -> str:
     return "" if names == lacking else ",".join(name for name in names.split(",") if name.strip() != lacking)
 
 
+def _check_rated(has_ratings: bool, data: Prepared, source: str) -> None:
+    if data.has_ratings and not has_ratings:
+        raise FairtellError(
+            f"{source} has no ratings, and the run was trained with them. Name their column with "
+            "--rating_column, or train anew on all the reviews without ratings"
+        )
+    if has_ratings and not data.has_ratings:
+        logger.warning("This run was trained without ratings, so the new ones are left out.")
+
+
 def _on_scale(log: ReviewLog, data: Prepared, source: str) -> ReviewLog:
     """A few rows cannot show what their ratings mean, so the run's ratings say it."""
+    if not data.has_ratings:
+        return replace(log, rows=log.rows.assign(rating=np.nan), has_ratings=False)
     known, unrated = set(data.reviews["rating"].unique()), log.rows["rating"] == 0
     if {5} < known <= {1, 2, 3, 4, 5} and unrated.any():
         if unrated.all():
@@ -144,7 +160,7 @@ def _with_runs_text(log: ReviewLog, data: Prepared) -> ReviewLog:
     if log.has_text == data.has_text:
         return log
     if log.has_text:
-        logger.warning("This run was trained without text, so only the new ratings are read.")
+        logger.warning("This run was trained without text, so that of the new reviews is left out.")
         rows = log.rows.drop(columns=["feature", "opinion"], errors="ignore").assign(text="")
     else:
         logger.warning("The new reviews have no text. If a column holds it, name it with --text_column.")
@@ -192,9 +208,8 @@ def _extract(
         config = replace(config, opinions_path="")
     examples, unread, claims, notes = assembling.extracted(log, config, known)
     if unread[FOREIGN]:
-        notes.append(
-            f"New reviews that are not in English, so that only their ratings count: {unread[FOREIGN]:,}"
-        )
+        use = "only their ratings count" if data.has_ratings else "they count only in the ranking"
+        notes.append(f"New reviews that are not in English, so that {use}: {unread[FOREIGN]:,}")
     for note in notes:
         logger.warning(note)
     if list_is_gone or config.max_features:

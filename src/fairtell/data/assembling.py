@@ -45,9 +45,9 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
     notes = log.notes + notes
     if log.has_text and examples.empty:
         notes.append(
-            f"reviews that are not in English: {no_example[FOREIGN]:,}, so only ratings and rankings are "
-            "trained. Translate the text, or give your own features with --features_path and "
-            "--language_check false"
+            f"reviews that are not in English: {no_example[FOREIGN]:,}, so only "
+            f"{'ratings and ' * log.has_ratings}rankings are trained. Translate the text, or give your own "
+            "features with --features_path and --language_check false"
         )
         log, rows, claims = replace(log, has_text=False), rows.assign(text=""), claims[:0]
     claims = claims_by_review(claims, rows["review"].to_numpy())
@@ -91,6 +91,7 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
         "format_version": FORMAT_VERSION,
         "synthetic": log.synthetic,
         "has_text": log.has_text,
+        "has_ratings": log.has_ratings,
         "rows_read": len(log.rows) + log.dropped.total(),
         **count_table(examples if log.has_text else reviews),
         "kept_reviews": len(reviews),
@@ -185,9 +186,6 @@ def _cut(text: str, feature: str, max_tokens: int) -> str:
 
 def stored_columns(log: ReviewLog) -> pd.DataFrame:
     """The log's rows with their review's number, in the names and types that are stored."""
-    if not log.has_ratings:
-        cause = next((note for note in log.notes if "--rating_column" in note), "these have none")
-        raise FairtellError(f"training needs reviews with ratings, but {cause}")
     source = log.rows.reset_index(drop=True)
     numbers = [name for name in ("rating", *OPTIONAL_COLUMNS) if name in source]
     rows = pd.DataFrame({"review": _review_numbers(source, log)})
@@ -221,7 +219,7 @@ def _review_numbers(rows: pd.DataFrame, log: ReviewLog) -> np.ndarray:
     """A row is a review, except where a source gives a review's features on consecutive rows."""
     if not (log.synthetic or ("feature" in rows and not log.extracted)):
         return np.arange(len(rows))
-    identity = rows[[name for name in ("user", "item", "rating", "split") if name in rows]]
+    identity = rows[[name for name in ("user", "item", "rating", "split") if name in rows]].fillna(0)
     return (identity != identity.shift()).any(axis=1).to_numpy(dtype=bool).cumsum() - 1
 
 

@@ -20,6 +20,8 @@ BOS, EOS, PAD, UNK = range(4)
 SPECIAL_WORDS = ("<bos>", "<eos>", "<pad>", "<unk>")
 COPY_WORD = "<feature>"
 OPINION_WORDS = ("<opinion1>", "<opinion2>")  # in catalogs up to format 3. No decoder writes them
+BOUGHT = 1.0  # stands in the sums for the rating that a log without stars lacks. It is never shown
+_SHOW_THEIR_TOP = 100  # so many ratings reach the top of their scale
 
 
 def tokens_of(sentence: str, mention: str) -> list[str]:
@@ -58,6 +60,7 @@ class Catalog:
     rating_spread: float
     positive_from: float  # the resolved `mean_rating`
     synthetic: bool
+    rated: bool = True  # if not, the log had no ratings, and the five numbers above are placeholders
 
     @cached_property
     def word_ids(self) -> Index:
@@ -103,6 +106,14 @@ def rated_reviews(data: "Prepared", config: Config, split: str) -> "pd.DataFrame
     return data.tables[split].drop_duplicates("review")
 
 
+def rating_scale(ratings: "np.ndarray | pd.Series") -> tuple[float, float]:
+    """The ends of their scale. Fours and fives are still on one from 1, and a few threes on one up to 5."""
+    low, high = float(ratings.min()), float(ratings.max())
+    if len(ratings) < _SHOW_THEIR_TOP and (low > 1 or low == high == 1):
+        high = max(high, 5)
+    return (min(low, 0), 1) if high <= 1 else (min(low, 1), high)
+
+
 def build_catalog(data: "Prepared", config: Config) -> Catalog:
     """Users, items, words and the rating scale come from training reviews; features from every split.
 
@@ -122,9 +133,10 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
     named = [train, rated]
     if config.all_ratings and data.stats.get("split_method") == "all":
         named.append(data.reviews)
-    ratings = rated["rating"].to_numpy(dtype=float)
-    low, high = float(ratings.min()), float(ratings.max())
-    middle = ((min(low, 1) if high > 1 else low) + high) / 2  # fours and fives are still on a scale from 1
+    ratings, positive_from = np.array([BOUGHT]), BOUGHT / 2
+    if data.has_ratings:
+        ratings = rated["rating"].to_numpy(dtype=float)
+        positive_from = sum(rating_scale(ratings)) / 2 if config.mean_rating is None else config.mean_rating
     return Catalog(
         words=[*SPECIAL_WORDS, *common, *[COPY_WORD] * config.copy_token],
         users=list(dict.fromkeys(user for rows in named for user in rows["user"])),
@@ -132,10 +144,11 @@ def build_catalog(data: "Prepared", config: Config) -> Catalog:
         features=features,
         forms=forms | {feature: feature for feature in features},
         attributes={name: sorted(set(train[name]) - {""}) for name in config.attribute_inputs},
-        rating_low=low,
-        rating_high=high,
+        rating_low=float(ratings.min()),
+        rating_high=float(ratings.max()),
         rating_mean=float(ratings.mean()),
         rating_spread=float(ratings.std()) or 1.0,
-        positive_from=middle if config.mean_rating is None else config.mean_rating,
+        positive_from=positive_from,
         synthetic=data.synthetic,
+        rated=data.has_ratings,
     )

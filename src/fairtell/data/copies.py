@@ -21,6 +21,7 @@ _DAY = 86_400  # seconds by which two readings of one date may differ, with thei
 def first_copies(reviews: pd.DataFrame) -> np.ndarray:
     """For each review, the position of the first of its copies: its own if it has none."""
     keys = reviews[[name for name in ("user", "rating", "time") if name in reviews]].reset_index(drop=True)
+    keys = keys.fillna({"rating": 0})  # two reviews without stars agree in them
     digests = np.fromiter(map(_digest, reviews["text"]), dtype=(np.int64, 2), count=len(reviews))
     keys["text"], words = digests.T
     repeated = keys["text"].duplicated(keep=False).to_numpy()
@@ -100,7 +101,7 @@ class _Version(NamedTuple):
 
 
 def _versions(reviews: pd.DataFrame) -> list[_Version]:
-    stars = zip(*(reviews[name].tolist() for name in (*PAIR, "rating")), strict=True)
+    stars = zip(*(reviews[name].fillna(0).tolist() for name in (*PAIR, "rating")), strict=True)
     rows = zip(stars, reviews["time"].tolist(), map(wordings, reviews["text"]), strict=True)
     return [
         _Version(key, None if isnan(time) else time, whole, body or None) for key, time, (whole, body) in rows

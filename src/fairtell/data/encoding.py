@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.catalog import BOS, EOS, PAD, UNK, Catalog, Index, tokens_of
+from fairtell.data.catalog import BOS, BOUGHT, EOS, PAD, UNK, Catalog, Index, tokens_of
 
 # Columns of equal length, one row per example.
 Examples = dict[str, np.ndarray]
@@ -22,7 +22,7 @@ def encode(rows: pd.DataFrame, catalog: Catalog, seq_max_len: int) -> Examples:
         "item": catalog.item_ids(rows["item"]),
         "feature": catalog.feature_ids(rows["feature"]),
         "feature_word": catalog.word_ids(rows["mention"]),
-        "rating": rows["rating"].to_numpy(np.float32),
+        "rating": rows["rating"].fillna(BOUGHT).to_numpy(np.float32),
         "tokens": encode_sentences(rows["sentence"], rows["mention"], catalog, seq_max_len),
         # 1 / |F_ui|, so that a review's rating counts once however many sentences it has
         "share": 1 / rows.groupby("review")["review"].transform("size").to_numpy(np.float32),
@@ -75,7 +75,7 @@ def references(rows: pd.DataFrame, catalog: Catalog, config: Config) -> list[str
 
 def interactions(reviews: pd.DataFrame, catalog: Catalog) -> Examples:
     ids = {"user": catalog.user_ids(reviews["user"]), "item": catalog.item_ids(reviews["item"])}
-    return ids | {"rating": reviews["rating"].to_numpy(np.float32)}
+    return ids | {"rating": reviews["rating"].fillna(BOUGHT).to_numpy(np.float32)}
 
 
 def select(examples: Examples, rows: np.ndarray | slice) -> Examples:

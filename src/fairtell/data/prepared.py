@@ -106,8 +106,13 @@ class Prepared:
 
     @property
     def has_text(self) -> bool:
-        """False for a log of ratings alone, which has no examples and no claims."""
+        """False for a log of ratings or orders alone, which has no examples and no claims."""
         return bool(self.stats.get("has_text", True))
+
+    @property
+    def has_ratings(self) -> bool:
+        """False for a log without stars, whose every `rating` is NaN."""
+        return bool(self.stats.get("has_ratings", True))
 
     @property
     def attributes(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ def count_table(rows: pd.DataFrame) -> dict[str, Any]:
     users, items = rows["user"].nunique(), rows["item"].nunique()
     sentences, features = rows.get("sentence", ()), rows.get("feature", pd.Series())
     words = sum(sentence.count(" ") + 1 for sentence in sentences)
+    ratings = rows["rating"].dropna()
     return {
         "reviews": rows["review"].nunique(),
         "tuples": len(sentences),
@@ -29,7 +30,7 @@ def count_table(rows: pd.DataFrame) -> dict[str, Any]:
         "features": features.nunique(),
         "density": rows.groupby(["user", "item"], sort=False).ngroups / (users * items),
         "words_per_sentence": words / max(len(sentences), 1),
-        "rating_range": [float(rows["rating"].min()), float(rows["rating"].max())],
+        "rating_range": [float(ratings.min()), float(ratings.max())] if len(ratings) else None,
     }
 
 
@@ -42,14 +43,15 @@ def describe(prepared: Prepared) -> str:
     sizes["reviews per item"] = f"{stats['reviews'] / stats['items']:.1f}"
     if prepared.has_text:
         sizes["words per sentence"] = f"{stats['words_per_sentence']:.1f}"
-    sizes["ratings"] = "{:g} to {:g}".format(*stats["rating_range"])
+    sizes["ratings"] = "{:g} to {:g}".format(*stats["rating_range"]) if prepared.has_ratings else "none"
 
     blocks = [
         _block("Built-in sample (synthetic)" if prepared.synthetic else "Data set", list(sizes.items())),
         _reasons(f"Dropped {{:,}} of {stats['rows_read']:,} rows", stats["dropped"]),
     ]
     if without := stats.get("without_example"):
-        blocks.append(_reasons("Kept {:,} more rows that give no example; their ratings count", without))
+        use = "their ratings count" if prepared.has_ratings else "they count in the ranking"
+        blocks.append(_reasons("Kept {:,} more rows that give no example; " + use, without))
     blocks.append(_block(f"Split ({stats['split_method']})", _sides(stats)))
     if prepared.has_text:
         sample = prepared.train.sample(min(_SAMPLE_PAIRS, len(prepared.train)), random_state=0)

@@ -31,6 +31,19 @@ def training_tones(rows: pd.DataFrame, train: Examples, catalog: Catalog, config
     return (~critical).astype(np.int32)
 
 
+def tones_of_claims(rows: pd.DataFrame, claims: pd.DataFrame) -> np.ndarray:
+    """The same for a log without ratings: by the opinions in each sentence, and else by the lexicon."""
+    from fairtell.metrics import polarity
+
+    keys = ["review", "feature"]
+    said = rows[[*keys, "sentence"]].assign(row=np.arange(len(rows))).merge(claims, on=keys)
+    said = said.loc[[one in text for one, text in zip(said["opinion"], said["sentence"], strict=True)]]
+    sides = np.bincount(said["row"], said["polarity"], len(rows)).astype(float)
+    unread = np.setdiff1d(np.arange(len(rows)), said["row"])
+    sides[unread] = polarity(rows["sentence"].iloc[unread])
+    return (sides >= 0).astype(np.int32)
+
+
 def rating_by_words(train: Examples) -> np.ndarray:
     """Each row's rating less the mean, as a ridge regression reads it off the words besides the feature."""
     from scipy.sparse import csr_matrix

@@ -19,6 +19,7 @@ from fairtell.reading.text import excerpt, listing
 
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 _MAX_LABELS, _MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
+NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
@@ -129,6 +130,11 @@ class _Reading:
             )
         text = values.joined_text([*parts.values()]) if parts else self._cells(None)
         found = {"user": users, "item": items, "rating": self._ratings(items, users), "text": text}
+        if not parts:
+            self.notes.append(
+                f"{NO_TEXT}, so only {'ratings and ' * ('rating' in self.used)}rankings are trained; "
+                "if a column holds it, name it with --text_column"
+            )
         found |= self._optional_roles() | {name: self._cells(name) for name in self.extra}
         if not self.keep.any():
             used = ", ".join(f"--{role}_column {self.used[role]}" for role in CORE if role in self.used)
@@ -197,10 +203,14 @@ class _Reading:
             titles.remove(title)
             cause = f"'{title}' is the same in all reviews of an item, so it is not the reviewer's rating"
         cells = self._take("rating")
-        if cause or "rating" not in self.used:
-            self.notes.append(f"{cause or 'no ratings were found'}; --rating_column names their column")
+        if cause:
+            self.notes.append(f"{cause}; --rating_column names their column")
         if "rating" not in self.used:
             columns.refuse_look_alike(self.table.path, self.unclaimed, "rating")
+            self.notes.append(
+                f"{NO_RATINGS}, so none is predicted or shown, and each row counts as a purchase; "
+                "if a column holds them, name it with --rating_column"
+            )
             return np.full(len(cells), np.nan)
         ratings, unrated = values.parse_ratings(cells, lambda row: self.table.place(self.numbers[row]))
         for reason, mask in unrated.items():
@@ -228,12 +238,7 @@ class _Reading:
                         parts[title] = kind, cells
                         break
                     self.notes.append(f"'{title}' is taken for the product's; see --text_column")
-        if not parts:
-            self.notes.append(
-                "no review text was found, so only ratings and rankings are trained; "
-                "if a column holds it, name it with --text_column"
-            )
-        elif [*parts] != [self.used.get("text")]:
+        if parts and [*parts] != [self.used.get("text")]:
             self.notes.append(f"the text is read from {listing([*parts])}; see --text_column")
         return parts
 
