@@ -57,7 +57,8 @@ class ConfoundedRecommender(Recommender):
     """z1 joins the rating; z2 and z3 join the text."""
 
     def add_latents(self, plan: Blueprint, rng: Rng) -> None:
-        self.z1 = ItemConfounder(plan.config, plan.catalog, rng)
+        if plan.catalog.rated:
+            self.z1 = ItemConfounder(plan.config, plan.catalog, rng)
         if self.writes:
             self.z2 = ItemConfounder(plan.config, plan.catalog, rng)
             self.z3 = FeatureConfounder(plan.config, plan.catalog, rng)

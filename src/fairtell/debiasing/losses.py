@@ -34,10 +34,11 @@ class ExampleLosses(nn.Cell):
     def __init__(self, model: Recommender, config: Config, catalog: Catalog, widths: Widths) -> None:
         super().__init__(auto_prefix=False)
         self.model, self.widths = model, widths
-        self.own_tone = config.sentiment_source in ("predicted", "none")
+        self.own_tone = config.sentiment_source in ("predicted", "none") and catalog.rated
         self.confounded = config.has_confounders
+        self.has_z1 = self.confounded and catalog.rated
         self.has_bag = config.context_reg > 0
-        self.imputes = config.estimator_name == "dr"
+        self.imputes = config.estimator_name == "dr" and catalog.rated
         self.imputation = (
             Imputation(config, catalog) if self.imputes and config.imputation == "joint" else None
         )
@@ -69,7 +70,7 @@ class ExampleLosses(nn.Cell):
                 of_uniform = self.imputation.rating(uniform, batch["uniform_user"], batch["uniform_item"])
             losses["imputed"] = self.error(rating, of_seen)
             losses["imputed_uniform"] = self.error(uniform, of_uniform)
-        if self.confounded:  # dropout is drawn again at each use of a confounder, as in the release
+        if self.has_z1:  # dropout is drawn again at each use of a confounder, as in the release
             losses["treatment"] = model.z1.losses(pair, batch, draw(noise, 1))
             losses["z1"] = model.z1(pair, draw(noise, 2))
         if not model.writes:

@@ -15,7 +15,7 @@ from fairtell.data.encoding import (
     training_rows,
 )
 from fairtell.data.prepared import Prepared
-from fairtell.data.tones import training_tones
+from fairtell.data.tones import tones_of_claims, training_tones
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
 from fairtell.debiasing.propensities import COLUMNS, initial_propensities, is_logged
@@ -42,8 +42,13 @@ def set_up(
         rows = training_rows(data.train, config)
         train, valid = (encode(table, catalog, config.seq_max_len) for table in (rows, data.valid))
         train |= initial_propensities(rows, train, catalog, config)
-        train["tone"] = training_tones(rows, train, catalog, config)
-        if on_every_review:  # a rewritten review lends its sentences, and the latest one the rating
+        train["tone"] = (
+            training_tones(rows, train, catalog, config)
+            if catalog.rated
+            else tones_of_claims(rows, data.claims)
+        )
+        # A rewritten review lends its sentences, and the latest one the rating.
+        if on_every_review and catalog.rated:
             latest = rated_reviews(data, config, "train").set_index(PAIR)["rating"]
             train["rating"] = rows[PAIR].join(latest, on=PAIR)["rating"].to_numpy(np.float32)
         valid |= validation_weights(data.valid, data, catalog, config)

@@ -61,7 +61,8 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
     held_out, rate = reviews[reviews["split"] == split], Ratings(model, catalog).of
     has_sentences = len(data.tables[split]) >= MIN_HELD_OUT
     if data.has_text and not has_sentences:
-        logger.warning("Too few of these reviews have a usable sentence, so only their ratings are scored.")
+        scored = "their ratings are" if catalog.rated else "the ranking is"
+        logger.warning(f"Too few of these reviews have a usable sentence, so only {scored} scored.")
     rows = data.tables[split] if has_sentences else held_out
     logger.info("Compiling the model, and scoring it")
     ratings = rate(catalog.user_ids(rows["user"]), catalog.item_ids(rows["item"]))
@@ -79,15 +80,17 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
     elif has_sentences:
         texts |= {"feature": rows["mention"].tolist(), "reference": references(rows, catalog, config)}
     if ranker := run.load_ranker():
+        hit_from = reviews["rating"].median() if catalog.rated else -np.inf
         metrics["ranking"] = ranking_scores(
-            ranker, interactions(latest_reviews(held_out), catalog), rate, reviews["rating"].median()
+            ranker, interactions(latest_reviews(held_out), catalog), rate, hit_from
         )
+    if not (catalog.rated or has_sentences or metrics.get("ranking")):
+        logger.warning("There is nothing to score: none of these rows is a known user's new, known item.")
     scale, mean = (catalog.rating_low, catalog.rating_high), np.full(len(rows), catalog.rating_mean)
     if model.rates:
         metrics |= rating_scores(rows["rating"], ratings, *scale)
-    metrics["model_free"] = {"global_mean": rating_scores(rows["rating"], mean, *scale)} | metrics.get(
-        "model_free", {}
-    )
+    plain = {"global_mean": rating_scores(rows["rating"], mean, *scale)} if catalog.rated else {}
+    metrics["model_free"] = plain | metrics.get("model_free", {})
     metrics["about"] = {"split": split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
     metrics["about"] |= {
         "checkpoint": run.weights_path.name,
@@ -127,9 +130,8 @@ def describe(metrics: dict[str, Any], name: str) -> str:
     title = f"{about['rows']:,} {about['split']} rows" + (f" of {source}" if source else "")
     papers = frame.astype(float).dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="")
     label = "Feature given (the papers' task)" if "predicted_feature" in metrics else "Ratings"
-    return "\n\n".join(
-        filter(None, [title, served_table(metrics), ranking_table(metrics), f"{label}\n{papers}"])
-    )
+    last = f"{label}\n{papers}" if metrics["model_free"] else ""
+    return "\n\n".join(filter(None, [title, served_table(metrics), ranking_table(metrics), last]))
 
 
 def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[str, Any], Path, Config]:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
+from fairtell.data.catalog import rating_scale
 from fairtell.data.prepared import Prepared
 from fairtell.evidence.building import counted_once
 from fairtell.evidence.points import FEW_REVIEWERS
@@ -57,7 +58,7 @@ class Judge:
         self.own = {
             pair: row for row, pair in enumerate(zip(held_out["user"], held_out["item"], strict=True))
         }
-        self.held_out, self.middle = held_out, (reviews["rating"].min() + reviews["rating"].max()) / 2
+        self.held_out, self.middle = held_out, sum(rating_scale(reviews["rating"])) / 2
         self.later = list(map(content_words, held_out["text"]))
         self.uses = Counter(word for words in self.later for word in words)
         self.votes: dict[tuple[str, str], dict[str, float]] = {}
@@ -156,7 +157,7 @@ class Judge:
         return agreed
 
     def _votes(self, item: str, mention: str) -> dict[str, float]:
-        """Of the held-out reviewers who name it: by their sentences on it, or else by their stars."""
+        """Of the held-out reviewers who name it: by their sentences on it, or else by any stars."""
         if (item, mention) not in self.votes:
             words, votes = content_words(mention), self.votes.setdefault((item, mention), {})
             for row in (row for row in self.of_item.get(item, ()) if words and words <= self.later[row]):
@@ -164,7 +165,7 @@ class Judge:
                     self.held_out[name].iat[row] for name in ("text", "rating", "reviewer")
                 )
                 about = [one for one in SENTENCE.findall(text) if words <= content_words(one)]
-                votes[reviewer] = np.sign(polarity(about).sum() or rating - self.middle)
+                votes[reviewer] = np.sign(polarity(about).sum() or np.nan_to_num(rating - self.middle))
         return self.votes[item, mention]
 
 

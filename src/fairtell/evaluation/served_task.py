@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairtell.data.catalog import Catalog
 from fairtell.evaluation.judge import Judge, means
 from fairtell.evidence import choosing
 from fairtell.evidence.points import Evidence
@@ -37,7 +38,7 @@ def served_task(
     }
     if evidence := answerer.model.evidence:
         more |= _of_points(evidence, answers)
-        usual = [_most_said(evidence, answer, answerer.catalog.positive_from) for answer in answers]
+        usual = [_most_said(evidence, answer, answerer.catalog) for answer in answers]
         sentences, features = [one["explanation"] for one in usual], [one["feature"] for one in usual]
         baselines = {"most_said": judge(rows, sentences, features, entail=False)} | baselines
         worded, count = _wording(evidence, rows)
@@ -75,8 +76,9 @@ def _clauses(evidence: Evidence, item: str) -> list[str]:
     return [text for point in evidence.points(item) for text, _ in point.wordings]
 
 
-def _most_said(evidence: Evidence, answer: Answer, positive_from: float) -> reasons.Reason:
-    lead = choosing.WEAKNESS if answer["rating"] < positive_from else choosing.STRENGTH
+def _most_said(evidence: Evidence, answer: Answer, catalog: Catalog) -> reasons.Reason:
+    is_low = catalog.rated and (answer["rating"] or 0) < catalog.positive_from
+    lead = choosing.WEAKNESS if is_low else choosing.STRENGTH
     among = choosing.candidates(evidence.points(answer["item"]), lead)
     return reasons.grounded(max(among, key=lambda point: point.support)) if among else reasons.silence("")
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fairtell.data.catalog import rating_scale
 from fairtell.data.copies import latest_reviews
 from fairtell.devices.blas import one_blas_thread
 from fairtell.evidence import discretion, recency, wording
@@ -35,6 +36,7 @@ WITNESSES = 3  # that a sensitive statement needs
 MANY = 6  # reviewers that a loose group needs, with fewer against it
 LOWEST, HAPPY = 0.2, 0.85  # of the rating scale: one star in five, and most of five
 LUKEWARM = 0.08  # this near the scale's middle, stars take no side
+VERDICT_VOTES, STARS_PER_LEAD = 2, 0.75  # without stars, one opinion alone makes a review HAPPY or angry
 NAMES_ITEM, LEAST_USES = 0.25, 5  # a noun whose claims are verdicts this often is no aspect: "this game"
 NAME_SHARE = 0.15  # of a point's reviewers, who call its feature by one name
 KEPT_INTERESTS = 100
@@ -74,9 +76,7 @@ class Corpus:
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
         reviews = counted_once(reviews).drop(columns="text")
-        reviews = reviews.assign(
-            stars=_stars(reviews["rating"]), time=reviews.get("time", np.nan), weight=1.0
-        )
+        reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan), weight=1.0)
         self.since = self._weigh(reviews)
         self.reviewers = reviews[reviews["weight"] > 0].groupby("item")["reviewer"].nunique().to_dict()
         kept = ["review", "original", "item", "reviewer", "rating", "stars", "time", "weight"]
@@ -137,11 +137,15 @@ def _batches(rows_of: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
     yield from [batch] * bool(batch)
 
 
-def _stars(ratings: pd.Series) -> pd.Series:
-    """From 0 to 1. A log of fours and fives alone is still on a scale from 1 to 5."""
-    low, high = (min(ratings.min(), 0), 1) if ratings.max() <= 1 > ratings.min() else (1, 5)
-    low, high = min(low, ratings.min()), max(high, ratings.max())
-    return (ratings - low) / (high - low)
+def _stars(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.Series:
+    """From 0 to 1. Without ratings, by a review's lead of praise over blame, and NaN if it has neither."""
+    if (ratings := reviews["rating"]).notna().any():
+        low, high = rating_scale(ratings)
+        return (ratings - low) / (high - low)
+    sided = claims[(claims["kind"] != TRAIT) & (claims["polarity"] != 0)]
+    votes = sided["polarity"] * np.where(sided["kind"] == VERDICT, VERDICT_VOTES, 1)
+    lead = votes.groupby(sided["review"]).sum() / (votes.abs().groupby(sided["review"]).sum() + 1)
+    return (0.5 + STARS_PER_LEAD * reviews["review"].map(lead)).clip(0, 1)
 
 
 def _settled(stated: pd.DataFrame) -> pd.DataFrame:
@@ -226,7 +230,7 @@ class _Item:
         side, matter = int(claims["side"][rows[0]]), claims["sensitive"][rows[0]]
         weights = dict(zip(self.by[rows], claims["weight"][rows].tolist(), strict=True))
         makers = set(weights)
-        trusted = rows[(claims["stars"][rows] >= LOWEST) | (side <= 0)]
+        trusted = rows[~(claims["stars"][rows] < LOWEST) | (side <= 0)]
         if len(makers) < (WITNESSES if matter else self.least) or 2 * len(set(self.by[trusted])) < len(
             makers
         ):
@@ -270,7 +274,10 @@ class _Item:
             raised=self.raised[subject],
             phrase=words.phrase,
             wordings=[(one.quote, [round(one.central, 3)]) for one in words.clauses],
-            quotes=[(one.quote, float(one.rating), _day(one.time)) for one in wording.quotes(said, shows)],
+            quotes=[
+                (one.quote, None if math.isnan(one.rating) else float(one.rating), _day(one.time))
+                for one in wording.quotes(said, shows)
+            ],
         )
         return Made(point, makers, opponents)
 

@@ -10,7 +10,8 @@ CAMPAIGN = 30 * 86_400  # angry reviews within so short a time are no sign of a 
 
 
 def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
-    """When the item's ratings, from 0 to 1, last moved far and for good. None if they never did."""
+    """When the item's ratings, from 0 to 1 or NaN, last moved far and for good. None if they never did."""
+    times = np.where(np.isnan(stars), np.nan, times)
     order = np.argsort(times)[: np.isfinite(times).sum()]
     times, stars, count = times[order], stars[order], len(order)
     splits = np.arange(FEWEST, count - FEWEST + 1)

@@ -37,7 +37,7 @@ class Said(NamedTuple):
     trait: bool
     alone: float
     quote: str
-    rating: float
+    rating: float  # NaN in a log without stars
     time: float
     central: float  # its cosine with the point's centre
     mixed: bool  # whether the quote holds another point too

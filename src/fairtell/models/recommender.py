@@ -1,7 +1,7 @@
 """How the cells fit together: a rater, a backbone that writes, and the protected attributes."""
 
 import numpy as np
-from mindspore import Parameter, Tensor, int32, nn, ops
+from mindspore import Parameter, Tensor, float32, int32, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
@@ -35,12 +35,12 @@ class Recommender(nn.Cell):
         self.writes = config.model not in RATING_MODELS and bool(catalog.features)
         self.has_attributes = self.writes and bool(catalog.attributes)
         plan = Blueprint(config, catalog, latent, 2 * latent + config.id_width * len(catalog.attributes))
-        self.rates_apart = not self.writes or config.rating_head == "biased"
+        self.rates_apart = catalog.rated and (not self.writes or config.rating_head == "biased")
         if self.writes:
             self.backbone = backbone_class(config.model)(plan, text_rng)
         if self.rates_apart:
             self.rater = RATING_MODELS.get(config.model, biased_rating)(plan, rating_rng)
-        self.rates = self.rates_apart or self.backbone.rates
+        self.rates = catalog.rated and (self.rates_apart or self.backbone.rates)
         self.add_latents(plan, latent_rng)
         if self.has_attributes:
             self.attributes = AttributeEmbedding(catalog, config.id_width, attribute_rng)
@@ -69,10 +69,12 @@ class Recommender(nn.Cell):
     def rating_pair(self, user: Tensor, item: Tensor) -> Tensors:
         if self.rates_apart:
             return self.rater.pair(user, item)
-        return self.backbone.pair(user, item)
+        if self.writes:
+            return self.backbone.pair(user, item)
+        return {"user": ops.cast(user, float32).reshape(-1, 1)}  # a model of orders has no weights
 
     def rate(self, pair: Tensors, noise: Tensor | None) -> Tensor:
-        """(B,) ratings. A backbone with no rating head gives the mean."""
+        """(B,) ratings. A model that predicts none gives the catalog's mean."""
         if not self.rates:
             return pair["user"][:, 0] * 0.0 + self.rating_mean
         context = self.rating_context(pair, noise)

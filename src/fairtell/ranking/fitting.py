@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
-from fairtell.data.catalog import Catalog
+from fairtell.data.catalog import BOUGHT, Catalog
 from fairtell.data.copies import latest_reviews
 from fairtell.devices.blas import one_blas_thread
 from fairtell.ranking.ranker import Names, Ranker, Rate, batches
@@ -59,7 +59,7 @@ def served_ranker(trained: Ranker | None, reviews: pd.DataFrame, catalog: Catalo
         {
             "user": names.user_ids(reviews["user"]),
             "item": names.item_ids(reviews["item"]),
-            "rating": reviews["rating"],
+            "rating": reviews["rating"].fillna(BOUGHT),
         }
     )
     settings: dict[str, Any] = dict(trained.settings if trained else _liking_curve(rows["rating"], (), ()))

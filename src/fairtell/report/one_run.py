@@ -37,7 +37,11 @@ def run_page(
     history: History,
 ) -> None:
     settings, about = run_record["config"], metrics["about"]
-    name = model_name(settings)
+    writes, rated = (
+        predictions["generated"].fillna("").astype(bool).any(),
+        predictions["rating"].notna().any(),
+    )
+    name = model_name(settings) if rated or history else "Ranker"
     source = "the synthetic sample" if about["synthetic"] else Path(settings["dataset_path"]).name
     blocks: list[Block] = [
         Text(
@@ -64,8 +68,9 @@ def run_page(
             score_table("Further scores, feature given", ["Row"], FURTHER, rows[:1]).transposed(),
         ],
     }
-    writes = predictions["generated"].fillna("").astype(bool).any()
-    sections["The papers' task: feature given" if writes else "Ratings"].append(_samples(predictions, writes))
+    if writes or rated:
+        heading = "The papers' task: feature given" if writes else "Ratings"
+        sections[heading].append(_samples(predictions, writes))
     for heading, section in sections.items():
         blocks += [Heading(heading), *section, glossary(section)]
     blocks += [
@@ -89,7 +94,7 @@ def _samples(predictions: pd.DataFrame, writes: bool) -> Table:
         [
             str(row["user"]),
             str(row["item"]),
-            Number(row["rating"], 1),
+            None if pd.isna(row["rating"]) else Number(row["rating"], 1),
             None if pd.isna(row["predicted_rating"]) else Number(row["predicted_rating"]),
             Sentence(row["reference"], row["feature"]) if writes else None,
             Sentence(row["generated"], row["feature"]) if writes else None,

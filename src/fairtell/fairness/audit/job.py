@@ -97,7 +97,8 @@ def run_audit(config: Config) -> Findings:
 def _check(run: Run, data: Prepared) -> None:
     config = run.config
     if config.model in RATING_MODELS or not data.has_text:
-        raise FairtellError(f"{run.folder} holds a rating model, which writes no sentences to audit")
+        kind = "rating" if data.has_ratings else "ranking"
+        raise FairtellError(f"{run.folder} holds a {kind} model, which writes no sentences to audit")
     if not config.attribute_names:
         carried = ", ".join(data.attributes) or "none; name a file that has one with --dataset_path"
         raise FairtellError(f"audit needs --attribute COLUMN. The run's data has: {carried}")
