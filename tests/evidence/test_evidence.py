@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from shop import many, shop
 
 from fairtell.config import make_config
-from fairtell.data.catalog import build_catalog
+from fairtell.data.catalog import build_catalog, rating_scale
 from fairtell.errors import FairtellError
 from fairtell.evidence import recency
 from fairtell.evidence.building import build_evidence
@@ -76,6 +76,34 @@ def test_a_trait_takes_its_side_from_the_stars():
     data = shop(*many(2, "stout", 5, "finish: bitter"), *many(2, "lager", 2, "finish: bitter", first=2))
     evidence = build_evidence(data.reviews, data.claims.assign(kind="trait", polarity=0))
     assert [evidence.points(item)[0].polarity for item in ("stout", "lager")] == [1, -1]
+
+
+def test_without_stars_a_reviews_own_opinions_stand_in_for_them():
+    rant = "noise: incredible; bed: hard, small, worn, dirty"
+    found = evidence_of(*many(3, "inn", np.nan, rant), *many(2, "inn", np.nan, "bar: great", first=3))
+    assert [point.phrase for point in found.points("inn") if point.polarity > 0] == ["the bar is great"]
+    assert {rating for point in found.points("inn") for _, rating, _ in point.quotes} == {None}
+
+    stout, lager = "finish: bitter; head: lovely", "finish: bitter; head: awful"
+    data = shop(*many(2, "stout", np.nan, stout), *many(2, "lager", np.nan, lager, first=2))
+    data.claims.loc[data.claims["feature"] == "finish", ["kind", "polarity"]] = "trait", 0
+    found = build_evidence(data.reviews, data.claims)
+    assert [[point.polarity for point in found.points(item)] for item in found.items] == [[-1, -1], [1, 1]]
+
+    silent = many(5, "inn", np.nan, "", first=50)
+    reviews = silent + many(30, "inn", np.nan, "texture: creamy")
+    changed = evidence_of(
+        *reviews, *many(12, "inn", np.nan, "taste: awful", first=30), days=10 * np.arange(47)
+    )
+    assert counts(changed) == {"the taste is awful": (12, 0)}
+
+
+@pytest.mark.parametrize(
+    ("ratings", "scale"),
+    [([4, 5], (1, 5)), ([2, 3], (1, 5)), ([2, 3] * 50, (1, 3)), ([0, 1], (0, 1)), ([-2, 2], (-2, 2))],
+)
+def test_the_scale_of_ratings(ratings, scale):
+    assert rating_scale(np.array(ratings)) == scale
 
 
 def test_a_verdict_is_no_pro_but_is_a_con_where_the_angry_say_no_more():

@@ -27,7 +27,7 @@ class Point(NamedTuple):
     raised: int  # reviewers who bring up its feature, on any side
     phrase: str  # in words that its reviewers share
     wordings: list[tuple[str, list[float]]]  # reviewers' clauses, with a score for each of `Evidence.slots`
-    quotes: list[tuple[str, float, str | None]]  # with their reviews' ratings and dates
+    quotes: list[tuple[str, float | None, str | None]]  # with their reviews' ratings and dates
 
     @property
     def stands(self) -> bool:

@@ -57,9 +57,10 @@ class Corpus:
             )
             label = model_free_label(rule)
             self.rows[label] = Row(label, metrics, first.metrics.get("model_free", {}).get(rule, {}))
-        mean = np.full(len(test), self.catalog.rating_mean)
-        errors = rating_rows(test["rating"], mean, self.catalog.rating_low, self.catalog.rating_high)
-        self.rows[GLOBAL_MEAN] = Row(GLOBAL_MEAN, errors, {})
+        if self.catalog.rated:
+            mean = np.full(len(test), self.catalog.rating_mean)
+            errors = rating_rows(test["rating"], mean, self.catalog.rating_low, self.catalog.rating_high)
+            self.rows[GLOBAL_MEAN] = Row(GLOBAL_MEAN, errors, {})
         for row in self.models:
             row.like = row.like if row.like in self.rows else ""
         reference = reference or (self.writers or self.models)[0].name
@@ -99,7 +100,9 @@ def check_same_rows(runs: Sequence[ScoredRun]) -> ScoredRun:
             )
         if any(
             run.column(key) != first.column(key)
-            for key in ["user", "item", "rating"] + ["feature"] * run.writes
+            for key in ["user", "item"]
+            + ["rating"] * (run.catalog.rated or first.catalog.rated)
+            + ["feature"] * run.writes
         ):
             raise FairtellError(
                 f"{both} have different {ours} rows, so they cannot be compared. "

@@ -89,7 +89,8 @@ def case_table(corpus: Corpus, items: np.ndarray, features: np.ndarray) -> Table
         case = test.iloc[at]
         shares = [Number(100 * c.get(case[kind], 0) / c.iloc[0], 1, unit="%") for kind, c in counts.items()]
         truth = Sentence(case["sentence"], case["mention"])
-        rows.append([number, *shares, "reference", Number(float(case["rating"]), 1), truth])
+        stars = Number(float(case["rating"]), 1) if corpus.catalog.rated else None
+        rows.append([number, *shares, "reference", stars, truth])
         for name, run in ((row.name, row.runs[0]) for row in corpus.leading if row in corpus.writers):
             rating = Number(run.column("predicted_rating")[at], 1) if run.rates else None
             rows.append(
@@ -100,4 +101,5 @@ def case_table(corpus: Corpus, items: np.ndarray, features: np.ndarray) -> Table
         "A frequency is the training count over the largest one. Cases are drawn at random from common to "
         "rare groups, without a look at the sentences. The feature is bold; each row shows its first seed."
     )
-    return Table(corpus.title("Table 4: sentences, feature given"), header, rows, note, corpus.file("table4"))
+    title = corpus.title("Table 4: sentences, feature given")
+    return Table(title, header, rows, note, corpus.file("table4")).without_empty_columns()

@@ -100,7 +100,7 @@ class Runner:
                 cause = str(error)
             else:
                 if not (history := read_history(folder)):
-                    raise FairtellError(f"{folder} has lost its history.jsonl. Remove the folder")
+                    raise FairtellError(f"{folder} has no epochs to search by. If it lost them, remove it")
                 losses[at] = validation_loss(history, job.config, by)
         if waiting:
             raise Pending()

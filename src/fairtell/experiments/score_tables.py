@@ -54,7 +54,7 @@ def _tested(corpus: Corpus, against: dict[Row, str]) -> list[tuple[Row, dict[str
     table: dict[Row, dict[str, Number]] = {row: {} for row in against}
     for row, other in against.items():
         theirs = corpus.rows[other].metrics if other and other != row.name else {}
-        for key, (score, low, high) in bootstrap_intervals(row.metrics).items():
+        for key, (score, low, high) in bootstrap_intervals(row.metrics).items() if row.metrics else ():
             p_value = paired_test(row.metrics[key], theirs[key]).p_value if key in theirs else None
             table[row][key] = Number(score, MEASURES[key].digits, low, high, p_value)
     for key in MAIN:

@@ -49,6 +49,10 @@ def grid_points(grid: Grid, config: Config) -> list[Settings]:
 def validation_loss(history: History, config: Config, by: str) -> float:
     """The loss of the epochs that training kept, which need not be the lowest ever logged."""
     epochs = [record["valid"] for record in history]
+    if "mse" not in epochs[0]:  # a log without ratings
+        if by == "mse":
+            raise FairtellError("search_by mse needs ratings, and the data has none")
+        epochs = [valid | {"mse": 0.0} for valid in epochs]
     if config.select_by == "sum":
         epochs = [min(epochs, key=lambda valid: valid["mse"] + valid.get("text_loss", 0.0))]
     mse = min(valid["mse"] for valid in epochs)

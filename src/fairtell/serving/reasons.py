@@ -11,7 +11,7 @@ from fairtell.opinions.meaning import spelt_words
 
 class Quote(TypedDict):
     quote: str
-    rating: float
+    rating: float | None
     date: str | None
 
 

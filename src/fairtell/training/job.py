@@ -106,13 +106,16 @@ def _attributes(data: Prepared, config: Config, catalog: Catalog) -> list[Attrib
         raise FairtellError(f"--fairness {config.fairness} needs --attribute COLUMN")
     if config.fairness != "none" and config.model in RATING_MODELS:
         raise FairtellError(f"--fairness is about sentences, which --model {config.model} does not write")
+    if config.fairness != "none" and not data.has_text:
+        raise FairtellError("--fairness is about sentences, and the data has no text")
     return find_attributes(data, config, catalog)
 
 
 def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
     config, catalog = run.config, run.catalog
     source = "the synthetic sample" if data.synthetic else config.dataset_path or "a data frame"
-    logger.info(f"Training {config.model} (--debias {config.debias}) on {source}, on {config.device_target}")
+    what = f"{config.model} (--debias {config.debias})" if data.has_ratings or data.has_text else "the ranker"
+    logger.info(f"Training {what} on {source}, on {config.device_target}")
     logger.info(
         f"{len(catalog.users):,} users, {len(catalog.items):,} items, {len(catalog.features):,} features, "
         f"{len(catalog.words):,} words"
@@ -126,7 +129,8 @@ def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
             f"--dropout_prob {config.dropout_prob} is the share dropped. The release's MindSpore version "
             f"gives the share kept: did you mean {1 - config.dropout_prob:.2g}?"
         )
-    if config.mean_rating is not None and not catalog.rating_low <= config.mean_rating <= catalog.rating_high:
+    threshold = config.mean_rating if catalog.rated else None
+    if threshold is not None and not catalog.rating_low <= threshold <= catalog.rating_high:
         scale = f"{catalog.rating_low:g} to {catalog.rating_high:g}"
         logger.warning(
             f"--mean_rating {catalog.positive_from:g} is outside the ratings, {scale}. Try --mean_rating auto"

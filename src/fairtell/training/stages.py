@@ -42,6 +42,7 @@ from fairtell.storage.runs import (
     stored_settings,
 )
 from fairtell.training.trainer import Trainer
+from fairtell.training.unrated import check_settings, keep_untrained
 
 logger = logging.getLogger("fairtell")
 
@@ -81,6 +82,7 @@ class Stages:
         start: checkpoint.Arrays | None = None,
     ) -> None:
         """`start` holds the weights that an update trains further."""
+        check_settings(run)
         data = filled_in(data, attributes)
         self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
         config = run.config
@@ -109,6 +111,9 @@ class Stages:
     def fit(self) -> None:
         if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
             self._keep_pretrained(self.weights, self.history)
+        elif not (self.data.has_ratings or self.data.has_text):
+            self._record(finished=self.run.record["finished"])
+            keep_untrained(self.run)
         elif not self.pretrained:
             self._train()
         if self.fine_tunes:
@@ -155,7 +160,7 @@ def make_ready(run: Run, data: Prepared, chooser: dict[str, list[Any]] | None = 
 
 @one_blas_thread()
 def _train_ranker(run: Run, model: Recommender, data: Prepared) -> None:
-    logger.info("Compiling the rater, and fitting the ranker")
+    logger.info("Compiling the rater, and fitting the ranker" if data.has_ratings else "Fitting the ranker")
     catalog, reviews = run.catalog, data.reviews
     train, valid = (
         interactions(latest_reviews(reviews[reviews["split"] == side]), catalog)

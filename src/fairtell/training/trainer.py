@@ -86,7 +86,7 @@ class Trainer:
         names, rating = set(self.weights), self.model.rating_names()
         if not self.model.writes:
             return {"rating": names}
-        if self.config.select_by == "sum":
+        if self.config.select_by == "sum" or not self.run.catalog.rated:
             return {"all": names}
         return {"rating": rating, "text": names - rating}
 
@@ -120,8 +120,8 @@ class Trainer:
     def _end_epoch(self) -> None:
         progress, valid = self.progress, self._validate()
         self._check_finite(valid.values())
-        text = valid.get("text_loss", 0.0)
-        losses = {"rating": valid["mse"], "text": text, "all": valid["mse"] + text}
+        mse, text = valid.get("mse", 0.0), valid.get("text_loss", 0.0)
+        losses = {"rating": mse, "text": text, "all": mse + text}
         current, gains = checkpoint.snapshot(self.weights), []
         for part, names in self._parts().items():
             gains.append(progress.improves(part, losses[part], progress.epoch))
@@ -205,8 +205,10 @@ class Validator:
     def losses(self) -> dict[str, float]:
         ratings, text = self.held_out()
         true, lengths = self.examples["rating"], self.held_out.lengths
-        figures = {"mse": validation_error(ratings, self.examples) * self.model.rates}
-        if np.isfinite(ratings).all():
+        figures = (
+            {"mse": validation_error(ratings, self.examples) * self.model.rates} if self.catalog.rated else {}
+        )
+        if figures and np.isfinite(ratings).all():
             figures |= rating_scores(true, ratings, self.catalog.rating_low, self.catalog.rating_high)
         if self.model.writes:
             by_position = self.config.text_average == "positions"
