@@ -8,6 +8,7 @@ import argparse
 import json
 import resource
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,23 @@ def ease_scores(seen, ridge, held_out, positive_from):
     return list_scores(best, relevant_items(seen, held_out, positive_from)[:-1])
 
 
+def visitor_scores(ranker, train, held_out, positive_from, most=None, folds=10):
+    """Each user as a visitor, with their history or `most` random items of it.
+
+    With `most`, the matrices are made without that user, or the rest of their history would show through.
+    """
+    seen, rng = ranker.signals.seen, np.random.default_rng(0)
+    relevant = relevant_items(seen, held_out, positive_from)[:-1]
+    lists = np.full((ranker.users, K), -1)
+    for users in np.array_split(rng.permutation(ranker.users), folds):
+        others = take(train, ~np.isin(train["user"], users))
+        own = replace(ranker, signals=Signals.fit(others, ranker.users, ranker.items)) if most else ranker
+        histories = [rng.permutation(seen[user].indices)[:most] for user in users]
+        people = own.people([-1] * len(users), histories)
+        lists[users] = own.top(people, K, bias_rater(own.signals), seen[users].toarray() == 0)[0]
+    return list_scores(lists, relevant)
+
+
 def one_split(rows, users, items, seed):
     """Both methods choose their settings on rows held out of the 80%, and are then fitted to all of it."""
     order = np.random.default_rng(seed).permutation(len(rows["user"]))
@@ -60,6 +78,8 @@ def one_split(rows, users, items, seed):
     methods = {
         "popularity": ours["popularity"],
         "EASE": ease_scores(ranker.signals.seen, ridge, test, median),
+        "a visitor with the history": visitor_scores(ranker, both, test, median),
+        "a visitor with three items": visitor_scores(ranker, both, test, median, 3),
         **{f"ranker, long_tail {dial:g}": at for dial, at in zip(LONG_TAILS, ours["long_tail"], strict=True)},
     }
     rival = f"EASE {methods['EASE']['ndcg_10']:.4f} at λ = {ridge}"
@@ -98,7 +118,7 @@ def scale(users=100_000, items=100_000, reviews=1_000_000):
     fitted = timed("fit", lambda _: fit_ranker(train, valid, users, items, rate, seed=0))
     text = json.dumps(fitted.to_json())
     ranker = timed(f"load {len(text) / 1e6:.0f} MB", lambda _: Ranker.from_json(json.loads(text)))
-    timed("top ten", lambda turn: ranker.top(turn * 499, K, rate), repeats=200)
+    timed("top ten", lambda turn: ranker.top(ranker.people([turn * 499]), K, rate), repeats=200)
     timed("evaluation", lambda _: ranking_scores(ranker, valid, rate, 4))
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB")
 

@@ -22,7 +22,8 @@ UNTRAINED = np.array([1, 0, 0, 0, 0, 0.5, 0], np.float32)
 SHOWN_SHARE = {1: 0.6, 0: 1.0, -1: 0.3}  # of those against it: the least support of a pro, and of a con
 # Beside a point with so much support, a smaller one is trivia or a misreading, the more so if outvoted.
 MUCH_SAID, LEAST_SHOWN = 10, {True: 3, False: 5}
-COMPARED, SAME, OTHER = 3, 0.7, 0.55  # points of each kind; and cosines between two items' points
+COMPARED = 3  # points that two items share, and that set one apart
+SAME, BY_NAME = 0.7, 0.15  # the cosine at which two items' points are one, and what a shared name adds
 
 # The polarities that may be given, in order of preference.
 Lead = tuple[int, ...]
@@ -150,7 +151,7 @@ def compared(evidence: Evidence, points: Sequence[Point], others: Sequence[Point
         return [], []
     vectors = meanings([_meaning(point) for point in (*own, *theirs)]).point
     named = np.array([[one.names[0] in other.names for other in theirs] for one in own], bool)
-    nearest = (vectors[: len(own)] @ vectors[len(own) :].T + (SAME - OTHER) * named).max(1, initial=0)
+    nearest = (vectors[: len(own)] @ vectors[len(own) :].T + BY_NAME * named).max(1, initial=0)
 
     def telling(kept: np.ndarray) -> list[Point]:
         def worth(point: Point) -> float:
@@ -159,7 +160,7 @@ def compared(evidence: Evidence, points: Sequence[Point], others: Sequence[Point
 
         return sorted(compress(own, kept), key=worth, reverse=True)[:COMPARED]
 
-    return telling(nearest >= SAME), telling((nearest < OTHER) & ~named.any(1))
+    return telling(nearest >= SAME), telling((nearest < SAME) & ~named.any(1))
 
 
 def _meaning(point: Point) -> Phrase:

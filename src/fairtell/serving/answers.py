@@ -35,7 +35,7 @@ from fairtell.serving.schema import (
 
 RATED_AT_ONCE = (512, 16_384)
 LISTED_AT_ONCE = 1_000  # people
-ONLY_RATES = "This model rates items, and writes no sentences."
+ONLY_RATES = "This model ranks items, and writes no sentences."
 HIDDEN, NO_REVIEWS = "This item is not shown.", "This item has no reviews yet."
 DECIMALS = 4  # the later ones change with the batch size
 

@@ -115,7 +115,7 @@ def run_describe(config: Config) -> None:
     found = loading.load_answerer(config).describe(config.item, config.k)
     if config.json:
         return _print_json(found)
-    since = f" since its ratings changed, on {found['since']}" if found["since"] else ""
+    since = f" since it changed, on {found['since']}" if found["since"] else ""
     print(f"{_title(found)}: {_reviewers(found['reviewers'])}{since}. {found['reason']}".rstrip())
     for title, side in (("Pros", found["pros"]), ("Cons", found["cons"])):
         if side:

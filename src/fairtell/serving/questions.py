@@ -77,7 +77,7 @@ def is_listing(values: Any) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and value < 1e300 and -value < 1e300
+    return not isinstance(value, bool) and isinstance(value, Real) and value < 1e300 and not value < -1e300
 
 
 def cell(row: Mapping[Any, Any], name: str) -> Any:

@@ -46,6 +46,7 @@ from fairtell.storage.runs import (
     stored_settings,
 )
 from fairtell.training.trainer import Trainer
+from fairtell.training.unrated import check_settings, keep_untrained
 
 logger = logging.getLogger("fairtell")
 
@@ -86,6 +87,7 @@ class Stages:
         shop: Shop | None = None,
     ) -> None:
         """`start` holds the weights that an update trains further, and `shop` is that update's."""
+        check_settings(run)
         data = filled_in(data, attributes)
         self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
         config = run.config
@@ -117,6 +119,9 @@ class Stages:
             self.run.save_part(SHOP, self.shop)
         if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
             self._keep_pretrained(self.weights, self.history)
+        elif not (self.data.has_ratings or self.data.has_text):
+            self._record(finished=self.run.record["finished"])
+            keep_untrained(self.run)
         elif not self.pretrained:
             self._train()
         if self.fine_tunes:
@@ -175,7 +180,7 @@ def make_ready(run: Run, data: Prepared, chooser: dict[str, list[Any]] | None = 
 
 @one_blas_thread()
 def _train_ranker(run: Run, model: Recommender, data: Prepared) -> None:
-    logger.info("Compiling the rater, and fitting the ranker")
+    logger.info("Compiling the rater, and fitting the ranker" if data.has_ratings else "Fitting the ranker")
     catalog, reviews = run.catalog, data.reviews
     train, valid = (
         interactions(latest_reviews(reviews[reviews["split"] == side]), catalog)

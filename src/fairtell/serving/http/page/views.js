@@ -48,7 +48,7 @@ export async function itemView(item, { user, feature, attribute, where }, model)
   ]);
   const noItem = await unknownNotice("item", item, answer.unknown.includes("item") && !answer.name && !described.reviewers, model);
   if (noItem) return { notices: [noItem] };
-  const since = described.since ? `, since its ratings changed on ${described.since}` : "";
+  const since = described.since ? `, since it changed on ${described.since}` : "";
   return {
     heading: [styled("bdi", "title", answer.name ?? item)],
     notices: await notices({ user, feature }, [answer], model),
