@@ -97,7 +97,7 @@ def accuracy(path, seeds):
     print((sum(tables) / seeds).round(4).to_markdown(), "\n", flush=True)
 
 
-def scale(users=100_000, items=100_000, reviews=1_000_000):
+def made_up_log(users, items, reviews):
     """Long-tailed users and items. Half of a user's choices fall in one of 200 niches."""
     rng = np.random.default_rng(0)
     user, item = (
@@ -105,7 +105,11 @@ def scale(users=100_000, items=100_000, reviews=1_000_000):
     )
     item = np.where(rng.random(reviews) < 0.5, item - item % 200 + user % 200, item)
     rating = np.clip(np.round(3.5 + rng.normal(0, 0.5, items)[item] + rng.normal(0, 1, reviews)), 1, 5)
-    rows = {"user": user, "item": item, "rating": rating}
+    return {"user": user, "item": item, "rating": rating}
+
+
+def scale(users=100_000, items=100_000, reviews=1_000_000):
+    rows = made_up_log(users, items, reviews)
     train, valid = take(rows, slice(2000, None)), take(rows, slice(2000))
     rate = bias_rater(Signals.fit(train, users, items))
 

@@ -1,10 +1,13 @@
 """Which items' reviewers say what a wish asks for, how many of them, and in which words."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from fairtell.evidence import discretion, wording
 from fairtell.evidence.building import WITNESSES, day_of
@@ -23,7 +26,7 @@ USUAL_SUBJECT = (
 )
 COMPLAINT = 0.8  # a quality that is a complaint this often is asked for as one: "noisy"
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
-MOST_READ = 5_000  # quotes, for a thing that their claims do not name
+MOST_READ = 20_000  # quotes, for a thing that their claims do not name
 WORDED = 12  # rows, among which a sentence and the quotes are chosen
 _NONE = np.zeros(0, int)
 
@@ -35,8 +38,8 @@ class Met(NamedTuple):
     strength: np.ndarray  # (items,) 0 where it is not met
     support: np.ndarray  # (items,)
     against: np.ndarray  # (items,)
-    rows: np.ndarray  # that support it
-    fit: np.ndarray  # of each of those
+    rows: np.ndarray  # that support it, rising
+    fit: np.ndarray  # (sayings,)
 
 
 class Matcher:
@@ -46,6 +49,15 @@ class Matcher:
         self.first_row, self.quote_ends = (
             np.append(0, sizes.cumsum()) for sizes in (sayings.uses, sayings.quote_sizes)
         )
+        rows, shape = (
+            np.arange(len(sayings.voice), dtype=np.int32),
+            (len(sayings.uses), len(sayings.item) + 1),
+        )
+        self.rows_of = csr_matrix((rows, sayings.voice, self.first_row), shape)  # (sayings, voices)
+        self.rows_of_item = csr_matrix(
+            (rows + 1, (sayings.item[sayings.voice], rows)), (len(sayings.items) + 1, len(rows) + 1)
+        )
+        self.text, self.hidden_rows = sayings.quotes.data, lru_cache(1)(self._hidden)
         whole = {term for noun in sayings.item_nouns for term in terms_of(noun)}
         holding, read, subjects, matters = defaultdict(list), [], {"": 0}, []
         sides: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
@@ -76,13 +88,15 @@ class Matcher:
     def met(self, part: Part, suppressed: Suppressed) -> Met:
         is_sensitive = bool(discretion.sensitive(part.text))
         found = [self._rows(want, is_sensitive) for want in part.wants]
-        rows, fit, opposed = map(np.concatenate, zip(*found, strict=True))
-        kept = ~self._hidden(rows, suppressed)
-        voices = np.zeros((2, len(self.sayings.item)), bool)
-        voices[1, self.sayings.voice[opposed]] = True
-        voices[:, self.sayings.voice[rows[kept]]] = [[True], [False]]
+        says, fits, opposes = zip(*found, strict=True)
+        rows = says[0] if len(says) == 1 else np.sort(np.concatenate(says), kind="stable")
+        rows = rows[~self.hidden_rows(suppressed)[rows]] if suppressed.features else rows
+        stance = np.zeros(len(self.sayings.item), np.uint8)
+        stance[self.sayings.voice[np.concatenate(opposes)]] = 2
+        stance[self.sayings.voice[rows]] = 1
         support, against = (
-            np.bincount(self.sayings.item[side], minlength=len(self.reviewers)) for side in voices
+            np.bincount(self.sayings.item[np.flatnonzero(stance == side)], minlength=len(self.reviewers))
+            for side in (1, 2)
         )
         stands = (support > against) & (support >= 1 + (self.reviewers >= FEW_REVIEWERS))
         if is_sensitive:
@@ -90,16 +104,16 @@ class Matcher:
         for item in (item for item in suppressed.features if not suppressed.shows(item, part.text)):
             stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
         strength = stands * clearly(support, against, self.reviewers)
-        return Met(part, strength, support, against, rows[kept], fit[kept])
+        return Met(part, strength, support, against, rows, np.max(fits, axis=0))
 
     def point(self, met: Met, item: str, shows: Callable[[str], bool]) -> Point:
         """What the item's reviewers say of a part that it meets."""
         sayings, at, matter = self.sayings, self.item_ids[item], discretion.sensitive(met.part.text)
-        first, last = np.searchsorted(sayings.item, [at, at + 1])
-        voices = sayings.voice[met.rows]
-        own = np.flatnonzero((voices >= first) & (voices < last))
-        rows = met.rows[own]
-        fit = met.fit[own] + 0.1 * sayings.alone[rows] + 0.3 * (sayings.quote_sizes[rows] > 0)
+        rows = self.rows_of_item[at].indices
+        rows = rows[met.rows[np.searchsorted(met.rows, rows).clip(0, len(met.rows) - 1)] == rows]
+        fit = (
+            met.fit[self._saying_of(rows)] + 0.1 * sayings.alone[rows] + 0.3 * (sayings.quote_sizes[rows] > 0)
+        )
         said = [self._said(rows[best], fit[best]) for best in np.argsort(-fit, kind="stable")[:WORDED]]
 
         def fit_to_show(text: str) -> bool:
@@ -119,7 +133,7 @@ class Matcher:
         )
 
     def _rows(self, want: Want, is_sensitive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows that say so, how well each fits, and the rows that say otherwise."""
+        """The rows that say so, how well each saying fits, and the rows that say otherwise."""
         # The rarest thing tells the most. The others may stand elsewhere in the clause.
         things = sorted(want.things, key=lambda thing: self.sayings.uses[self._holding([thing])].sum())
         among = self._holding(things[:1]) if things else np.arange(len(self.polarity))
@@ -129,9 +143,9 @@ class Matcher:
         if not things:
             of_subject = np.bincount(subject, uses * says)
             says &= (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
-        fit = fit + 0.02 * np.log(uses) - 0.03 * self.sizes[among]
-        rows, opposed = (self._naming(among[side], things[1:]) for side in (says, opposes))
-        return rows, fit[np.searchsorted(among, self._saying_of(rows))], opposed
+        fits = np.zeros(len(self.polarity))
+        fits[among] = says * (fit + 0.02 * np.log(uses) - 0.03 * self.sizes[among])
+        return self._naming(among[says], things[1:]), fits, self._naming(among[opposes], things[1:])
 
     def _stances(
         self, want: Want, among: np.ndarray, is_sensitive: bool
@@ -162,31 +176,36 @@ class Matcher:
 
     def _naming(self, sayings: np.ndarray, things: list[str]) -> np.ndarray:
         """The rows of `sayings` whose claim or clause names all the `things`."""
-        sizes = self.sayings.uses[sayings]
-        rows = np.repeat(self.first_row[sayings] - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        rows = self.rows_of[sayings].data
         for thing in things:
             named = np.isin(self._saying_of(rows), self._holding([thing]))
-            for at in np.flatnonzero(~named)[:MOST_READ]:
-                named[at] = thing in terms_of(self._quote(rows[at]))
+            stem, read = (
+                re.compile(rb"(?i)\b" + re.escape(thing.removesuffix("y").encode()) + rb"(?:y|i?e)?s?\b"),
+                np.flatnonzero(~named)[:MOST_READ],
+            )
+            spans = zip(
+                self.quote_ends[rows[read]].tolist(), self.quote_ends[rows[read] + 1].tolist(), strict=True
+            )
+            named[read] = [bool(stem.search(self.text[start:end])) for start, end in spans]
             rows = rows[named]
         return rows
 
-    def _hidden(self, rows: np.ndarray, suppressed: Suppressed) -> np.ndarray:
-        hidden = np.zeros(len(rows), bool)
-        if suppressed.features:
-            saying, item = self._saying_of(rows), self.sayings.item[self.sayings.voice[rows]]
-            for terms, items in suppressed.items_by_feature.items():
-                named = np.all([np.isin(saying, self._holding([term])) for term in terms], axis=0)
-                hidden |= named & (
-                    "" in items or np.isin(item, [self.item_ids.get(one, -1) for one in items])
-                )
+    def _hidden(self, suppressed: Suppressed) -> np.ndarray:
+        """Mask of the rows whose claims name a feature that their item hides."""
+        hidden = np.zeros(len(self.sayings.voice), bool)
+        for terms, items in suppressed.items_by_feature.items():
+            named = self.rows_of[reduce(np.intersect1d, (self._holding([term]) for term in terms))]
+            listed = np.isin(
+                self.sayings.item[named.indices], [self.item_ids.get(item, -1) for item in items]
+            )
+            hidden[named.data[listed | ("" in items)]] = True
         return hidden
 
     def _saying_of(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.first_row, rows, "right") - 1
 
     def _quote(self, row: int) -> str:
-        return self.sayings.quotes[self.quote_ends[row] : self.quote_ends[row + 1]].tobytes().decode()
+        return str(self.text[self.quote_ends[row] : self.quote_ends[row + 1]], "utf-8")
 
     def _said(self, row: int, fit: float) -> wording.Said:
         sayings, voice = self.sayings, self.sayings.voice[row]

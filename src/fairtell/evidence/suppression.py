@@ -28,14 +28,18 @@ class Suppressed:
         return item not in self.items and not any(feature in spelt for feature in hidden)
 
     def points(self, item: str, points: list[Point]) -> list[Point]:
-        if item in self.items or "" in self.features or item in self.features:
-            return list(self._cleared(item, points))
-        return points
+        if item in self.items:
+            return []
+        return list(self._cleared(item, points)) if "" in self.features or item in self.features else points
 
     def _cleared(self, item: str, points: list[Point]) -> Iterator[Point]:
         """A point on another feature stays, without the clauses that bring up a hidden one."""
         for point in points:
-            if all(self.shows(item, text) for text in (point.feature, point.names[0], point.phrase)):
+            own = point.feature, point.names[0], point.phrase
+            clauses = (one[0] for one in (*point.wordings, *point.quotes))
+            if self.shows(item, " ".join({*own, *point.names, *clauses})):  # as most do, and it is quick
+                yield point
+            elif all(self.shows(item, text) for text in own):
                 yield point._replace(
                     names=[name for name in point.names if self.shows(item, name)],
                     wordings=[one for one in point.wordings if self.shows(item, one[0])],

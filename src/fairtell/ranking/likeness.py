@@ -21,7 +21,7 @@ class Likeness:
         signals: Signals | None,
     ) -> None:
         """`items` begin with those of `signals`."""
-        numbers, self.signals = {item: at for at, item in enumerate(items)}, signals
+        numbers = {item: at for at, item in enumerate(items)}
         praise = (
             (numbers[item], term, strength**0.5)
             for feature, strengths in praised.items()
@@ -31,18 +31,25 @@ class Likeness:
         )
         words = ((at, term, 1.0) for at, name in enumerate(names) for term in terms_of(name))
         self.vectors = hstack([_tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))], "csr")
-        self.by_term = self.vectors.T.tocsr()
+        self.near = _by_reviewers(signals, len(items)) if signals else csr_matrix((len(items), len(items)))
 
-    def of(self, items: np.ndarray) -> np.ndarray:
-        """(items, all items), 0 where two have nothing in common."""
-        alike = (self.vectors[items] @ self.by_term).toarray()
-        if signals := self.signals:
-            reviewed = np.flatnonzero(items < len(signals.counts))
-            near = signals.cosine[items[reviewed]].tocoo()
-            row, cosine = reviewed[near.row], np.sqrt(near.data)
-            shared = cosine * np.sqrt(signals.counts[items[row]] * signals.counts[near.col].astype(float))
-            alike[row, near.col] += BY_REVIEWERS * cosine * shared / (shared + FEW_SHARED)
+    def to_all(self, items: np.ndarray) -> np.ndarray:
+        """(all items,) added up over `items`, and 0 for those themselves and where nothing is in common."""
+        terms, near = (np.ones(len(items), np.float32) @ part[items] for part in (self.vectors, self.near))
+        alike = self.vectors @ terms + near
+        alike[items] = 0
         return alike
+
+    def between(self, items: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return (self.vectors[items] @ self.vectors[others].T + self.near[items][:, others]).toarray()
+
+
+def _by_reviewers(signals: Signals, items: int) -> csr_matrix:
+    near = signals.cosine.tocoo()
+    cosine, counts = np.sqrt(near.data), signals.counts.astype(np.float32)
+    shared = cosine * np.sqrt(counts[near.row] * counts[near.col])
+    weights = BY_REVIEWERS * cosine * shared / (shared + FEW_SHARED)
+    return csr_matrix((weights, (near.row, near.col)), (items, items))
 
 
 def _tf_idf(cells: Iterable[tuple[int, str, float]], items: int) -> csr_matrix:

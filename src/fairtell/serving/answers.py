@@ -1,6 +1,6 @@
 """Putting questions to a model: a point from the evidence, or free text from the graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -83,7 +83,13 @@ class Answerer:
             led += self.stock.leading(
                 [Person(one.user, [], {}) for one in asked], [[one.item] for one in asked]
             )
-        ratings, said = self._say([[question] for question in questions], None, self.rate, hidden)
+        ratings, said = self._say(
+            [[question] for question in questions],
+            None,
+            self.rate,
+            hidden,
+            cache(partial(self._points, hidden=hidden)),
+        )
         return [self._answer(*row, hidden) for row in zip(questions, ratings, said, led, strict=True)]
 
     def recommend(self, query: Query) -> Results[Answer]:
@@ -101,7 +107,7 @@ class Answerer:
                 self.reader.questions(person, items, request.feature, self.stock.ids.ids)
                 for person, items in zip(some, ranked, strict=True)
             ]
-            said = self._say(asked, choosing.RECOMMENDATION, rate, hidden)
+            said = self._say(asked, choosing.RECOMMENDATION, rate, hidden, points)
             rows = zip(*said, self.stock.leading(some, ranked), strict=True)
             for questions, scores in zip(asked, ranked, strict=True):
                 found = Results[Answer](reason=selection.shortage * (len(scores) < request.k))
@@ -180,7 +186,12 @@ class Answerer:
         return np.array(ratings, np.float32).reshape(-1)[: len(items)].clip(*scale)
 
     def _say(
-        self, lists: Sequence[Sequence[Question]], lead: choosing.Lead | None, rate: Rate, hidden: Suppressed
+        self,
+        lists: Sequence[Sequence[Question]],
+        lead: choosing.Lead | None,
+        rate: Rate,
+        hidden: Suppressed,
+        points: Callable[[str], list[Point]],
     ) -> tuple[list[float], list[Said]]:
         """A `lead` holds whatever the rating. Within a list, the reasons vary."""
         questions = [question for one in lists for question in one]
@@ -194,7 +205,7 @@ class Answerer:
                 for one, row in zip(questions, written, strict=True)
             ]
             return [rating for rating, _ in written], said
-        ratings, said, points = rate(users, items).tolist(), [], cache(partial(self._points, hidden=hidden))
+        ratings, said = rate(users, items).tolist(), []
         for one in lists:
             used: set[str] = set()
             for question in one:

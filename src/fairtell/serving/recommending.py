@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +23,9 @@ from fairtell.serving.questions import Person, Request
 
 BY_EVIDENCE = 500  # items most praised for what was asked, which a person's taste then reorders
 TASTE = 0.25  # of the evidence's weight
-LEANING = 8.0  # log-odds for the item most like a history, where reviewers link nothing to it
-MOST_ALIKE = 20  # of a history's items, the last
+# A history leans to the items most like it, by these log-odds, and by half where so many reviewers link it on.
+LEANING, LINKS = 8.0, 10
+LEAST_LEANING = 0.5  # that `because` names
 MOST_PARTS = 8
 
 Ranked = dict[str, float]  # items and their scores, the best first
@@ -49,6 +50,8 @@ class Stock:
         self.items = [*names.items, *(item for item in model.shop.rows if item not in names.item_ids)]
         self.ids = Index(self.items)
         self.catalogued = self.ids(model.shop.rows)
+        praised = model.evidence.praised if model.evidence else {}
+        self.praised = {name: (self.ids(own), np.array([*own.values()])) for name, own in praised.items()}
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -124,9 +127,7 @@ class Stock:
         return lists
 
     def alike(self, item: str, k: int, selection: Selection) -> Ranked:
-        own = self._known([item])
-        scores = self.likeness.of(own).sum(0) * selection.allowed
-        scores[own] = 0
+        scores = self.likeness.to_all(self._known([item])) * selection.allowed
         ids = np.flatnonzero(scores > 0)
         ids = ids[_greatest(scores[ids], k)]
         return self._named(ids, scores[ids])
@@ -137,14 +138,14 @@ class Stock:
         person, item = np.repeat(np.arange(len(ids)), list(map(len, ids))), np.concatenate(ids)
         found: list[Sequence[int]] = [[] for _ in item]
         if ranker := self.model.ranker:
-            people, rows = self._people(persons, lean=False), np.flatnonzero(item < self.reviewed)
+            people, rows = self._people(persons), np.flatnonzero(item < self.reviewed)
+            leanings = np.broadcast_to(people.leanings, people.histories.shape)[person[rows], item[rows]]
             for row, own in zip(rows, ranker.because(people, person[rows], item[rows]), strict=True):
                 found[row] = own
-            for at, history in self._unlinked(persons, people):
-                alike = self.likeness.of(history)
-                alike[np.arange(len(history)), history] = 0
-                for row in rows[person[rows] == at]:
-                    gains = alike[:, item[row]]
+            by_likeness = [row for row in rows[leanings >= LEAST_LEANING] if not found[row]]
+            for at, some in groupby(by_likeness, person.__getitem__):
+                history, listed = self._known(persons[at].history), list(some)
+                for row, gains in zip(listed, self.likeness.between(history, item[listed]).T, strict=True):
                     found[row] = [
                         history[one] for one in _greatest(gains, NAMED) if 2 * gains[one] > gains.max()
                     ]
@@ -200,36 +201,33 @@ class Stock:
         return [self.matcher.met(part, suppressed) for part in parts]
 
     def _praise(self, feature: str) -> np.ndarray:
-        assert self.model.evidence is not None
-        praised, found = self.model.evidence.praised, np.zeros(len(self.items))
-        named, alike, kinds = meant(feature, praised)
+        found, (named, alike, kinds) = np.zeros(len(self.items)), meant(feature, self.praised)
         for name in named + alike or kinds:
-            found = np.maximum(found, self._spread(self.ids(praised[name]), list(praised[name].values())))
+            found = np.maximum(found, self._spread(*self.praised[name]))
         return found
 
-    def _people(self, persons: Sequence[Person], lean: bool = True) -> People:
+    def _people(self, persons: Sequence[Person]) -> People:
         users = self.user_ids(person.user or "" for person in persons)
+        histories = [self._known(person.history) for person in persons]
         if not (ranker := self.model.ranker):
+            if any(person.history for person in persons):
+                raise BadField("history", "needs a ranker, which this model is too old to have. Export again")
             return People(users, None)
-        histories = (self._known(person.history) for person in persons)
         people = ranker.people(users, [ids[ids < self.reviewed] for ids in histories])
-        if lean and (unlinked := self._unlinked(persons, people)):
-            leanings = np.zeros(people.histories.shape, np.float32)
-            for at, history in unlinked:
-                alike = self.likeness.of(history).sum(0)
-                alike[history] = 0
-                leanings[at] = LEANING * alike[: self.reviewed] / (alike.max() or 1)
-            return people._replace(leanings=leanings)
-        return people
+        if not any(map(len, histories)):
+            return people
+        leanings = np.zeros(people.histories.shape, np.float32)
+        for row, history, links in zip(leanings, histories, people.histories @ self._links, strict=True):
+            alike = self.likeness.to_all(history)[: self.reviewed]
+            row[:] = LEANING * LINKS / (LINKS + links) * alike / (alike.max() or 1)
+        return people._replace(leanings=leanings)
 
-    def _unlinked(self, persons: Sequence[Person], people: People) -> list[tuple[int, np.ndarray]]:
-        """Those with a history whose items share no reviewer with any other item."""
+    @cached_property
+    def _links(self) -> np.ndarray:
+        """Each item's reviewers who reviewed another too."""
         assert self.model.ranker is not None
-        linked = self.model.ranker.signals.linked(people.histories)
-        found = (
-            (at, self._known(one.history)) for at, one in enumerate(persons) if one.history and not linked[at]
-        )
-        return [(at, history[-MOST_ALIKE:]) for at, history in found if len(history)]
+        seen = self.model.ranker.signals.seen
+        return seen.T @ (seen.getnnz(axis=1) > 1)
 
     def reviewed_by(self, user: int) -> Sequence[int]:
         if ranker := self.model.ranker:
