@@ -46,9 +46,9 @@ def main():
     parser.add_argument("corpus", choices=("hotels", "icecream"))
     parser.add_argument("model")
     parser.add_argument("reviews", type=Path)
-    parser.add_argument("--half", choices=("test", "tuning"), default="test")
+    parser.add_argument("--part", choices=("test", "valid", "tuning"), default="test")
     arguments = parser.parse_args()
-    wishes = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())[arguments.half][arguments.corpus]
+    wishes = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())[arguments.part][arguments.corpus]
     texts = read_reviews(arguments.reviews, make_config()).rows.groupby("item")["text"].agg("\n".join)
     explainer, search = Explainer.load(arguments.model), Bm25(texts)
     for wish in wishes:

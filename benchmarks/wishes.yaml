@@ -1,5 +1,5 @@
-# Wishes for benchmarks/wishes.py, written before the search was. Settings are chosen on `tuning` alone.
-test:
+# Wishes for benchmarks/wishes.py. The search's rules were chosen on `tuning` and `valid`, and `test` is kept apart.
+valid:
   hotels:
     - quiet, near the beach
     - spacious rooms
@@ -85,3 +85,46 @@ tuning:
     - no aftertaste
     - decadent
     - lots of marshmallow
+test:
+  hotels:
+    - a quiet room with a comfortable bed
+    - close to the train station
+    - helpful front desk
+    - delicious breakfast
+    - not too small
+    - spotless
+    - great location but not noisy
+    - large pool
+    - free wifi
+    - good for business travel
+    - beautiful garden
+    - recently renovated
+    - a hot shower
+    - close to the park
+    - polite, professional staff
+    - reasonable price
+    - ocean view
+    - I need a good spa
+    - charming
+    - near museums or theatres
+  icecream:
+    - smooth and creamy
+    - really chocolatey
+    - refreshing
+    - good texture
+    - fresh strawberries
+    - not too heavy
+    - rich and decadent
+    - lots of chocolate chips
+    - salty caramel
+    - sweet
+    - crunchy cookie pieces
+    - great coffee flavor
+    - high quality
+    - tastes natural
+    - coconut
+    - worth the money
+    - fudgy brownies
+    - raspberry, not too sweet
+    - addictive
+    - a good peanut butter flavor

@@ -12,17 +12,18 @@ from scipy.sparse import csr_matrix
 from fairtell.evidence import discretion, wording
 from fairtell.evidence.building import WITNESSES, day_of
 from fairtell.evidence.grouping import scale_end
-from fairtell.evidence.naming import terms_of
+from fairtell.evidence.naming import GENERAL_HEADS, terms_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
 from fairtell.evidence.sayings import Sayings
 from fairtell.evidence.suppression import Suppressed
-from fairtell.evidence.wishes import EXCESS, PRAISE, Part, Want, lacking, words_of
+from fairtell.evidence.wishes import EXCESS, FREE, PRAISE, Part, Want, lacking, words_of
 from fairtell.opinions.meaning import Phrase, meanings
 
-# Chosen on the tuning half of benchmarks/wishes.yaml.
+# Chosen on the tuning wishes of benchmarks/wishes.yaml.
 ALIKE, PRAISES, OPPOSED = 0.76, 0.55, 0.72  # cosines with a quality, with a word of praise, and with a denial
+VETOES = 0.85  # the last again, for a wish that one reviewer can overrule
 USUAL_SUBJECT = (
-    0.02  # of a quality's uses. "Cheap" is said of the item and its price, and seldom of its taxis
+    0.04  # of a quality's uses. "Cheap" is said of the item and its price, and seldom of its taxis
 )
 COMPLAINT = 0.8  # a quality that is a complaint this often is asked for as one: "noisy"
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
@@ -49,28 +50,26 @@ class Matcher:
         self.first_row, self.quote_ends = (
             np.append(0, sizes.cumsum()) for sizes in (sayings.uses, sayings.quote_sizes)
         )
-        rows, shape = (
-            np.arange(len(sayings.voice), dtype=np.int32),
-            (len(sayings.uses), len(sayings.item) + 1),
-        )
+        rows = np.arange(len(sayings.voice), dtype=np.int32)
+        shape = len(sayings.uses), len(sayings.item) + 1
         self.rows_of = csr_matrix((rows, sayings.voice, self.first_row), shape)  # (sayings, voices)
         self.rows_of_item = csr_matrix(
             (rows + 1, (sayings.item[sayings.voice], rows)), (len(sayings.items) + 1, len(rows) + 1)
         )
         self.text, self.hidden_rows = sayings.quotes.data, lru_cache(1)(self._hidden)
         whole = {term for noun in sayings.item_nouns for term in terms_of(noun)}
-        holding, read, subjects, matters = defaultdict(list), [], {"": 0}, []
+        vague, self.subjects = whole | GENERAL_HEADS, {"": 0}
+        holding, read, matters = defaultdict(list), [], []
         sides: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
         for at, (mention, opinion, negated, polarity) in enumerate(sayings.said):
-            words, denies = words_of(text := f"{mention} {opinion}")
+            text = f"{mention} {opinion}"
+            words, denies = words_of(lacking(text, "{thing}" + FREE))
             denied = negated or denies
-            if (lack := lacking(text)) != text:
-                words, denied = words_of(lack)[0], not denied
             for word in set(words):
                 holding[word].append(at)
-            subject = "" if whole.issuperset(named := terms_of(mention)) else named[-1]
+            subject = next((term for term in reversed(terms_of(mention)) if term not in vague), "")
             size = len(set(words) - whole) + (denied and bool(EXCESS.search(opinion)))
-            read.append((denied, polarity, size, subjects.setdefault(subject, len(subjects))))
+            read.append((denied, polarity, size, self.subjects.setdefault(subject, len(self.subjects))))
             matters.append(discretion.sensitive(f"{text} {mention}"))
             sides[opinion, negated][polarity] += int(sayings.uses[at])
         self.holding = {word: np.array(found) for word, found in holding.items()}
@@ -142,10 +141,17 @@ class Matcher:
         uses, subject = self.sayings.uses[among], self.subject[among]
         if not things:
             of_subject = np.bincount(subject, uses * says)
-            says &= (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
+            is_usual = (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
+            says, opposes = says & is_usual, opposes & is_usual
+        elif want.quality in PRAISE:  # nice pool staff do not make a nice pool
+            says &= np.isin(subject, [self.subjects.get(thing, 0) for thing in ("", *things)])
         fits = np.zeros(len(self.polarity))
         fits[among] = says * (fit + 0.02 * np.log(uses) - 0.03 * self.sizes[among])
-        return self._naming(among[says], things[1:]), fits, self._naming(among[opposes], things[1:])
+        opposed = self._naming(among[opposes], things[1:])
+        if want.denied and not want.quality:  # the reader may cut the "non" off "best non dairy ice cream"
+            lack = rf"\b(?:non?|without|like)\W+(?:\w+ )?{_stem(things[0])}|{_stem(things[0])}\W*free"
+            opposed = opposed[~self._quoting(opposed, lack)]
+        return self._naming(among[says], things[1:]), fits, opposed
 
     def _stances(
         self, want: Want, among: np.ndarray, is_sensitive: bool
@@ -154,19 +160,29 @@ class Matcher:
         alike, quality = denied == want.denied, "too " * want.excess + (want.quality or "good")
         sides = self.sides.get((quality, want.denied), Counter())
         side = -1 if (want.excess and not want.denied) or sides[-1] > COMPLAINT * sides.total() else 1
-        asked = Phrase("", quality, want.denied, side), Phrase("", quality, not want.denied, -side)
-        near, far = (self.vectors @ meanings(asked).point.T)[opinion].T
+        # As it is asked for; denied; and on the other side for itself, as "too much" is for "plenty".
+        ways = (want.denied, side), (not want.denied, -side), (want.denied, -side)
+        asked = [Phrase("", quality, *way) for way in ways]
+        near, far, overdone = (self.vectors @ meanings(asked).point.T)[opinion].T
         if not want.quality and want.denied:  # "no stale nuts" does not say that there are none
             says = alike & (polarity >= 0) & (self.sizes[among] <= len(want.things) + want.excess)
             return says, np.ones(len(among)), ~denied
         if not want.quality:
-            return alike & (polarity >= 0), 0.7 + 0.2 * near, denied if is_sensitive else polarity < 0
-        literal = np.isin(among, self._holding(_forms(want.quality)), kind="table")
+            return (
+                alike & (polarity >= 0),
+                0.7 + 0.2 * near,
+                denied & (polarity <= 0) if is_sensitive else polarity < 0,
+            )
+        literal = np.isin(
+            among, self._holding(PRAISE if want.quality in PRAISE else _forms(want.quality)), kind="table"
+        )
         other_end = self.ends[opinion] == scale_end(quality) * (1 if want.denied else -1)
         like, unlike = (PRAISES, PRAISES) if want.quality in PRAISE else (ALIKE, OPPOSED)
+        unlike = VETOES if is_sensitive else unlike
         says = np.where(literal, alike, (near >= like) & ~other_end & (not is_sensitive))
         says &= polarity * side >= (side < 0)
-        opposes = np.where(literal, ~(alike & denied), (far >= unlike) | other_end) & (polarity * side < 0)
+        is_contrary = other_end | (far >= np.maximum(unlike, overdone * (want.quality not in PRAISE)))
+        opposes = np.where(literal, ~(alike & denied), is_contrary) & (polarity * side < 0)
         if is_sensitive:  # "the free breakfast was awful" does not deny that it is free
             opposes = np.where(literal, ~alike, opposes)
         return says, np.where(literal, 1.0, near - 0.1), opposes
@@ -179,22 +195,25 @@ class Matcher:
         rows = self.rows_of[sayings].data
         for thing in things:
             named = np.isin(self._saying_of(rows), self._holding([thing]))
-            stem, read = (
-                re.compile(rb"(?i)\b" + re.escape(thing.removesuffix("y").encode()) + rb"(?:y|i?e)?s?\b"),
-                np.flatnonzero(~named)[:MOST_READ],
-            )
-            spans = zip(
-                self.quote_ends[rows[read]].tolist(), self.quote_ends[rows[read] + 1].tolist(), strict=True
-            )
-            named[read] = [bool(stem.search(self.text[start:end])) for start, end in spans]
+            named[~named] = self._quoting(rows[~named], _stem(thing))
             rows = rows[named]
         return rows
+
+    def _quoting(self, rows: np.ndarray, pattern: str) -> np.ndarray:
+        search, found = re.compile(pattern.encode(), re.I).search, np.zeros(len(rows), bool)
+        starts, ends = (self.quote_ends[rows[:MOST_READ] + step].tolist() for step in (0, 1))
+        found[:MOST_READ] = [
+            bool(search(self.text[start:end])) for start, end in zip(starts, ends, strict=True)
+        ]
+        return found
 
     def _hidden(self, suppressed: Suppressed) -> np.ndarray:
         """Mask of the rows whose claims name a feature that their item hides."""
         hidden = np.zeros(len(self.sayings.voice), bool)
         for terms, items in suppressed.items_by_feature.items():
-            named = self.rows_of[reduce(np.intersect1d, (self._holding([term]) for term in terms))]
+            named = self.rows_of[
+                reduce(np.intersect1d, (self._holding([term, term + FREE]) for term in terms))
+            ]
             listed = np.isin(
                 self.sayings.item[named.indices], [self.item_ids.get(item, -1) for item in items]
             )
@@ -216,6 +235,11 @@ class Matcher:
         return wording.Said(
             str(voice), *claim, float(sayings.alone[row]), self._quote(row), *review, float(fit), False
         )
+
+
+def _stem(thing: str) -> str:
+    """A pattern for a term in either number."""
+    return rf"\b{re.escape(thing.removesuffix('y'))}(?:y|i?e)?s?\b"
 
 
 def _forms(word: str) -> set[str]:

@@ -8,17 +8,17 @@ from fairtell.evidence.discretion import sensitive
 from fairtell.evidence.naming import terms_of
 from fairtell.opinions.words import lexicon
 
-NEAR, PLENTY = "near", "plenty"
+NEAR, PLENTY, FREE = "near", "plenty", "free"
 _REWRITES = {
     NEAR: r"(?:within |in )?(?:a |an )?(?:easy |short )?(?:walking distance|walk (?:to|from))"
     r"|close(?: to| by|$)|next (?:door )?to|nearby|adjacent"
     r"|(?:steps|blocks?) (?:away|from)|across (?:the street )?from",
     PLENTY: r"(?:a )?lots? of|(?:loads|tons|full) of|(?:loaded|packed) with",
-    "free": "complimentary",
+    FREE: "complimentary",
     "not": r"\w+n't|cannot|no|non|never|without|nothing|neither|hardly|barely|less",
 }
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
-_FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b")
+_FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b|\bnon[ -]?(\w+)")
 _PARTS = re.compile(
     r"[,;.!?&+\n]|\b(?:and|but|yet|plus|nor(?= )|(?<!loaded )(?<!packed )with)\b"
     r"|(?=\b(?:without|near|close to|next to|(?<!s )not|no)\b)"
@@ -53,28 +53,30 @@ def words_of(text: str) -> tuple[list[str], bool]:
     return [word for word in words if word not in _FILLERS and word != "not"], "not" in words
 
 
-def lacking(text: str, form: str = r"no \1") -> str:
-    """Spells "dairy free" as "no dairy", and leaves "free parking"."""
+def lacking(text: str, form: str) -> str:
+    """Respells "dairy free" and "non-dairy" by a `form` such as "no {thing}". "Free parking" stays."""
 
-    def denial(found: re.Match[str]) -> str:
+    def respelt(found: re.Match[str]) -> str:
         lacks = found[2] == "-" or sensitive(found[0]) not in ("", "free")
-        return found.expand(form) if lacks else found[0]
+        return form.format(thing=found[1] or found[3], whole=found[0]) if lacks else found[0]
 
-    return _FREE_OF.sub(denial, text) if "free" in text else text
+    return _FREE_OF.sub(respelt, text) if "free" in text or "non" in text else text
 
 
 def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
     """`item_nouns` name the item itself, so "a quiet hotel" asks for no more than "quiet"."""
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
-    wish = re.sub(r"\bnor\b", ", not", lacking(wish, r", \g<0>,"))
+    wish = re.sub(r"\bnor\b", ", not", lacking(wish, ", {whole},"))
     whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
     parts: list[Part] = []
     for text in filter(None, map(str.strip, _PARTS.split(wish))):
-        denied = words_of(lacking(text))[1]
-        options = [list(_wants(option, denied, whole)) for option in re.split(r"\bor\b|/", lacking(text))]
+        denied = words_of(plain := lacking(text, "no {thing}"))[1]
+        options = [list(_wants(option, denied, whole)) for option in re.split(r"\bor\b|/", plain)]
         if denied or len(options) == 1:  # "not sweet or icy" is neither
             wants = [want for option in options for want in option]
-            parts += [Part(text if len(wants) == 1 else _spelt(text, want, wants), [want]) for want in wants]
+            parts += [
+                Part(text if len(wants) == 1 else _spelt(text, want, wants), _either(want)) for want in wants
+            ]
         elif any(options):
             parts.append(Part(text, [option[-1] for option in options if option]))
     return list({tuple(part.wants): part for part in parts}.values())
@@ -92,6 +94,12 @@ def _wants(text: str, denied: bool, whole: set[str]) -> Iterator[Want]:
         return
     for quality in telling or [""] * bool(things):
         yield Want(quality, tuple(things), denied, bool(EXCESS.search(text)))
+
+
+def _either(want: Want) -> list[Want]:
+    """Reviewers say both "no nuts" and "nut free"."""
+    is_lack = want.denied and not want.quality and len(want.things) == 1
+    return [want, Want("", (want.things[0] + FREE,), False, False)] if is_lack else [want]
 
 
 def _is_quality(word: str) -> bool:
