@@ -85,8 +85,9 @@ def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
 def _wants(text: str, denied: bool, whole: set[str]) -> Iterator[Want]:
     """One for each quality: "clean quiet rooms" are clean rooms, and quiet ones."""
     words = words_of(text)[0]
-    qualities = [word for word in words if _is_quality(word)]
-    things = [word for word in words if word not in qualities]
+    things = [word for word in words if not _is_quality(word)]
+    qualities = [word for word in words if word not in things]
+    qualities = [word for word in qualities if lexicon().get(word) != "RB"] or qualities  # "newly built"
     telling = [word for word in qualities if word not in PRAISE] or qualities[:1]
     if set(telling) - PRAISE or not whole.issuperset(things):
         things = [word for word in things if word not in whole]
