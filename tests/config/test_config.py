@@ -8,6 +8,7 @@ from fairtell.cli import main
 from fairtell.cli.commands import COMMANDS
 from fairtell.cli.dispatch import parse
 from fairtell.config import defaults, make_config
+from fairtell.config.presets import may_expect_the_release, recipe
 from fairtell.config.schema import (
     CALL_KEYS,
     DECODING_KEYS,
@@ -187,3 +188,29 @@ def test_help_does_not_load_the_heavy_libraries(monkeypatch):
     imported = fairtell("train", "--help").stderr
     assert "fairtell.cli" in imported
     assert not [name for name in ("mindspore", "pandas", "numpy", "pydantic") if name in imported]
+
+
+@pytest.mark.parametrize(
+    ("words", "said", "advised"),
+    [
+        ("--seed 3 --k_core 5", "fairtell's own recipe", False),
+        ("--lr 0.001 --ban_unk false", "own recipe, but with --lr 0.001 --ban_unk false", False),
+        ("--dataset trip --lr 0.01", "own recipe, but with --lr 0.01", True),
+        (RELEASED, "own recipe, but with --emsize 200 .* --endure_times 3", True),
+        ("theirs", "own recipe", True),
+        ("theirs/reviews.pickle", "own recipe", True),
+        (f"theirs --cuda {RELEASED} --config_path released", "the exact port of the USER release", False),
+        ("--config_path released --ablate T", "exact port of the USER release, but with --ablate T", False),
+        ("--config_path released --max_lr 0.001", "with a slower adversary", False),
+        ("--config_path released --model peter", "a backbone that the USER release does not have", False),
+        ("--config_path plain --model peter --cuda", "as its own paper has it", False),
+    ],
+)
+def test_the_model_is_named_by_its_settings(tmp_path, monkeypatch, words, said, advised):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "theirs").mkdir()
+    for name in ("reviews.pickle", "train.csv"):
+        (tmp_path / "theirs" / name).touch()
+    config = parse("train", words.split())
+    assert re.search(f"{said}$", recipe(config))
+    assert may_expect_the_release(config) == advised

@@ -13,6 +13,7 @@ RENAMED = {
     "gpu_id": "device_id",
 }
 ALIASES = (*RENAMED, "checkpoint", "dataset", "cuda", "device")
+RELEASE_ALIASES = frozenset({"gpu_id", "checkpoint", "dataset", "cuda", "device"})
 
 
 def translate(name: str, value: Any, checkpoint: str) -> dict[str, Any]:

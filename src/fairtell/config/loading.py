@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fairtell.config.aliases import ALIASES, translate
+from fairtell.config.aliases import ALIASES, RELEASE_ALIASES, translate
 from fairtell.config.defaults import PRESETS, defaults, read_yaml
 from fairtell.config.schema import KEY_TYPES, Config
 from fairtell.config.values import check_together, convert
@@ -21,7 +21,8 @@ def load(overrides: Mapping[str, Any], checkpoint: str = "output_path") -> Confi
     given = typed_settings(overrides, checkpoint)
     if given.get("config_path"):
         given = _file_settings(given["config_path"], given.get("model"), checkpoint) | given
-    config = Config(**{**defaults().values, **given}, given=frozenset(given))
+    aliases = RELEASE_ALIASES.intersection(overrides)
+    config = Config(**{**defaults().values, **given}, given=frozenset(given), release_flags=aliases)
     check_together(config)
     return config
 

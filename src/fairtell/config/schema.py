@@ -34,6 +34,8 @@ class Config(
 ):
     # The keys that a file or a flag set, which win over those saved with a run.
     given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    # The flags that were given under the names that only the USER release has for them.
+    release_flags: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     def values(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in KEY_TYPES}

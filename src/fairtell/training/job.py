@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairtell.config import Config
+from fairtell.config.presets import may_expect_the_release, recipe
 from fairtell.config.values import check_workers
 from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
@@ -113,6 +114,12 @@ def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
     config, catalog = run.config, run.catalog
     source = "the synthetic sample" if data.synthetic else config.dataset_path or "a data frame"
     logger.info(f"Training {config.model} (--debias {config.debias}) on {source}, on {config.device_target}")
+    logger.info(f"The model is {recipe(config)}")
+    if may_expect_the_release(config):
+        logger.warning(
+            "The USER release's flags and data do not choose its model. For the exact port, add "
+            "--config_path released, or released_stable if its loss runs away"
+        )
     logger.info(
         f"{len(catalog.users):,} users, {len(catalog.items):,} items, {len(catalog.features):,} features, "
         f"{len(catalog.words):,} words"
