@@ -35,10 +35,18 @@ def taught_losses(tiny, rows, widths):
     ].asnumpy()
 
 
-@pytest.mark.parametrize("preset", ["", "released"])
-@pytest.mark.parametrize("name", BACKBONES)
-def test_stepping_gives_the_losses_of_packed_teaching(name, preset):
-    tiny = tiny_game(model=name, config_path=preset, propensity="frequency", seq_max_len=7, peter_layers=2)
+@pytest.mark.parametrize(
+    ("name", "preset", "more"),
+    [
+        *((name, preset, {}) for name in BACKBONES for preset in ("", "released")),
+        ("peter", "plain", {"use_feature": False}),
+        ("peter", "", {"use_feature": False, "copy_token": False, "debias": "none"}),  # it keeps the tone
+    ],
+)
+def test_stepping_gives_the_losses_of_packed_teaching(name, preset, more):
+    tiny = tiny_game(
+        model=name, config_path=preset, propensity="frequency", seq_max_len=7, peter_layers=2, **more
+    )
     backbone, (rows, widths) = tiny.model.backbone, first_rows(tiny)
     assert widths[-1] < widths[0]
     full = pack_sentences(rows["tokens"], rows["feature_word"], tiny.catalog, (5,) * 8)
@@ -111,8 +119,10 @@ def test_without_a_copy_token_every_word_can_be_written():
     assert len(tiny.model.backbone.words.listed) == len(tiny.catalog.words)
 
 
-def test_peter_equals_a_numpy_transformer():
-    tiny = tiny_game(model="peter", config_path="plain", id_emsize=0, peter_layers=2)
+@pytest.mark.parametrize("use_feature", [True, False])
+def test_peter_equals_a_numpy_transformer(use_feature):
+    tiny = tiny_game(model="peter", config_path="plain", id_emsize=0, peter_layers=2, use_feature=use_feature)
+    length = 7 + use_feature
     w = {
         name.removeprefix("backbone."): x
         for name, x in checkpoint.snapshot(tiny.model.named_weights()).items()
@@ -125,21 +135,21 @@ def test_peter_equals_a_numpy_transformer():
     def norm(x):
         return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
 
-    words = np.column_stack([rows["feature_word"], rows["tokens"][:, :-1]])
+    words = np.column_stack([rows["feature_word"]] * use_feature + [rows["tokens"][:, :-1]])
     x = np.concatenate(
         [w["users"][rows["user"], None], w["items"][rows["item"], None], w["words.embedding"][words]], 1
     )
-    angles = np.arange(8)[:, None] * np.exp(-np.arange(0, 8, 2) * np.log(1e4) / 8)
-    x = x * np.sqrt(8) + np.stack([np.sin(angles), np.cos(angles)], -1).reshape(8, 8)
-    sees = np.tril(np.ones((8, 8), bool))
+    angles = np.arange(length)[:, None] * np.exp(-np.arange(0, 8, 2) * np.log(1e4) / 8)
+    x = x * np.sqrt(8) + np.stack([np.sin(angles), np.cos(angles)], -1).reshape(length, 8)
+    sees = np.tril(np.ones((length, length), bool))
     sees[0, 1] = True
     for layer in ("layers.0", "layers.1"):
-        q, k, v = np.moveaxis(dense(x, f"{layer}.qkv").reshape(5, 8, 3, 2, 4), 2, 0)
+        q, k, v = np.moveaxis(dense(x, f"{layer}.qkv").reshape(5, -1, 3, 2, 4), 2, 0)
         attention = softmax(np.where(sees, np.einsum("bqhd,bkhd->bhqk", q, k) / 2, -np.inf), -1)
-        x = norm(x + dense(np.einsum("bhqk,bkhd->bqhd", attention, v).reshape(5, 8, 8), f"{layer}.merge"))
+        x = norm(x + dense(np.einsum("bhqk,bkhd->bqhd", attention, v).reshape(5, -1, 8), f"{layer}.merge"))
         x = norm(x + dense(np.maximum(dense(x, f"{layer}.expand"), 0), f"{layer}.contract"))
     scores, targets = log_softmax(x @ w["words.output"].T + w["words.bias"], -1), rows["tokens"][:, 1:]
-    text = -np.take_along_axis(scores[:, 3:], targets[..., None], -1)[..., 0] * (targets != 2)
+    text = -np.take_along_axis(scores[:, -5:], targets[..., None], -1)[..., 0] * (targets != 2)
     bag = -(np.take_along_axis(scores[:, 1], targets, -1) * (targets > 2)).sum(1) / (targets > 2).sum(1)
     rating = dense(1 / (1 + np.exp(-dense(x[:, 0], "rating_hidden"))), "rating_out")[:, 0]
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 RUN_FORMAT = 4
-FORMAT_3_SETTINGS: dict[str, Any] = {"opinions_path": ""}
+FORMAT_4_SETTINGS: dict[str, Any] = {"use_feature": True}  # its earlier runs lack these
+FORMAT_3_SETTINGS: dict[str, Any] = FORMAT_4_SETTINGS | {"opinions_path": ""}
 FORMAT_2_SETTINGS: dict[str, Any] = FORMAT_3_SETTINGS | {"output_words": 0}
 FORMAT_1_SETTINGS: dict[str, Any] = FORMAT_2_SETTINGS | {
     "grounding": "none",
@@ -18,6 +19,5 @@ FORMAT_1_SETTINGS: dict[str, Any] = FORMAT_2_SETTINGS | {
 
 def former_settings(record: dict[str, Any]) -> dict[str, Any]:
     """Those of a run's record, by its format."""
-    return {1: FORMAT_1_SETTINGS, 2: FORMAT_2_SETTINGS, 3: FORMAT_3_SETTINGS}.get(
-        record["format_version"], {}
-    )
+    by_format = {1: FORMAT_1_SETTINGS, 2: FORMAT_2_SETTINGS, 3: FORMAT_3_SETTINGS, 4: FORMAT_4_SETTINGS}
+    return by_format.get(record["format_version"], {})

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from fairtell.config.defaults import PRESETS
 from fairtell.config.loading import make_config
 from fairtell.config.schema import CALL_KEYS, DATA_KEYS, Config
 
-PRESETS = {
+MEANINGS = {
     "": "fairtell's own recipe",
     "released": "the exact port of the USER release",
     "released_stable": "the port of the USER release, with a slower adversary",
@@ -19,18 +20,23 @@ RELEASE_FLAGS = (
 )
 
 
+def _preset(name: str, model: str) -> Config:
+    # By its full path, as the working folder may hold a file called "paper".
+    return make_config(config_path=name and str(PRESETS / f"{name}.yaml"), model=model)
+
+
 def nearest_preset(config: Config) -> tuple[str, list[str]]:
     """And the keys that differ from it. It goes by values, as a file or a stored run names no preset."""
     changes = {}
-    for name in PRESETS:
-        usual = make_config(config_path=name, model=config.model).values()
+    for name in MEANINGS:
+        usual = _preset(name, config.model).values()
         changes[name] = [key for key in usual if key not in NO_PART and getattr(config, key) != usual[key]]
     return min(changes.items(), key=lambda entry: len(entry[1]))
 
 
 def recipe(config: Config) -> str:
     preset, keys = nearest_preset(config)
-    meaning = PRESETS[preset]
+    meaning = MEANINGS[preset]
     if preset.startswith("released") and config.model != "nete":
         meaning = f"the {preset} preset, on a backbone that the USER release does not have"
     values = {key: getattr(config, key) for key in keys}
@@ -40,7 +46,7 @@ def recipe(config: Config) -> str:
 
 def may_expect_the_release(config: Config) -> bool:
     """Whether our recipe is about to train on the release's flags, its values or its folder."""
-    theirs, source = make_config(config_path="released"), Path(config.dataset_path)
+    theirs, source = _preset("released", "nete"), Path(config.dataset_path)
     repeated = [key for key in RELEASE_FLAGS.split() if getattr(config, key) == getattr(theirs, key)]
     folder = source if source.is_dir() else source.parent
     is_theirs = (

@@ -76,6 +76,13 @@ def check_together(config: Config) -> None:
         raise FairtellError(
             f"--emsize {config.emsize} must be a multiple of --peter_heads {config.peter_heads}"
         )
+    if not config.use_feature and config.model != "peter":
+        raise FairtellError(f"--use_feature false is for --model peter, not {config.model}")
+    if not config.use_feature and (config.copy_token or config.has_confounders or config.force_feature):
+        raise FairtellError(
+            "--use_feature false cannot hide the feature from --copy_token, --debias user or "
+            "--force_feature. Turn them off, as --config_path plain does"
+        )
     if config.shortlist and not config.copy_token:
         raise FairtellError("--shortlist needs --copy_token true, or rare features could not be written")
     if config.ablate and config.debias != "user":

@@ -25,6 +25,9 @@ class Model:
     peter_layers: int = setting(2, "PETER's transformer layers.", gt=0)
     peter_heads: int = setting(2, "PETER's attention heads.", gt=0)
     peter_ffn: int = setting(256, "PETER's feed-forward width.", gt=0)
+    use_feature: bool = setting(
+        True, "Give PETER the feature, which its paper calls PETER+. false writes from the ids alone."
+    )
     dropout_prob: float = setting(0.2, "The share of units that is dropped.", lt=1)
     mean_rating: float | None = setting(
         None, "Ratings from here up count as positive. Default: the middle of the data's scale.", ge=None
