@@ -18,6 +18,7 @@ from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
+from fairtell.screen import Board
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
 from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run, way_on
 from fairtell.training.changes import still_removed
@@ -33,6 +34,7 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
     if config.ckpt:
         raise FairtellError("train does not take --ckpt. Use --init_ckpt to start from one, or --resume true")
     workers, folder = cluster(), output_folder(config)
+    Board(folder, config.tensorboard)  # a missing extra is told before anything is read or cleared
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
         if "updates" in run.record and not (folder / LAST).exists():

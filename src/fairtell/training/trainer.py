@@ -27,6 +27,7 @@ from fairtell.models.biases import validation_error
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import HeldOut, generate, graph_inputs, perplexity
 from fairtell.models.recommender import Recommender
+from fairtell.screen import Board
 from fairtell.storage import checkpoint
 from fairtell.storage.interrupts import deferred_signals
 from fairtell.storage.run_folder import forget_scores
@@ -36,6 +37,7 @@ from fairtell.training.progress import Pace, Progress, add_step, describe, epoch
 logger = logging.getLogger("fairtell")
 
 SECONDS_BETWEEN_SAVES = 600  # within a long epoch
+STEPS_BETWEEN_POINTS = 10  # of TensorBoard's curves
 
 SetUp = Callable[..., tuple[Game, TrainingBatches, Examples]]
 SHOWN_SENTENCES = 3
@@ -59,6 +61,7 @@ class Trainer:
             checkpoint.start_from(self.game, start, Path(config.init_ckpt))
         self.validator = Validator(self.model, data.valid, valid, catalog, config)
         self.progress, self.pace = Progress(config.lr, config.max_lr), Pace()
+        self.board = Board(run.folder, config.tensorboard and cluster().is_leader)
         self.has_validated = self.has_written = False
         self.best = checkpoint.snapshot(self.weights)
         if resume and (run.folder / LAST).exists():
@@ -98,13 +101,15 @@ class Trainer:
         with self.pace.begin(label, steps, progress.step):
             for batch in batches:
                 self._stop_on(signals)
-                report = self.game.play(batch, progress.rate(self.config, steps), progress.max_lr)
-                self._check_finite(float(value) for value in report.values() if value.ndim == 0)
+                rate = progress.rate(self.config, steps)
+                report = self.game.play(batch, rate, progress.max_lr)
+                losses = {name: float(value) for name, value in report.items() if value.ndim == 0}
+                self._check_finite(losses.values())
                 add_step(progress.sums, report, batch)
                 progress.step += 1
-                self.pace.step(
-                    progress.step, int(batch["present"].sum()) * cluster().size, float(report["loss"])
-                )
+                if (taken := (progress.epoch - 1) * steps + progress.step) % STEPS_BETWEEN_POINTS == 0:
+                    self.board.add("step", losses | {"lr": rate}, taken)
+                self.pace.step(progress.step, int(batch["present"].sum()) * cluster().size, losses["loss"])
                 before, clock = clock, time.monotonic()
                 progress.sums["_seconds"] = progress.sums.get("_seconds", 0) + clock - before
                 if clock - saved > SECONDS_BETWEEN_SAVES and progress.step < steps:
@@ -134,7 +139,7 @@ class Trainer:
         if self.model.writes and self.config.logged_rows and not self.has_written:
             logger.info("Compiling the decoder, for the log's sentences (--logged_rows 0 skips this)")
             self.has_written = True
-        record = {
+        record: dict[str, Any] = {
             "epoch": progress.epoch,
             "seconds": round(progress.sums["_seconds"], 2),
             "lr": progress.lr,
@@ -142,6 +147,8 @@ class Trainer:
             "valid": valid | self.validator.sentences(),
         }
         progress.history.append(record)
+        for group in ("train", "valid"):
+            self.board.add(group, record[group], progress.epoch)
         progress.end_epoch(gains[-1], self.config)
         self._save_last()
         logger.info(describe(record, self.config))

@@ -37,6 +37,11 @@ class Optimisation:
         "Validation rows whose sentences are written and scored for the log, each epoch. 0 saves that time.",
         Role.CALL,
     )
+    tensorboard: bool = setting(
+        False,
+        "Write the curves into the run folder for TensorBoard. It needs the tensorboard extra.",
+        Role.CALL,
+    )
 
 
 @dataclass(frozen=True)
