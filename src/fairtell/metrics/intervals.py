@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairtell.metrics.checks import check_rows, finite
 from fairtell.metrics.features import feature_matches
 from fairtell.metrics.overlap import bleu_statistics, count_overlap, pooled_bleu, rouge_rows
-from fairtell.metrics.ratings import rating_errors
+from fairtell.metrics.scores import check_rows, finite, rating_errors
 
 _DRAWS_AT_ONCE = 2_000_000  # bounds the memory of a bootstrap
 

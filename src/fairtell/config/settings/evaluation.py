@@ -23,3 +23,15 @@ class Evaluation:
         path=True,
     )
     nli_rows: int = setting(300, "How many rows the entailment measure judges.", Role.USE_ONLY, gt=0)
+    feature_list_path: str = setting(
+        "",
+        "All the features that FCR and DIV count: a file with one on each line, or a published data set.",
+        Role.USE_ONLY,
+        path=True,
+    )
+    bertscore_model: str = setting(
+        "",
+        "A model's name or folder, such as roberta-large, for BERTScore. It needs the bertscore extra.",
+        Role.USE_ONLY,
+        path=True,
+    )
