@@ -1,6 +1,9 @@
 import json
+import pickle
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,7 +11,7 @@ from hypothesis import strategies as st
 from fairtell import FairtellError
 from fairtell.cli import main
 from fairtell.config import make_config
-from fairtell.evaluation.scoring import read_generated, run_score
+from fairtell.evaluation.scoring import read_generated, read_output, run_score
 
 VECTORS = json.loads((Path(__file__).parents[1] / "fixtures/metric_vectors.json").read_text())
 CASE = next(case for case in VECTORS if case["name"] == "some_empty")
@@ -87,3 +90,70 @@ def test_a_line_break_in_a_cell_is_a_space_and_a_reference_is_needed(tmp_path, c
     path.write_text("reference,generated\nwarm pool,warm pool\n,cold pool\n")
     assert main(["score", str(path)]) != 0
     assert "row 3: the reference is empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["list.txt", "reviews.pickle"])
+def test_fcr_and_div_count_every_listed_feature(tmp_path, capsys, name):
+    generated = ["the pool and the bar", "a bar by the pool", "the bar", "rooms"]
+    (tmp_path / "generated.txt").write_text(layout(("the pool", line) for line in generated))
+    listed = ["pool", "bar", "room", "gym", "view", "pool"]
+    reviews = [{"user": f, "item": "i", "rating": 3, "template": (f, "", f"a {f}", 1)} for f in listed]
+    (tmp_path / name).write_bytes(pickle.dumps(reviews) if "pickle" in name else "\n".join(listed).encode())
+    assert main(["score", str(tmp_path / "generated.txt"), "--feature_list_path", str(tmp_path / name)]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    # Two of five features are named, and the six pairs of rows share 2 + 1 + 1.
+    assert (scores["fcr"], scores["div"]) == pytest.approx((2 / 5, 4 / 6)) and "fmr" not in scores
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("generated.txt --feature_list_path empty.txt", "holds no features"),
+        ("generated.txt --bertscore_model roberta-large", "needs the bertscore extra"),
+        ("ratings.csv --bertscore_model roberta-large", "needs the columns reference and generated"),
+    ],
+)
+def test_a_flag_that_cannot_be_honoured_is_refused(tmp_path, monkeypatch, capsys, words, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "bert_score", None)
+    files = {"generated.txt": TEXT, "empty.txt": "\n", "ratings.csv": "rating,predicted_rating\n1,2\n"}
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert main(["score", *words.split()]) == 1
+    assert message in capsys.readouterr().err
+
+
+OURS = pd.DataFrame({"user": [*"aab"], "item": [*"xxy"], "reference": ["a <unk> bar", "a bar", "no gym"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("generated.txt", layout([("a tiki bar", 1), ("a bar", 2), ("no <unk> at all", 3)])),
+        ("spare.txt", layout([("a tiki bar", 1), ("a bar too", 0), ("a bar", 2), ("no gym", 3)])),
+        ("ids.csv", "Item ID,User,Generated\ny,b,3\nx,a,1\nz,c,0\nx,a,2\n"),
+    ],
+)
+def test_another_systems_rows_are_matched_to_ours(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read_output(tmp_path / name, OURS).to_dict("list") == {"generated": ["1", "2", "3"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("order.txt", layout([("a tiki bar", 1), ("no gym", 3), ("a bar", 2)]), "reference 3, 'no gym'"),
+        ("short.csv", "user,item,generated\na,x,1\nb,y,3\n", "lacks a row for user a and item x"),
+        ("no_ids.csv", "model,generated\na,1\n", "needs the columns user and item"),
+        ("no_output.csv", "user,item,rating\na,x,1\n", "nothing to compare"),
+        (
+            "nan.csv",
+            "user,item,predicted_rating\na,x,nan\na,x,1\n",
+            "row 2: predicted_rating is not a number",
+        ),
+    ],
+)
+def test_rows_that_cannot_be_matched_are_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(FairtellError, match=message):
+        read_output(tmp_path / name, OURS)

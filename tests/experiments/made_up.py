@@ -13,9 +13,9 @@ from fairtell.data.prepared import save_prepared
 from fairtell.data.preparing import obtain
 from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
-from fairtell.experiments.finished import read_record
-from fairtell.files import write_json
+from fairtell.files import sha256, write_json
 from fairtell.metrics import quick_scores, rating_scores
+from fairtell.storage.runs import read_record
 
 REVIEWS = 200
 
@@ -38,6 +38,7 @@ def train(folder, finished=True, **settings):
     lines = [{"epoch": e, "train": {"text_loss": 3 / e} | weights, "valid": valid[e - 1]} for e in (1, 2)]
     (folder / "history.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     record = {"format_version": 3, "id": str(hash(json.dumps(stored))), "data": data.fingerprint}
+    record |= {"catalog": sha256(folder / "catalog.json"), "commit": "0123abc"}
     write_json(folder / "run.json", record | {"finished": finished, "device": "CPU", "config": stored})
     return data
 

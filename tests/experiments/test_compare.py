@@ -15,12 +15,12 @@ from scipy.stats import ttest_rel
 from tiny import command
 
 from fairtell.cli import main
-from fairtell.experiments import processes
-from fairtell.experiments.folders import read_rows
-from fairtell.experiments.gains import mean_gain, relative_gain
-from fairtell.experiments.popularity import popularity_groups
+from fairtell.experiments import compare, processes
+from fairtell.experiments.breakdowns import popularity_groups
+from fairtell.experiments.outputs import read_rows
+from fairtell.experiments.tables import mean_gain, relative_gain
 from fairtell.metrics.intervals import RowMetric
-from fairtell.report import Number
+from fairtell.report import Number, formats
 
 MARKUP = " <script>document.title='ran'</script> | $x_1 & 5%"
 NAME = "<i>$x_"
@@ -42,6 +42,10 @@ def runs(tmp_path_factory):
 def report(runs):
     """Made by a process of its own, which also tells whether MindSpore was imported."""
     folders = ["plain", "user-seed1", "user-seed2", f"{NAME}=no-adversary", "mf"]
+    for seed in (1, 2):  # the same model again, as another system would hand it in
+        rows = pd.read_csv(runs / f"user-seed{seed}/predictions.csv").sort_values("item", kind="stable")
+        rows[["user", "item", "generated", "predicted_rating"]].to_csv(runs / f"{seed}.csv", index=False)
+        folders.append(f"theirs={seed}.csv")
     script = "import sys; from fairtell.cli import main; sys.exit(main() or 'mindspore' in sys.modules)"
     line = [sys.executable, "-c", script, "compare", *folders, "--output_path", "out"]
     done = subprocess.run(line, cwd=runs, env=command()[1], capture_output=True, text=True)
@@ -78,6 +82,32 @@ def test_the_paired_test_is_scipys_on_errors_averaged_over_seeds(runs, report):
     assert pairs.loc[0, ["Row", "Against", "On"]].tolist() == ["user", "plain", "all rows"]
     assert pairs.loc[0, "MAE p"] == pytest.approx(expected, rel=1e-6, abs=0)
     assert pairs["On"].str.startswith("rare").sum() == 2
+
+
+def test_another_systems_files_get_the_scores_and_tests_of_a_run(report):
+    for name in ("sample-table2", "gains", "sample-figure3"):
+        rows = table(report, name).set_index("Row")
+        theirs, ours = (rows.loc[[row]].reset_index(drop=True) for row in ("theirs", "user"))
+        pd.testing.assert_frame_equal(theirs, ours)
+    assert set(table(report, "runs")["Commit"]) == {"0123abc"}
+
+
+def test_bertscore_is_tested_like_any_mean_and_a_lost_history_costs_only_curves(
+    runs, tmp_path, monkeypatch, capsys
+):
+    def lengths(references, generated):
+        return np.array([len(line) for line in generated])
+
+    monkeypatch.setattr(compare, "bert_scorer", {"some-model": lengths}.get)
+    monkeypatch.setattr(formats, "draw", lambda chart: "")
+    folders = [runs / "plain", shutil.copytree(runs / "user-seed1", tmp_path / "user")]
+    (tmp_path / "user/history.jsonl").write_text('{"epoch": 1}')
+    words = [*map(str, folders), "--bertscore_model", "some-model", "--output_path", str(tmp_path)]
+    assert main(["compare", *words]) == 0
+    assert "history.jsonl is damaged" in capsys.readouterr().err
+    plain, user = (pd.read_csv(folder / "predictions.csv")["generated"].str.len() for folder in folders)
+    found = table(tmp_path, "sample-table2").set_index("Row").loc["user", ["BERTScore F", "BERTScore F p"]]
+    assert found.tolist() == pytest.approx([user.mean(), ttest_rel(user, plain).pvalue], rel=1e-6, abs=0)
 
 
 def test_every_part_is_there(report):
@@ -163,6 +193,11 @@ def test_a_browser_shows_the_report_alone_and_runs_nothing(report, tmp_path):
         ("plain ./plain", "named twice"),
         ("a=plain a=mf", "must differ in their seed"),
         ("plain --output_path mf", "is a run's folder"),
+        ("plain/predictions.csv", "scored alone by `fairtell score`"),
+        ("plain plain=mf/predictions.csv", "another row is called plain"),
+        ("mf plain/predictions.csv", "needs a run beside it that writes"),
+        ("plain x=mf/predictions.csv x=plain/predictions.csv", "need the same columns"),
+        ("plain --fold all", "--fold is for an experiment"),
         ("study.yaml", "write --config_path"),
         ("", "either run folders or --config_path"),
     ],
@@ -183,7 +218,7 @@ def test_refusals(runs, monkeypatch, capsys, words, message):
         ("predictions.csv", r'(\d),"the ', r'\1,"<unk> ', "different reference sentences"),
         ("metrics.json", '"run": "', '"run": "x', "does not belong"),
         ("metrics.json", '"test"', '"valid"', "same --split"),
-        ("history.jsonl", "train", "tram", "history.jsonl is damaged"),
+        ("catalog.json", "words", "wards", "catalog.json was changed"),
     ],
 )
 def test_damaged_runs(runs, tmp_path, capsys, file, old, new, message):

@@ -1,24 +1,25 @@
 import json
+import pickle
 import re
 import signal
 import subprocess
-from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from experiments.made_up import REVIEWS, Commands, sample
 from filelock import FileLock
+from scipy import stats
 from tiny import TINY, command
 
 from fairtell.cli import main
 from fairtell.config import DECODING_KEYS, make_config
-from fairtell.config.former import FORMAT_1_SETTINGS
 from fairtell.data.prepared import save_prepared
 from fairtell.experiments import processes
-from fairtell.experiments.finished import differences
-from fairtell.experiments.plan import Experiment, Flags
-from fairtell.experiments.search import grid_points, validation_loss
+from fairtell.experiments.outputs import differences
+from fairtell.experiments.plan import Experiment, Flags, grid_points
+from fairtell.experiments.running import validation_loss
 from fairtell.report import formats
 
 
@@ -90,8 +91,8 @@ def test_changed_settings_are_never_mixed_in(commands, capsys):
 def test_own_data_counts_by_content_and_gains_are_averaged(commands, capsys, tmp_path):
     for name, reviews in (("one", 200), ("two", 220)):
         save_prepared(sample(reviews), name)
-        stats = tmp_path / name / "stats.json"
-        stats.write_text(json.dumps(json.loads(stats.read_text()) | {"synthetic": False}))
+        path = tmp_path / name / "stats.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"synthetic": False}))
     rows = {"A": {"lr": 0.003}, "B": {"lr": 0.008}, "sample only": {"datasets": ["sample"]}}
     assert compare(rows, "--dataset_path", "one,two") == 0
     gains = table("gains").set_index("Data")["ROUGE-2 F"].map(float)
@@ -121,51 +122,60 @@ def test_other_decoding_or_split_needs_no_training(commands, tmp_path):
     assert [flags["decoding"] for flags in commands.take("eval")] == ["greedy"]
 
 
-def as_format_1(run, **changes):
-    record = json.loads((run / "run.json").read_text())
-    record["config"] = {key: value for key, value in record["config"].items() if key not in FORMAT_1_SETTINGS}
-    record["config"]["weight_power"] = 0.25
-    (run / "run.json").write_text(json.dumps(record | {"format_version": 1} | changes))
-
-
-def test_an_experiment_of_format_1_goes_on_as_it_began(commands, tmp_path):
-    rows, run = {"A": {}, "beam": {"like": "A", "decoding": "beam"}}, tmp_path / "out/runs/sample/a/seed1111"
-    assert compare(rows) == 0
-    assert (run / "test-beam-8869dc5e").is_dir()  # the name that format 1 gave it
-    as_format_1(run)
-    commands.calls.clear()
-    assert compare(rows) == 0 and not commands.calls
-    assert compare(rows | {"B": {"lr": 0.004}, "C": {"grounding": "claims"}}) == 0
-    trained = [(flags["grounding"], flags["weight_power"]) for flags in commands.take("train")]
-    assert trained == [("none", 0.25), ("claims", 0.25)]
-
-
-def test_an_experiment_of_format_2_goes_on_with_the_whole_vocabulary(commands, tmp_path):
+def test_an_older_run_is_kept_once_its_former_defaults_are_given(commands, tmp_path, capsys):
     path = tmp_path / "out/runs/sample/a/seed1111/run.json"
     assert compare({"A": {}}) == 0
     record = json.loads(path.read_text())
-    del record["config"]["output_words"]
+    del record["config"]["output_words"], record["config"]["use_feature"]
     path.write_text(json.dumps(record | {"format_version": 2}))
     commands.calls.clear()
-    assert compare({"A": {}, "B": {"lr": 0.004}}) == 0
-    assert [(flags["lr"], flags["output_words"]) for flags in commands.take("train")] == [(0.004, 0)]
-
-    # It still does once the last run of that format is replaced.
-    rows = {"A": {"lr": 0.003}, "B": {"lr": 0.004}, "C": {"lr": 0.002}}
-    assert compare(rows, "--overwrite", "true") == 0
-    assert [flags["output_words"] for flags in commands.take("train")] == [0, 0]
-    assert compare(rows) == 0 and not commands.take("train")
+    assert compare({"A": {}}) == 1
+    assert "trained with --output_words 0 (now 1000)" in capsys.readouterr().err
+    assert compare({"A": {}}, "--output_words", "0") == 0 and not commands.calls
 
 
-def test_format_1_keeps_its_examples_where_the_source_now_gives_others(commands, tmp_path):
-    run = tmp_path / "out/runs/sample/a/seed1111"
-    assert compare({"A": {}}) == 0
-    earlier = replace(sample(), train=sample().train[:-1], stored_reviews=None, stored_claims=None)
-    save_prepared(earlier, run / "data")
-    as_format_1(run, data=earlier.fingerprint)
-    commands.calls.clear()
-    assert compare({"A": {}, "B": {"lr": 0.004}}) == 0
-    assert [flags["dataset_path"] for flags in commands.take("train")] == ["out/runs/sample/a/seed1111/data"]
+def published(folder, folds=3):
+    """The sample in the layout of NETE and PETER."""
+    rows = sample().train.drop_duplicates("review")
+    reviews = [
+        {"user": r.user, "item": r.item, "rating": r.rating, "template": (r.mention, "", r.sentence, 1)}
+        for r in rows.itertuples()
+    ]
+    folder.mkdir()
+    (folder / "reviews.pickle").write_bytes(pickle.dumps(reviews))
+    for fold in range(1, folds + 1):
+        (folder / str(fold)).mkdir()
+        parts = np.split(np.random.default_rng(fold).permutation(len(reviews)), [25, 50])
+        for name, part in zip(("test", "validation", "train"), parts, strict=True):
+            (folder / f"{fold}/{name}.index").write_text(" ".join(map(str, part)))
+        lines = (f"{reviews[at]['template'][2]}\ncontext\nthe staff were kind\n\n" for at in parts[0])
+        (folder / f"{fold}/generated.txt").write_text("".join(lines))
+
+
+def test_all_folds_are_run_and_averaged_beside_another_systems_files(commands, tmp_path, capsys):
+    published(tmp_path / "trip")
+    rows, words = {"A": {"lr": 0.003}}, ["--dataset_path", "trip", "--fold", "all"]
+    assert compare(rows, *words, "B={data}/{fold}/missing.txt") == 1
+    assert "trip/1/missing.txt is no file" in capsys.readouterr().err and not commands.calls
+    assert compare(rows, *words, "B={data}/{fold}/generated.txt", "--reference", "B") == 0
+    assert [flags["fold"] for flags in commands.take("train")] == [1, 2, 3]
+    folds = [table(f"trip-fold-{n}-table2").set_index("Row")["ROUGE-1 F"] for n in (1, 2, 3)]
+    ours, theirs = ([fold[row] for fold in folds] for row in "AB")
+    means = table("trip-folds").set_index("Row")
+    assert means.loc[["A", "B"], "ROUGE-1 F"].tolist() == pytest.approx([np.mean(ours), np.mean(theirs)])
+    assert means.loc["A", "ROUGE-1 F p"] == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
+    assert means.loc["A", "ROUGE-1 F high"] - np.mean(ours) == pytest.approx(4.30265 * stats.sem(ours), 1e-5)
+    assert "Means over 3 folds" in capsys.readouterr().out
+
+
+def test_a_data_set_may_ask_for_its_folds_and_a_flag_for_one(tmp_path):
+    published(tmp_path / "trip", 2)
+    path = tmp_path / "mine.yaml"
+    datasets = {"x": {"dataset_path": str(tmp_path / "trip/reviews.pickle"), "fold": "all"}, "y": ""}
+    path.write_text(yaml.safe_dump({"datasets": datasets, "rows": {"A": {"datasets": ["x"]}}}))
+    for flags, expected in (({}, {"x fold 1": 1, "x fold 2": 2}), ({"fold": "2"}, {"x": 2})):
+        plan = read_experiment(str(path), **flags)
+        assert {name: plan.config(name, row, {}).fold for name, row, _ in plan.runs()} == expected
 
 
 def test_a_run_that_another_process_holds_is_left_alone(commands, tmp_path):
@@ -218,6 +228,9 @@ def test_sentiment_has_one_meaning_of_low_for_all_rows(commands):
         ({"A": {}}, {"datasets": {"x": "missing.csv"}}, "missing.csv"),
         ({"A": {}}, {"extends": "study.yaml"}, "extends itself"),
         ({}, {}, "no experiment"),
+        ({"A": {}}, {"datasets": {"x": {"fold": "all"}}}, "which x lacks"),
+        ({"A": {}}, {"datasets": {"x": {"fold": 0}}}, "--fold must be above 0"),
+        ({"A": {"fold": "all"}}, {}, "a run has one fold"),
         (["A"], {}, "rows must hold"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from experiments.made_up import make_run
 
 from fairtell.cli import main
-from fairtell.experiments.answers import parse_answer
+from fairtell.experiments.survey import parse_answer
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from nltk.translate.bleu_score import corpus_bleu
 from rouge_score.rouge_scorer import RougeScorer
 
 from fairtell import FairtellError
-from fairtell.metrics import quick_scores, rating_scores, text_scores
+from fairtell.metrics import bertscore, quick_scores, rating_scores, text_scores
 from fairtell.metrics.overlap import BLOCK_ROWS, count_overlap
 
 ROOT = Path(__file__).parents[2]
@@ -142,3 +143,22 @@ def test_importing_loads_nothing_heavy():
     code = "import sys, fairtell.metrics.intervals; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "src", text=True).split()
     assert not {"mindspore", "nltk", "pandas", "scipy", "textblob"} & set(loaded)
+
+
+def test_bertscore_keeps_its_rows_in_order_around_empty_sentences(monkeypatch):
+    class Scorer:  # stands in for the package, which needs PyTorch and a download
+        _model = SimpleNamespace(config=SimpleNamespace(model_type="bert"))
+
+        def __init__(self, name, layer):
+            assert (name, layer) == ("models/bert", 9)
+
+        def score(self, generated, references):
+            return None, None, [int(a) / int(b) for a, b in zip(generated, references, strict=True)]
+
+    package = SimpleNamespace(BERTScorer=Scorer, model2layers={"org/bert": 9}, AutoTokenizer=None)
+    for name in ("bert_score", "bert_score.utils", "transformers"):
+        monkeypatch.setitem(sys.modules, name, package)
+    monkeypatch.setattr(bertscore, "ROWS_AT_ONCE", 2)
+    assert bertscore.bert_scorer("models/bert")([*"2345"], ["1", " ", "3", "1"]).tolist() == [50, 0, 75, 20]
+    with pytest.raises(FairtellError, match="no tuned layer"):
+        bertscore.bert_scorer("unheard-of")

@@ -13,6 +13,8 @@ CLASS_NAME = re.compile(r"(.+\.py|[\w.]+):\w+")
 
 def convert(key: str, value: Any) -> Any:
     kind, setting = KEY_TYPES[key], SETTINGS[key]
+    if key == "fold" and str(value).lower() == "all":
+        raise FairtellError("a run has one fold. --fold all is for `compare --config_path EXPERIMENT.yaml`")
     if kind is bool:
         return to_bool(key, value)
     if kind is str:

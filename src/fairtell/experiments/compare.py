@@ -1,64 +1,169 @@
-"""The `compare` command."""
+"""The `compare` command, the order of its report, and its warnings."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fairtell.errors import FairtellError
-from fairtell.experiments.corpus import MODEL_FREE_ROWS, Corpus
-from fairtell.experiments.document import write_comparison
-from fairtell.experiments.folders import differing_in, read_rows, report_folder
-from fairtell.experiments.options import data_name, listed, parse_pairs, pick
-from fairtell.experiments.plan import Experiment, Flags
-from fairtell.experiments.running import Outcome, Runner
-from fairtell.experiments.store import DEVICE_KEYS
+from fairtell.experiments.breakdowns import fairness_blocks, popularity_blocks
+from fairtell.experiments.corpus import Corpus
+from fairtell.experiments.options import MODEL_FREE_ROWS, data_name, listed, parse_pairs, pick
+from fairtell.experiments.outputs import differing_in, name_files, path_and_name, read_rows, report_folder
+from fairtell.experiments.plan import Experiment, Flags, describe
+from fairtell.experiments.running import DEVICE_KEYS, Outcome, Runner
+from fairtell.experiments.tables import fold_table, gain_table, score_tables
+from fairtell.metrics.bertscore import bert_scorer
+from fairtell.report import Block, Cell, Heading, Number, Table, Text, curves, served
+from fairtell.report.formats import screen_table, write_report
+from fairtell.report.measures import SYNTHETIC, glossary
 
 logger = logging.getLogger("fairtell")
+
+ON_SCREEN = ("-served", "-ranking", "-table2", "-table3")
+SEARCH_HEADER = ["Data", "Row", "Settings", "Criterion", "Validation loss", "Outcome"]
+RUN_HEADER = ["Data", "Row", "Seed", "Epochs", "Training minutes", "Device", "Commit", "Folder"]
 
 
 def run_compare(given: dict[str, str], bare: list[str]) -> None:
     flags = Flags.parse(given, "compare")
-    if bool(bare) == ("config_path" in given):
-        raise FairtellError(
-            "give either run folders or --config_path EXPERIMENT.yaml; see fairtell compare --help"
-        )
-    if not bare:
-        return _run_experiment(flags)
-    for flag in sorted(given.keys() - {"output_path", "reference", "pairs", *DEVICE_KEYS}):
+    if "config_path" in given:
+        return _run_experiment(flags, bare)
+    others = [one for one in bare if (path := path_and_name(one)[0]).is_file() and path.suffix != ".ckpt"]
+    if bare == others:
+        advice = "Files are scored alone by `fairtell score`" if bare else "See fairtell compare --help"
+        raise FairtellError(f"give either run folders or --config_path EXPERIMENT.yaml. {advice}")
+    for flag in sorted(given.keys() - {"output_path", "reference", "pairs", "bertscore_model", *DEVICE_KEYS}):
         raise FairtellError(
             f"--{flag} is for an experiment (--config_path). Run folders are compared as they are"
         )
-    folder, runs = report_folder(flags.output_path or "outputs/comparison"), read_rows(bare, flags.settings)
-    names = [*runs, *MODEL_FREE_ROWS]
+    folder = report_folder(flags.output_path or "outputs/comparison")
+    bertscore = bert_scorer(flags.bertscore_model)
+    runs = read_rows([one for one in bare if one not in others], flags.settings)
+    files = name_files(others, runs)
+    names = [*runs, *files, *MODEL_FREE_ROWS]
     reference = pick(flags.reference, names, "reference row") if flags.reference else ""
     pairs = parse_pairs(flags.pairs, names) + differing_in(runs, "debias", "none")
-    name = data_name(runs[names[0]][0].settings["dataset_path"])
-    corpus = Corpus(name, runs, reference, pairs, dict(differing_in(runs, "ablate", "")))
+    name, likes = data_name(runs[names[0]][0].settings["dataset_path"]), differing_in(runs, "ablate", "")
+    corpus = Corpus(name, runs, files, reference, pairs, dict(likes), bertscore)
     write_comparison(folder, "Comparison of runs", [corpus], Outcome())
 
 
-def _run_experiment(flags: Flags) -> None:
-    plan = Experiment(flags)
+def _run_experiment(flags: Flags, bare: list[str]) -> None:
+    plan = Experiment(flags, bare)
     if not flags.resume:
         raise FairtellError("an experiment always resumes. To start anew, choose another --output_path")
-    own_data = f"-{'-'.join(plan.datasets)}" if flags.settings.get("dataset_path") else ""
+    wholes = list(dict.fromkeys(plan.whole.values()))
+    own_data = f"-{'-'.join(wholes)}" if flags.settings.get("dataset_path") else ""
     folder = report_folder(flags.output_path or f"outputs/{Path(flags.config_path).stem}{own_data}")
     runner = Runner(plan, folder, flags.overwrite)
-    datasets = [pick(name, plan.datasets, "data set") for name in listed(flags.datasets)] or plan.datasets
+    datasets = [pick(name, wholes, "data set") for name in listed(flags.datasets)] or wholes
     rows = [pick(name, plan.rows, "row") for name in listed(flags.rows)] or plan.rows
+    bertscore = bert_scorer(flags.bertscore_model)  # its faults are told before hours pass
     if not flags.tables_only:
-        runner.work([run for run in plan.runs() if run[0] in datasets and run[1] in rows])
+        runner.work([run for run in plan.runs() if plan.whole[run[0]] in datasets and run[1] in rows])
     outcome, likes = runner.gather(), {name: row.like or "" for name, row in plan.rows.items()}
     corpora = [
-        Corpus(name, {row: runs[row] for row in plan.rows if row in runs}, plan.reference, plan.pairs, likes)
+        Corpus(name, runs, plan.files[name], plan.reference, plan.pairs, likes, bertscore)
         for name in plan.datasets
-        if (runs := outcome.runs.get(name))
+        if (runs := {row: outcome.runs[name][row] for row in plan.rows if row in outcome.runs.get(name, ())})
     ]
+    folds = {whole: [corpus for corpus in corpora if plan.whole[corpus.name] == whole] for whole in wholes}
+    means = [fold_table(whole, parts) for whole, parts in folds.items() if len(parts) > 1]
     if corpora:
         on_test = all(corpus.split == "test" for corpus in corpora)
-        write_comparison(folder if on_test else folder / "valid", plan.title, corpora, outcome)
+        write_comparison(folder if on_test else folder / "valid", plan.title, corpora, outcome, means)
     if outcome.pending:
         logger.info(f"{len(outcome.pending)} of the experiment's {len(plan.runs())} runs have not finished")
     for label, cause in outcome.failures.items():
         raise FairtellError(f"{len(outcome.failures)} of {len(plan.runs())} runs failed. {label}: {cause}")
     if not corpora:
         raise FairtellError(f"no run of this experiment has finished in {folder}, so there are no tables yet")
+
+
+def write_comparison(
+    folder: Path, title: str, corpora: list[Corpus], outcome: Outcome, means: Sequence[Table] = ()
+) -> None:
+    """`means` are the tables over folds, which lead the report and stand for the folds on the screen."""
+    missing = [*outcome.failures.items(), *((label, "not finished") for label in outcome.pending)]
+    counts = f"{len(outcome.failures)} failed, {len(outcome.pending)} not finished"
+    incomplete = Text(f"The experiment is incomplete. Runs: {counts}; the last table lists them.", True)
+    blocks: list[Block] = [incomplete, *means] if missing else [*means]
+    runs: list[list[Cell]] = []
+    for corpus in corpora:
+        blocks += _corpus_blocks(corpus)
+        for name, run in ((row.name, run) for row in corpus.models for run in row.runs):
+            minutes = Number(sum(record.get("seconds", 0) for record in run.history) / 60, 1)
+            place = [*map(run.record.get, ("device", "commit")), "/".join(run.folder.resolve().parts[-2:])]
+            runs.append([corpus.name, name, str(run.settings["seed"]), len(run.history), minutes, *place])
+    blocks += [
+        Heading("Gains"),
+        gain_table(corpora),
+        Heading("Measures"),
+        glossary(blocks, "measures"),
+        Heading("Runs"),
+    ]
+    trials = [[*where, *trial] for where, found in outcome.trials.items() for trial in found]
+    blocks.append(Table("Search on validation data", SEARCH_HEADER, trials, name="search", folded=True))
+    blocks.append(Table("Runs in these tables", RUN_HEADER, runs, name="runs", folded=True))
+    write_report(folder, title, [*blocks, Table("Missing runs", ["Run", "Cause"], missing, name="missing")])
+    for block in blocks:
+        if isinstance(block, Table) and block.rows and block.name.endswith("-folds" if means else ON_SCREEN):
+            print(screen_table(block), end="\n\n")
+    for corpus in corpora:
+        for caution in _cautions(corpus):
+            logger.warning(f"{corpus.name}: {caution}")
+    print(f"Wrote report.html, report.md, tables/ (CSV and LaTeX) and figures/ to {folder}")
+
+
+def _cautions(corpus: Corpus) -> list[str]:
+    found = [SYNTHETIC] if corpus.data.synthetic else []
+    writers = [row for row in corpus.writers if row.runs]
+    decodings = [row.runs[0].decoding for row in writers]
+    usual = max(decodings, key=decodings.count, default={})
+    odd: dict[str, list[str]] = {}
+    for row, decoding in zip(writers, decodings, strict=True):
+        if other := {key: value for key, value in decoding.items() if value != usual[key]}:
+            odd.setdefault(describe(other), []).append(row.name)
+    found += [f"Decoded unlike the other rows, with {how}: {', '.join(names)}." for how, names in odd.items()]
+    if blind := [row.name for row in writers if not row.runs[0].settings["use_feature"]]:
+        found.append(f"Not given the feature, whatever the tables' titles say: {', '.join(blind)}.")
+    if early := [row.name for row in corpus.models if not all(run.record["finished"] for run in row.runs)]:
+        found.append(f"Scored before training had finished: {', '.join(early)}.")
+    if len(corpus.models) > 1 and len({run.record["data"] for row in corpus.models for run in row.runs}) > 1:
+        found.append("The runs share their test rows, but their prepared data is not the same throughout.")
+    return found
+
+
+def _corpus_blocks(corpus: Corpus) -> list[Block]:
+    stats, scores = corpus.data.stats, {row.name: row.scores for row in corpus.models}
+    sizes = ", ".join(
+        f"{stats[key]:,} {key}" for key in ("reviews", "users", "items", "features") if key in stats
+    )
+    firsts = {row: row.runs[0] for row in corpus.models if row.runs}
+    histories = {row.name: run.history for row, run in firsts.items() if row in corpus.leading}
+    weighted = {row.name: run.history for row, run in firsts.items() if run.settings["debias"] != "none"}
+    table, *ranking = (
+        replace(block, title=corpus.title(block.title), name=corpus.file(block.name))
+        for block in (served.served_scores(scores), *served.ranking_blocks(scores))
+    )
+    sections: dict[str, Sequence[Block]] = {
+        "served": [table],
+        "ranking": ranking,
+        "feature given" if corpus.writers else "ratings": score_tables(corpus),
+        "popularity": popularity_blocks(corpus),
+        "fairness": fairness_blocks(corpus),
+        "training": [
+            curves.training_chart(histories, corpus.file("curves")),
+            curves.weight_table(weighted, corpus.file("weights")),
+            curves.weight_chart(
+                {name: weighted[name] for name in histories if name in weighted}, corpus.file("weights")
+            ),
+        ],
+    }
+    about = f"Every row is scored on the same {len(corpus.test):,} {corpus.split} rows. The data: {sizes}."
+    blocks: list[Block] = [Heading(corpus.name), Text(about)]
+    blocks += [Text(caution, warning=True) for caution in _cautions(corpus)]
+    for heading, section in sections.items():
+        blocks += [Heading(f"{corpus.name}: {heading}"), *section]
+    return blocks

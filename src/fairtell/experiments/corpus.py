@@ -1,7 +1,8 @@
 """The rows of one data set's tables, as statistics of each test example, which all of them share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,28 @@ import numpy as np
 from fairtell.data.prepared import load_prepared
 from fairtell.errors import FairtellError
 from fairtell.evaluation.model_free import MODEL_FREE
-from fairtell.experiments.finished import ScoredRun
-from fairtell.experiments.options import Pair, slug
+from fairtell.experiments.options import GLOBAL_MEAN, Pair, slug
+from fairtell.experiments.outputs import Output, ScoredRun, score_file
+from fairtell.metrics.bertscore import RowScorer
 from fairtell.metrics.intervals import RowMetric, over_seeds, rating_rows, text_rows
 from fairtell.report import Cell, Table
 from fairtell.report.measures import Scores, model_free_label, score_table
 
-GLOBAL_MEAN = model_free_label("global_mean")
-MODEL_FREE_ROWS = (*map(model_free_label, MODEL_FREE), GLOBAL_MEAN)
-
 
 @dataclass(eq=False)
 class Row:
-    """A model's seeds, or a rule that needs no model."""
+    """A system's seeds, or a rule that needs no model."""
 
     name: str
     metrics: dict[str, RowMetric]  # each scores the mean over seeds
     scores: dict[str, Any]  # metrics.json, as the mean over seeds
-    runs: list[ScoredRun] = field(default_factory=list)
+    seeds: Sequence[Output] = ()
     like: str = ""  # the row that it is a variant of
+
+    @property
+    def runs(self) -> list[ScoredRun]:
+        """Empty for another system's files."""
+        return [seed for seed in self.seeds if isinstance(seed, ScoredRun)]
 
 
 class Corpus:
@@ -35,9 +39,11 @@ class Corpus:
         self,
         name: str,
         runs: Mapping[str, list[ScoredRun]],
+        files: Mapping[str, list[Path]],
         reference: str,
         pairs: list[Pair],
         likes: dict[str, str],
+        bertscore: RowScorer | None,
     ) -> None:
         """The reference is by default the first row that writes sentences."""
         first = check_same_rows([run for seeds in runs.values() for run in seeds])
@@ -48,13 +54,14 @@ class Corpus:
             raise FairtellError(
                 f"the predictions of {first.folder} are not for its data. Run `fairtell eval` again"
             )
-        self.models = [_model_row(row, seeds, likes.get(row, "")) for row, seeds in runs.items()]
-        self.writers = [row for row in self.models if row.runs[0].writes]
+        self.bertscore = bertscore
+        systems: dict[str, Sequence[Output]] = {**runs}
+        systems |= {row: [score_file(path, first) for path in paths] for row, paths in files.items()}
+        self.models = [self._model_row(row, seeds, likes.get(row, "")) for row, seeds in systems.items()]
+        self.writers = [row for row in self.models if row.seeds[0].writes]
         self.rows = {row.name: row for row in self.models}
         for rule, write in MODEL_FREE.items() if first.writes else ():
-            metrics = text_rows(
-                first.column("reference"), write(self.data.train, test), test["mention"].tolist()
-            )
+            metrics = self._text_rows(first, write(self.data.train, test), None)
             label = model_free_label(rule)
             self.rows[label] = Row(label, metrics, first.metrics.get("model_free", {}).get(rule, {}))
         mean = np.full(len(test), self.catalog.rating_mean)
@@ -67,6 +74,27 @@ class Corpus:
         self.pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) <= set(self.rows)]
         main = [row for row in self.models if not row.like]  # in a chart, too many lines hide each other
         self.leading = main if len(main) > 2 and len(self.models) > 8 else self.models
+
+    def _text_rows(
+        self, of: Output, generated: list[str], forms: dict[str, str] | None
+    ) -> dict[str, RowMetric]:
+        metrics = text_rows(of.column("reference"), generated, of.column("feature"), forms)
+        if self.bertscore:
+            metrics["bertscore_f"] = RowMetric.mean_of(self.bertscore(of.column("reference"), generated))
+        return metrics
+
+    def _model_row(self, name: str, outputs: Sequence[Output], like: str) -> Row:
+        if len({(one.writes, one.rates) for one in outputs}) > 1:
+            raise FairtellError(f"the files called {name} are its seeds, so they need the same columns")
+        seeds: list[dict[str, RowMetric]] = [{} for _ in outputs]
+        for metrics, one in zip(seeds, outputs, strict=True):
+            if one.writes:
+                metrics |= self._text_rows(one, one.column("generated"), one.catalog.forms)
+            if one.rates:
+                scale = (one.catalog.rating_low, one.catalog.rating_high)
+                metrics |= rating_rows(one.column("rating"), one.column("predicted_rating"), *scale)
+        pooled = {key: over_seeds([seed[key] for seed in seeds]) for key in seeds[0]}
+        return Row(name, pooled, mean_scores([one.metrics for one in outputs]), outputs, like)
 
     def title(self, text: str) -> str:
         return f"{text} ({self.name}{', synthetic' * self.data.synthetic})"
@@ -120,17 +148,3 @@ def mean_scores(seeds: Sequence[Any]) -> Any:
     if all(isinstance(seed, list) and len(seed) == len(seeds[0]) for seed in seeds):
         return [mean_scores(points) for points in zip(*seeds, strict=True)]
     return float(np.mean(seeds)) if all(isinstance(seed, int | float) for seed in seeds) else None
-
-
-def _model_row(name: str, runs: list[ScoredRun], like: str) -> Row:
-    seeds: list[dict[str, RowMetric]] = [{} for _ in runs]
-    for metrics, run in zip(seeds, runs, strict=True):
-        if run.writes:
-            metrics |= text_rows(
-                run.column("reference"), run.column("generated"), run.column("feature"), run.catalog.forms
-            )
-        if run.rates:
-            scale = (run.catalog.rating_low, run.catalog.rating_high)
-            metrics |= rating_rows(run.column("rating"), run.column("predicted_rating"), *scale)
-    pooled = {key: over_seeds([seed[key] for seed in seeds]) for key in seeds[0]}
-    return Row(name, pooled, mean_scores([run.metrics for run in runs]), runs, like)

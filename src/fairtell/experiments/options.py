@@ -14,10 +14,14 @@ from fairtell.config.aliases import ALIASES
 from fairtell.config.loading import suggestion, typed_settings
 from fairtell.config.schema import KEY_TYPES
 from fairtell.errors import FairtellError
+from fairtell.evaluation.model_free import MODEL_FREE
+from fairtell.report.measures import model_free_label
 
 Pair = tuple[str, str]  # a row, and the row that it is tested against
 Settings = dict[str, Any]
 F = TypeVar("F", bound="Form")
+GLOBAL_MEAN = model_free_label("global_mean")
+MODEL_FREE_ROWS = (*map(model_free_label, MODEL_FREE), GLOBAL_MEAN)
 
 
 class Form(BaseModel, coerce_numbers_to_str=True):
@@ -38,10 +42,8 @@ class Form(BaseModel, coerce_numbers_to_str=True):
         except ValidationError as error:
             first = error.errors()[0]
             rule = "must hold lines of `key: value`" if first["type"] == "dict_type" else first["msg"]
-            place, rule = (
-                ": ".join(map(str, first["loc"])),
-                rule.replace("Input should", "must").split(", ")[0],
-            )
+            place = ": ".join(map(str, first["loc"]))
+            rule = rule.replace("Input should", "must").split(", ")[0]
             raise FairtellError(f"{dashes}{place} {rule}, not {first['input']!r}") from None
 
     @cached_property

@@ -1,24 +1,75 @@
 """An experiment's YAML file: which rows run on which data sets. Mistakes are found before any training."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from fairtell.config import Config, make_config
+from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, FINE_TUNING_KEYS, Config, make_config
 from fairtell.config.loading import find_config, read_yaml, typed_settings
 from fairtell.config.schema import USE_ONLY_KEYS
+from fairtell.config.settings.model import RATING_MODELS
+from fairtell.config.values import convert
 from fairtell.errors import FairtellError
-from fairtell.experiments.corpus import MODEL_FREE_ROWS
-from fairtell.experiments.options import Form, Settings, data_name, listed, parse_pairs, pick, slug, within
-from fairtell.experiments.search import CRITERIA, Grid, read_grid
-from fairtell.experiments.store import EVAL_KEYS
+from fairtell.experiments.options import (
+    MODEL_FREE_ROWS,
+    Form,
+    Settings,
+    data_name,
+    listed,
+    parse_pairs,
+    pick,
+    slug,
+    within,
+)
+from fairtell.experiments.outputs import name_files
 
+Grid = dict[str, list[Any]]
+
+EVAL_KEYS = ("split", "nli_model", "nli_rows")
+PAPER_GRID: Grid = {
+    "lr": [0.1, 0.01, 0.001],
+    "hidden_size": [32, 64, 128, 256],
+    "rating_reg": [0.0001, 0.001, 0.01, 0.1, 1, 10, 100, 1000],
+}
+NOT_SEARCHED = ("dataset_path", "model", "seed", *FINE_TUNING_KEYS)  # fine-tuning logs no epochs
+CRITERIA = {"auto": "perplexity", "perplexity": "perplexity", "mse": "MSE", "sum": "MSE + log perplexity"}
 # What compare decides for each run, or what no training reads.
 NOT_SETTINGS = {"output_path", "overwrite", "resume", "init_ckpt", *USE_ONLY_KEYS} - {*EVAL_KEYS}
 Lines = Annotated[Settings, BeforeValidator(lambda value: {} if value is None else value)]
+Fold = Annotated[
+    int | str | None, BeforeValidator(lambda v: "all" if str(v).lower() == "all" else convert("fold", v))
+]
+
+
+def read_grid(value: Any) -> Grid:
+    if not value:
+        return {}
+    if value != "paper" and not isinstance(value, dict):
+        raise FairtellError(f"search must be `paper`, or map settings to lists of values, not {value!r}")
+    grid: Grid = {}
+    for name, values in (PAPER_GRID if value == "paper" else value).items():
+        if not listed(values):
+            raise FairtellError(f"search has no values for {name}")
+        for one in listed(values):
+            for key, typed in typed_settings({name: one}).items():
+                if key in (*CALL_KEYS, *DATA_KEYS, *DECODING_KEYS, *NOT_SEARCHED):
+                    raise FairtellError(f"validation losses cannot choose {key}. Give each value a row")
+                grid[key] = list(dict.fromkeys([*grid.get(key, []), typed]))
+    return grid
+
+
+def grid_points(grid: Grid, config: Config) -> list[Settings]:
+    if grid == PAPER_GRID and config.model in RATING_MODELS:  # one loss, and no layer but the factors
+        grid = {"lr": grid["lr"], "id_emsize": grid["hidden_size"]}
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def describe(point: Settings) -> str:
+    return " ".join(f"--{key} {value}" for key, value in point.items())
 
 
 class DataSet(Form, extra="allow"):  # further keys are settings of `train`
@@ -27,6 +78,7 @@ class DataSet(Form, extra="allow"):  # further keys are settings of `train`
         BeforeValidator(lambda v: v if isinstance(v, dict) else dict.fromkeys(listed(v))),
     ] = None  # None for all
     seeds: PositiveInt | None = None  # at the most
+    fold: Fold = None
 
 
 class Row(Form, extra="allow"):
@@ -67,6 +119,8 @@ class Flags(Form, extra="allow"):
     rows: str | None = None
     datasets: str | None = None
     seeds: PositiveInt | None = None
+    fold: Fold = None
+    bertscore_model: str = ""
     search: Annotated[
         str, BeforeValidator(lambda v: pick(v, ("true", "false", "paper"), "--search value"))
     ] = "true"
@@ -76,7 +130,7 @@ class Flags(Form, extra="allow"):
 
 
 class Experiment:
-    def __init__(self, flags: Flags) -> None:
+    def __init__(self, flags: Flags, others: Sequence[str] = ()) -> None:
         path = find_config(flags.config_path)
         file, self.overrides = _read(path), dict(_checked(flags.settings))
         if not file.rows:
@@ -86,24 +140,47 @@ class Experiment:
         with within(str(path)):
             self.settings = _checked(typed_settings(file.shared))
             listing = _named(file.datasets or {"sample": ""})
-            self.datasets = {name: _dataset(name, entry, file.rows) for name, entry in listing.items()}
-            self.datasets = self.datasets if own_data is None else _own_data(own_data)
+            wholes = {name: _dataset(name, entry, file.rows) for name, entry in listing.items()}
+        self.datasets: dict[str, DataSet] = {}
+        self.whole: dict[str, str] = {}  # the data set that each is, or is a fold of
+        for name, data in (wholes if own_data is None else _own_data(own_data)).items():
+            for part, fold in self._folds(name, data, flags.fold or data.fold).items():
+                self.datasets[part], self.whole[part] = data.model_copy(update={"fold": fold}), name
+        with within(str(path)):
             for name, entry in _named(file.rows).items():
                 with within(f"row {name}"):
                     self._add_row(name, entry, file, flags)
-        names, reference = (
-            [*self.rows, *MODEL_FREE_ROWS],
-            file.reference if flags.reference is None else flags.reference,
-        )
+        files = name_files(others, self.rows)
+        self.files = {name: {row: self._paths(name, files[row]) for row in files} for name in self.datasets}
+        names = [*self.rows, *files, *MODEL_FREE_ROWS]
+        reference = file.reference if flags.reference is None else flags.reference
         self.reference = pick(reference, names, "reference row") if reference else ""
         self.pairs = parse_pairs(file.pairs if flags.pairs is None else flags.pairs, names)
+
+    def _folds(self, name: str, data: DataSet, fold: int | str | None) -> dict[str, int | str | None]:
+        """With `all`, each index folder is a data set of its own."""
+        if fold != "all":
+            return {name: fold}
+        source = Path((self.settings | data.settings).get("dataset_path") or "")
+        indexes = (source if source.is_dir() else source.parent).glob("[1-9]*/train.index")
+        folds = sorted(int(one.parent.name) for one in indexes if one.parent.name.isdecimal())
+        if not (folds and source.parts):
+            raise FairtellError(f"--fold all needs index folders such as 1/train.index, which {name} lacks")
+        return {f"{name} fold {number}": number for number in folds}
+
+    def _paths(self, dataset: str, paths: list[Path]) -> list[Path]:
+        """Another system's files for this data set, with {data} and {fold} filled in."""
+        whole, fold = self.whole[dataset], str(self.config(dataset, next(iter(self.rows)), {}).fold)
+        paths = [Path(str(path).replace("{data}", whole).replace("{fold}", fold)) for path in paths]
+        for path in (path for path in paths if not path.is_file()):
+            raise FairtellError(f"{path} is no file. Beside --config_path, name only other systems' outputs")
+        return paths
 
     def _add_row(self, name: str, entry: Settings, file: File, flags: Flags) -> None:
         shared = file.model_dump(include={"seeds", "search", "search_by", "audit"})
         if entry.get("like") or entry.get("start_from"):
-            shared["search"] = (
-                None  # a variant takes what its model's search chose, so that all else stays equal
-            )
+            # A variant takes what its model's search chose, so that all else stays equal.
+            shared["search"] = None
         row = Row.parse(shared | entry)
         _checked(row.settings, of_row=True)
         like, start = (one and pick(one, self.rows, "earlier row") for one in (row.like, row.start_from))
@@ -135,7 +212,7 @@ class Experiment:
             for name, row in self.rows.items()
             if repeat < min(row.seeds, data.seeds or row.seeds)
             and (data.rows is None or name in data.rows)
-            and (row.datasets is None or data_set in row.datasets)
+            and (row.datasets is None or self.whole[data_set] in row.datasets)
         ]
 
     def ancestors(self, row: str | None) -> list[str]:
@@ -150,7 +227,7 @@ class Experiment:
     def config(self, dataset: str, row: str, chosen: dict[str, Settings], repeat: int = 0) -> Config:
         """The settings of one run. `chosen` holds a point of the grid for each row that searches."""
         line, data = self.ancestors(row), self.datasets[dataset]
-        settings = self.settings | data.settings
+        settings = self.settings | data.settings | ({"fold": data.fold} if data.fold else {})
         if not any(self.rows[name].own_decoding for name in line):
             # A baseline's preset must not decode differently from the rows beside it.
             settings = make_config(**settings).decoding_settings() | settings
@@ -181,7 +258,7 @@ def _checked(settings: Settings, of_row: bool = False) -> Settings:
     for key in NOT_SETTINGS & set(settings):
         cure = "Give the row `start_from`" if key == "init_ckpt" else "Leave it out"
         raise FairtellError(f"--{key} is no setting of an experiment's runs. {cure}")
-    for key in {"dataset_path", *EVAL_KEYS} & set(settings) if of_row else ():
+    for key in {"dataset_path", "fold", *EVAL_KEYS} & set(settings) if of_row else ():
         raise FairtellError(f"rows share their data and its scoring: set {key} under `datasets`")
     return settings
 

@@ -1,21 +1,40 @@
-"""The `survey` command: a blinded sheet with the two questions of the paper's Table 5."""
+"""The `survey` command: a blinded sheet with the two questions of the paper's Table 5, and its scores."""
 
+import logging
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
+from fairtell.config import make_config
 from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
-from fairtell.experiments.answers import KEY_FORMAT, QUESTIONS, score_sheets
 from fairtell.experiments.corpus import check_same_rows
-from fairtell.experiments.folders import read_rows, report_folder
-from fairtell.experiments.options import Form, digest
-from fairtell.files import write_json
+from fairtell.experiments.options import Form, digest, pick
+from fairtell.experiments.outputs import read_rows, report_folder
+from fairtell.files import check_version, read_json, write_json
+from fairtell.metrics.intervals import RowMetric, bootstrap_intervals, paired_t_test
+from fairtell.reading import read_table
+from fairtell.report import Block, Cell, Number, Table, Text
+from fairtell.report.formats import screen_table, write_report
+from fairtell.report.measures import SYNTHETIC
+
+logger = logging.getLogger("fairtell")
 
 SCALE = "(1 strongly disagree, 2 disagree, 3 neutral, 4 agree, 5 strongly agree)"
 SHEET, KEY = "sheet.csv", "key.json"
+KEY_FORMAT = 1
+QUESTIONS = {
+    "Q1": "Does the explanation help you to learn more about the recommended item?",
+    "Q2": "Does the explanation help you to make fast decisions?",
+}
+WORDS = {"strongly disagree": 1, "disagree": 2, "neutral": 3, "agree": 4, "strongly agree": 5}
+BLANKS = ("", "-", "n/a", "na")
+_ANSWER = re.compile(r"(?:([1-5])(?:[.,]0*)?(?: ?/ ?5)?)?[ (:–-]*([a-z ]*)\)?")
 
 
 class Flags(Form):
@@ -81,3 +100,102 @@ def _write_sheet(flags: Flags, arguments: list[str]) -> None:
         f"Wrote {len(sheet)} explanations of {len(drawn)} cases to {folder / SHEET}. Give each judge a copy, "
         f"and keep {KEY} from them.\nThen: fairtell survey FILLED... --key_path {folder / KEY}"
     )
+
+
+def parse_answer(cell: str) -> int | None:
+    """`4`, `4.0`, `4/5`, `agree` or `4 - agree`; None if unanswered. Anything else is a ValueError."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).lower().lstrip("'").split())
+    if text in BLANKS:
+        return None
+    match = _ANSWER.fullmatch(text)
+    digit, words = (match[1], match[2].strip()) if match else (None, "")
+    meant = {int(digit)} if digit else set()
+    meant |= {WORDS.get(words, 0)} if words else set()
+    if len(meant) != 1 or 0 in meant:
+        raise ValueError(cell)
+    return meant.pop()
+
+
+def read_answers(path: Path, lines: Collection[str]) -> pd.DataFrame:
+    """One judge's answers by line id, NaN where there is none."""
+    # Naming the columns lets the reader find the header below a title.
+    sheet = read_table(path, make_config(user_column="id", rating_column="Q1", text_column="Q2"))
+    columns = {}
+    for name in ("id", *QUESTIONS):
+        found = [
+            c for c in sheet.columns if re.match(rf"{name.lower()}\b", c) and (name != "id" or c == name)
+        ]
+        # Beside a judge's own "Q1 comment", the question is the column that still asks it.
+        found = [c for c in found if len(found) == 1 or c == name.lower() or "?" in c]
+        if len(found) != 1:
+            raise FairtellError(f"{path} needs one column called {name}. Keep the header of sheet.csv")
+        columns[name] = found[0]
+    answers: dict[str, dict[str, int | None]] = {}
+    for number, cells in sheet.iterrows():
+        line, place = cells[columns["id"]].lower(), f"{path}, line {number}"
+        if not line and not any(cells.get(column) for column in ("item", "explanation")):
+            continue  # a note or a total below the table
+        if line not in lines:
+            raise FairtellError(
+                f"{place}: the id {line!r} is not in the key. Is the sheet from another survey?"
+            )
+        if line in answers:
+            raise FairtellError(f"{place}: the id {line} comes twice. Save each judge's answers as one file")
+        try:
+            answers[line] = {question: parse_answer(cells[columns[question]]) for question in QUESTIONS}
+        except ValueError as error:
+            raise FairtellError(
+                f"{place}: {str(error)!r} is no answer. Write a whole number from 1 to 5"
+            ) from None
+    table = pd.DataFrame(list(answers.values()), list(answers), list(QUESTIONS), dtype=float)
+    given = int(table.count().sum())
+    if not given:
+        raise FairtellError(f"{path} holds no answers. Leave it out, or fill in Q1 and Q2")
+    if blank := len(QUESTIONS) * len(lines) - given:
+        logger.warning(f"{path}: {blank} of {blank + given} answers are missing")
+    return table
+
+
+def score_sheets(paths: Sequence[Path], key_path: Path, folder: Path, reference: str) -> None:
+    key = read_json(key_path)
+    check_version(key, key_path, KEY_FORMAT)
+    rows = key.get("rows")
+    if not rows or not isinstance(rows, dict) or not all(isinstance(cases, dict) for cases in rows.values()):
+        raise FairtellError(f"{key_path} is no survey key. Name the key.json that was written with the sheet")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise FairtellError("a sheet is named twice. Give each once")
+    reference = pick(reference, rows, "reference row") if reference else next(iter(rows))
+    lines = {line for cases in rows.values() for line in cases.values()}
+    judges = [read_answers(path, lines) for path in paths]
+    table: list[list[Cell]] = [[name] for name in rows]
+    for question in QUESTIONS:
+        # A judge's case counts only if answered for every row, so that a strict judge weighs on all alike.
+        answers = pd.concat(
+            pd.DataFrame(
+                {name: pd.Series(cases).map(judge[question]) for name, cases in rows.items()}
+            ).dropna()
+            for judge in judges
+        )
+        by_case = answers.groupby(level=0).mean()
+        if by_case.empty:
+            raise FairtellError(
+                f"no case has an answer to {question} for every row. Have the sheets completed"
+            )
+        for cells, name in zip(table, rows, strict=True):
+            mean, low, high = bootstrap_intervals({name: RowMetric.mean_of(by_case[name])})[name]
+            p_value = None if name == reference else paired_t_test(by_case[name], by_case[reference]).p_value
+            cells += [Number(mean, 2, low, high, p_value), len(answers)]
+    scores = Table(
+        "Table 5: the judges' agreement, from 1 to 5",
+        ["Row", *(heading for question in QUESTIONS for heading in (question, f"{question} answers"))],
+        table,
+        f"Sheets: {len(judges)}. Answers are averaged within a case, then over cases, with 95% "
+        "bootstrap intervals "
+        f"over cases. * differs from {reference} at p < 0.05 (paired t-test).",
+        "table5",
+    )
+    blocks: list[Block] = [Text(SYNTHETIC, warning=True)] if key.get("synthetic") else []
+    write_report(
+        folder, "Survey", [*blocks, *(Text(f"{q}: {text}") for q, text in QUESTIONS.items()), scores]
+    )
+    print(f"{screen_table(scores)}\n\nWrote report.html, report.md and tables/ to {folder}")
