@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 from tiny import tiny_config
@@ -9,6 +11,7 @@ from tiny import tiny_config
 from fairtell.config import make_config
 from fairtell.debiasing.game import Game
 from fairtell.errors import FairtellError
+from fairtell.storage import runs
 from fairtell.training import progress, run_train
 from fairtell.training.progress import runaway_warning
 
@@ -85,3 +88,50 @@ def test_deleting_the_folder_ends_the_training_in_an_error(eager, tmp_path, monk
     with pytest.raises(FairtellError, match="run was deleted or moved"):
         run_train(tiny_config(**QUICK, epochs=3, output_path=folder))
     assert "Saved" not in said.text and not folder.exists()
+
+
+def test_the_log_names_the_model_and_the_record_its_commit(nete_run):
+    log = (nete_run / "train.log").read_text()
+    assert "The model is fairtell's own recipe, but with --emsize 8" in log and "exact port" not in log
+    assert runs.read_record(nete_run)["commit"] == runs.source_commit()
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="there is no git on PATH")
+def test_the_commit_is_that_of_our_own_checkout(tmp_path, monkeypatch):
+    def git(*words):
+        line = ["git", "-c", "user.name=a", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]
+        return subprocess.check_output([*line, *words], cwd=tmp_path, text=True).strip()
+
+    (tmp_path / "code.py").write_text("1")
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"], ["tag", "-m", "v1", "v1"]):
+        git(*words)
+    monkeypatch.setattr(runs, "HOME", tmp_path)
+    assert runs.source_commit() == git("rev-parse", "HEAD")
+    (tmp_path / "code.py").write_text("22")
+    assert runs.source_commit() == git("rev-parse", "HEAD") + "-dirty"
+    (tmp_path / "installed").mkdir()
+    monkeypatch.setattr(runs, "HOME", tmp_path / "installed")
+    assert runs.source_commit() is None
+
+
+def test_tensorboard_reads_the_curves_of_a_resumed_run_and_not_of_a_replaced_one(eager, tmp_path):
+    reader = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    settings = QUICK | {"output_path": tmp_path, "tensorboard": True, "batch_size": 40}
+    run_train(tiny_config(**settings, epochs=1))
+    run_train(tiny_config(**settings, epochs=2, resume=True))
+    board, history = reader.EventAccumulator(str(tmp_path)).Reload(), runs.read_run(tmp_path).history()
+    assert [point.step for point in board.Scalars("valid/mae")] == [1, 2]
+    assert [point.value for point in board.Scalars("valid/mae")] == pytest.approx(
+        [epoch["valid"]["mae"] for epoch in history]
+    )
+    assert board.Scalars("step/loss")[0].step == 10
+    assert [path.stat().st_mode & 0o077 for path in tmp_path.glob("events.*")] == [0, 0]
+    run_train(tiny_config(**QUICK, output_path=tmp_path, epochs=1, overwrite=True))
+    assert not list(tmp_path.glob("events.*"))
+
+
+def test_tensorboard_needs_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorboard.compat.proto.event_pb2", None)
+    with pytest.raises(FairtellError, match="needs the tensorboard extra"):
+        run_train(tiny_config(tensorboard=True, output_path=tmp_path / "run"))
+    assert not (tmp_path / "run").exists()

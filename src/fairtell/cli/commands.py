@@ -59,21 +59,25 @@ class Command:
 
 
 COMPARE = """\
-usage: fairtell compare [NAME=]RUN [[NAME=]RUN ...] [--key value ...]
-       fairtell compare --config_path EXPERIMENT.yaml [--key value ...]
+usage: fairtell compare [NAME=]RUN ... [[NAME=]FILE ...] [--key value ...]
+       fairtell compare --config_path EXPERIMENT.yaml [[NAME=]FILE ...] [--key value ...]
 
 Compare run folders, or train and score a whole experiment. Writes report.html, report.md,
 tables/ (CSV and LaTeX) and figures/. Runs that differ only in their seed make one row.
+A FILE is another system's generated.txt, or its table of user, item and generated.
 
   --output_path FOLDER   Default: outputs/comparison, or outputs/EXPERIMENT.
   --reference ROW        The row that the others are tested against.
   --pairs "A vs B,..."   Further pairs, tested overall and in the rare groups.
+  --bertscore_model NAME Add BERTScore, as with roberta-large. It needs the bertscore extra.
 
 For an experiment, which goes on where it stopped:
   --config_path FILE     Or paper_tables, recipe_ablation, debiasing_study or fairness.
   --dataset_path FILE    Your own data, in place of the experiment's. Several: A,B.
   --rows A,B             Work on these rows only. The tables show all that have finished.
   --datasets A,B         Work on these data sets only.
+  --fold all             Run each fold of a published data set, and give the means.
+                         In a FILE's path, {fold} and {data} stand for the fold and the data set.
   --seeds N              This many seeds for every row.
   --search false|paper   Skip the search, or search the paper's whole grid.
   --tables_only true     Train nothing; write the tables from what has finished.
@@ -168,7 +172,7 @@ COMMANDS = {
     "score": Command(
         "evaluation.scoring:run_score",
         "Score any system's generated.txt, or its table of users, items and sentences.",
-        main="input_path features_path ckpt dataset_path nli_model",
+        main="input_path features_path feature_list_path bertscore_model ckpt dataset_path nli_model",
         more=("split", "nli_rows", "text_column", *TABLE_KEYS),
         unlisted=(*PREPARING_KEYS, "cache_path"),
         only_with={

@@ -22,7 +22,7 @@ from fairtell.fairness.removal import centre_groups
 from fairtell.fairness.schedule import Tuning, default_steps
 from fairtell.fairness.selection import Judge, criterion, margin
 from fairtell.files import write_json_lines
-from fairtell.screen import is_watched
+from fairtell.screen import Board, is_watched
 from fairtell.storage import checkpoint
 from fairtell.storage.interrupts import deferred_signals
 from fairtell.storage.runs import BEST, FINE_TUNING, LAST, PRETRAINED, Run
@@ -41,6 +41,7 @@ class FineTuner:
         game, self.batches, _ = set_up(data, run.catalog, run.config, players)
         self.game = cast(FineTuningGame, game)
         self.judge = Judge(self.game, data.valid, attributes)
+        self.board = Board(run.folder, run.config.tensorboard and cluster().is_leader)
         self.price = run.config.fairness_reg / unit
         last, start = run.folder / LAST, run.folder / PRETRAINED
         arrays, state = checkpoint.load(last, run.id) if last.exists() else ({}, None)
@@ -110,6 +111,7 @@ class FineTuner:
                 centre_groups(model, attribute, self.run.catalog)
         tuning.seconds += time.monotonic() - started
         check["seconds"] = round(tuning.seconds, 2)
+        self.board.add("fine_tuning", check, tuning.step)
         self._save_last()
         logger.info(
             f"Fine-tuning {tuning.step}/{tuning.steps}: perplexity {check['perplexity']:.3f}, "

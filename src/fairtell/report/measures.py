@@ -107,6 +107,11 @@ FEATURE_GIVEN = {
         "The overlap with the reference by the longest sequence of words in the same order, in per cent.",
         2,
     ),
+    "bertscore_f": Measure(
+        "BERTScore F",
+        "The match of the words' meanings with the reference, by a pretrained model, in per cent.",
+        2,
+    ),
     "fmr": Measure("FMR", "The share of sentences that name the feature that they were given."),
     "usr": Measure("USR", "The number of different sentences per row."),
     "fcr": Measure("FCR", "The share of all known features that some sentence names."),

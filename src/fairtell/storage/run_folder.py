@@ -15,6 +15,7 @@ from fairtell.data.prepared import load_prepared
 from fairtell.data.removed import Removed
 from fairtell.errors import FairtellError
 from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json
+from fairtell.screen import EVENT_FILES
 from fairtell.storage.runs import (
     BEST,
     CATALOG,
@@ -90,6 +91,8 @@ def clear(folder: Path) -> None:
                 scores.rmdir()
     for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, EVIDENCE, *BUNDLE, RECORD):
         (folder / name).unlink(missing_ok=True)
+    for curves in list(folder.glob(EVENT_FILES)):
+        curves.unlink()
     os.truncate(folder / LOG, 0)  # it is open already
 
 

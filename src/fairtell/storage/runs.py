@@ -3,23 +3,26 @@
 import hashlib
 import json
 import logging
+import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
+from fairtell.config.defaults import HOME
 from fairtell.config.former import FORMAT_2_SETTINGS, RUN_FORMAT, former_settings
 from fairtell.config.values import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, is_prepared, load_prepared, save_prepared
-from fairtell.debiasing.confounders import make_model
 from fairtell.errors import FairtellError
 from fairtell.evidence.points import Evidence
 from fairtell.files import check_version, read_json, sha256, write_json
-from fairtell.models.recommender import Recommender
 from fairtell.ranking import Ranker
-from fairtell.storage import checkpoint
+
+if TYPE_CHECKING:  # MindSpore is imported only for the weights, as `compare` reads runs without it
+    from fairtell.models.recommender import Recommender
 
 logger = logging.getLogger("fairtell")
 
@@ -49,7 +52,9 @@ class Run:
     def check_is_there(self) -> None:
         """Before a write, which would make a deleted folder anew with half a run in it."""
         if not (self.folder / CATALOG).is_file():
-            raise checkpoint.folder_is_gone(self.folder)
+            from fairtell.storage.checkpoint import folder_is_gone
+
+            raise folder_is_gone(self.folder)
 
     def update(self, **facts: Any) -> None:
         self.check_is_there()
@@ -80,13 +85,19 @@ class Run:
 
     def history(self) -> list[dict[str, Any]]:
         try:
-            return [
-                json.loads(line) for line in (self.folder / HISTORY).read_text(encoding="utf-8").splitlines()
-            ]
-        except (OSError, ValueError):  # only the report's curves need it
+            lines = (self.folder / HISTORY).read_text(encoding="utf-8").splitlines()
+            epochs = [json.loads(line) for line in lines if line.strip()]
+            return [epoch | {key: epoch[key] for key in ("epoch", "train", "valid")} for epoch in epochs]
+        except OSError:  # only the report's curves need it
+            return []
+        except (ValueError, KeyError, TypeError):
+            logger.warning(f"{self.folder / HISTORY} is damaged, so its epochs are left out")
             return []
 
-    def load_model(self, quiet: bool = False) -> Recommender:
+    def load_model(self, quiet: bool = False) -> "Recommender":
+        from fairtell.debiasing.confounders import make_model
+        from fairtell.storage import checkpoint
+
         arrays, _ = checkpoint.load(self.weights_path, self.id)
         if not (self.record["finished"] or quiet):
             risk = ", so it may not be fair yet" if self.config.fairness == "coffee" else ""
@@ -172,6 +183,7 @@ def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, pare
     record = {
         "format_version": RUN_FORMAT,
         "fairtell": __version__,
+        "commit": source_commit(),
         "id": _short_hash(telling, data.fingerprint, *origin),
         "data": data.fingerprint,
         "synthetic": data.synthetic,
@@ -187,6 +199,18 @@ def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, pare
     return Run(folder, config, catalog, record, folder / BEST)
 
 
+def source_commit() -> str | None:
+    """That of our own checkout, with -dirty if files were edited. None for an installed package."""
+    if (HOME / ".git").exists():  # or git would answer for the user's repository around it
+        with suppress(OSError, subprocess.SubprocessError):
+            line = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+            return (
+                subprocess.run(line, cwd=HOME, capture_output=True, text=True, timeout=10).stdout.strip()
+                or None
+            )
+    return None
+
+
 def _short_hash(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -197,6 +221,18 @@ def read_record(folder: Path) -> dict[str, Any]:
     if not {"id", "data", "catalog", "finished"} <= set(record) or not isinstance(record.get("config"), dict):
         raise FairtellError(f"{folder / RECORD} is damaged: some of its entries are missing")
     return record | {"config": former_settings(record) | record["config"]}
+
+
+def read_run(folder: Path) -> Run:
+    """The run as it was trained. To use its model, call `open_run`."""
+    record = read_record(folder)
+    if sha256(folder / CATALOG) != record["catalog"]:
+        raise FairtellError(f"{folder / CATALOG} was changed after training. Restore it from a copy")
+    try:
+        saved = replace(make_config(**record["config"]), given=frozenset())
+    except FairtellError as error:
+        raise FairtellError(f"{folder / RECORD}: {error}") from None
+    return Run(folder, saved, Catalog(**read_json(folder / CATALOG)), record, folder / BEST)
 
 
 def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = OVERRIDABLE_KEYS) -> Run:
@@ -218,13 +254,8 @@ def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = OVERRI
         raise FairtellError(
             f"{folder} is no run folder: it has no {RECORD}. A checkpoint needs the folder that train wrote"
         )
-    record = read_record(folder)
-    if sha256(folder / CATALOG) != record["catalog"]:
-        raise FairtellError(f"{folder / CATALOG} was changed after training. Restore it from a copy")
-    try:
-        saved = make_config(**record["config"])
-    except FairtellError as error:
-        raise FairtellError(f"{folder / RECORD}: {error}") from None
+    run = read_run(folder)
+    saved = run.config
     free = {*CALL_KEYS, *(call.given & {*free_keys, "dataset_path"})}
     if ":" in saved.model:
         if "model" not in call.given:
@@ -239,4 +270,4 @@ def open_run(path: Path | str, call: Config, free_keys: tuple[str, ...] = OVERRI
             raise FairtellError(f"--{key} cannot change: {folder} was trained with {getattr(saved, key)!r}")
     config = replace(saved, given=call.given, **{key: getattr(call, key) for key in free})
     check_together(config)
-    return Run(folder, config, Catalog(**read_json(folder / CATALOG)), record, weights_path)
+    return replace(run, config=config, weights_path=weights_path)
