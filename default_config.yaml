@@ -115,6 +115,8 @@ peter_layers: 2
 peter_heads: 2
 # PETER's feed-forward width.
 peter_ffn: 256
+# Give PETER the feature, which its paper calls PETER+. false writes from the ids alone.
+use_feature: true
 # The share of units that is dropped.
 dropout_prob: 0.2
 # Ratings from here up count as positive. Default: the middle of the data's scale.
@@ -288,6 +290,8 @@ factor_reg: 0.1
 pack_batches: true
 # Validation rows whose sentences are written and scored for the log, each epoch. 0 saves that time.
 logged_rows: 1024
+# Write the curves into the run folder for TensorBoard. It needs the tensorboard extra.
+tensorboard: false
 
 # ---- Updating a trained model ----
 
@@ -334,6 +338,10 @@ generated_file_path: generated.txt
 nli_model: ''
 # How many rows the entailment measure judges.
 nli_rows: 300
+# All the features that FCR and DIV count: a file with one on each line, or a published data set.
+feature_list_path: ''
+# A model's name or folder, such as roberta-large, for BERTScore. It needs the bertscore extra.
+bertscore_model: ''
 
 # ---- The shop ----
 

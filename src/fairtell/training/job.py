@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairtell.config import Config
+from fairtell.config.presets import may_expect_the_release, recipe
 from fairtell.config.values import check_workers
 from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.prepared import Prepared
@@ -17,6 +18,7 @@ from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
+from fairtell.screen import Board
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
 from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run, way_on
 from fairtell.training.changes import still_removed
@@ -32,6 +34,7 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
     if config.ckpt:
         raise FairtellError("train does not take --ckpt. Use --init_ckpt to start from one, or --resume true")
     workers, folder = cluster(), output_folder(config)
+    Board(folder, config.tensorboard)  # a missing extra is told before anything is read or cleared
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
         if "updates" in run.record and not (folder / LAST).exists():
@@ -114,8 +117,16 @@ def _attributes(data: Prepared, config: Config, catalog: Catalog) -> list[Attrib
 def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
     config, catalog = run.config, run.catalog
     source = "the synthetic sample" if data.synthetic else config.dataset_path or "a data frame"
-    what = f"{config.model} (--debias {config.debias})" if data.has_ratings or data.has_text else "the ranker"
+    has_weights = data.has_ratings or data.has_text
+    what = f"{config.model} (--debias {config.debias})" if has_weights else "the ranker"
     logger.info(f"Training {what} on {source}, on {config.device_target}")
+    if has_weights:
+        logger.info(f"The model is {recipe(config)}")
+    if may_expect_the_release(config):
+        logger.warning(
+            "The USER release's flags and data do not choose its model. For the exact port, add "
+            "--config_path released, or released_stable if its loss runs away"
+        )
     logger.info(
         f"{len(catalog.users):,} users, {len(catalog.items):,} items, {len(catalog.features):,} features, "
         f"{len(catalog.words):,} words"
