@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
@@ -13,7 +12,7 @@ from fairtell.errors import FairtellError
 from fairtell.evaluation.ranking import ranking_scores
 from fairtell.ranking import Ranker, fit_ranker, served_ranker
 from fairtell.ranking.neighbours import cosine_neighbours, ease_neighbours
-from fairtell.ranking.ranker import SHORTLIST
+from fairtell.ranking.ranker import SHORTLIST, People
 from fairtell.ranking.signals import Signals
 
 
@@ -23,6 +22,13 @@ def rows(triples):
 
 def flat(users, items):
     return np.full(len(items), 3.0)
+
+
+def top(ranker, user, k, rate, items=None, exclude=(), long_tail=0, history=()):
+    people, everything = ranker.people([user], [history]), np.arange(ranker.items)
+    allowed = people.histories.toarray() == 0 if items is None else np.isin(everything, items)[None]
+    ids, scores = ranker.top(people, k, rate, allowed & ~np.isin(everything, exclude), long_tail)
+    return ids[ids >= 0], scores[ids >= 0]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +70,7 @@ def test_users_get_unseen_well_rated_items_of_their_niche(ranker, niches, rate):
     lists = ranker.lists(np.arange(40), 5, rate)[0]
     assert (lists % 5 == np.arange(40)[:, None] % 5).mean() > 0.95 and (lists % 4 == 3).mean() < 0.02
     for user, listed in enumerate(lists):
-        ids, scores = ranker.top(user, 5, rate)
+        ids, scores = top(ranker, user, 5, rate)
         assert ids.tolist() == listed.tolist() and (np.diff(scores) <= 0).all()
         assert not set(ids) & set(niches[0]["item"][niches[0]["user"] == user])
     scores = ranking_scores(ranker, niches[2], rate, 4)
@@ -73,34 +79,34 @@ def test_users_get_unseen_well_rated_items_of_their_niche(ranker, niches, rate):
 
 
 def test_items_and_exclude(ranker, rate):
-    best, own = ranker.top(0, 6, rate)[0].tolist(), ranker.reviewed(0)[0]
-    assert ranker.top(0, 4, rate, exclude=best[:2])[0].tolist() == best[2:]
-    ids, scores = ranker.top(0, 9, rate, items=[1, own, own, best[0], 2, ranker.items], exclude=[2])
+    best, own = top(ranker, 0, 6, rate)[0].tolist(), ranker.signals.seen[0].indices[0]
+    assert top(ranker, 0, 4, rate, exclude=best[:2])[0].tolist() == best[2:]
+    ids, scores = top(ranker, 0, 9, rate, items=[1, own, own, best[0], 2], exclude=[2])
     assert sorted(ids) == sorted([1, own, best[0]])
-    assert scores == pytest.approx(ranker.scores(0, ids, rate), abs=1e-5)
-    assert not len(ranker.top(0, 3, None, items=[])[0])
-    assert len(ranker.top(0, 999, rate)[0]) == ranker.items - len(ranker.reviewed(0))
+    assert scores == pytest.approx(ranker.scores(ranker.people([0]), ids, rate)[0], abs=1e-5)
+    assert not len(top(ranker, 0, 3, None, items=[])[0])
+    assert len(top(ranker, 0, 999, rate)[0]) == ranker.items - len(ranker.signals.seen[0].indices)
     with pytest.raises(FairtellError, match="long_tail"):
-        ranker.top(0, 3, rate, long_tail=2)
+        top(ranker, 0, 3, rate, long_tail=2)
 
 
 def test_scores_are_about_standard(ranker, rate):
-    scores = ranker.scores(0, range(ranker.items), rate)
+    scores = ranker.scores(ranker.people([0]), np.arange(ranker.items), rate)
     assert abs(scores.mean()) < 0.5 and 0.7 < scores.std() < 1.4
 
 
 def test_only_a_shortlist_is_rated_and_it_counts(ranker, rate):
-    best, asked = ranker.top(0, 1, rate)[0][0], []
+    best, asked = top(ranker, 0, 1, rate)[0][0], []
 
     def spoiled(users, items):
         asked.append(len(items))
         return np.where(items == best, 1.0, rate(users, items))
 
-    assert best not in ranker.top(0, 5, spoiled)[0] and asked == [SHORTLIST]
+    assert best not in top(ranker, 0, 5, spoiled)[0] and asked == [SHORTLIST]
 
 
 def test_an_unknown_user_gets_well_liked_popular_items(ranker, rate):
-    ids, counts = ranker.top(ranker.users, 10, rate)[0], ranker.signals.counts
+    ids, counts = top(ranker, ranker.users, 10, rate)[0], ranker.signals.counts
     assert counts[ids].tolist() == sorted(counts[np.arange(ranker.items) % 4 != 3], reverse=True)[:10]
     assert (ids % 4 != 3).all()
 
@@ -109,12 +115,12 @@ def test_ties_do_not_follow_the_catalog():
     tied = fit_ranker(rows([(n, n, 3) for n in range(300)]), rows([]), 300, 300, flat, seed=0)
     lists = tied.lists(np.arange(300), 10, flat)[0]
     assert len(np.unique(lists)) > 280 and abs(lists.mean() - 150) < 10
-    assert tied.top(7, 10, flat)[0].tolist() == lists[7].tolist()
+    assert top(tied, 7, 10, flat)[0].tolist() == lists[7].tolist()
 
 
 def test_a_stored_ranker_answers_alike(ranker, rate):
     stored = json.loads(json.dumps(ranker.to_json()))
-    assert np.array_equal(Ranker.from_json(stored).top(3, 20, rate), ranker.top(3, 20, rate))
+    assert np.array_equal(top(Ranker.from_json(stored), 3, 20, rate), top(ranker, 3, 20, rate))
     with pytest.raises(ValueError, match="cannot be read"):
         Ranker.from_json({**stored, "arrays": stored["arrays"][:4000]})
     with pytest.raises(ValueError, match="names do not fit"):
@@ -126,7 +132,7 @@ def test_a_stored_ranker_answers_alike(ranker, rate):
 def test_any_tiny_log_can_be_ranked(triples):
     tiny = fit_ranker(rows(triples), rows([(4, 5, 3)]), 4, 5, flat, seed=0)
     for user in range(5):
-        ids, scores = tiny.top(user, 10, flat)
+        ids, scores = top(tiny, user, 10, flat)
         assert set(ids) == set(range(5)) - {item for who, item, _ in triples if who == user}
         assert np.isfinite(scores).all()
 
@@ -149,18 +155,27 @@ def test_the_served_ranker_has_the_weights_of_all_reviews_and_their_latest_ratin
     assert served_ranker(Ranker.from_json(half.to_json()), log, catalog, seed=0).settings["weights"] == stored
 
 
-def test_taking_a_named_item_out_of_the_history_lowers_the_score(ranker, rate):
-    named = 0
-    for user in range(20):
-        ids, scores = ranker.top(user, 5, rate)
-        for item, score, own in zip(ids, scores, ranker.because(user, ids), strict=True):
-            for source in own:
-                # The other users' histories, and so the graph, stay as they were.
-                signals = replace(ranker.signals, seen=ranker.signals.seen.copy())
-                signals._graph, signals.log_popularity = ranker.signals._graph, ranker.signals.log_popularity
-                assert signals.seen[user, source] == 1
-                signals.seen[user, source] = 0
-                signals.seen.eliminate_zeros()
-                assert replace(ranker, signals=signals).scores(user, [item], rate)[0] < score
-                named += 1
-    assert named > 100 and ranker.because(ranker.users, ids) == [[]] * 5
+def test_a_visitor_gets_the_niche_of_their_items(ranker, rate):
+    for niche in range(5):
+        own = [niche, niche + 5, niche + 10]
+        ids = top(ranker, -1, 5, rate, history=own)[0]
+        assert (ids % 5 == niche).all() and not set(ids) & set(own)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_taking_a_named_item_out_of_the_history_lowers_the_score(ranker, rate, monkeypatch, is_large):
+    monkeypatch.setattr("fairtell.ranking.ranker._CELLS_AT_ONCE", 7 * ranker.items)
+    if is_large:
+        monkeypatch.setattr("fairtell.ranking.ranker.RESCORED_ITEMS", 0)
+    people, lowered = ranker.people([*range(20), -1]), []
+    ids, scores = ranker.top(people, 5, rate)
+    named = ranker.because(people, np.arange(21).repeat(5), ids.ravel())
+    for at, own in enumerate(named):
+        for source in own:
+            history = people.histories[at // 5].copy()
+            assert history[0, source] == 1
+            history[0, source] = 0
+            history.eliminate_zeros()
+            without = People(people.users[[at // 5]], history)
+            lowered.append(ranker.scores(without, ids.ravel()[[at]], rate)[0, 0] < scores.flat[at])
+    assert len(lowered) > 100 and np.mean(lowered) >= (0.8 if is_large else 1) and named[-5:] == [[]] * 5

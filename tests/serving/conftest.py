@@ -4,7 +4,7 @@ import subprocess
 import threading
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -79,7 +79,9 @@ def stand_in(kind):
     """The sample's real evidence and ranker, over a NumPy graph. Every quote ends in markup."""
     from fairtell.evidence.building import build_evidence
     from fairtell.evidence.habits import learn_habits
+    from fairtell.evidence.sayings import build_sayings
     from fairtell.ranking import fit_ranker
+    from fairtell.ranking.shop import Shop
     from fairtell.serving.answers import Answerer
     from fairtell.serving.bundle import Bundle
 
@@ -112,7 +114,18 @@ def stand_in(kind):
     )
     evidence = None if kind == "ratings" else evidence
     habits = learn_habits(data.train, catalog)
-    answerer = Answerer(Bundle(None, catalog, habits, evidence, ranker, kind, "2026-01-02T03:04:05+00:00"), 4)
+    model = Bundle(None, catalog, habits, evidence, ranker, kind, "2026-01-02T03:04:05+00:00")
+    if evidence:
+        items = [*catalog.items, "opening"]
+        names, areas = ([f"{word} {item}" for item in items] for word in ("Hôtel", MARKUP))
+        columns = {
+            "item": items,
+            "name": names,
+            "area": [("coast", "town")[at % 2] for at in range(len(items))],
+        }
+        model.shop = Shop(columns | {"about": areas})
+        model.sayings = partial(build_sayings, data.reviews, data.claims)
+    answerer = Answerer(model, 4)
     answerer.run_graph = run_graph
     return answerer
 
@@ -168,7 +181,13 @@ def serve():
         stack.callback(stop)
         client = stack.enter_context(httpx.Client(base_url=address, trust_env=False, timeout=60))
         return SimpleNamespace(
-            address=address, client=client, model=model, answerer=stand_in(kind), stop=stop, markup=MARKUP
+            address=address,
+            client=client,
+            model=model,
+            answerer=stand_in(kind),
+            explainer=fairtell.Explainer(stand_in(kind)),
+            stop=stop,
+            markup=MARKUP,
         )
 
     with ExitStack() as stack:

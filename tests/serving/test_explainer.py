@@ -14,6 +14,7 @@ from fairtell import Explainer, FairtellError
 from fairtell.data.catalog import UNK, build_catalog
 from fairtell.evidence.habits import learn_habits
 from fairtell.serving.answers import Answerer
+from fairtell.serving.schema import Query
 
 TRAIN = pd.read_csv(FIXTURES / "run_v1/data/train.csv")
 PAIRS = TRAIN[["user", "item", "feature"]].iloc[::29].head(7)
@@ -117,7 +118,9 @@ def test_a_fair_model_takes_its_attribute_and_an_unknown_feature_is_copied():
         assert calls[0][3][:, 0].tolist() == [1, 1, 1, 1, 0, 2, 2, 1]
         assert ["attribute" in answer["unknown"] for answer in answers] == [False] * 6 + [True, False]
         assert all("helipad" in answer["explanation"] for answer in answers) and (calls[0][2] == UNK).all()
-        assert len(answerer.recommend("u1", 2, "b")) == 2 and (calls[-1][3] == 1).all()
+        assert (
+            len(answerer.recommend(Query(user="u1", k=2, attribute="b"))) == 2 and (calls[-1][3] == 1).all()
+        )
         with pytest.raises(FairtellError, match=r"no part 'age'.*group"):
             Explainer(answerer).explain("u1", "hotel2", attribute={"age": 3})
 

@@ -19,5 +19,6 @@ def test_it_answers_as_it_did(name, tmp_path):
     assert explainer._answerer.model.evidence.chooser
     for answer, stored in zip(explainer.recommend("u1", 3), STORED["recommend"], strict=True):
         numbers = {key: pytest.approx(stored[key], abs=1e-3) for key in ("rating", "score")}
+        assert not answer["because"] or not any(answer["because"].pop("names"))
         assert {key: answer[key] for key in stored} == stored | numbers
-    assert explainer.describe("hotel0", 2) == STORED["describe"]
+    assert explainer.describe("hotel0", 2).items() >= STORED["describe"].items()

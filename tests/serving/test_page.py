@@ -55,12 +55,13 @@ def settled(browser):
     wait(browser, "#heading", lambda shown: shown != ["Working…"])
 
 
-def view(browser, name):
-    click(browser, f"[value={name}] + span")
-    settled(browser)
+def names(answers):
+    assert answers
+    return [answer["name"] for answer in answers]
 
 
 def submit(browser, **fields):
+    browser.execute_script("document.getElementById('more').open = true")
     for name, value in fields.items():
         browser.find_element("name", name).clear()
         browser.find_element("name", name).send_keys(value)
@@ -80,68 +81,94 @@ def hosts_are_all(browser, server):
 
 
 @pytest.mark.parametrize("width", [1200, 390])
-def test_a_visitor_who_knows_no_ids_gets_reasons_with_their_quotes(browser, serve, width):
-    served = serve()
-    praised = served.answerer.model.evidence.praised
-    feature = max(praised, key=lambda name: len(praised[name]))
+def test_a_visitor_shops_by_a_wish_an_item_and_a_filter(browser, serve, width):
+    served, wish = serve(), "friendly staff"
     visit(browser, served.address, width)
-    click(browser, "#user")
-    user = wait(browser, "#user-options li")[1]
-    browser.find_element("id", "user").send_keys(Keys.DOWN, Keys.DOWN, Keys.ENTER)
-    browser.find_element("id", "feature").send_keys(feature[:-1])
-    assert wait(browser, "#feature-options li")[0] == feature
-    click(browser, "#feature-options li")
+    click(browser, "#liked")
+    liked = wait(browser, "#liked-options bdi")[1]
+    browser.find_element("id", "liked").send_keys(Keys.DOWN, Keys.DOWN, Keys.ENTER)
+    assert wait(browser, "#history bdi") == [liked]
+    history = [liked.split()[1]]
+    expected = served.explainer.recommend(k=12, history=history)
+    assert texts(browser, ".cards .item") == names(expected)
+    assert f"Because you like {liked}." in texts(browser, ".because")
+    assert any(served.markup in quote for quote in texts(browser, "q")) and not texts(
+        browser, "main b, main img"
+    )
+
+    browser.find_element("id", "query").send_keys(wish)
+    click(browser, "#liked")
+    wait(browser, "#liked-options li")
+    click(browser, "#go")  # which an open list must not cover
     settled(browser)
+    click(browser, "option[value=town]")
+    settled(browser)
+    expected = served.explainer.recommend(k=12, history=history, query=wish, where={"area": "town"})
+    for _ in range(2):
+        assert texts(browser, ".cards .item") == names(expected) and texts(browser, "#history bdi") == [liked]
+        assert texts(browser, ".support")[0].startswith(f"{wish}\n{expected[0]['support']} reviewer")
+        browser.refresh()
+        wait(browser, ".item")
+    assert browser.find_element("id", "query").get_attribute("value") == wish and fits(browser)
 
-    expected = served.answerer.recommend(user, 10, feature=feature)
-    assert expected and texts(browser, ".item") == [answer["item"] for answer in expected]
-    assert texts(browser, ".text") == [answer["text"] for answer in expected]
-    assert texts(browser, "q") == [one["quote"] for answer in expected for one in answer["evidence"]]
-    assert f"{expected[0]['support']} reviewer" in texts(browser, ".support")[0]
-    assert "predicted rating, 1 to 5" in texts(browser, ".rating")[0]
-    causes = [answer["because"] for answer in expected if answer["because"]]
-    for cause, shown in zip(causes, texts(browser, ".because"), strict=True):
-        assert shown.startswith("Because you ") and all(item in shown for item in cause["items"])
-    assert served.markup in texts(browser, "q")[0] and not texts(browser, "main b, main img")
-
-    click(browser, ".more summary")
-    pros = served.answerer.describe(expected[0]["item"])["pros"]
-    assert wait(browser, ".pros .text") == [reason["text"] for reason in pros]
+    click(browser, ".cards .item")
+    described = served.explainer.describe(item := expected[0]["item"], 8)
+    assert wait(browser, ".pros .text") == [reason["text"] for reason in described["pros"]]
+    bars = [bar.rect["width"] for bar in browser.find_elements("css selector", ".pros .for")]
+    assert [bar / bars[0] for bar in bars] == pytest.approx(
+        [one["support"] / described["pros"][0]["support"] for one in described["pros"]], abs=0.02
+    )
+    assert texts(browser, ".cards .item") == names(served.explainer.similar(item, 6, where={"area": "town"}))
+    assert served.markup in texts(browser, ".details")[0] and not texts(browser, "main b, main img")
     assert fits(browser) and hosts_are_all(browser, served.address)
+    browser.back()
+    assert wait(browser, ".tag") and texts(browser, ".cards .item") == names(expected)
 
 
-def test_a_mistyped_id_is_called_so_and_the_nearest_is_offered(browser, serve):
+def test_what_is_not_found_is_called_so_and_the_nearest_is_offered(browser, serve):
     served = serve()
     visit(browser, served.address, 390)
     submit(browser, user=served.markup + "x" * 150)
     assert f"knows no user “{served.markup}" in texts(browser, "#notices")[0] and fits(browser)
-    assert texts(browser, "#heading") == ["Recommended for a newcomer"] and not texts(browser, "main b")
-
+    assert texts(browser, "#heading") == ["Popular and well liked"] and not texts(browser, "main b")
     submit(browser, user="u1", feature="brekfast")
-    assert texts(browser, ".choices button")[0] == "breakfast" and not texts(browser, ".card")
+    assert texts(browser, ".choices a")[0] == "breakfast" and not texts(browser, ".card")
+    submit(browser, feature="the breakfast")
+    assert texts(browser, ".card") and "the the" not in texts(browser, "main")[0]
+    submit(browser, feature="", query="a helipad")
+    assert texts(browser, ".why") == ['No item\'s reviews bear out "a helipad".'] and not texts(
+        browser, ".card"
+    )
+    submit(browser, query="opening")
+    click(browser, ".named a")
+    assert wait(browser, ".say .silent") == ["This item has no reviews yet."]
 
-    for name in ("explain", "describe"):
-        view(browser, name)
-        submit(browser, item="hotle2")
-        assert "knows no item “hotle2”" in texts(browser, "#notices")[0] and not texts(browser, ".card")
-    click(browser, ".choices button")
-    settled(browser)
-    assert texts(browser, "#heading")[0].endswith("said of hotel2") and texts(browser, "#notices") == [""]
+    browser.get(f"{served.address}/?item=hotel+hotle2")
+    assert "knows no item “hotel hotle2”" in wait(browser, "#notices")[0] and not texts(browser, ".card")
+    click(browser, ".choices a")
+    assert wait(browser, ".title") == ["Hôtel hotel2"] and texts(browser, "#notices") == [""]
 
 
-def test_waiting_failing_and_a_stopped_server_each_look_like_what_they_are(browser, serve):
+def test_waiting_failing_hanging_and_a_stopped_server_each_look_like_what_they_are(browser, serve):
     served, release = serve(search=False), threading.Event()
     visit(browser, served.address)
     submit(browser, user="nobody")
     assert "knows no user" in texts(browser, "#notices")[0] and not texts(browser, ".options")
-    submit(browser, user=" ")
-    assert texts(browser, "#error") == ["The request was refused: user is missing."]
+    submit(browser, user="u" * 300)
+    assert texts(browser, "#error")[0].startswith("The request was refused: user is over")
     submit(browser, user="u1")
 
     served.model.current.before_call = lambda: release.wait(60) / 0
     click(browser, "#go")
     assert texts(browser, "#heading") == ["Working…"] and not texts(browser, ".item")
+    browser.execute_script(
+        "window.usual = AbortSignal.timeout; AbortSignal.timeout = () => usual.call(AbortSignal, 300)"
+    )
+    click(browser, "#go")
+    assert "no answer in 15 seconds" in wait(browser, "#error")[0]
+    browser.execute_script("AbortSignal.timeout = usual")
     release.set()
+    click(browser, "#go")
     assert "failed with status 500" in wait(browser, "#error")[0]
     served.stop()
     click(browser, "#go")
@@ -152,7 +179,7 @@ def test_waiting_failing_and_a_stopped_server_each_look_like_what_they_are(brows
 def test_a_fairness_model_is_given_its_attribute(browser, serve, width):
     served = serve("fairness")
     visit(browser, served.address, width)
-    view(browser, "explain")
+    click(browser, "#more summary")
     assert "female" not in str(served.model.current.calls)
     click(browser, "option[value=female]")
     settled(browser)
@@ -164,14 +191,17 @@ def test_a_fairness_model_is_given_its_attribute(browser, serve, width):
 def test_a_rating_model_offers_only_what_it_has(browser, serve, width):
     visit(browser, serve("ratings").address, width)
     assert "writes no sentences" in texts(browser, "#about")[0] and fits(browser)
-    assert texts(browser, ".rating") and not texts(browser, ".text, .silent, .more")
-    assert "Feature" not in texts(browser, "form")[0] and "Pros" not in texts(browser, "form")[0]
+    assert texts(browser, ".rating") and not texts(browser, ".text, .silent")
+    click(browser, "#more summary")
+    assert "Feature" not in texts(browser, "form")[0]
+    click(browser, ".item")
+    assert wait(browser, ".title") and texts(browser, ".cards .item") and not texts(browser, ".say, .silent")
 
 
 def test_free_text_is_marked_as_unchecked(browser, server, explainer):
     visit(browser, server)
     submit(browser, user="u1", feature="room")
-    assert texts(browser, ".text") == [one["text"] for one in explainer.recommend("u1", feature="room")]
+    assert texts(browser, ".text") == [one["text"] for one in explainer.recommend("u1", 12, feature="room")]
     assert set(texts(browser, ".support")) == {"Not checked against reviews"}
 
 
@@ -179,7 +209,7 @@ def test_the_api_reference_works_offline(browser, serve):
     address = serve().address
     browser.get(f"{address}/docs")
     routes = [route.replace("\u200b", "") for route in wait(browser, ".opblock-summary-path")]
-    assert routes == ["/explain", "/recommend", "/describe", "/search", "/healthz", "/metrics"]
+    assert routes == ["/explain", "/recommend", "/similar", "/describe", "/search", "/healthz", "/metrics"]
     assert hosts_are_all(browser, address)
 
 
@@ -187,8 +217,7 @@ def test_the_page_and_the_reference_work_with_the_key_as_the_password(browser, s
     served = serve(key="sesame", told="0.0.0.0")
     visit(browser, served.address.replace("//", "//anyone:sesame@"))
     visit(browser, served.address)  # the browser remembers it
-    user = browser.find_element("id", "user").get_attribute("value")
-    assert user in served.answerer.catalog.users
-    assert texts(browser, ".item") == [answer["item"] for answer in served.answerer.recommend(user, 10)]
+    submit(browser, user="u1")
+    assert texts(browser, ".cards .item") == names(served.explainer.recommend("u1", 12))
     browser.get(f"{served.address}/docs")
     assert wait(browser, ".opblock-summary-path")

@@ -4,6 +4,7 @@ import logging
 import re
 import socket
 from dataclasses import replace
+from urllib.parse import unquote
 
 import pytest
 
@@ -32,20 +33,25 @@ def metrics_of(client):
 
 @pytest.mark.parametrize(
     "options",
-    [{"feature": "rooms"}, {"items": ["hotel3", "new", 7]}, {"exclude": ["hotel0"], "long_tail": 1}],
+    [
+        {"feature": "rooms"},
+        {"items": ["hotel3", "new", 7]},
+        {"exclude": ["hotel0"], "long_tail": 1},
+        {"history": ["hotel1"], "query": "friendly staff", "where": {"area": ["town"]}},
+    ],
     ids=str,
 )
 def test_recommend_passes_its_options_on(serve, options):
     served = serve()
     reply = served.client.post("/recommend", json={"user": "u1", **options}).json()
-    assert reply and reply == served.answerer.recommend("u1", 10, **options)
-    assert reply != served.answerer.recommend("u1", 10)
+    assert reply and reply == served.explainer.recommend("u1", 10, **options)
+    assert reply != served.explainer.recommend("u1", 10)
 
 
 def test_every_example_in_the_reference_is_what_the_route_replies(serve):
     served = serve()
     client, document = served.client, served.client.get("/openapi.json").json()
-    for route in ("/explain", "/recommend", "/describe", "/search", "/healthz"):
+    for route in ("/explain", "/recommend", "/similar", "/describe", "/search", "/healthz"):
         ((method, operation),) = document["paths"][route].items()
         body = (
             operation["requestBody"]["content"]["application/json"]["example"] if method == "post" else None
@@ -70,16 +76,36 @@ def test_search_finds_parts_and_misspellings(serve):
 
     assert search("item", "hotel2")["known"] and search("feature", "Rooms")["known"]
     assert search("item", "HOTEL2")["matches"][0] == search("item", "hotle2")["nearest"][0] == "hotel2"
+    assert search("item", "hotel2 HOTEL")["names"]["hotel2"] == "Hôtel hotel2"
+    assert search("item", "opening")["known"] and "opening" in search("item", "hotel open")["matches"]
     assert search("feature", "brekfast")["nearest"][0] == "breakfast"
     assert (
         search("user", "zzz")
         == search("feature", "z" * 200)
-        == {"known": False, "matches": [], "nearest": []}
+        == {"known": False, "matches": [], "nearest": [], "names": {}, "details": {}}
     )
     assert len(search("user", "")["matches"]) == 3
     for query, field in ({"kind": "word"}, "kind"), ({}, "kind"), ({"kind": "user", "q": "u" * 257}, "q"):
         reply = client.get("/search", params=query)
         assert (reply.status_code, reply.json()["field"]) == (422, field)
+
+
+def test_an_empty_list_says_why_in_a_header(serve):
+    served = serve()
+    reply = served.client.post("/recommend", json={"query": "crêpes 100%"})
+    assert reply.json() == [] and "crêpes 100%" in unquote(reply.headers["fairtell-reason"])
+    reply = served.client.post("/similar", json={"item": "hotel2", "k": 2, "where": {"area": "town"}})
+    assert reply.json() == served.explainer.similar("hotel2", 2, where={"area": "town"})
+    assert len(reply.json()) == 2 and "fairtell-reason" not in reply.headers
+    for field, value in (
+        ("where", {"colour": 1}),
+        ("where", {"area": [[]]}),
+        ("history", "a"),
+        ("query", "a" * 301),
+    ):
+        reply = served.client.post("/recommend", json={field: value})
+        assert (reply.status_code, reply.json()["field"]) == (422, field)
+    assert served.client.post("/recommend", json={"where": {"area": [1] * 21}}).status_code == 413
 
 
 def test_search_can_be_turned_off(serve):
@@ -89,7 +115,7 @@ def test_search_can_be_turned_off(serve):
 
 def test_names_rank_by_fit_and_then_by_weight():
     names = Names({"Grand Café": 9, "cafeteria": 1, "café royal": 2, "CAFÉ": 0, "Café Noir": 5, "a\nb": 1})
-    assert names.matches("café", 9) == ["CAFÉ", "Café Noir", "café royal", "Grand Café"]
+    assert names.matches("café", 9) == ["CAFÉ", "Café Noir", "café royal", "cafeteria", "Grand Café"]
     assert names.matches("", 1) == ["Grand Café"] and names.nearest("grnad cafe") == ["Grand Café"]
     assert Names({}).nearest("room") == Names({}).matches("room", 3) == []
 

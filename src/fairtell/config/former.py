@@ -2,8 +2,8 @@
 
 from typing import Any
 
-RUN_FORMAT = 4
-FORMAT_4_SETTINGS: dict[str, Any] = {"use_feature": True}  # its earlier runs lack these
+RUN_FORMAT = 5
+FORMAT_4_SETTINGS: dict[str, Any] = {"use_feature": True}
 FORMAT_3_SETTINGS: dict[str, Any] = FORMAT_4_SETTINGS | {"opinions_path": ""}
 FORMAT_2_SETTINGS: dict[str, Any] = FORMAT_3_SETTINGS | {"output_words": 0}
 FORMAT_1_SETTINGS: dict[str, Any] = FORMAT_2_SETTINGS | {

@@ -16,7 +16,7 @@ from fairtell.evidence.naming import GENERAL_HEADS, terms_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
 from fairtell.evidence.sayings import Sayings
 from fairtell.evidence.suppression import Suppressed
-from fairtell.evidence.wishes import EXCESS, FREE, PRAISE, Part, Want, lacking, words_of
+from fairtell.evidence.wishes import EXCESS, FREE, PLENTY, PRAISE, Part, Want, lacking, words_of
 from fairtell.opinions.meaning import Phrase, meanings
 
 # Chosen on the tuning wishes of benchmarks/wishes.yaml.
@@ -181,7 +181,7 @@ class Matcher:
         unlike = VETOES if is_sensitive else unlike
         says = np.where(literal, alike, (near >= like) & ~other_end & (not is_sensitive))
         says &= polarity * side >= (side < 0)
-        is_contrary = other_end | (far >= np.maximum(unlike, overdone * (want.quality not in PRAISE)))
+        is_contrary = other_end | (far >= np.maximum(unlike, overdone * (want.quality == PLENTY)))
         opposes = np.where(literal, ~(alike & denied), is_contrary) & (polarity * side < 0)
         if is_sensitive:  # "the free breakfast was awful" does not deny that it is free
             opposes = np.where(literal, ~alike, opposes)

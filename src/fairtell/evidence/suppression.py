@@ -36,7 +36,7 @@ class Suppressed:
         """A point on another feature stays, without the clauses that bring up a hidden one."""
         for point in points:
             own = point.feature, point.names[0], point.phrase
-            clauses = (one[0] for one in (*point.wordings, *point.quotes))
+            clauses = [one[0] for one in point.wordings] + [one[0] for one in point.quotes]
             if self.shows(item, " ".join({*own, *point.names, *clauses})):  # as most do, and it is quick
                 yield point
             elif all(self.shows(item, text) for text in own):

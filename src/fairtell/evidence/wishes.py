@@ -21,7 +21,7 @@ _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in 
 _FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b|\bnon[ -]?(\w+)")
 _PARTS = re.compile(
     r"[,;.!?&+\n]|\b(?:and|but|yet|plus|nor(?= )|(?<!loaded )(?<!packed )with)\b"
-    r"|(?=\b(?:without|near|close to|next to|(?<!s )not|no)\b)"
+    r"|(?=\b(?:without|near|close to|next to|within|(?<!s )not|no)\b)"
 )
 _FILLERS = frozenset(
     """i i'm i'd we we'd me us my our you want wants need like would should must prefer looking look find show

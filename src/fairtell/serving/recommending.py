@@ -23,7 +23,7 @@ from fairtell.serving.questions import Person, Request
 
 BY_EVIDENCE = 500  # items most praised for what was asked, which a person's taste then reorders
 TASTE = 0.25  # of the evidence's weight
-# A history leans to the items most like it, by these log-odds, and by half where so many reviewers link it on.
+# A history leans to the items most like it, by these log-odds, or half where so many reviewers link it on.
 LEANING, LINKS = 8.0, 10
 LEAST_LEANING = 0.5  # that `because` names
 MOST_PARTS = 8
@@ -85,6 +85,9 @@ class Stock:
                 f"No {'other ' * bool(passes.any())}item passes the filter on {', '.join(request.where)}."
             )
         wish = self._wish(request.query, suppressed)
+        if request.query and not wish:
+            nothing = f'The wish "{request.query}" names nothing that reviewers could say of an item.'
+            return Selection(np.zeros_like(allowed), None, [], [], nothing)
         strengths = {met.part.text: self._spread(self._of_sayings, met.strength) for met in wish}
         if request.feature and self.model.evidence:
             strengths[request.feature] = self._praise(request.feature)
@@ -143,7 +146,7 @@ class Stock:
             for row, own in zip(rows, ranker.because(people, person[rows], item[rows]), strict=True):
                 found[row] = own
             by_likeness = [row for row in rows[leanings >= LEAST_LEANING] if not found[row]]
-            for at, some in groupby(by_likeness, person.__getitem__):
+            for at, some in groupby(by_likeness, lambda row: int(person[row])):
                 history, listed = self._known(persons[at].history), list(some)
                 for row, gains in zip(listed, self.likeness.between(history, item[listed]).T, strict=True):
                     found[row] = [

@@ -174,12 +174,18 @@ class Names:
         text = _folded(text)
         pairs = _letter_pairs([text]).nonzero()[1]
         dice = self.pairs[:, pairs].getnnz(axis=1) / (self.sizes + len(pairs))
-        matcher, likeness = SequenceMatcher(b=text[-COMPARED_CHARS:]), {}
+        matcher, likeness = SequenceMatcher(b=text[-COMPARED_CHARS:]), dict[str, float]()
         for at in np.argsort(-dice, kind="stable")[:CANDIDATES]:
-            matcher.set_seq1(self.folded[at][-COMPARED_CHARS:])
-            if matcher.ratio() >= LEAST_LIKENESS:
-                # The second ignores the order of letters, so swapping two costs little.
-                likeness[self.names[at]] = matcher.ratio() + matcher.quick_ratio()
+            words, size = self.folded[at][-COMPARED_CHARS:].split(" "), text.count(" ") + 1
+            for run in {
+                " ".join(words),
+                *(" ".join(words[start : start + size]) for start in range(len(words))),
+            }:
+                matcher.set_seq1(run)
+                if matcher.ratio() >= LEAST_LIKENESS:
+                    # The second ignores the order of letters, so swapping two costs little.
+                    score = matcher.ratio() + matcher.quick_ratio()
+                    likeness[self.names[at]] = max(score, likeness.get(self.names[at], 0))
         return sorted(likeness, key=lambda name: -likeness[name])[:SUGGESTIONS]
 
 

@@ -1,0 +1,113 @@
+"""Wishes, read and then matched against made-up reviews."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from shop import many, shop
+
+from fairtell.evidence.building import build_evidence
+from fairtell.evidence.matching import Matcher
+from fairtell.evidence.sayings import Sayings, build_sayings
+from fairtell.evidence.suppression import Suppressed
+from fairtell.evidence.wishes import parts_of
+
+DATA = shop(
+    *many(3, "calm", 5, "rooms: quiet; beach: close; base: not too sweet"),
+    *many(2, "calm", 5, "rooms: very quiet, spacious; parking: free", first=3),
+    *many(1, "calm", 2, "rooms: noisy", first=5),
+    *many(3, "loud", 3, "rooms: noisy, small; base: too sweet; parking: free"),
+    *many(1, "loud", 4, "rooms: quiet; base: not too sweet", first=3),
+    *many(3, "sweet", 5, "base: sweet; nuts: crunchy; pool staff: nice"),
+    *many(3, "safe", 5, "base: nut free; parking: free; pool: lovely"),
+    *many(1, "safe", 3, "parking: not free", first=3),
+    *many(9, "busy", 5, "staff: friendly"),
+    *many(1, "busy", 5, "beach: close; nurse Quorvath: kind", first=9),
+    *many(3, "mocked", 1, "beach: close"),
+)
+SAYINGS, EVIDENCE = build_sayings(DATA.reviews, DATA.claims), build_evidence(DATA.reviews, DATA.claims)
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    return Matcher(Sayings.from_json(SAYINGS.to_json()), EVIDENCE)
+
+
+def found(matcher, wish, rules=()):
+    (met,) = (matcher.met(part, Suppressed(rules)) for part in parts_of(wish))
+    return {SAYINGS.items[at]: (met.support[at], met.against[at]) for at in np.flatnonzero(met.strength)}
+
+
+@pytest.mark.parametrize(
+    ("wish", "parts"),
+    [
+        ("Quiet, near the beach", ["quiet", "near beach"]),
+        ("I’d like a quiet hotel within walking distance of the shops", ["quiet", "near shop"]),
+        ("clean quiet rooms", ["clean room", "quiet room"]),
+        ("not sweet or icy", ["not sweet", "not icy"]),
+        ("neither sweet nor icy", ["not sweet", "not icy"]),
+        ("rich without being too sweet", ["rich", "not sweet"]),
+        ("something that isn't too sweet", ["not sweet"]),
+        ("a pool or a gym", ["pool | gym"]),
+        ("loaded with brownies", ["plenty brownie"]),
+        ("dairy-free chocolate", ["not dairy | dairyfree", "chocolate"]),
+        ("free Wi-Fi & a newly renovated spa", ["free wifi", "renovated spa"]),
+        ("a hotel, please!", []),
+    ],
+)
+def test_a_wish_falls_into_its_parts(wish, parts):
+    def spelt(want):
+        return " ".join(filter(None, ["not" * want.denied, want.quality, *want.things]))
+
+    assert [" | ".join(map(spelt, part.wants)) for part in parts_of(wish, ["hotel"])] == parts
+
+
+@pytest.mark.parametrize(
+    ("wish", "items"),
+    [
+        ("quiet", {"calm": (5, 1)}),  # and not where the noisy outnumber them
+        ("not noisy", {"calm": (5, 1)}),
+        ("large rooms", {"calm": (2, 0)}),
+        ("not too sweet", {"calm": (3, 0)}),
+        ("too sweet", {"loud": (3, 1)}),
+        ("sweet", {"sweet": (3, 0)}),
+        ("near the beach", {"calm": (3, 0)}),  # one of ten is too few, and one-star praise is sarcasm
+        ("a nice pool", {"safe": (3, 0)}),
+        ("free parking", {"loud": (3, 0)}),  # it needs three witnesses, and none against
+        ("without nuts", {"safe": (3, 0)}),
+        ("nuts", {"sweet": (3, 0)}),
+        ("a helipad", {}),
+    ],
+)
+def test_a_part_is_met_where_reviewers_say_so(matcher, wish, items):
+    assert found(matcher, wish) == items
+
+
+def test_a_hidden_feature_meets_no_wish(matcher):
+    assert not found(matcher, "quiet", [("", "Room")]) and not found(matcher, "quiet", [("calm", "quiet")])
+    assert found(matcher, "quiet", [("loud", "room"), ("", "beach")])
+
+
+def test_only_what_may_be_shown_is_stored():
+    assert b"beach" in SAYINGS.quotes.tobytes()
+    assert "uorvath" not in f"{SAYINGS.quotes.tobytes()}{SAYINGS.said}"
+    bare = SAYINGS.without_quotes()
+    assert not len(bare.quotes) and np.isnan(bare.rating).all() and bare.uses.min() == 3
+    matcher = Matcher(bare, EVIDENCE)
+    point = matcher.point(matcher.met(*parts_of("quiet"), Suppressed()), "calm", bool)
+    assert (point.phrase, point.support, point.wordings, point.quotes) == ("the rooms are quiet", 5, [], [])
+
+
+PIECES = "not no too or nor and , - free non quiet rooms beach near good with the 's 7 é İ ( \\ * nuts less"
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(st.sampled_from(PIECES.split()) | st.text(max_size=3), max_size=7), st.sampled_from(["", " "])
+)
+def test_any_wish_gets_counts_that_its_item_can_have(matcher, pieces, joint):
+    for part in parts_of(joint.join(pieces)):
+        met = matcher.met(part, Suppressed())
+        assert (met.support + met.against <= matcher.reviewers).all()
+        for at in np.flatnonzero(met.strength):
+            assert matcher.point(met, SAYINGS.items[at], bool).stands

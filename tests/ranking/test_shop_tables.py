@@ -1,0 +1,78 @@
+"""The catalogue and the suppress list, as people save them."""
+
+import pytest
+
+from fairtell.config import make_config
+from fairtell.errors import FairtellError
+from fairtell.ranking.shop import Shop
+
+
+@pytest.fixture
+def read(tmp_path):
+    def shop(flag, text, encoding="utf-8", **settings):
+        (tmp_path / "table.csv").write_bytes(text.encode(encoding))
+        return Shop().given(make_config(**{flag: tmp_path / "table.csv"}, **settings), {"007", "b"})
+
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("item,name,brand\n007,Café,A\nb,,B\n", "utf-8"),
+        ('Brand;Title;Product ID\r\nA; Café ;="007"\r\n;;\r\nB;;b\r\n', "utf-16"),
+        ("handle,title,brand\n007,Café,A\n007,,\nb,,B\n007,Café,A\n", "utf-8-sig"),
+        ('{"item": "007", "name": "Café", "brand": "A"}\n{"item": "b", "brand": "B"}\n', "utf-8"),
+    ],
+)
+def test_a_catalogue_reads_alike_however_it_was_saved(read, text, encoding):
+    shop = read("items_path", text, encoding, separator="|")
+    assert shop.columns == {"item": ["007", "b"], "name": ["Café", ""], "brand": ["A", "B"]}
+    assert (shop.name("b"), shop.details("b"), shop.details("c")) == (None, {"brand": "B"}, {})
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "message"),
+    [
+        ("items_path", "name,brand\nx,y\n", "has no item column"),
+        ("items_path", "item,name\n", "has no rows"),
+        ("items_path", "item,name\n7,x\n", "none of the reviewed items: it has '7'"),
+        ("items_path", "item,name\nb,x\n,y\n", "row 3: the item is blank"),
+        ("items_path", "item,name\nb,x\n007,y\nb,z\n", "row 4: item 'b' is listed with more than one name"),
+        ("suppress_path", "item,reason\nb,pool\n", "needs the columns item and feature"),
+        ("suppress_path", "b\n007\n", "needs the columns item and feature"),
+        ("suppress_path", "", "has no rows"),
+    ],
+)
+def test_a_faulty_table_is_refused(read, flag, text, message):
+    with pytest.raises(FairtellError, match=f"table.csv.*{message}"):
+        read(flag, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("item,feature,note\nb,,recalled\n,pool,\n,,later\n", [("b", ""), ("", "pool")]),
+        ("SKU\n007\n", [("007", "")]),
+        ("item,feature\n", []),
+    ],
+)
+def test_a_suppress_list(read, text, rules):
+    assert read("suppress_path", text).suppressed == rules
+
+
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ({"brand": ["ben & jerry's"]}, [0]),
+        ({"brand": ["x", "Y"], "price": {"max": 5}}, [1]),
+        ({"price": ["5"]}, [0, 1]),
+        ({"price": {"min": 5.5}}, [2]),
+        ({"item": ["7"]}, [1]),
+        ({"brand": []}, []),
+    ],
+)
+def test_a_filter(where, rows):
+    cells = ["007", "7", "c", "d"], [""] * 4, ["Ben & Jerry’s", "X", "y", "y"], ["5.00", "5", "$50", ""]
+    shop = Shop(dict(zip(("item", "name", "brand", "price"), cells, strict=True)))
+    assert shop.matching(where).nonzero()[0].tolist() == rows
