@@ -1,6 +1,7 @@
 """Run Python with the project's requirements: `environment.py [--extra NAME] ARGUMENTS...`.
 
-That is this Python if it has them, and otherwise the one in `.venv`, which is built or completed first.
+That is this Python if it has them, and otherwise the one in `.venv`, which is built or completed first
+with the versions in constraints.txt.
 Like `fairtell.cli.handover`, this needs only the standard library of Python 3.8.
 """
 
@@ -24,6 +25,7 @@ from fairtell.devices import cuda
 
 LOCK = VENV / "fairtell-lock"
 LOG = VENV / "fairtell-install.log"
+PINS = ROOT / "constraints.txt"
 
 
 def say(message: str) -> None:
@@ -88,7 +90,7 @@ def install(extra: str) -> None:
         say(f"Installing the missing requirements into {VENV}")
     else:
         raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
-    pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input")
+    pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input", "-c", PINS)
     extras = ("-e", f"{ROOT}[{extra}]") if extra else ()
     if not run_logged(VENV_PYTHON, *pip, "-r", ROOT / "requirements.txt", *extras):
         raise FairtellError(f"pip failed ({logged_cause()}); see {LOG}, fix the cause and run this again")

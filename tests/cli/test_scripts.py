@@ -38,6 +38,7 @@ def dispatch(name, words):
 FAKE_PIP = """
 import os, pathlib, re, sys, sysconfig, time
 wanted = pathlib.Path(sys.argv[sys.argv.index("-r") + 1]).read_text().split()
+assert pathlib.Path(sys.argv[sys.argv.index("-c") + 1]).read_text() == "widget==1.5"
 if "-e" in sys.argv:
     wanted += {"gpu]": ["cudalibs"], "test]": ["gadget[all]>=1", "checker"]}[sys.argv[-1].split("[")[-1]]
 for name in (re.match(r"\\w+", requirement)[0] for requirement in wanted):
@@ -88,6 +89,7 @@ class Checkout:
         }
         files |= {tools / "pip.py": FAKE_PIP, tools / "venv.py": FAKE_VENV, self.pip_log: ""}
         files |= {self.root / "requirements.txt": "widget<2\n", self.root / "pyproject.toml": PYPROJECT}
+        files[self.root / "constraints.txt"] = "widget==1.5"
         for path, text in files.items():
             path.write_text(text)
         (tools / "packaging").symlink_to(Path(packaging.__file__).parent)
