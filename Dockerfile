@@ -1,18 +1,42 @@
 # Serves a bundle mounted at /models. Untested: no container engine has built it. See docs/production.md.
-FROM python:3.11-slim
+FROM python:3.11-slim-bookworm AS build
+
+RUN apt-get update && apt-get install --yes --no-install-recommends binutils
+COPY pyproject.toml constraints.txt README.md LICENSE default_config.yaml scripts/no_dataset_engine.py /build/
+COPY configs /build/configs
+COPY src /build/src
+
+# Only what serving imports, which tests/test_packaging.py checks. The second list needs none of its own requirements.
+ARG PACKAGES="mindspore pandas pyyaml textblob tqdm filelock joblib threadpoolctl fastapi-offline uvicorn prometheus-client"
+ARG BARE_PACKAGES="tokenizers wordllama"
+ARG INSTALL="pip --python /opt/fairtell/bin/python install --no-cache-dir --no-compile -c /build/constraints.txt"
+RUN python -m venv --without-pip /opt/fairtell && $INSTALL $PACKAGES && $INSTALL --no-deps $BARE_PACKAGES /build
+
+# Most of MindSpore is for GPU and Ascend, for compiling kernels, or for reading data sets.
+WORKDIR /opt/fairtell/lib/python3.11/site-packages/mindspore
+RUN rm -rf include _akg utils/bin lib/plugin/*gpu* lib/plugin/*ascend* lib/plugin/cpu lib/*ge_backend* \
+    && rm -f _c_dataengine.* lib/libav* lib/libsw* lib/libopencv* lib/libicu* lib/libtinyxml* \
+    && install -m 644 /build/no_dataset_engine.py _c_dataengine.py
+# Build tools, Pillow's AVIF and fonts, tests, sources and symbols go too.
+# MindSpore comes stripped, and stripping breaks the libraries that wheels bring in their .libs folders.
+WORKDIR /opt/fairtell/lib/python3.11/site-packages
+RUN rm -rf numpy/distutils numpy/f2py PIL/_avif.* PIL/_imagingft.* \
+    && rm -f pillow.libs/libavif* pillow.libs/libfreetype* pillow.libs/libharfbuzz* \
+    && find . -type d \( -name test -o -name tests -o -name __pycache__ \) -prune -exec rm -r {} + \
+    && find . -type f -regex '.*[.]\(a\|c\|cpp\|h\|pxd\|pyi\|pyx\)' -delete \
+    && find . -name '*.so' ! -path './mindspore/*' ! -path '*.libs/*' -exec strip {} +
+
+FROM python:3.11-slim-bookworm
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home fairtell
-
-COPY pyproject.toml README.md LICENSE default_config.yaml /build/
-COPY configs /build/configs
-COPY src /build/src
-# Most of MindSpore is for GPU and Ascend. It must go in the step that installs it, or a layer would keep it.
-RUN pip install --no-cache-dir "/build[serve]" \
-    && cd "$(python -c "import sysconfig; print(sysconfig.get_path('platlib'))")/mindspore" \
-    && rm -rf /build include lib/plugin/*gpu* lib/plugin/*ascend*
+COPY --from=build /opt/fairtell /opt/fairtell
+# The image holds no bytecode, so the first start leaves some for the later loads of a model.
+ENV PATH=/opt/fairtell/bin:$PATH PYTHONPYCACHEPREFIX=/tmp/bytecode
+# If too much was removed, the build fails and not the server.
+RUN python -B -c "import fairtell.serving.http.app, fairtell.serving.loading, textblob, tokenizers"
 
 # Any other user will do, such as the owner of the bundle.
 USER 10001
