@@ -16,6 +16,8 @@ if [[ $run == outputs/quickstart ]]; then overwrite=true; fi
 
 run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 4 --logged_rows 0 "$@"
 run_python "$ROOT/eval.py" --ckpt "$run"
-run_python "$ROOT/export.py" --ckpt "$run" --file_name "$run/model"
-printf '\nExplanations from the exported model (user, item, predicted rating, sentence):\n'
+catalogue=()
+if grep -qs '"synthetic": true' "$run/run.json"; then catalogue=(--items_path "$ROOT/scripts/quickstart_items.csv"); fi
+run_python "$ROOT/export.py" --ckpt "$run" --file_name "$run/model" ${catalogue[@]+"${catalogue[@]}"}
+printf '\nExplanations from the exported model (user, item, predicted rating, sentence, name):\n'
 run_python -m fairtell explain --mindir "$run/model.mindir" --input_path "$ROOT/scripts/quickstart_questions.csv"

@@ -46,7 +46,8 @@ def signature(run: Run) -> dict[str, Any]:
             {"name": name, "dtype": "int32", "shape": shape, "meaning": text} for name, shape, text in inputs
         ],
         "outputs": [
-            {"name": "rating", "dtype": "float32", "shape": ["B"]},
+            {"name": "rating", "dtype": "float32", "shape": ["B"]}
+            | ({} if run.catalog.rated else {"meaning": "always 1, as the log had no ratings"}),
             {
                 "name": "tokens",
                 "dtype": "int32",

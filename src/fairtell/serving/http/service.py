@@ -177,10 +177,8 @@ class Names:
         matcher, likeness = SequenceMatcher(b=text[-COMPARED_CHARS:]), dict[str, float]()
         for at in np.argsort(-dice, kind="stable")[:CANDIDATES]:
             words, size = self.folded[at][-COMPARED_CHARS:].split(" "), text.count(" ") + 1
-            for run in {
-                " ".join(words),
-                *(" ".join(words[start : start + size]) for start in range(len(words))),
-            }:
+            runs = (" ".join(words[start : start + size]) for start in range(len(words)))
+            for run in {" ".join(words), *runs}:
                 matcher.set_seq1(run)
                 if matcher.ratio() >= LEAST_LIKENESS:
                     # The second ignores the order of letters, so swapping two costs little.

@@ -3,7 +3,7 @@ import { card, customersSay, facets, itemLink, link, moreLike, similarCard, verd
 import { counted, make, styled, theirs } from "./elements.js";
 import { post, search } from "./requests.js";
 
-const LISTED = 12, SIMILAR = 6, PROS = 8;
+const LISTED = 12, SIMILAR = 6, PROS = 8, NAMED = 5;
 const UNKNOWN = { user: "What follows is what a newcomer would get.", item: "Nothing can be said of it.", feature: "" };
 
 export const lookUp = (kind, text, model) => model.search && text ? search(kind, text).catch(() => null) : null;
@@ -23,12 +23,12 @@ const notices = (asked, answers, model) => Promise.all(["user", "feature"].map((
 
 export async function listView({ query, ...asked }, model) {
   const wish = model.wishes && query ? { query } : {};
-  const [answers, named] = await Promise.all([post("recommend", { ...asked, ...wish, k: LISTED }), lookUp("item", query, model)]);
+  const [answers, named] = await Promise.all([post("recommend", { ...asked, ...wish, k: LISTED }), lookUp("item", query && [query, ...Object.values(asked.where)].join(" "), model)]);
   const [noUser, noFeature] = await notices(asked, answers, model);
   const whom = asked.user && !noUser ? [" for ", theirs(asked.user)] : asked.history.length ? [" for you"] : [];
   const topics = [wish.query, asked.feature].filter(Boolean).join(", ");
   const lead = !topics ? (whom.length ? "Recommended" : "Popular and well liked") : model.evidence ? "Reviewers say" : "With a word on";
-  const byName = (named?.matches ?? []).map((item) => {
+  const byName = (named?.matches ?? []).slice(0, NAMED).map((item) => {
     const kind = facets(named.details[item], model);
     return make("span", {}, itemLink(item, named.names[item]), kind && make("small", {}, " ", theirs(kind)));
   });
