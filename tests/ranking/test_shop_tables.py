@@ -76,3 +76,11 @@ def test_a_filter(where, rows):
     cells = ["007", "7", "c", "d"], [""] * 4, ["Ben & Jerry’s", "X", "y", "y"], ["5.00", "5", "$50", ""]
     shop = Shop(dict(zip(("item", "name", "brand", "price"), cells, strict=True)))
     assert shop.matching(where).nonzero()[0].tolist() == rows
+
+
+def test_a_private_column_filters_and_is_not_shown(read):
+    shop = read(
+        "items_path", "item,Cost price,supplier,Public note,price\nb,1,S,n,2\n007,3,T,n,4\nc,3,T,n,4\n"
+    )
+    assert shop.details("b") == {"public note": "n", "price": "2"} and shop.choices() == {"price": ["2", "4"]}
+    assert shop.matching({"supplier": ["S"]}).tolist() == [True, False, False]

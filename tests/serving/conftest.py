@@ -123,7 +123,7 @@ def stand_in(kind):
             "name": names,
             "area": [("coast", "town")[at % 2] for at in range(len(items))],
         }
-        model.shop = Shop(columns | {"about": areas})
+        model.shop = Shop(columns | {"description": areas})
         model.sayings = partial(build_sayings, data.reviews, data.claims)
     answerer = Answerer(model, 4)
     answerer.run_graph = run_graph

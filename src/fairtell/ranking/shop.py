@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -23,6 +24,11 @@ logger = logging.getLogger("fairtell")
 
 _IDS = ("id", "handle")
 _NAMES = ("name", "title", "item_name", "product_name", "product_title", "display_name")
+# A shop's export also holds costs, stock and suppliers. Any column filters, but only these are shown.
+_PUBLIC = re.compile(
+    "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
+    "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)|public.+"
+)
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
@@ -47,16 +53,20 @@ class Shop:
     def rows(self) -> dict[str, int]:
         return {item: at for at, item in enumerate(self.columns.get("item", ()))}
 
+    @cached_property
+    def public(self) -> dict[str, list[str]]:
+        return {title: cells for title, cells in self.columns.items() if _PUBLIC.fullmatch(name_key(title))}
+
     def name(self, item: str) -> str | None:
         return (self.columns["name"][self.rows[item]] or None) if item in self.rows else None
 
     def details(self, item: str) -> dict[str, str]:
         row = self.rows.get(item)
-        return {} if row is None else {title: cells[row] for title, cells in list(self.columns.items())[2:]}
+        return {} if row is None else {title: cells[row] for title, cells in self.public.items()}
 
     def choices(self) -> dict[str, list[str]]:
-        """The values of each column that has few."""
-        values = {title: set(cells) - {""} for title, cells in list(self.columns.items())[2:]}
+        """The values of each public column that has few."""
+        values = {title: set(cells) - {""} for title, cells in self.public.items()}
         return {
             title: sorted(found, key=lambda value: (np.nan_to_num(_number(value)), value))
             for title, found in values.items()

@@ -101,7 +101,7 @@ class Because(TypedDict):
 class Named(TypedDict):
     item: str
     name: Annotated[str | None, _means("The item's, in the catalogue. Null if it has none.")]
-    details: Annotated[dict[str, str], _means("The item's other columns in the catalogue.")]
+    details: Annotated[dict[str, str], _means("The item's public columns in the catalogue.")]
 
 
 class Answer(Named, Reason):
