@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from mindspore import Parameter, Tensor, nn, ops
+from mindspore import Parameter, Tensor, int32, nn, ops
 
 from fairtell.data.batches import MASK_POOL
 
@@ -31,6 +31,11 @@ def uniform(rng: Rng, *shape: int, bound: float = INIT_RANGE) -> Parameter:
 
 def lookup(table: Tensor, ids: Tensor) -> Tensor:
     return ops.gather(table, ids, 0)
+
+
+def row_numbers(ids: Tensor) -> Tensor:
+    """0 to B - 1, for a (B,) tensor whose length may be known only at run time."""
+    return ops.cumsum(ops.ones_like(ids), 0).astype(int32) - 1
 
 
 def pick(scores: Tensor, ids: Tensor) -> Tensor:

@@ -1,13 +1,16 @@
 """From ids to a rating and a whole sentence, in one graph."""
 
 from mindspore import Tensor, nn, ops
+from mindspore.train.mind_ir_pb2 import ModelProto
 
 from fairtell.config import Config
 from fairtell.data.catalog import EOS, Catalog
 from fairtell.models.decoding.rules import Stepper
-from fairtell.models.decoding.searches import SEARCHES, row_numbers
-from fairtell.models.layers import lookup
+from fairtell.models.decoding.searches import SEARCHES
+from fairtell.models.layers import lookup, row_numbers
 from fairtell.models.recommender import Recommender
+
+INPUT_NAMES = ("user", "item", "feature", "attributes")
 
 
 class Generator(nn.Cell):
@@ -39,3 +42,12 @@ class Generator(nn.Cell):
         tone = model.tone(lookup(rating, rows))
         prompt = model.prompt(lookup(user, rows), lookup(item, rows), feature_word, tone, attributes, None)
         return clipped, self.search(prompt, extras[-1] if self.samples else None)
+
+
+def name_inputs(mindir: ModelProto) -> None:
+    """Other runtimes address inputs by name, and MindSpore's own names differ from one export to the next."""
+    names = {given.name: name for given, name in zip(mindir.graph.input, INPUT_NAMES, strict=False)}
+    for given in mindir.graph.input:
+        given.name = names[given.name]
+    for node in mindir.graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]

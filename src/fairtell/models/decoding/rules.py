@@ -7,7 +7,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import BOS, EOS, OPINION_WORDS, PAD, UNK, Catalog
 from fairtell.models.backbones.base import Backbone, State
 from fairtell.models.backbones.word_list import listed_words, places_in
-from fairtell.models.layers import Tensors, lookup, product_transposed
+from fairtell.models.layers import Tensors, lookup, product_transposed, row_numbers
 
 BANNED = -1e9
 # The words that a sentence may hold more than once.
@@ -23,6 +23,8 @@ class Stepper(nn.Cell):
     A `draft` holds three tensors: "last" (B, 1), at first <bos>; "words" (B, position), with the feature's
     copy token resolved; and "before", the word before each of those. A row goes on after its <eos>, and
     `finish` blanks the rest.
+
+    Only operators that MindSpore Lite knows are used, so `==` never takes a Python number.
     """
 
     def __init__(self, backbone: Backbone, config: Config, catalog: Catalog) -> None:
@@ -31,13 +33,16 @@ class Stepper(nn.Cell):
         self.length, self.min_words = config.seq_max_len, config.min_words
         self.ban_repeats, self.force_feature = config.ban_repeats, config.force_feature
         self.copies, self.copy_id = backbone.words.copies, backbone.words.copy_id
+        self.copy_word, self.eos = Tensor([self.copy_id], int32), Tensor([EOS], int32)
         self.most = ops.ReduceMax(keep_dims=True)
         self.running_sum = ops.CumSum(exclusive=True)
         ids = np.arange(len(catalog.words))
         listed = np.intersect1d(backbone.words.listed, listed_words(catalog, config.shortlist))
         self.listed, self.size = Tensor(listed, int32), len(listed)
-        # A written word that is not listed is the copied feature.
-        self.places = Tensor(places_in(listed, len(ids), len(listed) - 1), int32)
+        self.listed_column = Tensor(listed[:, None], int32)
+        # Each word's (row, column) among one row's logits. One that is not listed is the copied feature.
+        self.cells = Tensor(np.outer(places_in(listed, len(ids), len(listed) - 1), (0, 1)), int32)
+        self.down = Tensor([1, 0], int32)
         self.penalties = Tensor(np.full(len(ids), BANNED), float32)
         self.once_only = Tensor(np.where(np.isin(catalog.words, FUNCTION_WORDS.split()), BOS, ids), int32)
 
@@ -56,6 +61,7 @@ class Stepper(nn.Cell):
         column = feature.reshape(-1, 1)
         guide = {"feature": feature, "feature_column": column, "yes": ops.ones_like(column).astype(float32)}
         guide["no"] = ops.zeros_like(guide["yes"])
+        guide["row_cell"] = row_numbers(feature).reshape(-1, 1, 1) * self.down
         guide["table"] = ops.cat((self.backbone.words.rows(self.listed), self.bans), 1)
         guide["weights"] = self.backbone.decoding_weights()
         return guide
@@ -83,8 +89,8 @@ class Stepper(nn.Cell):
         columns = (words.fit(hidden), yes, yes, too_short, spent)
         logits = product_transposed(ops.cat(columns, 1), guide["table"])
         if repeats is not None:
-            penalties = lookup(self.penalties, repeats)
-            logits = ops.tensor_scatter_elements(logits, lookup(self.places, repeats), penalties, 1)
+            cells = lookup(self.cells, repeats) + guide["row_cell"]
+            logits = ops.tensor_scatter_add(logits, cells, lookup(self.penalties, repeats))
         return logits, state
 
     def holds(self, words: Tensor, guide: Tensors) -> Tensor:
@@ -93,9 +99,9 @@ class Stepper(nn.Cell):
 
     def extend(self, guide: Tensors, draft: Tensors, choice: Tensor, position: int) -> Tensors:
         """Append the words at the (B,) chosen places of the list."""
-        word, feature = lookup(self.listed, choice.reshape(-1, 1)), guide["feature_column"]
+        word, feature = lookup(self.listed_column, choice), guide["feature_column"]
         if self.copies:
-            word = ops.select(word == self.copy_id, feature, word)
+            word = ops.select(word == self.copy_word, feature, word)
         if self.force_feature and position == self.length - 1:
             word = (
                 feature if position == 0 else ops.select(self.holds(draft["words"], guide) > 0, word, feature)
@@ -107,10 +113,10 @@ class Stepper(nn.Cell):
 
     def ended(self, draft: Tensors) -> Tensor:
         """(B, 1): 1 where a row has written <eos>."""
-        return self.most((draft["words"] == EOS).astype(float32), 1)
+        return self.most((draft["words"] == self.eos).astype(float32), 1)
 
     def finish(self, draft: Tensors) -> Tensor:
         """(B, T) tokens, with padding after <eos>."""
         words = draft["words"]
-        is_past = self.running_sum((words == EOS).astype(int32), 1) > 0
+        is_past = self.running_sum((words == self.eos).astype(int32), 1) > 0
         return words + is_past.astype(int32) * (PAD - words)

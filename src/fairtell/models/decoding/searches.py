@@ -10,7 +10,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import PAD
 from fairtell.models.backbones.base import State
 from fairtell.models.decoding.rules import BANNED, Stepper
-from fairtell.models.layers import Tensors, block, lookup, pick
+from fairtell.models.layers import Tensors, block, lookup, pick, row_numbers
 
 
 class Greedy(nn.Cell):
@@ -84,11 +84,6 @@ class Beam(nn.Cell):
         lengths = (tokens != PAD).astype(float32).sum(1).reshape(-1, size)
         winner = self.argmax(scores / lengths**self.penalty)
         return lookup(tokens, example.reshape(-1) * size + winner)
-
-
-def row_numbers(ids: Tensor) -> Tensor:
-    """0 to B - 1, for a (B,) tensor whose length may be known only at run time."""
-    return ops.cumsum(ops.ones_like(ids), 0).astype(int32) - 1
 
 
 def rows_of(state: State, rows: Tensor) -> State:
