@@ -42,10 +42,9 @@ def busy(others: list[subprocess.Popen]) -> Iterator[None]:
 
 
 def measure(processes: int, model: str, threads: int) -> dict[str, object]:
-    # Started first, so that they inherit nothing of how fairtell asks to be scheduled.
     line = [sys.executable, "-c", SPIN]
     others = [subprocess.Popen(line, stdin=subprocess.PIPE, bufsize=0) for _ in range(processes)]
-    config = start(make_config(model=model, threads=threads))
+    config = start(make_config(model=model, threads=threads), own_process=True)
     from fairtell.debiasing.setup import set_up
 
     data = made_up(SIZES["ratebeer"])

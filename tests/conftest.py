@@ -4,8 +4,10 @@ import os
 import pytest
 
 from fairtell.devices.runtime import quieten
+from fairtell.devices.scheduling import keep_to_free_cores
 
 quieten()
+keep_to_free_cores()  # as a command does
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and two workers share the cores
 gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often takes a tenth of its time
 
@@ -18,7 +20,7 @@ SLOWEST = (
     "debiasing-test_objective",
     "models-test_backbones",
     "debiasing-test_release",
-    "devices-test_doctor",
+    "cli-test_doctor",
 )
 
 

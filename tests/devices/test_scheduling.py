@@ -1,33 +1,24 @@
 import os
-import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+import threading
 
+import numpy as np
 import pytest
+from mindspore import Tensor, jit
 
-from fairtell.devices.scheduling import confine, free_cores, shorten_time_slice
-
-REPORT = Path("/proc/thread-self/sched")
-
-
-def in_a_new_thread(job):
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(job).result()
+from fairtell.config import make_config
+from fairtell.devices import scheduling
+from fairtell.devices.runtime import start
+from fairtell.devices.scheduling import confine, free_cores
 
 
-def test_new_threads_get_the_short_slice_and_keep_their_niceness():
-    if not REPORT.exists() or tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 12):
-        pytest.skip("time slices can be chosen from Linux 6.12")
-
-    def job():
-        nice = os.nice(1)
-        shorten_time_slice()
-        return nice, *in_a_new_thread(lambda: (os.nice(0), REPORT.read_text()))
-
-    before, after, report = in_a_new_thread(job)
-    assert after == before
-    assert re.search(r"se\.slice\s*:\s*(\d+)", report)[1] == "100000"
+def test_only_a_process_of_fairtells_own_follows_the_load(monkeypatch):
+    followed = []
+    monkeypatch.setattr(scheduling, "keep_to_free_cores", lambda: followed.append(True))
+    start(make_config())
+    assert not followed
+    start(make_config(), own_process=True)
+    assert followed
 
 
 @pytest.mark.parametrize(
@@ -47,15 +38,16 @@ def test_the_threads_take_the_cores_that_others_leave(busy, own, held, expected)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="affinity is set on Linux")
-def test_only_mindspores_threads_are_confined():
-    allowed = os.sched_getaffinity(0)
+def test_mindspores_threads_are_found_and_no_other_is_confined(monkeypatch):
+    start(make_config())
+    jit(double)(Tensor(np.ones(2, np.float32))).asnumpy()  # the first graph starts them
+    calls = []  # with their callers, as the thread that follows the load makes some too
+    monkeypatch.setattr(os, "sched_setaffinity", lambda *given: calls.append((threading.get_ident(), *given)))
+    confine({7})
+    confined = {task: cores for caller, task, cores in calls if caller == threading.get_ident()}
+    assert set(map(tuple, confined.values())) == {(7,)}
+    assert not confined.keys() & {thread.native_id for thread in threading.enumerate()}
 
-    def job():
-        Path("/proc/thread-self/comm").write_text("KernelThread_9")
-        confine({min(allowed)})
-        seen = os.sched_getaffinity(0), os.sched_getaffinity(os.getpid())
-        confine(allowed)
-        return seen
 
-    # A job started earlier in this process may be following the load, and would undo the choice.
-    assert ({min(allowed)}, allowed) in [in_a_new_thread(job) for _ in range(3)]
+def double(x):
+    return x + x

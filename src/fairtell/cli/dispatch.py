@@ -37,7 +37,7 @@ def dispatch(name: str, words: list[str]) -> None:
             arguments = split_words(words)
         else:
             config = parse(name, words)
-            arguments = (start(config) if command.uses_device else config,)
+            arguments = (start(config, own_process=True) if command.uses_device else config,)
         module, function = command.job.split(":")
         job = getattr(import_module(f"fairtell.{module}"), function)
         gc.freeze()  # MindSpore collects before each compile, and need not search the libraries every time

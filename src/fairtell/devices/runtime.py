@@ -38,12 +38,14 @@ def quieten() -> None:
     warnings.filterwarnings("ignore", message="The value of the smallest subnormal")
 
 
-def start(config: Config) -> Config:
-    """Choose the device, and return the settings with the one really used."""
-    from fairtell.devices.scheduling import keep_to_free_cores, shorten_time_slice  # slow for --help
+def start(config: Config, own_process: bool = False) -> Config:
+    """Choose the device, and return the settings with the one really used.
+
+    How the threads of a caller's process are scheduled is left to the caller.
+    """
+    from fairtell.devices.scheduling import keep_to_free_cores  # slow for --help
 
     quieten()
-    shorten_time_slice()
     if config.device_target == "GPU":
         cuda.import_mindspore_for_gpu()
     import mindspore
@@ -64,7 +66,8 @@ def start(config: Config) -> Config:
         logger.warning(f"{target} cannot be used: {cause}. Going on with the CPU.")
     if mindspore.get_context("device_target") != "CPU":
         mindspore.set_device("CPU")
-    keep_to_free_cores()
+    if own_process:
+        keep_to_free_cores()
     return replace(config, device_target="CPU", device_id=0)
 
 

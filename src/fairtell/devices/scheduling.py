@@ -5,9 +5,7 @@ hand the core to a busy process for milliseconds, while the other threads wait i
 on as many cores as are free, where they yield to each other. Their number stays, and with it every result.
 """
 
-import ctypes
 import os
-import platform
 import random
 import sys
 import time
@@ -21,39 +19,11 @@ import psutil
 
 POOL_THREADS = (b"ActorThread", b"KernelThread")
 LOOK_SECONDS = (0.2, 0.3)  # uneven, so that two jobs on one core do not both leave it at once
-SHORTEST_SLICE_NS = 100_000
-SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # system call numbers; sched_getattr is the next
-
-
-class _Attributes(ctypes.Structure):
-    """struct sched_attr"""
-
-    _fields_ = (
-        ("size", ctypes.c_uint32),
-        ("policy", ctypes.c_uint32),
-        ("flags", ctypes.c_uint64),
-        ("nice", ctypes.c_int32),
-        ("priority", ctypes.c_uint32),
-        ("runtime", ctypes.c_uint64),
-        ("deadline", ctypes.c_uint64),
-        ("period", ctypes.c_uint64),
-    )
-
-
-def shorten_time_slice() -> None:
-    """A yield forfeits the rest of a slice. New threads inherit this; Linux before 6.12 ignores it."""
-    number = SCHED_SETATTR.get(platform.machine())
-    if sys.platform != "linux" or number is None:
-        return
-    call, own = ctypes.CDLL(None).syscall, _Attributes()
-    if call(number + 1, 0, ctypes.byref(own), ctypes.sizeof(own), 0) == 0 and not own.deadline:
-        own.runtime = SHORTEST_SLICE_NS
-        call(number, 0, ctypes.byref(own), 0)
 
 
 @cache
 def keep_to_free_cores() -> None:
-    """From now on, MindSpore's threads follow the load."""
+    """From now on, MindSpore's threads follow the load. It is for a process that is fairtell's own."""
     if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
         Thread(target=_follow_load, name="fairtell-cores", daemon=True).start()
 
