@@ -3,17 +3,17 @@
 import ctypes
 import json
 import os
-import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
 
 from fairtell.cli import main
+from fairtell.cli.doctor import examination, needs
 from fairtell.config import make_config
 from fairtell.devices import cuda, runtime
+from fairtell.devices.children import child
 from fairtell.devices.cuda import cards
-from fairtell.devices.doctor import examination, needs
 
 
 @pytest.fixture
@@ -104,9 +104,9 @@ def test_start_prepares_cuda_for_a_gpu_run(monkeypatch):
 
 def test_a_crash_is_a_finding(capsys, installed, monkeypatch):
     installed |= {cuda.DRIVER, *cuda.LIBRARIES}
-    monkeypatch.setattr(subprocess, "run", lambda line, **_: subprocess.CompletedProcess(line, -11))
+    monkeypatch.setattr(examination, "child", lambda *_, **options: child("-c", "exit(11)", **options))
     code, devices = doctor(capsys, "--device_target", "GPU")
-    assert (code, devices["GPU"]["state"]) == (1, "broken") and "-11" in devices["GPU"]["detail"]
+    assert (code, devices["GPU"]["state"]) == (1, "broken") and "exit code 11" in devices["GPU"]["detail"]
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -12,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-import fairtell
+from fairtell.cli.doctor.needs import lack_of
+from fairtell.devices.children import child
 from fairtell.devices.cuda import cards
-from fairtell.devices.doctor.needs import lack_of
 from fairtell.errors import FairtellError
 
 logger = logging.getLogger("fairtell")
@@ -75,32 +74,19 @@ def compare(device: str, losses: list[float], reference: list[float]) -> Finding
 
 
 def trial(device: str, device_id: int, steps: int) -> list[float]:
-    """The losses that `fairtell.devices.doctor.trial` reports."""
-    paths = [str(Path(fairtell.__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    """The losses that `fairtell.cli.doctor.trial` reports."""
     verbose = os.environ.get("GLOG_v", "4") != "4"  # noqa: SIM112
     with tempfile.TemporaryDirectory() as folder:  # MindSpore leaves files where it fails
         result = Path(folder, "result.json")
+        words = ("-m", "fairtell.cli.doctor.trial", device, device_id, steps, result)
+        errors = None if verbose else subprocess.DEVNULL
         try:
-            done = subprocess.run(
-                [
-                    sys.executable,
-                    "-m",
-                    "fairtell.devices.doctor.trial",
-                    device,
-                    str(device_id),
-                    str(steps),
-                    result,
-                ],
-                cwd=folder,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))},
-                stderr=None if verbose else subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                timeout=TIMEOUT_SECONDS,
-            )
+            with child(*words, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors) as process:
+                code = process.wait(TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             raise FairtellError(f"it gave no answer in {TIMEOUT_SECONDS // 60} minutes") from None
         if not result.exists():
-            raise FairtellError(f"MindSpore crashed, with exit code {done.returncode}")
+            raise FairtellError(f"MindSpore crashed, with exit code {code}")
         outcome = json.loads(result.read_text(encoding="utf-8"))
     if isinstance(outcome, str):
         raise FairtellError(outcome)

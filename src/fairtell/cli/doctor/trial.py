@@ -55,7 +55,7 @@ def attempt(device: str, device_id: int, steps: int) -> list[float]:
             raise FairtellError("its libraries are there, but MindSpore's plugin does not load")
         context.device_count()
     chosen = {"device_target": device, "device_id": device_id, "strict_device": True, "cache_path": "cache"}
-    config = start(make_config(**SMALL_MODEL, **chosen))
+    config = start(make_config(**SMALL_MODEL, **chosen), own_process=True)
     multiply()
     return train(config, steps) if steps else []
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from importlib import metadata
 
 from fairtell import __version__
+from fairtell.cli.doctor.examination import Finding, examine
 from fairtell.config import Config
-from fairtell.devices.doctor.examination import Finding, examine
 from fairtell.errors import FairtellError
 
 DEVICES = ("CPU", "GPU", "Ascend")
