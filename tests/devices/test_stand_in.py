@@ -1,7 +1,7 @@
 """MindSpore's real GPU plugin on CUDA libraries that do nothing. Every graph is compiled and launched.
 
 No kernel computes anything, so no number is checked. It takes minutes, so it runs only when
-FAIRTELL_CUDA_STAND_IN names the script that builds those libraries and prints their `export` line.
+FAIRTELL_CUDA_STAND_IN=1. It needs gcc and nm.
 """
 
 import os
@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 from tiny import ROOT, TINY, flags
 
-BUILDER = os.environ.get("FAIRTELL_CUDA_STAND_IN", "")
+BUILDER = ROOT / "tests/devices/stand_in_cuda.py"
 ON_GPU = flags(gpu_id=0, strict_device=True)
 TRAINING = [*flags(**TINY | {"seq_max_len": 3}, epochs=1, logged_rows=0), *ON_GPU]
 
 pytestmark = [
-    pytest.mark.skipif(not os.path.isfile(BUILDER), reason="FAIRTELL_CUDA_STAND_IN names no stand-in"),
+    pytest.mark.skipif(not os.environ.get("FAIRTELL_CUDA_STAND_IN"), reason="needs FAIRTELL_CUDA_STAND_IN=1"),
     pytest.mark.parametrize("model", ["nete", "peter"]),
 ]
 
@@ -38,20 +38,23 @@ def python(exports, tmp_path):
             text=True,
             timeout=900,
         )
-        assert done.returncode == 0, done.stderr
-        assert "on GPU" in done.stderr
+        assert "on GPU" in done.stderr, done.stderr
+        return done
 
     return run
 
 
 def test_one_card_trains_evaluates_and_exports(python, model, tmp_path):
-    python(__file__, model)
+    done = python(__file__, model)
+    assert done.returncode == 0, done.stderr
     assert (tmp_path / "run/generated.txt").exists() and (tmp_path / "run/model.mindir").exists()
 
 
-def test_two_cards_train(python, model, tmp_path):
-    python("-m", "fairtell", "distribute", "2", "--model", model, "--output_path", "run", *TRAINING)
-    assert "Epoch 1/1" in (tmp_path / "run/train.log").read_text()
+def test_two_cards_train(python, model):
+    done = python("-m", "fairtell", "distribute", "2", "--model", model, "--output_path", "run", *TRAINING)
+    assert "Epoch 1/1, step 24 of 24" in done.stderr, done.stderr
+    # The validation loss is whatever was in memory, and need not be finite.
+    assert done.returncode == 0 or "the loss became NaN or infinite" in done.stderr, done.stderr
 
 
 def on_one_card(model):
@@ -64,6 +67,8 @@ def on_one_card(model):
     # The graph runs, but what it returns is whatever was in memory, which need not be a word's number.
     launch = inference.call
     inference.call = lambda *given: tuple(map(np.ones_like, launch(*given)))
+    rate = inference.call_rater
+    inference.call_rater = lambda *given: np.ones_like(rate(*given))
     assert main(["train", "--model", model, "--output_path", "run", *TRAINING]) == 0
     assert main(["eval", "run", *ON_GPU]) == 0
     assert main(["export", "run", *ON_GPU]) == 0
