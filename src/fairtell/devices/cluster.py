@@ -1,15 +1,24 @@
 """Data-parallel training under `msrun`. With one process, all of this does nothing."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from io import BytesIO
 from itertools import accumulate
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 from mindspore import Parameter, Tensor, communication, get_context, nn, ops
 
+from fairtell.errors import FairtellError
+
 BACKENDS = {"CPU": "mccl", "GPU": "nccl", "Ascend": "hccl"}
+PIECE_BYTES = 2**20  # one size, so that one graph sends everything
 
 
 class _WorkerSum(nn.Cell):
@@ -79,6 +88,38 @@ class Cluster:
         """The leader's value, so that rounding never makes two workers decide differently."""
         return self.total(value if self.is_leader else 0.0)
 
+    def leaders_bytes(self, content: bytes) -> bytes:
+        """Every backend can sum floats, and a float holds two bytes exactly. The others add zeros."""
+        whole, rest = (int(self.of_leader(count)) for count in divmod(len(content), PIECE_BYTES))
+        size, pieces = whole * PIECE_BYTES + rest, []
+        for start in range(0, size, PIECE_BYTES):
+            piece = content[start : start + PIECE_BYTES] if self.is_leader else b""
+            pairs = np.frombuffer(piece.ljust(PIECE_BYTES, b"\0"), np.uint16)
+            pieces.append(_summing()(Tensor(pairs.astype(np.float32))).asnumpy().astype(np.uint16).tobytes())
+        return b"".join(pieces)[:size]
+
+    def leaders_folder(self, folder: Path, names: Iterable[str]) -> Path:
+        """Hosts may share no disk, so the others get a temporary copy of these files and subfolders."""
+        if self.size == 1:
+            return folder
+        with ZipFile(packed := BytesIO(), "w", strict_timestamps=False) as archive:
+            for name in names if self.is_leader else ():
+                for path in filter(Path.is_file, (folder / name, *folder.glob(f"{name}/*"))):
+                    archive.write(path, path.relative_to(folder))
+        received = self.leaders_bytes(packed.getvalue())
+        if self.is_leader:
+            return folder
+        ZipFile(BytesIO(received)).extractall(copy := Path(_scratch().name))
+        return copy
+
+    def check_alike(self, facts: Mapping[str, Any]) -> None:
+        """Workers that differ would train on, with no error, to weights that mean nothing."""
+        own = {name: repr(value) for name, value in facts.items()}
+        leaders = json.loads(self.leaders_bytes(json.dumps(own).encode()))
+        if self.total(own != leaders):
+            name = next((name for name in leaders if self.total(own.get(name) != leaders[name])), "settings")
+            raise FairtellError(f"the hosts differ in {name}. Give each the same flags, files and fairtell")
+
 
 class _Sum(nn.Cell):
     def __init__(self) -> None:
@@ -90,6 +131,7 @@ class _Sum(nn.Cell):
 
 
 _summing = cache(_Sum)
+_scratch = cache(TemporaryDirectory)  # lasts as long as the process
 
 
 @cache

@@ -55,8 +55,8 @@ def start(config: Config, own_process: bool = False) -> Config:
     if config.threads:
         _set_threads(config.threads)
     target = config.device_target
-    if "RANK_ID" in os.environ and "MS_ROLE" in os.environ:  # under msrun, each worker has the next card
-        config = replace(config, device_id=config.device_id + int(os.environ["RANK_ID"]))
+    if os.environ.get("MS_ROLE") == "MS_WORKER":  # under msrun, each worker of a host has the next card
+        config = replace(config, device_id=config.device_id + int(os.environ.get("DEVICE_ID", 0)))
     if target != "CPU":
         cause = _use(target, config.device_id)
         if cause is None:
