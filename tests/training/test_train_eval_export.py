@@ -1,5 +1,6 @@
 """The main job, in graph mode."""
 
+import base64
 import json
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from lite import input_names, unknown_to_lite
 from tiny import FIXTURES, ROOT, TINY, flags, open_to_others
 
 from fairtell.cli import main
@@ -121,6 +123,14 @@ def test_the_mindir_needs_only_mindspore_and_takes_any_batch(runs):
             for row, feature in zip(tokens, rows["feature"], strict=True)
         ]
         assert written == rows["generated"].tolist()
+
+
+@pytest.mark.parametrize("name", ["nete", "peter"])
+def test_lite_knows_every_operator_of_a_bundles_two_graphs(runs, name):
+    graph, stored = (runs[name] / "X.mindir").read_bytes(), json.loads((runs[name] / "X.json").read_text())
+    rater = base64.b64decode(stored["rater"])
+    assert not unknown_to_lite(graph) | unknown_to_lite(rater)
+    assert (input_names(graph), input_names(rater)) == (["user", "item", "feature"], ["user", "item"])
 
 
 def test_a_run_with_its_scores_and_its_bundle_is_private(runs):

@@ -58,6 +58,20 @@ class Command:
         return {"config_path", *self.listed, *self.unlisted}
 
 
+DISTRIBUTE = """\
+usage: fairtell distribute [WORKERS] [DATASET_PATH] [--key value ...]
+
+Runs train on WORKERS processes (2 by default). --batch_size is the global batch.
+`fairtell train --help` lists the settings.
+
+For several hosts, run it on each, with these flags of msrun:
+  --worker_num N         The same as WORKERS: those of all hosts together.
+  --local_worker_num N   The workers on each host.
+  --node_rank N          This host's number, from 0. Host 0 writes the run.
+  --master_addr HOST     The address of host 0.
+  --master_port N        A free port there.  [8118]
+  --cluster_time_out N   Seconds to wait for all hosts to join.  [600]"""
+
 COMPARE = """\
 usage: fairtell compare [NAME=]RUN [[NAME=]RUN ...] [--key value ...]
        fairtell compare --config_path EXPERIMENT.yaml [--key value ...]
@@ -125,10 +139,8 @@ COMMANDS = {
     ),
     "distribute": Command(
         "cli.distribute:run_distribute",
-        "Train data-parallel on several cards, or several CPU processes.",
-        usage="usage: fairtell distribute [WORKERS] [DATASET_PATH] [--key value ...]\n\n"
-        "Runs train on WORKERS processes (2 by default). --batch_size is the global batch.\n"
-        "`fairtell train --help` lists the settings.",
+        "Train data-parallel on several cards, CPU processes or hosts.",
+        usage=DISTRIBUTE,
     ),
     "eval": Command(
         "evaluation.job:run_eval",
@@ -212,7 +224,7 @@ COMMANDS = {
         usage=SURVEY,
     ),
     "doctor": Command(
-        "devices.doctor:run_doctor",
+        "cli.doctor:run_doctor",
         "Say which devices work, what is missing, and what to install.",
         main="device_target device_id json",
         uses_device=False,

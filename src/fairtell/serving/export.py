@@ -17,7 +17,7 @@ from fairtell.data.catalog import UNK
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
 from fairtell.files import atomic, read_json, write_json
-from fairtell.models.decoding import Generator
+from fairtell.models.decoding import Generator, name_inputs
 from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, uncompiled
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
@@ -126,7 +126,7 @@ def write_graph(run: Run, cell: nn.Cell, inputs: list[Tensor], path: Path) -> No
         )
     usual, serialization.TOTAL_SAVE = serialization.TOTAL_SAVE, float("inf")
     try:
-        serialization._export(cell, str(path), "MINDIR", *inputs)
+        serialization._export(cell, str(path), "MINDIR", *inputs, custom_func=name_inputs)
     finally:
         serialization.TOTAL_SAVE = usual
 

@@ -3,9 +3,11 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from zlib import crc32
 
 import pandas as pd
 
+from fairtell import __version__
 from fairtell.config import Config
 from fairtell.config.values import check_workers
 from fairtell.data.catalog import Catalog, build_catalog
@@ -17,8 +19,8 @@ from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
-from fairtell.storage.run_folder import check_free, claimed, clear, forget_scores, output_folder
-from fairtell.storage.runs import LAST, RECORD, Run, new_run, open_run, way_on
+from fairtell.storage.run_folder import MARKER, check_free, claimed, clear, forget_scores, output_folder
+from fairtell.storage.runs import LAST, RECORD, RUN_FILES, Run, new_run, open_run, stored_settings, way_on
 from fairtell.training.changes import still_removed
 from fairtell.training.stages import Stages, open_source, source_data
 
@@ -31,7 +33,8 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
         raise FairtellError("--resume keeps a run and --overwrite replaces it. Give only one")
     if config.ckpt:
         raise FairtellError("train does not take --ckpt. Use --init_ckpt to start from one, or --resume true")
-    workers, folder = cluster(), output_folder(config)
+    workers = cluster()
+    folder = workers.leaders_folder(output_folder(config), (MARKER, *RUN_FILES))
     if config.resume and (folder / RECORD).is_file():
         run = open_run(folder, config, free_keys=("epochs",))
         if "updates" in run.record and not (folder / LAST).exists():
@@ -50,7 +53,8 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
         (run, data, attributes), resume = _new_run(folder, config, frame), False
     check_workers(run.config, workers.size)
     stages = Stages(run, data, attributes, resume)
-    workers.total(0)  # every worker has looked at the folder before the writer changes it
+    if workers.size > 1:
+        workers.check_alike(_facts(stages))
     if not workers.is_leader:
         stages.fit()
         return folder
@@ -63,6 +67,18 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
         _announce(run, data, attributes)
         stages.fit()
     return folder
+
+
+def _facts(stages: Stages) -> dict[str, object]:
+    """What all hosts must share. Each may keep its files in another place."""
+    settings = stored_settings(stages.run.config)
+    return {
+        "fairtell's version": __version__,
+        "--resume": stages.resume,
+        **{f"--{key}": value for key, value in settings.items() if not key.endswith(("_path", "_ckpt"))},
+        "their data": stages.run.record["data"],
+        "--init_ckpt": [crc32(array.tobytes()) for array in (stages.weights or {}).values()],
+    }
 
 
 def _check_frame(frame: pd.DataFrame | None, run: Run) -> None:

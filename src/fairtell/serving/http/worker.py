@@ -216,7 +216,7 @@ def _work(pipe: Connection, beat: c_bool, config: Config) -> None:
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     with suppress(EOFError, OSError):  # the server has gone
         try:
-            service, stamps = _load(start(config))
+            service, stamps = _load(start(config, own_process=True))
             pipe.send((service.about(), stamps))
         except Exception as error:  # a damaged bundle can fail anywhere
             cause = f"{config.mindir or config.ckpt} does not run ({error!r:.200}). Export again"
