@@ -1,18 +1,14 @@
 """Running a fairtell command as a process of its own, so that its crash or its memory ends with it."""
 
 import logging
-import os
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-import fairtell
-from fairtell.config.defaults import HOME
+from fairtell.devices.children import child
 from fairtell.errors import FairtellError, Interrupted
 
 logger = logging.getLogger("fairtell")
@@ -24,24 +20,10 @@ def call(command: str, flags: Mapping[str, Any]) -> None:
         f"--{key}={','.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in flags.items()
     ]
-    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
-    package = Path(fairtell.__file__).resolve().parent
-    if package != HOME:  # a checkout, which may be on this process's path alone
-        paths = [str(package.parent), environment.get("PYTHONPATH")]
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    last = ""
+    last, output = "", {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (
-        subprocess.Popen(
-            [sys.executable, "-m", "fairtell", command, *words],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=environment,
-            encoding="utf-8",
-            errors="replace",
-            # Ctrl-C must reach it once only, through us: on a second signal a training stops unsaved.
-            start_new_session=True,
-        ) as process,
+        # Ctrl-C must reach it once only, through us: on a second signal a training stops unsaved.
+        child("-m", "fairtell", command, *words, **output, start_new_session=True) as process,
         _forwarding_signals(process) as received,
     ):
         for line in filter(str.strip, process.stdout or ()):
