@@ -16,7 +16,7 @@ ROWS = [
     "fairness",
     "serving",
     "evaluation training",
-    "experiments audit",
+    "experiments",
     "cli api handover __main__ __init__",
 ]
 ROW_OF = {part: row for row, parts in enumerate(ROWS) for part in parts.split()}
@@ -25,8 +25,6 @@ ROW_OF = {part: row for row, parts in enumerate(ROWS) for part in parts.split()}
 def imports():
     for path in PACKAGE.rglob("*.py"):
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        if path.parent.name == "audit":  # a command that is kept with its subject
-            part = path.parent.name
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((part, alias.name.split(".")) for alias in node.names)

@@ -7,7 +7,7 @@ from fairtell.config import make_config
 from fairtell.data.encoding import encode
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
-from fairtell.fairness.audit import run_audit
+from fairtell.evaluation.audit import run_audit
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import generate, graph_inputs
 from fairtell.storage.runs import open_run

@@ -13,11 +13,11 @@ from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import interactions
+from fairtell.evaluation.audit.served import of_served
 from fairtell.evidence.building import build_evidence
 from fairtell.evidence.habits import learn_habits
 from fairtell.evidence.points import Point
 from fairtell.fairness.attributes import Attribute
-from fairtell.fairness.audit.served import of_served
 from fairtell.ranking import fit_ranker
 from fairtell.serving import loading, reasons
 from fairtell.serving.answers import Answerer

@@ -166,7 +166,7 @@ COMMANDS = {
         argument="ckpt",
     ),
     "audit": Command(
-        "fairness.audit:run_audit",
+        "evaluation.audit:run_audit",
         "Measure whether a trained model explains as well for every group.",
         main="ckpt attribute quality dataset_path split output_path",
         more=("max_groups", "audit_rows", "audit_samples", "max_input_gb", *ANSWERING_KEYS),

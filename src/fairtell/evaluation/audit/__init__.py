@@ -1,5 +1,5 @@
 """The `audit` command."""
 
-from fairtell.fairness.audit.job import audit, run_audit
+from fairtell.evaluation.audit.job import audit, run_audit
 
 __all__ = ["audit", "run_audit"]

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from fairtell.evaluation.audit.findings import Findings, gaps
 from fairtell.fairness.attributes import Attribute
-from fairtell.fairness.audit.findings import Findings, gaps
 from fairtell.fairness.quality import Quality
 from fairtell.fairness.trials import grouping_of
 from fairtell.serving.answers import Answerer

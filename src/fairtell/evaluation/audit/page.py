@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fairtell.fairness.audit.findings import Findings
+from fairtell.evaluation.audit.findings import Findings
 from fairtell.fairness.measures import FEWEST_ROWS
 from fairtell.report import (
     Block,
