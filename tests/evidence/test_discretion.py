@@ -22,6 +22,7 @@ from fairtell.evidence.wording import Said, plain_phrase
             "we live on Elm Road",
         ),
         *("my daughter loved it", "good after chemotherapy", "helps my psoriasis", "safe as I am allergic"),
+        *("Bill was rude", "the waiter mark brown was rude", "perfect for high blood pressure"),
         *("helped my back pain", "kind to our boy max", "our little max loves it", "easy after her stroke"),
     ],
 )
@@ -35,6 +36,7 @@ def test_what_may_not_be_shown(text):
         "A classic 4* hotel bar",
         "I don’t like the taste",
         "Great Location",
+        "The bill was high",
         "WAY TOO SWEET",
         "Creamy and rich",
     ],

@@ -50,9 +50,21 @@ def found(matcher, wish, rules=()):
         ("something that isn't too sweet", ["not sweet"]),
         ("a pool or a gym", ["pool | gym"]),
         ("loaded with brownies", ["plenty brownie"]),
-        ("dairy-free chocolate", ["not dairy | dairyfree", "chocolate"]),
+        ("dairy-free chocolate", ["dairyfree chocolate"]),
         ("free Wi-Fi & a newly renovated spa", ["free wifi", "renovated spa"]),
         ("a hotel, please!", []),
+        ("nowhere near the beach", ["not near beach"]),
+        ("I dont want a hotel too close to the airport", ["not near airport"]),
+        ("not gluten free", ["not glutenfree"]),
+        ("any hotel but a noisy one", ["not noisy"]),
+        ("creamy rather than icy", ["creamy", "not icy"]),
+        ("Hi, not only creamy but also rich, thanks", ["creamy", "rich"]),
+        ("a quiet hotel for our honeymoon, ideally with a pool", ["quiet", "pool"]),
+        ("a dairy-free hotel", ["not dairy | dairyfree"]),
+        ("far from the beach", ["not near beach"]),
+        ("not too far from the beach", ["near beach"]),
+        ("good for my kids", ["good kid"]),
+        ("clean room good breakfast", ["clean room", "good breakfast"]),
     ],
 )
 def test_a_wish_falls_into_its_parts(wish, parts):
@@ -77,6 +89,10 @@ def test_a_wish_falls_into_its_parts(wish, parts):
         ("without nuts", {"safe": (3, 0)}),
         ("nuts", {"sweet": (3, 0)}),
         ("a helipad", {}),
+        ("not near the beach", {}),
+        ("not too close to the beach", {}),
+        ("I cannot have nuts", {"safe": (3, 0)}),
+        ("not nut free", {}),
     ],
 )
 def test_a_part_is_met_where_reviewers_say_so(matcher, wish, items):
@@ -88,11 +104,31 @@ def test_a_hidden_feature_meets_no_wish(matcher):
     assert found(matcher, "quiet", [("loud", "room"), ("", "beach")])
 
 
+@pytest.mark.parametrize("feature", ["nut free", "no nuts", "nuts"])
+def test_a_claim_is_hidden_however_it_is_put(matcher, feature):
+    assert not found(matcher, "no nuts", [("safe", feature)])
+    assert not Suppressed([("", feature), ("", "free parking")]).shows("safe", "The parking is free")
+    assert set(found(matcher, "a pool or a beach", [("", "pool")])) == {"calm"}
+
+
+@pytest.mark.parametrize("quotes", [True, False])
+@pytest.mark.parametrize(
+    "objection", ["soup: not vegan", "Quorvath minestrone: not vegan", "salad: vegan; soup: not vegan"]
+)
+def test_an_objection_counts_even_if_it_may_not_be_shown(objection, quotes):
+    data = shop(*many(3, "a", 5, "soup: vegan"), *many(3, "b", 5, "soup: vegan"), ("x", "b", 3, objection))
+    evidence, sayings = build_evidence(data.reviews, data.claims), build_sayings(data.reviews, data.claims)
+    matcher = Matcher(sayings if quotes else sayings.without_quotes(), evidence)
+    assert (matcher.met(*parts_of("vegan soup"), Suppressed()).strength > 0).tolist() == [True, False]
+    assert "uorvath" not in str(sayings.said) and evidence.points("a")
+    assert not [point for point in evidence.points("b") if point.polarity > 0]
+
+
 def test_only_what_may_be_shown_is_stored():
     assert b"beach" in SAYINGS.quotes.tobytes()
     assert "uorvath" not in f"{SAYINGS.quotes.tobytes()}{SAYINGS.said}"
     bare = SAYINGS.without_quotes()
-    assert not len(bare.quotes) and np.isnan(bare.rating).all() and bare.uses.min() == 3
+    assert not len(bare.quotes) and np.isnan(bare.rating).all() and bare.uses[~bare.mute].min() == 3
     matcher = Matcher(bare, EVIDENCE)
     point = matcher.point(matcher.met(*parts_of("quiet"), Suppressed()), "calm", bool)
     assert (point.phrase, point.support, point.wordings, point.quotes) == ("the rooms are quiet", 5, [], [])

@@ -84,3 +84,12 @@ def test_a_private_column_filters_and_is_not_shown(read):
     )
     assert shop.details("b") == {"public note": "n", "price": "2"} and shop.choices() == {"price": ["2", "4"]}
     assert shop.matching({"supplier": ["S"]}).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "prices", [("$1,299.00", "120 EUR", "9.5"), ("1.299,00 €", "120", "9,5"), ("1 299", "USD 120", "9.50")]
+)
+def test_amounts_as_shops_write_them(prices):
+    shop = Shop({"item": [*"abcd"], "name": ["Häagen", "", "", ""], "price": [*prices, "ask us"]})
+    assert shop.coded("price")[2].tolist() == pytest.approx([1299, 120, 9.5, float("nan")], nan_ok=True)
+    assert shop.matching({"name": ["haagen"]})[0]

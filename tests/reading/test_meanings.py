@@ -225,3 +225,8 @@ def test_the_flag_takes_several_columns_and_no_others(read, refusal):
     assert read(content, text_column="story").rows.text[0] == "Snug."
     assert read(content, text_column="Well, then").rows.text[0] == "Bye"
     assert "no column 'tale'" in refusal(content, text_column="title,tale")
+
+
+def test_an_order_that_was_undone_is_no_purchase(read):
+    log = read("customer,product,Financial Status\na,x,paid\na,y,Refunded\nb,x,pending\nb,y,cancelled\n")
+    assert log.rows["item"].tolist() == ["x", "x"] and log.dropped == {"an order that was undone": 2}

@@ -24,6 +24,7 @@ from fairtell.ranking.shop import Shop
 from fairtell.serving import loading
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle
+from fairtell.serving.export import keeps_quotes
 from fairtell.serving.http.service import Service
 from fairtell.storage.runs import open_run
 from fairtell.training.stages import _shop_of
@@ -124,6 +125,7 @@ def test_a_wish_has_a_count_and_a_quote_for_each_part(store):
         ({"query": "a sauna near the beach"}, '2 for "a sauna", 3 for "near the beach"'),
         ({"query": "a sauna", "where": {"brand": "B"}}, "that the request leaves out"),
         ({"query": "quiet", "where": {"brand": "Z"}}, "No item passes the filter"),
+        ({"query": "brekfast"}, 'Did you mean "breakfast"'),
         ({"query": "something, please"}, "names nothing"),
     ],
 )
@@ -235,7 +237,7 @@ def test_the_commands_ask_what_python_does(store, run, tmp_path):
     lines = run("recommend", "--input_path", tmp_path / "seen.csv", "--k", 1).out.splitlines()
     assert [line.split("\t")[:2] for line in lines] == [["v1", "bay"], ["v2", "lodge"]]
     for flag, value in (
-        ("--where", "brand"),
+        ("--where", "brand!=A"),
         ("--where", "colour=red"),
         ("--output_path", "a.xls"),
         ("--user", " "),
@@ -260,6 +262,15 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     listed = {one["item"]: one["name"] for one in served.recommend(k=999)}
     assert listed["hotel0"] == "Zero" and "hotel3" in listed and not {"hotel1", "hotel2"} & set(listed)
     assert served.recommend(query="friendly staff")[0]["matches"][0]["evidence"]
+    # A new training in that folder deletes its bundle, and keeps what was chosen for it.
+    (tmp_path / "b" / "model.json").write_text(
+        json.dumps({"quotes": False, "shop": {"suppressed": [["", "pool"]]}})
+    )
     run = open_run("b", make_config())
     run.record = {}
-    assert _shop_of(run, DATA, resume=False) == Shop(suppressed=[("hotel1", "")])
+    assert _shop_of(run, DATA, resume=False) == Shop({}, [("hotel1", ""), ("", "pool")], quotes=False)
+    assert main(["update", "--ckpt", "b", "--items_path", "items.csv", "--output_path", "c"]) == 0
+    assert not keeps_quotes(
+        make_config(), tmp_path / "c" / "model.json", open_run("c", make_config()).load_shop()
+    )
+    assert Shop().keeping(SHOP, {"bay"}) == SHOP

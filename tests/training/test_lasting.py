@@ -15,6 +15,7 @@ from tiny import eager as eager_mode
 from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.prepared import load_prepared
+from fairtell.data.removed import Removed
 from fairtell.data.sample import raw_reviews
 from fairtell.data.tables import read_csv
 from fairtell.debiasing.game import Game
@@ -319,3 +320,9 @@ def test_training_over_a_run_keeps_its_removals(home, tmp_path):
         )
         assert not traces(tmp_path)
     assert len(load_prepared(folder / "data").reviews) == len(load_prepared(home / "next" / "data").reviews)
+
+
+def test_an_update_of_an_older_run_over_a_run_keeps_its_removals(home, tmp_path):
+    folder = shutil.copytree(home / "next", tmp_path / "run")
+    update(home / "old", folder, home / "log.csv", "--overwrite", "true")
+    assert not traces(folder) and Removed.of(load_prepared(folder / "data")).hashes

@@ -16,15 +16,15 @@ _ROWS_AT_ONCE = 50_000
 
 # A leading apostrophe makes a spreadsheet show the cell as text. Cells that already look
 # escaped get one more, so that reading can always take exactly one off.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def _escape(cell: object) -> object:
-    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return "'" + cell if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
 def unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:

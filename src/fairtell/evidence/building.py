@@ -235,7 +235,7 @@ class _Item:
             makers
         ):
             return None
-        opponents = self._opponents(rows, side, matter) - makers
+        opponents = self._opponents(rows, side, matter, makers)
         is_quibble = side < 0 and len(opponents) >= len(makers) and claims["stars"][rows].mean() >= HAPPY
         is_clear = len(makers) >= max(MANY, len(opponents) + 1)
         if (matter and opponents) or is_quibble or (not is_clear and is_loose(self.vectors.point[rows])):
@@ -281,17 +281,19 @@ class _Item:
         )
         return Made(point, makers, opponents)
 
-    def _opponents(self, rows: np.ndarray, side: int, matter: str) -> set[str]:
+    def _opponents(self, rows: np.ndarray, side: int, matter: str, makers: set[str]) -> set[str]:
         claims = self.claims
         about = contrary(rows, self.vectors) & (self.is_verdict == self.is_verdict[rows[0]])
         opposed = about & (claims["side"] * side < 0) | at_other_end(rows, self.vectors)
-        if matter:
+        found = set(self.by[opposed]) - makers
+        if matter:  # whoever denies it vetoes it, whatever else they say
             denies = claims["negated"] != (claims["negated"][rows].mean() > 0.5)
             same = claims["sensitive"] == matter
             if matter == "free":  # of the same thing
                 same &= np.isin(claims["feature"], claims["feature"][rows])
-            opposed |= same & (denies | (claims["side"] * side < 0))
-        return set(self.by[opposed])
+            found |= set(self.by[same & (claims["side"] * side < 0)]) - makers
+            found |= set(self.by[same & denies]) - (makers if side < 0 else set())
+        return found
 
 
 def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame) -> Evidence:

@@ -28,10 +28,18 @@ _PERSONAL = (
     r"|(?:my|our) (?:\w+ )?(?:kids?|child\w*|baby|partner|sister|brother|doctor|condition|treatment)"
     r"|pregnan\w+|cancer|chemo\w*|diabet\w+|c(?:o)?eliac|surgery|disease|disorder|diagnos\w+|medication|illness"
     r"|autis\w+|asthma\w*|arthritis|anxiety|depression|disab\w+|intoleran\w+|allergic|divorce\w*|funeral"
+    r"|blood (?:pressure|sugar)|cholesterol|migraines?|insomnia|reflux|eczema|heart (?:condition|problem)s?"
     r"|(?:room|table|seat|flat|apartment) (?:number |no\.? |#)?\d+"
 )
 _UNFIT = re.compile(
     rf"{_ANYWHERE}|\b(?:{_SWEARING}|{_PERSONAL})\b|{_MASKED}|{_CONTACTS}|[^\x00-\u024f\u2010-\u20bf]"
+)
+# Given names that are everyday words too, where no "the" or the like comes before them.
+_NAMED = re.compile(
+    r"(?:^|\b(?:waiter|waitress|server|manager|host|hostess|owner|driver|guide|nurse|doctor|named|called) )"
+    r"(?:bill|mark|rose|grace|will|frank|jack|bob|rob|pat|sue|dawn|joy|may|april|june|ray|max|nick|chuck|art"
+    r"|hope|faith|penny|don|drew|grant|lance|miles|victor|carol|holly|amber|robin|sandy)"
+    r"(?: \w+)? (?:was|is|were|seemed|made|gave|helped)\b"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _OWN = frozenset(("my", "our", "his", "her"))
@@ -97,7 +105,7 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
         if not (word in of_item if is_name or is_own else everyday or written.lower() in shared):
             return False
         is_own = is_own or word in _OWN
-    return is_decent(text)
+    return is_decent(text) and not _NAMED.search(text.lower())
 
 
 def discreet(catalog: Catalog, train: pd.DataFrame) -> Catalog:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from fairtell.evidence.naming import GENERAL_HEADS, terms_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
 from fairtell.evidence.sayings import Sayings
 from fairtell.evidence.suppression import Suppressed
-from fairtell.evidence.wishes import EXCESS, FREE, PLENTY, PRAISE, Part, Want, lacking, words_of
+from fairtell.evidence.wishes import EXCESS, FREE, NEAR, PLENTY, PRAISE, Part, Want, lacking, words_of
 from fairtell.opinions.meaning import Phrase, meanings
 
 # Chosen on the tuning wishes of benchmarks/wishes.yaml.
@@ -25,7 +26,8 @@ VETOES = 0.85  # the last again, for a wish that one reviewer can overrule
 USUAL_SUBJECT = (
     0.04  # of a quality's uses. "Cheap" is said of the item and its price, and seldom of its taxis
 )
-COMPLAINT = 0.8  # a quality that is a complaint this often is asked for as one: "noisy"
+COMPLAINT = 0.6  # a quality that is a complaint this often is asked for as one: "noisy"
+FEW_USES = 3
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
 MOST_READ = 20_000  # quotes, for a thing that their claims do not name
 WORDED = 12  # rows, among which a sentence and the quotes are chosen
@@ -63,8 +65,7 @@ class Matcher:
         sides: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
         for at, (mention, opinion, negated, polarity) in enumerate(sayings.said):
             text = f"{mention} {opinion}"
-            words, denies = words_of(lacking(text, "{thing}" + FREE))
-            denied = negated or denies
+            words, denied = words_of(lacking(text, "{thing}" + FREE), negated)
             for word in set(words):
                 holding[word].append(at)
             subject = next((term for term in reversed(terms_of(mention)) if term not in vague), "")
@@ -85,14 +86,15 @@ class Matcher:
         self.opinion = np.array([numbers.get((one[1], one[2]), -1) for one in sayings.said], int)
 
     def met(self, part: Part, suppressed: Suppressed) -> Met:
-        is_sensitive = bool(discretion.sensitive(part.text))
+        is_sensitive = bool(part.matter)
         found = [self._rows(want, is_sensitive) for want in part.wants]
         says, fits, opposes = zip(*found, strict=True)
         rows = says[0] if len(says) == 1 else np.sort(np.concatenate(says), kind="stable")
         rows = rows[~self.hidden_rows(suppressed)[rows]] if suppressed.features else rows
         stance = np.zeros(len(self.sayings.item), np.uint8)
-        stance[self.sayings.voice[np.concatenate(opposes)]] = 2
-        stance[self.sayings.voice[rows]] = 1
+        sides = [(2, np.concatenate(opposes)), (1, rows)]
+        for side, own in sides[::-1] if is_sensitive else sides:  # who says both counts for the last
+            stance[self.sayings.voice[own]] = side
         support, against = (
             np.bincount(self.sayings.item[np.flatnonzero(stance == side)], minlength=len(self.reviewers))
             for side in (1, 2)
@@ -100,14 +102,15 @@ class Matcher:
         stands = (support > against) & (support >= 1 + (self.reviewers >= FEW_REVIEWERS))
         if is_sensitive:
             stands &= (support >= WITNESSES) & (against == 0)
-        for item in (item for item in suppressed.features if not suppressed.shows(item, part.text)):
-            stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
+        for item in suppressed.features:  # a hidden "quiet" is not met by "no noise" either
+            if not any(suppressed.shows(item, " ".join((want.quality, *want.things))) for want in part.wants):
+                stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
         strength = stands * clearly(support, against, self.reviewers)
         return Met(part, strength, support, against, rows, np.max(fits, axis=0))
 
     def point(self, met: Met, item: str, shows: Callable[[str], bool]) -> Point:
         """What the item's reviewers say of a part that it meets."""
-        sayings, at, matter = self.sayings, self.item_ids[item], discretion.sensitive(met.part.text)
+        sayings, at, matter = self.sayings, self.item_ids[item], met.part.matter
         rows = self.rows_of_item[at].indices
         rows = rows[met.rows[np.searchsorted(met.rows, rows).clip(0, len(met.rows) - 1)] == rows]
         fit = (
@@ -121,10 +124,11 @@ class Matcher:
         words = wording.worded(said, lambda quote: bool(quote) and fit_to_show(quote), fit_to_show)
         quoted, support = wording.quotes(said, fit_to_show), int(met.support[at])
         clauses = (words.clauses if words else []) or quoted[:1]
-        feature = (clauses[0].mention or clauses[0].opinion) if clauses else met.part.text
+        usual = next((one for one in (*clauses, *said) if fit_to_show(wording.plain_phrase(one))), None)
+        feature, phrase = (usual.mention or usual.opinion, wording.plain_phrase(usual)) if usual else ("", "")
         return Point(
             *(feature, [feature], 1, support, int(met.against[at]), support, support),
-            phrase=words.phrase if words else met.part.text,
+            phrase=words.phrase if words else phrase,
             wordings=[(one.quote, [one.central]) for one in clauses],
             quotes=[
                 (one.quote, None if np.isnan(one.rating) else one.rating, day_of(one.time)) for one in quoted
@@ -135,9 +139,11 @@ class Matcher:
         """The rows that say so, how well each saying fits, and the rows that say otherwise."""
         # The rarest thing tells the most. The others may stand elsewhere in the clause.
         things = sorted(want.things, key=lambda thing: self.sayings.uses[self._holding([thing])].sum())
+        if is_sensitive:
+            things.sort(key=lambda thing: not discretion.sensitive(thing))
         among = self._holding(things[:1]) if things else np.arange(len(self.polarity))
         says, fit, opposes = self._stances(want, among, is_sensitive)
-        says &= is_sensitive | ~self.is_sensitive[among]
+        says &= (is_sensitive | ~self.is_sensitive[among]) & ~self.sayings.mute[among]
         uses, subject = self.sayings.uses[among], self.subject[among]
         if not things:
             of_subject = np.bincount(subject, uses * says)
@@ -147,23 +153,28 @@ class Matcher:
             says &= np.isin(subject, [self.subjects.get(thing, 0) for thing in ("", *things)])
         fits = np.zeros(len(self.polarity))
         fits[among] = says * (fit + 0.02 * np.log(uses) - 0.03 * self.sizes[among])
-        opposed = self._naming(among[opposes], things[1:])
-        if want.denied and not want.quality:  # the reader may cut the "non" off "best non dairy ice cream"
-            lack = rf"\b(?:non?|without|like)\W+(?:\w+ )?{_stem(things[0])}|{_stem(things[0])}\W*free"
-            opposed = opposed[~self._quoting(opposed, lack)]
-        return self._naming(among[says], things[1:]), fits, opposed
+        # Whoever finds that one dish is not vegan may have eaten this one.
+        is_any = is_sensitive and want.quality != FREE
+        opposed = self._naming(among[opposes], [] if is_any else things[1:])
+        rows = self._naming(among[says], things[1:])
+        # The reader may cut the "non" off "best non dairy ice cream".
+        if want.denied and not want.quality:
+            opposed = opposed[~self._quoting(opposed, _lack_of(things[0]))]
+        elif lack := next((thing for thing in things if discretion.sensitive(f"no {thing}")), ""):
+            rows = rows[~self._quoting(rows, _lack_of(lack))] if not is_sensitive else rows
+        return rows, fits, opposed
 
     def _stances(
         self, want: Want, among: np.ndarray, is_sensitive: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         denied, polarity, opinion = self.denied[among], self.polarity[among], self.opinion[among]
         alike, quality = denied == want.denied, "too " * want.excess + (want.quality or "good")
-        sides = self.sides.get((quality, want.denied), Counter())
-        side = -1 if (want.excess and not want.denied) or sides[-1] > COMPLAINT * sides.total() else 1
+        side = self._side(quality, want.denied)
         # As it is asked for; denied; and on the other side for itself, as "too much" is for "plenty".
         ways = (want.denied, side), (not want.denied, -side), (want.denied, -side)
         asked = [Phrase("", quality, *way) for way in ways]
-        near, far, overdone = (self.vectors @ meanings(asked).point.T)[opinion].T
+        asked.append(Phrase("", want.quality, False, 1))
+        near, far, overdone, praised = (self.vectors @ meanings(asked).point.T)[opinion].T
         if not want.quality and want.denied:  # "no stale nuts" does not say that there are none
             says = alike & (polarity >= 0) & (self.sizes[among] <= len(want.things) + want.excess)
             return says, np.ones(len(among)), ~denied
@@ -179,13 +190,37 @@ class Matcher:
         other_end = self.ends[opinion] == scale_end(quality) * (1 if want.denied else -1)
         like, unlike = (PRAISES, PRAISES) if want.quality in PRAISE else (ALIKE, OPPOSED)
         unlike = VETOES if is_sensitive else unlike
-        says = np.where(literal, alike, (near >= like) & ~other_end & (not is_sensitive))
-        says &= polarity * side >= (side < 0)
+        is_like = (near >= like) & ~other_end & (polarity * side >= (side < 0)) & (not is_sensitive)
+        if want.denied and self._side(want.quality, False) > 0:  # "steps away" is not "not too close"
+            is_like &= near > praised
+        says = np.where(literal, alike & ((polarity >= 0) | (side < 0)), is_like)
+        says &= (polarity < 0) | want.denied | (not want.excess)
         is_contrary = other_end | (far >= np.maximum(unlike, overdone * (want.quality == PLENTY)))
         opposes = np.where(literal, ~(alike & denied), is_contrary) & (polarity * side < 0)
         if is_sensitive:  # "the free breakfast was awful" does not deny that it is free
             opposes = np.where(literal, ~alike, opposes)
         return says, np.where(literal, 1.0, near - 0.1), opposes
+
+    def _side(self, quality: str, denied: bool) -> int:
+        """Whether reviewers say it as praise. A wish for "far" or for "noisy" is met by complaints."""
+        if quality == NEAR:
+            return -1 if denied else 1
+        sides = self.sides.get((quality, denied), Counter())
+        if sides.total() >= FEW_USES:
+            return -1 if sides[-1] > COMPLAINT * sides.total() else 1
+        is_excess = quality.startswith("too ")
+        if denied and (is_excess or (quality, False) in self.sides):
+            return -self._side(quality, False)
+        return -1 if is_excess else 1
+
+    def misspelling(self, part: Part) -> tuple[str, str] | None:
+        """A word of the part that no review uses, and the likest that several do."""
+        for word in (word for want in part.wants[:1] for word in (want.quality, *want.things)):
+            if word and word not in self.holding and not part.matter:
+                likest = get_close_matches(word, [one for one in self.holding if one[0] == word[0]], 3, 0.85)
+                used = (one for one in likest if self.sayings.uses[self.holding[one]].sum() >= FEW_USES)
+                return next(((word, one) for one in used), None)
+        return None
 
     def _holding(self, words: Iterable[str]) -> np.ndarray:
         return np.concatenate([_NONE, *(self.holding.get(word, _NONE) for word in words)])
@@ -211,9 +246,9 @@ class Matcher:
         """Mask of the rows whose claims name a feature that their item hides."""
         hidden = np.zeros(len(self.sayings.voice), bool)
         for terms, items in suppressed.items_by_feature.items():
-            named = self.rows_of[
-                reduce(np.intersect1d, (self._holding([term, term + FREE]) for term in terms))
-            ]
+            words = words_of(" ".join(terms - {FREE}))[0] or terms
+            found = reduce(np.intersect1d, (self._holding([word, word + FREE]) for word in words))
+            named = self.rows_of[found[self.is_sensitive[found]] if FREE in terms else found]
             listed = np.isin(
                 self.sayings.item[named.indices], [self.item_ids.get(item, -1) for item in items]
             )
@@ -240,6 +275,10 @@ class Matcher:
 def _stem(thing: str) -> str:
     """A pattern for a term in either number."""
     return rf"\b{re.escape(thing.removesuffix('y'))}(?:y|i?e)?s?\b"
+
+
+def _lack_of(thing: str) -> str:
+    return rf"\b(?:non?|without|like)\W+(?:\w+ )?{_stem(thing)}|{_stem(thing)}\W*free"
 
 
 def _forms(word: str) -> set[str]:

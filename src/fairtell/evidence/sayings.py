@@ -1,9 +1,10 @@
 """Every claim that may be shown, kept apart from its point, as a wish asks for finer things than a point."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from fairtell.evidence.building import LOWEST, Corpus
 from fairtell.evidence.wording import as_written
 from fairtell.files import packed_arrays, unpacked_arrays
 
-_SAYING = ["mention", "opinion", "negated", "polarity"]
+_SAYING = ["mention", "opinion", "negated", "polarity", "mute"]
+_DENIALS = ("no", "not", "non", "too")
 _LISTS = ("said", "items", "item_nouns")
 
 
@@ -26,6 +28,7 @@ class Sayings:
     items: list[str]
     item_nouns: list[str]  # which name the item itself: "hotel"
     uses: np.ndarray  # (sayings,) rows, which lie in the order of the sayings
+    mute: np.ndarray  # (sayings,) an objection cut to the words that may be shown. It only counts against
     voice: np.ndarray  # (rows,)
     alone: np.ndarray  # (rows,) the reader's belief that the quote can be shown as it is
     quote_sizes: np.ndarray  # (rows,) bytes of `quotes`; 0 where the clause may not be shown
@@ -37,11 +40,18 @@ class Sayings:
     def without_quotes(self) -> "Sayings":
         """A saying that few use is a quote too."""
         common = self.uses >= discretion.SHARED_BY
-        voice, unknown = self.voice[np.repeat(common, self.uses)], np.full(len(self.item), np.nan)
+        used = {word for at in np.flatnonzero(common) for text in self.said[at][:2] for word in text.split()}
+        kept = common | np.array([negated or side < 0 for _, _, negated, side in self.said], bool)
+        said = [
+            [*(_only(text, used.__contains__) for text in one[:2]), *one[2:]]
+            for one in compress(self.said, kept)
+        ]
+        voice, unknown = self.voice[np.repeat(kept, self.uses)], np.full(len(self.item), np.nan)
         return replace(
             self,
-            said=[self.said[at] for at in np.flatnonzero(common)],
-            uses=self.uses[common],
+            said=said,
+            uses=self.uses[kept],
+            mute=(self.mute | ~common)[kept],
             voice=voice,
             alone=np.zeros(len(voice), np.float16),
             quote_sizes=np.zeros_like(voice),
@@ -78,13 +88,24 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
     )
     voices = rows.drop_duplicates("voice").sort_values("voice")
     item, items = pd.factorize(voices["item"])
-    rows = rows[rows["quote"].notna()].drop_duplicates([*_SAYING, "voice"]).sort_values([*_SAYING, "voice"])
+
+    def is_shared(word: str) -> bool:
+        return discretion.is_shared(word, corpus.shared) and discretion.is_decent(word)
+
+    mute = rows["quote"].isna()
+    for name in ("mention", "opinion"):
+        rows.loc[mute, name] = [_only(text, is_shared) for text in rows.loc[mute, name]]
+    rows = rows.assign(mute=mute, quote=rows["quote"].fillna(""))[
+        ~mute | rows["negated"] | (rows["polarity"] < 0)
+    ]
+    rows = rows.drop_duplicates([*_SAYING, "voice"]).sort_values([*_SAYING, "voice"])
     uses, quotes = rows.groupby(_SAYING).size(), [text.encode() for text in rows["quote"]]
     return Sayings(
-        [[mention, opinion, bool(negated), int(side)] for mention, opinion, negated, side in uses.index],
+        [[mention, opinion, bool(negated), int(side)] for mention, opinion, negated, side, _ in uses.index],
         items.tolist(),
         [noun for noun in nouns.index[nouns >= 0.02 * nouns.sum()] if corpus.shared.issuperset(noun.split())],
         uses.to_numpy(np.int32),
+        uses.index.get_level_values("mute").to_numpy(bool),
         rows["voice"].to_numpy(np.int32),
         rows["alone"].to_numpy(np.float16),
         np.array(list(map(len, quotes)), np.int32),
@@ -93,6 +114,10 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
         voices["rating"].to_numpy(float),
         voices["time"].to_numpy(float) // 86_400 * 86_400,
     )
+
+
+def _only(text: str, keeps: Callable[[str], bool]) -> str:
+    return " ".join(word for word in text.split() if word in _DENIALS or keeps(word))
 
 
 def _shown(rows: pd.DataFrame, shared: frozenset[str]) -> Iterator[str | None]:

@@ -11,21 +11,19 @@ class Suppressed:
     def __init__(self, rules: Iterable[Sequence[str]] = ()) -> None:
         """Each rule is an item and a feature. A blank one stands for all."""
         self.items: set[str] = set()
-        self.items_by_feature: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        self.features: dict[str, set[str]] = defaultdict(set)
+        self.items_by_feature: dict[frozenset[str], set[str]] = defaultdict(set)
+        self.features: dict[str, set[frozenset[str]]] = defaultdict(set)
         for item, feature in rules:
-            if terms := tuple(terms_of(feature.lower().removeprefix("the "))):
+            if terms := frozenset(_terms(feature) - {"the", "a", "an", "is", "are", "no", "non", "without"}):
                 self.items_by_feature[terms].add(item)
-                self.features[item].add(f" {' '.join(terms)} ")
+                self.features[item].add(terms)
             elif not feature:
                 self.items.add(item)
 
     def shows(self, item: str, text: str) -> bool:
-        """Whether the text is free of the item's hidden features, in any number and under their synonyms."""
-        if not (hidden := [*self.features.get("", ()), *self.features.get(item, ())]):
-            return item not in self.items
-        spelt = f" {' '.join(terms_of(text))} "
-        return item not in self.items and not any(feature in spelt for feature in hidden)
+        """Whether the text lacks a word of each hidden feature, in any order, number or synonym."""
+        hidden = [*self.features.get("", ()), *self.features.get(item, ())]
+        return item not in self.items and not (hidden and any(map(_terms(text).issuperset, hidden)))
 
     def points(self, item: str, points: list[Point]) -> list[Point]:
         if item in self.items:
@@ -45,3 +43,9 @@ class Suppressed:
                     wordings=[one for one in point.wordings if self.shows(item, one[0])],
                     quotes=[one for one in point.quotes if self.shows(item, one[0])],
                 )
+
+
+def _terms(text: str) -> set[str]:
+    """Hiding "gluten free" also hides "no gluten"."""
+    terms = set(terms_of(text))
+    return terms | {"free"} if not terms.isdisjoint(("no", "non", "without", "complimentary")) else terms

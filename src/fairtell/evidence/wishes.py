@@ -14,21 +14,30 @@ _REWRITES = {
     r"|close(?: to| by|$)|next (?:door )?to|nearby|adjacent"
     r"|(?:steps|blocks?) (?:away|from)|across (?:the street )?from",
     PLENTY: r"(?:a )?lots? of|(?:loads|tons|full) of|(?:loaded|packed) with",
+    "far": r"(?<!by )(?<!so )(?:far|a long way)(?= away| from| to|$)(?: away)?",
     FREE: "complimentary",
-    "not": r"\w+n't|cannot|no|non|never|without|nothing|neither|hardly|barely|less",
+    "not": r"\w+n't|(?:do|does|is|are|was|ca|wo)nt|cannot|no|non|never|without|nothing|nowhere|neither|hardly"
+    r"|barely|less",
 }
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
+_DENYING = re.compile(
+    r"\b(?:(?:any|every)(?:thing|where|(?: \w+){1,2}) but|(?:rather|other) than|instead of|except"
+    r"|avoid(?:ing)?|hate|dislike|allergic to|nor)\b"
+)
+_IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
+_OCCASION = re.compile(r"\bfor (?:my|our) .*")
 _FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b|\bnon[ -]?(\w+)")
 _PARTS = re.compile(
-    r"[,;.!?&+\n]|\b(?:and|but|yet|plus|nor(?= )|(?<!loaded )(?<!packed )with)\b"
-    r"|(?=\b(?:without|near|close to|next to|within|(?<!s )not|no)\b)"
+    r"[,;.!?&+\n]|\b(?:and|but|yet|plus|(?<!loaded )(?<!packed )with)\b"
+    r"|(?=\b(?:without|near|close to|next to|within|not|no)\b)"
 )
 _FILLERS = frozenset(
     """i i'm i'd we we'd me us my our you want wants need like would should must prefer looking look find show
     get give please something somewhere anything anywhere one ones thing that that's which where it it's its
     this these is are was were be being been has have having had do does a an the some any of in on at to from
     for by as with within and or but very really quite so extremely super pretty rather fairly bit little
-    slightly well also just too overly much all""".split()  # noqa: SIM905
+    slightly well also just too overly much all hi hello hey thank ideally preferably maybe hopefully love
+    hoping craving am can could will eat""".split()  # noqa: SIM905
 )
 EXCESS = re.compile(r"\b(?:too|overly|not much|less)\b")
 _SENSES = {*terms_of("taste tasting feel flavored")}  # "tastes creamy" asks for no more than "creamy"
@@ -46,11 +55,19 @@ class Part(NamedTuple):
     text: str
     wants: list[Want]  # any one of them meets it
 
+    @property
+    def matter(self) -> str:
+        """What is sensitive in it, however it was put."""
+        lacks = (f"{want.things[0]} free" for want in self.wants if _is_lack(want))
+        return sensitive(self.text) or next((one for one in map(sensitive, lacks) if one != "free"), "")
 
-def words_of(text: str) -> tuple[list[str], bool]:
+
+def words_of(text: str, negated: bool = False) -> tuple[list[str], bool]:
     """The terms that carry its meaning, and whether it denies them. Wishes and claims are read alike."""
-    words = terms_of(_REWRITTEN.sub(lambda found: str(found.lastgroup), text))
-    return [word for word in words if word not in _FILLERS and word != "not"], "not" in words
+    found = {match.lastgroup for match in _REWRITTEN.finditer(text)}
+    spelt = _REWRITTEN.sub(lambda match: NEAR if match.lastgroup == "far" else str(match.lastgroup), text)
+    words = [word for word in terms_of(spelt) if word not in _FILLERS and word != "not"]
+    return words, (negated or "not" in terms_of(spelt)) != ("far" in found)
 
 
 def lacking(text: str, form: str) -> str:
@@ -66,12 +83,19 @@ def lacking(text: str, form: str) -> str:
 def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
     """`item_nouns` name the item itself, so "a quiet hotel" asks for no more than "quiet"."""
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
-    wish = re.sub(r"\bnor\b", ", not", lacking(wish, ", {whole},"))
+    wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
     whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
     parts: list[Part] = []
-    for text in filter(None, map(str.strip, _PARTS.split(wish))):
-        denied = words_of(plain := lacking(text, "no {thing}"))[1]
+    opening = ""  # a denial with nothing to deny so far: "not" before "near the beach"
+    for piece in filter(None, map(str.strip, _PARTS.split(wish))):
+        text = f"{opening} {piece}".strip()
+        joined = lacking(text, "{thing}" + FREE)
+        # Alone, "dairy free" is "no dairy". With a thing, as in "dairy free crust", it is said of that thing.
+        is_alone = len(set(words_of(joined)[0]) - whole) == 1 and not words_of(joined)[1]
+        plain = lacking(text, "no {thing}") if is_alone else joined
+        denied = words_of(plain)[1]
         options = [list(_wants(option, denied, whole)) for option in re.split(r"\bor\b|/", plain)]
+        opening = text if denied and not any(options) else ""
         if denied or len(options) == 1:  # "not sweet or icy" is neither
             wants = [want for option in options for want in option]
             parts += [
@@ -85,26 +109,37 @@ def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
 def _wants(text: str, denied: bool, whole: set[str]) -> Iterator[Want]:
     """One for each quality: "clean quiet rooms" are clean rooms, and quiet ones."""
     words = words_of(text)[0]
-    things = [word for word in words if not _is_quality(word)]
-    qualities = [word for word in words if word not in things]
-    qualities = [word for word in qualities if lexicon().get(word) != "RB"] or qualities  # "newly built"
-    telling = [word for word in qualities if word not in PRAISE] or qualities[:1]
-    if set(telling) - PRAISE or not whole.issuperset(things):
-        things = [word for word in things if word not in whole]
-    elif not qualities:
-        return
-    for quality in telling or [""] * bool(things):
-        yield Want(quality, tuple(things), denied, bool(EXCESS.search(text)))
+    if set(words_of(_OCCASION.sub("", text))[0]) - PRAISE - whole:  # "a quiet room for our honeymoon"
+        words = words_of(_OCCASION.sub("", text))[0]
+    # A quality between two things opens a wish of its own: "clean room good breakfast".
+    kinds = "".join("q" if _is_quality(word) else "t" for word in words)
+    for run in re.finditer(r"q*t+(?:q+$)?|q+$", kinds):
+        own = words[run.start() : run.end()]
+        things = [word for word in own if not _is_quality(word)]
+        qualities = [word for word in own if word not in things]
+        qualities = [word for word in qualities if lexicon().get(word) != "RB"] or qualities  # "newly built"
+        telling = [word for word in qualities if word not in PRAISE] or qualities[:1]
+        if set(telling) - PRAISE or not whole.issuperset(things):
+            things = [word for word in things if word not in whole]
+        elif not qualities:
+            continue
+        for quality in telling or [""] * bool(things):
+            yield Want(quality, tuple(things), denied, bool(EXCESS.search(text)) and quality != NEAR)
+
+
+def _is_lack(want: Want) -> bool:
+    return want.denied and not want.quality and len(want.things) == 1 and not want.things[0].endswith(FREE)
 
 
 def _either(want: Want) -> list[Want]:
     """Reviewers say both "no nuts" and "nut free"."""
-    is_lack = want.denied and not want.quality and len(want.things) == 1
-    return [want, Want("", (want.things[0] + FREE,), False, False)] if is_lack else [want]
+    return [want, Want("", (want.things[0] + FREE,), False, False)] if _is_lack(want) else [want]
 
 
 def _is_quality(word: str) -> bool:
     tag = lexicon().get(word) or ("JJ" if word.endswith("y") else "NN")
+    if word.endswith(FREE) and word != FREE:
+        return False
     return (
         word in (NEAR, PLENTY, *PRAISE) or tag[:2] in ("JJ", "RB") or (tag[:2] == "VB" and word[-2:] == "ed")
     )

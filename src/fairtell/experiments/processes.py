@@ -20,7 +20,7 @@ def call(command: str, flags: Mapping[str, Any]) -> None:
         f"--{key}={','.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in flags.items()
     ]
-    last, output = "", {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    last, output = "", dict[str, Any](stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     with (
         # Ctrl-C must reach it once only, through us: on a second signal a training stops unsaved.
         child("-m", "fairtell", command, *words, **output, start_new_session=True) as process,

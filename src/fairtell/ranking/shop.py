@@ -17,7 +17,7 @@ from fairtell.errors import BadField, FairtellError
 from fairtell.reading import read_table
 from fairtell.reading.columns import first_column, name_key, role_names
 from fairtell.reading.tables import no_rows
-from fairtell.reading.text import excerpt, listing
+from fairtell.reading.text import excerpt, folded, listing
 from fairtell.reading.values import bare_id
 
 logger = logging.getLogger("fairtell")
@@ -29,6 +29,7 @@ _PUBLIC = re.compile(
     "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
     "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)|public.+"
 )
+_AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*)\D{0,8}")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
@@ -39,6 +40,7 @@ class Shop:
     # The catalogue's columns, with `item` and `name` first. Empty if there is none.
     columns: dict[str, list[str]] = field(default_factory=dict)
     suppressed: list[tuple[str, str]] = field(default_factory=list)  # items and features; blank means all
+    quotes: bool = True  # whether an export has them, unless it is told
 
     def __post_init__(self) -> None:
         if self.columns and (
@@ -47,7 +49,7 @@ class Shop:
             raise ValueError("the columns of its catalogue do not agree")
 
     def __bool__(self) -> bool:
-        return bool(self.columns or self.suppressed)
+        return bool(self.columns or self.suppressed or not self.quotes)
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -68,7 +70,7 @@ class Shop:
         """The values of each public column that has few."""
         values = {title: set(cells) - {""} for title, cells in self.public.items()}
         return {
-            title: sorted(found, key=lambda value: (np.nan_to_num(_number(value)), value))
+            title: [value for _, value in sorted(zip(np.nan_to_num(_numbers(found)), found, strict=True))]
             for title, found in values.items()
             if 1 < len(found) <= min(MOST_CHOICES, len(self.rows) - 1)
         }
@@ -84,7 +86,7 @@ class Shop:
         return name if name in titles else titles[0]
 
     def matching(self, where: Mapping[str, Wanted]) -> np.ndarray:
-        """Mask of the rows that meet all of `where`. Case does not count, and 5 is 5.0."""
+        """Mask of the rows that meet all of `where`. Case and accents do not count, and 5 is 5.0."""
         kept = np.ones(len(self.rows), bool)
         for title, wanted in where.items():
             codes, values, numbers = self.coded(title)
@@ -104,7 +106,7 @@ class Shop:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, int] = {}
             codes = np.array([values.setdefault(_key(cell), len(values)) for cell in cells], int)
-            return codes[rows], values, np.array(list(map(_number, cells)))[rows]
+            return codes[rows], values, _numbers(cells)[rows]
 
         return of
 
@@ -115,22 +117,37 @@ class Shop:
             shop = replace(shop, suppressed=read_suppressed(config, {*known, *shop.rows}))
         return shop
 
+    def keeping(self, earlier: "Shop", known: Collection[str]) -> "Shop":
+        """What `earlier` hid stays hidden. Its catalogue, if it is of these items, fills a gap."""
+        fits = any(item in known for item in earlier.rows)
+        suppressed = list(dict.fromkeys(self.suppressed + earlier.suppressed))
+        return Shop(
+            self.columns or (earlier.columns if fits else {}), suppressed, self.quotes and earlier.quotes
+        )
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Shop":
+        rules = [(item, feature) for item, feature in stored.get("suppressed", [])]
+        return cls(stored.get("columns", {}), rules, stored.get("quotes", True))
+
     def to_json(self) -> dict[str, Any]:
-        return {"columns": self.columns, "suppressed": self.suppressed}
+        return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes}
 
 
 def _key(value: str) -> str:
     whole, point, decimals = value.partition(".")
     if point and (whole.lstrip("-") + decimals).isdecimal():
         return f"{whole}.{decimals.rstrip('0')}".rstrip(".")
-    return value.casefold().replace("’", "'")
+    return folded(value)
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell.strip("$€£¥ "))
-    except ValueError:
-        return math.nan
+def _numbers(cells: Collection[str]) -> np.ndarray:
+    """Of amounts such as "$1,299.00" or "120 EUR". The column as a whole shows its decimal mark."""
+    found = [_AMOUNT.fullmatch(cell) for cell in cells]
+    digits = [re.sub(r"[\s']", "", one[1]) if one else "" for one in found]
+    comma = any(re.search(r",(?:\d\d?|\d{4,})$|\..*[.,]", one) for one in digits)
+    plain = (one.replace(".", "").replace(",", ".") if comma else one.replace(",", "") for one in digits)
+    return pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce").to_numpy(float)
 
 
 def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:

@@ -21,6 +21,7 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a 
 _MAX_LABELS, _MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
 NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
+_UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
 
@@ -128,6 +129,11 @@ class _Reading:
                 f"{self.table.path} has no user, rating or text column among: {listing(self.header)}; "
                 "set --user_column, --rating_column or --text_column"
             )
+        else:
+            for title in (title for title in self.filled if name_key(title).endswith(("status", "state"))):
+                self._drop(
+                    "an order that was undone", title, np.isin([*map(name_key, self._cells(title))], _UNDONE)
+                )
         text = values.joined_text([*parts.values()]) if parts else self._cells(None)
         found = {"user": users, "item": items, "rating": self._ratings(items, users), "text": text}
         if not parts:

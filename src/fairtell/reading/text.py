@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,12 @@ _MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
+
+
+def folded(text: str) -> str:
+    """In lower case, and without accents."""
+    letters = unicodedata.normalize("NFD", text.casefold().replace("’", "'"))
+    return letters if letters.isascii() else "".join(one for one in letters if not unicodedata.combining(one))
 
 
 def excerpt(text: str) -> str:

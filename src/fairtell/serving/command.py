@@ -19,12 +19,12 @@ from fairtell.reading.values import listed_ids
 from fairtell.serving import lists, loading
 from fairtell.serving.answers import ONLY_RATES, Answerer
 from fairtell.serving.questions import Person
-from fairtell.serving.schema import Answer, Description, Like, Query, Reason, Similar
+from fairtell.serving.schema import Answer, Description, Like, Query, Reason, Results, Similar
 
 logger = logging.getLogger("fairtell")
 
 ROLES = ("user", "item", "feature")
-_CONDITION = re.compile(r"([^=<>]+?)\s*(<=|>=|=)\s*(.*)", re.S)
+_CONDITION = re.compile(r"([^=<>!~]+?)\s*(<=|>=|=)\s*(.*)", re.S)
 
 
 def _naming_flags(job: Callable[[Config], None]) -> Callable[[Config], None]:
@@ -74,16 +74,29 @@ def run_recommend(config: Config) -> None:
             like._replace(user=answerer.reader.id("users", one)) for one in listed_ids(config.users) or [""]
         ]
     elif path and not (whom or like.history):
-        persons = lists.everyone(answerer, like)
+        if not (persons := lists.everyone(answerer, like)):
+            raise FairtellError("the model knows no users, as its reviews name none. Give ids with --users")
     else:
         persons = [like]
+    if unknown := {item for person in persons for item in person.history if item not in answerer.stock.ids}:
+        logger.warning(
+            _shown(f"The model knows nothing of these items of a history: {listing(sorted(unknown), 5)}")
+        )
+    found = _told(answerer.lists(persons, request))
     if path:
-        if not _write(lists.recommendations(answerer, persons, request), path):
-            logger.warning(answerer.recommend(query).reason)
-    elif len(found := list(answerer.lists(persons, request))) == 1:
-        _print_answers(found[0], config)
+        _write(lists.recommendations(found), path)
     else:
         _print_answers([answer for answers in found for answer in answers], config)
+
+
+def _told(found: Iterator[Results[Answer]]) -> Iterator[Results[Answer]]:
+    """Each cause of a short list is told once."""
+    told = {""}
+    for answers in found:
+        if answers.reason not in told:
+            told.add(answers.reason)
+            _tell_shortage(answers)
+        yield answers
 
 
 @_naming_flags
@@ -106,7 +119,9 @@ def run_similar(config: Config) -> None:
 def run_describe(config: Config) -> None:
     if path := _destination(config):
         items = [config.item] if config.item else None
-        _write(lists.pros_and_cons(loading.load_answerer(config), items, config.k), path)
+        answerer = loading.load_answerer(config)
+        if not _write(lists.pros_and_cons(answerer, items, config.k), path) and items:
+            logger.warning(answerer.describe(config.item)["reason"])
         return None
     if not config.item:
         raise FairtellError(

@@ -110,7 +110,9 @@ class Explainer:
             if users is None
             else [like._replace(user=reader.id("users", one)) for one in users]
         )
-        return pd.concat(lists.recommendations(answerer, persons, reader.request(query)), ignore_index=True)
+        return pd.concat(
+            lists.recommendations(answerer.lists(persons, reader.request(query))), ignore_index=True
+        )
 
     def similar(self, item: str | int, k: int = 10, **options: Any) -> Results[Similar]:
         """The `k` items most like `item`, each with the praise that is `shared`, and what sets it `apart`.

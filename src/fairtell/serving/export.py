@@ -4,7 +4,6 @@ import json
 import logging
 import shutil
 import tempfile
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, u
 from fairtell.ranking.shop import Shop
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
+from fairtell.storage.run_folder import shop_of_bundle
 from fairtell.storage.runs import Run, open_run
 
 logger = logging.getLogger("fairtell")
@@ -98,10 +98,14 @@ def bundle_name(run: Run) -> Path:
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 
-def keeps_quotes(config: Config, manifest_path: Path) -> bool:
+def keeps_quotes(config: Config, manifest_path: Path, shop: Shop) -> bool:
     """A bundle without quotes passes that on to the one that replaces it, unless --quotes is given."""
-    if "quotes" in config.given or not (config.quotes and manifest_path.exists()):
+    if "quotes" in config.given or not config.quotes:
         return config.quotes
+    if not manifest_path.exists():
+        if not shop.quotes:
+            logger.info("The bundle of the run before had no quotes, nor has this. --quotes true adds them")
+        return shop.quotes
     try:
         stored = read_json(manifest_path)
         quoted = stored["quotes"] if "quotes" in stored else _holds_quotes(stored)
@@ -111,19 +115,6 @@ def keeps_quotes(config: Config, manifest_path: Path) -> bool:
     if not quoted:
         logger.info(f"{manifest_path} has no quotes, so the new bundle has none. --quotes true adds them")
     return bool(quoted)
-
-
-def kept_hidden(shop: Shop, config: Config, manifest_path: Path) -> Shop:
-    """What the replaced bundle hid stays hidden, unless --suppress_path is given."""
-    if not config.suppress_path and manifest_path.exists():
-        with suppress(FairtellError, LookupError, TypeError, ValueError):
-            rules = [(item, feature) for item, feature in read_json(manifest_path)["shop"]["suppressed"]]
-            if more := [rule for rule in rules if rule not in shop.suppressed]:
-                logger.info(
-                    f"The new bundle keeps the suppress list of {manifest_path}. --suppress_path replaces it"
-                )
-                return replace(shop, suppressed=shop.suppressed + more)
-    return shop
 
 
 def _holds_quotes(stored: dict[str, Any]) -> bool:
@@ -157,8 +148,11 @@ def export_run(config: Config) -> Path:
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
-    quotes = keeps_quotes(config, manifest_path)
-    shop = kept_hidden(run.load_shop(), config, manifest_path).given(config, set(data.reviews["item"]))
+    stored, known = run.load_shop(), set(data.reviews["item"])
+    quotes = keeps_quotes(config, manifest_path, stored)
+    shop = replace(stored.keeping(shop_of_bundle(manifest_path), known), quotes=quotes).given(config, known)
+    if not config.suppress_path and shop.suppressed != stored.suppressed:
+        logger.info(f"The new bundle keeps the suppress list of {manifest_path}. --suppress_path replaces it")
     run.config = replace(run.config, quotes=quotes)
     logger.info("Compiling the model, to export it and to check the file")
     with tempfile.TemporaryDirectory() as folder:  # the slow part, so that a kill leaves nothing here

@@ -1,6 +1,7 @@
 """Answers as tables, for a site that serves them with no model at all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -8,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fairtell.data.tables import write_csv
+from fairtell.data.tables import FORMULA, write_csv
 from fairtell.errors import FairtellError
 from fairtell.files import atomic
 from fairtell.reading import is_stranger
-from fairtell.serving.questions import Person, Request
-from fairtell.serving.schema import Reason
+from fairtell.serving.questions import Person
+from fairtell.serving.schema import Answer, Reason
 
 if TYPE_CHECKING:
     from fairtell.serving.answers import Answerer
+
+logger = logging.getLogger("fairtell")
 
 _ROWS_AT_ONCE = 50_000
 _REASON = {"text": "string", "feature": "string", "support": "Int64", "against": "Int64", "quote": "string"}
@@ -40,11 +43,9 @@ def everyone(answerer: "Answerer", like: Person) -> list[Person]:
     return [like._replace(user=user) for user in answerer.stock.users if not is_stranger(user)]
 
 
-def recommendations(
-    answerer: "Answerer", persons: Sequence[Person], request: Request
-) -> Iterator[pd.DataFrame]:
+def recommendations(found: Iterable[list[Answer]]) -> Iterator[pd.DataFrame]:
     def rows() -> Iterator[tuple[Any, ...]]:
-        for answers in answerer.lists(persons, request):
+        for answers in found:
             for rank, one in enumerate(answers, 1):
                 why: Any = one["because"] or {}
                 cause = *((why.get(key) or [None])[0] for key in ("items", "names")), why.get("feature")
@@ -90,15 +91,21 @@ def check_destination(path: Path, overwrite: bool) -> None:
 
 def write_table(frames: Iterator[pd.DataFrame], path: Path) -> int:
     """Returns the number of rows."""
-    sizes = []
+    sizes, escaped = [], False
 
     def counted() -> Iterator[pd.DataFrame]:
+        nonlocal escaped
         for frame in frames:
             sizes.append(len(frame))
+            escaped |= any(
+                frame[name].str.match(FORMULA.pattern).any() for name in {"user", "item"} & {*frame}
+            )
             yield frame
 
     if path.suffix.lower() == ".csv":
         write_csv(counted(), path)
+        if escaped:
+            logger.warning("Ids that look like formulas have an apostrophe before them. A .parquet has none")
         return sum(sizes)
     import pyarrow.parquet
 

@@ -98,6 +98,10 @@ class Stock:
         praise = np.prod(list(strengths.values()), axis=0) ** (1 / len(strengths))
         if allowed.any():
             shortage = _unmet({text: one > 0 for text, one in strengths.items()}, allowed)
+        if slip := next(
+            filter(None, (self.matcher.misspelling(met.part) for met in wish if not met.strength.any())), None
+        ):
+            shortage = 'No review says "{}". Did you mean "{}"?'.format(*slip)
         return Selection(allowed & (praise > 0), praise, wish, [], shortage)
 
     def best(

@@ -3,8 +3,9 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from fairtell.data.prepared import load_prepared
 from fairtell.data.removed import Removed
 from fairtell.errors import FairtellError
 from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json
+from fairtell.ranking.shop import Shop
 from fairtell.screen import EVENT_FILES
 from fairtell.storage.runs import (
     BEST,
@@ -31,6 +33,7 @@ from fairtell.storage.runs import (
     RUN_FILES,
     SHOP,
     read_record,
+    read_run,
     way_on,
 )
 
@@ -80,6 +83,24 @@ def record_in(folder: Path) -> dict[str, Any]:
     with suppress(FairtellError):
         return read_record(folder)
     return {}
+
+
+def shop_of_bundle(manifest: Path) -> Shop:
+    """Empty if it cannot be read."""
+    stored = _entries(manifest)
+    with suppress(AttributeError, TypeError, ValueError):
+        return Shop.from_json(stored.get("shop", {}) | {"quotes": stored.get("quotes", True)})
+    return Shop()
+
+
+def shop_in(folder: Path, known: Collection[str]) -> Shop:
+    """The choices of the run in a folder, with those that were made for its own bundle."""
+    stored, exported = Shop(), shop_of_bundle(folder / BUNDLE[1])
+    with suppress(FairtellError):  # there may be no run, or a damaged one
+        stored = read_run(folder).load_shop()
+    if (folder / BUNDLE[1]).exists():  # which had the last word on quotes
+        stored = replace(stored, quotes=exported.quotes)
+    return stored.keeping(exported, known)
 
 
 def clear(folder: Path) -> None:

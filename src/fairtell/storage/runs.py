@@ -120,10 +120,7 @@ class Run:
         return None if stored is None else Evidence(**stored)
 
     def load_shop(self) -> Shop:
-        stored = self._load_part(SHOP) or {}
-        return Shop(
-            stored.get("columns", {}), [(item, feature) for item, feature in stored.get("suppressed", [])]
-        )
+        return Shop.from_json(self._load_part(SHOP) or {})
 
     def save_part(self, name: str, part: Ranker | Evidence | Shop) -> None:
         path = self.folder / name

@@ -120,17 +120,22 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
 
 
 def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
-    """A training that replaces a run keeps out what was removed from that run."""
+    """A training or an update that replaces a run keeps out what was removed from that run."""
     try:
         listed = read_json(replaced / DATA / STATS).get("removed")
     except FairtellError:  # there is no run, or a damaged one
         return data
     if not listed:
         return data
-    removed = Removed(**listed)
-    gone = data.reviews.loc[removed.covers(data.reviews), "review"].tolist()
-    data = replace(data, stats={"removed": listed} | data.stats)
-    if not gone:
+    removed, own = Removed(**listed), Removed.of(data)
+    covered = data.reviews[removed.covers(data.reviews)]
+    if not own.hashes or own.salt == removed.salt:
+        own = Removed(removed.salt, dict(sorted((removed.hashes | own.hashes).items())))
+    else:  # hashes under two salts cannot be joined, but what they cover here can be listed again
+        own = own.plus({user for user in covered["user"] if removed.lists(user)}, covered, None)
+    if asdict(own) != data.stats.get("removed"):
+        data = replace(data, stats=data.stats | {"removed": asdict(own)})
+    if not (gone := covered["review"].tolist()):
         return data
     logger.info(f"Reviews left out, as they were removed from {replaced}: {len(gone):,}")
     clean_cache(cache_root(config), removed)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,7 +31,7 @@ from fairtell.ranking import fit_ranker, served_ranker
 from fairtell.ranking.shop import Shop
 from fairtell.serving.grounding import grounded, learnt_chooser
 from fairtell.storage import checkpoint
-from fairtell.storage.run_folder import record_in
+from fairtell.storage.run_folder import shop_in
 from fairtell.storage.runs import (
     BEST,
     EVIDENCE,
@@ -157,15 +156,11 @@ class Stages:
 
 
 def _shop_of(run: Run, data: Prepared, resume: bool) -> Shop:
-    """That of the run that a training starts from. What a replaced run hid stays hidden."""
-    config, shop = run.config, run.load_shop()
+    """That of the run that a training starts from. What a replaced run had chosen lasts too."""
+    config, shop, known = run.config, run.load_shop(), set(data.reviews["item"])
     if config.init_ckpt and not resume:
-        shop = open_source(replace(config, given=config.given & {"model"})).load_shop()
-    if not resume and (record := record_in(run.folder)):
-        with suppress(FairtellError):  # a damaged run may be replaced too
-            replaced = replace(run, record=record).load_shop()
-            shop = replace(shop, suppressed=list(dict.fromkeys(shop.suppressed + replaced.suppressed)))
-    return shop.given(config, set(data.reviews["item"]))
+        shop = shop_in(open_source(replace(config, given=config.given & {"model"})).folder, known)
+    return (shop if resume else shop.keeping(shop_in(run.folder, known), known)).given(config, known)
 
 
 def make_ready(run: Run, data: Prepared, chooser: dict[str, list[Any]] | None = None) -> None:

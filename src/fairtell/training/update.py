@@ -27,9 +27,9 @@ from fairtell.models.backbones import RATING_MODELS
 from fairtell.models.backbones.word_list import listed_words
 from fairtell.storage import checkpoint
 from fairtell.storage.checkpoint import Arrays
-from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in
+from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in, shop_in
 from fairtell.storage.runs import BEST, EVIDENCE, HISTORY, LAST, RANKER, SHOP, Run, new_run, open_run, way_on
-from fairtell.training.changes import add_reviews, remove_named
+from fairtell.training.changes import add_reviews, remove_named, still_removed
 from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 
 logger = logging.getLogger("fairtell")
@@ -54,7 +54,11 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     if adds:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
     data = remove_named(data, source.config)
-    shop = (stored := source.load_shop()).given(call, set(data.reviews["item"]))
+    if call.overwrite:
+        data = still_removed(data, folder, call)
+    stored, known = source.load_shop(), set(data.reviews["item"])
+    shop = shop_in(source.folder, known)
+    shop = (shop.keeping(shop_in(folder, known), known) if call.overwrite else shop).given(call, known)
     changed, removed = data is not before, Removed.of(data)
     run = _next_run(source, folder, data, trains) if changed or trains else _same_run(source, folder)
     if removes:

@@ -1,6 +1,5 @@
 """What the routes ask of one model. It runs in the model's process, and gives plain data."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from scipy.sparse import csc_matrix
 
 from fairtell.errors import BadField, FairtellError
 from fairtell.reading import is_stranger
+from fairtell.reading.text import folded
 from fairtell.serving.answers import Answerer
 from fairtell.serving.http.schema import INVALID, About, Refused, field_at
 from fairtell.serving.questions import MAX_FEATURE_CHARS, Question, as_text
@@ -73,7 +73,10 @@ class Service:
         known = text in (stock.user_ids if kind == "user" else stock.ids)
         if kind == "feature":
             known = 0 < len(text) <= MAX_FEATURE_CHARS and self.reader.feature(text)[1]
-        known, matches = known and shows(text), self.names[kind].matches(text, fields["k"], shows)
+        known, matches = (
+            known and (kind == "item" or shows(text)),
+            self.names[kind].matches(text, fields["k"], shows),
+        )
         nearest = [] if known or not text else list(filter(shows, self.names[kind].nearest(text)))
         named = [item for item in matches + nearest if kind == "item" and item in shop.rows]
         names = {item: name for item in named if (name := shop.name(item))}
@@ -142,41 +145,35 @@ def _weights(answerer: Answerer) -> dict[str, Mapping[str, float]]:
     }
 
 
-def _folded(text: str) -> str:
-    """In lower case, and without accents."""
-    letters = unicodedata.normalize("NFD", text.casefold().replace("’", "'"))
-    return letters if letters.isascii() else "".join(one for one in letters if not unicodedata.combining(one))
-
-
 class Names:
     """Finds a name from a part or a misspelling. Among equally good ones, the greater weight comes first."""
 
     def __init__(self, weights: Mapping[str, float], label: Callable[[str], str] = str) -> None:
         """A name's `label` is what is searched. Its first cell, up to a tab, is what people would type."""
         self.names = sorted(weights, key=lambda name: -weights[name])
-        self.labels = [_folded(label(name)) for name in self.names]
-        self.folded = [label.partition("\t")[0] for label in self.labels]
-        self.pairs = _letter_pairs(self.folded)
+        self.labels = [folded(label(name)) for name in self.names]
+        self.typed = [label.partition("\t")[0] for label in self.labels]
+        self.pairs = _letter_pairs(self.typed)
         self.sizes = self.pairs.getnnz(axis=1)
 
     def matches(self, text: str, most: int, shows: Callable[[str], bool] = bool) -> list[str]:
-        text, folded, labels = _folded(text), self.folded, self.labels
+        text, typed, labels = folded(text), self.typed, self.labels
         found: Sequence[int] = range(len(labels))
         for word in dict.fromkeys(text.split()):
             found = [at for at in found if word in labels[at]]
         if text:
             found = sorted(
-                found, key=lambda at: (self.names[at] != text != folded[at]) - folded[at].startswith(text)
+                found, key=lambda at: (self.names[at] != text != typed[at]) - typed[at].startswith(text)
             )
         return list(islice(filter(shows, (self.names[at] for at in found)), most))
 
     def nearest(self, text: str) -> list[str]:
-        text = _folded(text)
+        text = folded(text)
         pairs = _letter_pairs([text]).nonzero()[1]
         dice = self.pairs[:, pairs].getnnz(axis=1) / (self.sizes + len(pairs))
         matcher, likeness = SequenceMatcher(b=text[-COMPARED_CHARS:]), dict[str, float]()
         for at in np.argsort(-dice, kind="stable")[:CANDIDATES]:
-            words, size = self.folded[at][-COMPARED_CHARS:].split(" "), text.count(" ") + 1
+            words, size = self.typed[at][-COMPARED_CHARS:].split(" "), text.count(" ") + 1
             runs = (" ".join(words[start : start + size]) for start in range(len(words)))
             for run in {" ".join(words), *runs}:
                 matcher.set_seq1(run)

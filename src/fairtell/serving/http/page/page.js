@@ -35,7 +35,11 @@ async function render() {
   try {
     adopt(await health());
     if (turn !== latest) return;
-    for (const control of controls()) control.value = params.get(control.name) ?? control.defaultValue ?? "";
+    for (const control of controls()) {
+      const value = params.get(control.name) ?? control.defaultValue ?? "";
+      if (control.options && ![...control.options].some((option) => option.value === value)) control.add(new Option(value, value));
+      control.value = value;
+    }
     find("more").open ||= [...find("options").querySelectorAll("[name]")].some(({ name }) => params.has(name));
     const view = params.get("item") ? itemView(params.get("item"), asked, model) : listView(asked, model);
     const [outcome, liked] = await Promise.all([view.catch((error) => ({ error: error.message })), chips(asked.history)]);
@@ -55,6 +59,7 @@ function go(address) {
 // `stay` keeps the item that is on show.
 async function submit(stay, liked) {
   const typed = find("liked").value.trim(), entries = { item: stay ? current().get("item") : null };
+  for (const name of current().keys()) if (name.includes(".")) entries[name] = null; // a filter that the form lacks
   for (const { name, value, defaultValue, disabled } of controls()) {
     entries[name] = disabled || value === defaultValue ? null : value.trim() || null;
   }

@@ -25,7 +25,9 @@ export async function listView({ query, ...asked }, model) {
   const wish = model.wishes && query ? { query } : {};
   const [answers, named] = await Promise.all([post("recommend", { ...asked, ...wish, k: LISTED }), lookUp("item", query && [query, ...Object.values(asked.where)].join(" "), model)]);
   const [noUser, noFeature] = await notices(asked, answers, model);
-  const whom = asked.user && !noUser ? [" for ", theirs(asked.user)] : asked.history.length ? [" for you"] : [];
+  const isStrange = answers.some((answer) => answer.unknown.includes("history"));
+  const isPersonal = asked.history.length > 0 && (!isStrange || answers.some((answer) => answer.because));
+  const whom = asked.user && !noUser ? [" for ", theirs(asked.user)] : isPersonal ? [" for you"] : [];
   const topics = [wish.query, asked.feature].filter(Boolean).join(", ");
   const lead = !topics ? (whom.length ? "Recommended" : "Popular and well liked") : model.evidence ? "Reviewers say" : "With a word on";
   const byName = (named?.matches ?? []).slice(0, NAMED).map((item) => {
@@ -34,7 +36,7 @@ export async function listView({ query, ...asked }, model) {
   });
   return {
     heading: [lead, ...(topics ? [" “", theirs(topics), "”"] : []), ...(topics && whom.length ? [", ranked"] : []), ...whom],
-    notices: [noUser, noFeature,
+    notices: [noUser, noFeature, isStrange && styled("p", "notice", "This model does not know every item that you like."),
       byName.length > 0 ? styled("p", "choices named", "By name:", byName) : query && !model.wishes && styled("p", "notice", "No item has that name.")],
     results: [styled("ol", "cards", answers.map((answer) => card(answer, model))), answers.reason && styled("p", "silent why", answers.reason)],
   };
