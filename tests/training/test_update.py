@@ -69,7 +69,7 @@ def test_evidence_ranker_and_rater_take_new_reviews_in_at_once(next_run):
     catalog = next_run.catalog
     assert "hammock" in next_run.load_evidence().items["treehouse"]
     (user,), (item,) = catalog.user_ids(["newcomer0"]), catalog.item_ids(["treehouse"])
-    assert next_run.load_ranker().reviewed(user).tolist() == [item]
+    assert next_run.load_ranker().signals.seen[user].indices.tolist() == [item]
     rate = Ratings(next_run.load_model(), catalog).of
     liked, unknown = rate(np.full(2, len(catalog.users)), np.array([item, len(catalog.items)]))
     assert liked > unknown + 0.1
@@ -121,7 +121,9 @@ def test_a_removed_user_is_in_no_file_of_the_new_run(next_run, tmp_path):
     assert run.load_ranker().users == len(run.catalog.users) == len(next_run.catalog.users) - 3
     (at,), (was,) = (one.catalog.user_ids(["newcomer5"]) for one in (run, next_run))
     assert (
-        at != was and run.load_ranker().reviewed(at).tolist() == run.catalog.item_ids(["treehouse"]).tolist()
+        at != was
+        and run.load_ranker().signals.seen[at].indices.tolist()
+        == run.catalog.item_ids(["treehouse"]).tolist()
     )
 
 

@@ -34,10 +34,11 @@ def child(
         try:
             yield process
         finally:
-            for one in descendants(process):
+            started = descendants(process)
+            process.kill()  # first, or it might start another, or end as if all were well
+            for one in started:
                 with suppress(psutil.Error):
                     one.kill()
-            process.kill()
 
 
 def descendants(process: "subprocess.Popen[str]") -> list[psutil.Process]:
