@@ -10,6 +10,7 @@ from tiny import FIXTURES, ROOT, TINY, flags, open_to_others
 
 from fairtell.cli import main
 from fairtell.cli.dispatch import parse
+from fairtell.ranking.shop import Shop
 from fairtell.serving import export
 
 QUOTED = json.loads((FIXTURES / "bundle_v2" / "model.json").read_text())
@@ -27,8 +28,8 @@ def run(tmp_path_factory):
 def test_a_bundle_stays_private_and_without_quotes_until_they_are_asked_for(run, tmp_path):
     def quotes(*words):
         assert main(["export", str(run), "--file_name", str(tmp_path / "out" / "m"), *map(str, words)]) == 0
-        text = (tmp_path / "out" / "m.json").read_text()
-        return json.loads(text)["quotes"], len(text)
+        stored = json.loads((tmp_path / "out" / "m.json").read_text())
+        return stored["quotes"], len(json.dumps([stored["evidence"], stored["sayings"]]))
 
     without = quotes("--quotes", "false")
     assert not without[0] and open_to_others(tmp_path / "out") == []
@@ -60,7 +61,7 @@ def without_quotes(stored):
 )
 def test_a_bundle_that_stores_no_choice_is_judged_by_what_it_holds(tmp_path, text, kept):
     (tmp_path / "m.json").write_text(text)
-    assert export.keeps_quotes(parse("export", []), tmp_path / "m.json") == kept
+    assert export.keeps_quotes(parse("export", []), tmp_path / "m.json", Shop()) == kept
 
 
 def test_a_large_model_is_one_file_wherever_the_temporary_folder_is(run, tmp_path, monkeypatch):

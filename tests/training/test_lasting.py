@@ -324,5 +324,5 @@ def test_training_over_a_run_keeps_its_removals(home, tmp_path):
 
 def test_an_update_of_an_older_run_over_a_run_keeps_its_removals(home, tmp_path):
     folder = shutil.copytree(home / "next", tmp_path / "run")
-    update(home / "old", folder, home / "log.csv", "--overwrite", "true")
+    update(home / "first", folder, home / "log.csv", "--overwrite", "true")
     assert not traces(folder) and Removed.of(load_prepared(folder / "data")).hashes
