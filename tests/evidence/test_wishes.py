@@ -63,6 +63,8 @@ def found(matcher, wish, rules=()):
         ("a dairy-free hotel", ["not dairy | dairyfree"]),
         ("far from the beach", ["not near beach"]),
         ("not too far from the beach", ["near beach"]),
+        ("runs true to size", ["true size"]),
+        ("a warm sweater", ["sweater", "warm"]),
         ("good for my kids", ["good kid"]),
         ("clean room good breakfast", ["clean room", "good breakfast"]),
     ],
@@ -71,7 +73,9 @@ def test_a_wish_falls_into_its_parts(wish, parts):
     def spelt(want):
         return " ".join(filter(None, ["not" * want.denied, want.quality, *want.things]))
 
-    assert [" | ".join(map(spelt, part.wants)) for part in parts_of(wish, ["hotel"])] == parts
+    assert [
+        " | ".join(map(spelt, part.wants)) for part in parts_of(wish, ["hotel", "sweater"], ["sweater"])
+    ] == parts
 
 
 @pytest.mark.parametrize(

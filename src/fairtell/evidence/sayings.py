@@ -17,7 +17,8 @@ from fairtell.files import packed_arrays, unpacked_arrays
 
 _SAYING = ["mention", "opinion", "negated", "polarity", "mute"]
 _DENIALS = ("no", "not", "non", "too")
-_LISTS = ("said", "items", "item_nouns")
+_USUAL_NOUN, _MOST_ITEMS = 0.02, 0.45
+_LISTS = ("said", "items", "item_nouns", "kinds")
 
 
 @dataclass(eq=False)
@@ -27,6 +28,7 @@ class Sayings:
     said: list[list[Any]]  # each saying's mention, opinion, denial and polarity
     items: list[str]
     item_nouns: list[str]  # which name the item itself: "hotel"
+    kinds: list[str]  # those of them that name only some of the items: "sweater"
     uses: np.ndarray  # (sayings,) rows, which lie in the order of the sayings
     mute: np.ndarray  # (sayings,) an objection cut to the words that may be shown. It only counts against
     voice: np.ndarray  # (rows,)
@@ -76,7 +78,6 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
     """From the reviews that the evidence counts, under its rules of what may be shown."""
     corpus = Corpus(reviews, claims)
     stated = corpus.stated
-    nouns = stated.loc[stated["feature"] == "", "named"].value_counts().drop("", errors="ignore")
     is_sarcasm = (stated["polarity"] > 0) & (stated["stars"] < LOWEST)
     rows = stated[(stated["weight"] > 0) & ~is_sarcasm].sort_values("item", kind="stable")
     rows = rows.assign(mention=rows["mention"].where(rows["feature"] != "", rows["named"]))
@@ -103,7 +104,7 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
     return Sayings(
         [[mention, opinion, bool(negated), int(side)] for mention, opinion, negated, side, _ in uses.index],
         items.tolist(),
-        [noun for noun in nouns.index[nouns >= 0.02 * nouns.sum()] if corpus.shared.issuperset(noun.split())],
+        *_item_nouns(corpus),
         uses.to_numpy(np.int32),
         uses.index.get_level_values("mute").to_numpy(bool),
         rows["voice"].to_numpy(np.int32),
@@ -114,6 +115,20 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
         voices["rating"].to_numpy(float),
         voices["time"].to_numpy(float) // 86_400 * 86_400,
     )
+
+
+def _item_nouns(corpus: Corpus) -> tuple[list[str], list[str]]:
+    stated = corpus.stated
+    named = stated.loc[(stated["feature"] == "") & (stated["named"] != ""), ["item", "named"]]
+    uses, of_item = named["named"].value_counts(normalize=True), named["item"].value_counts()
+    nouns = [noun for noun in uses.index[uses >= _USUAL_NOUN] if corpus.shared.issuperset(noun.split())]
+
+    def spread(noun: str) -> float:
+        """The share of the uses of all nouns that falls to items which this one is used for."""
+        own = named.loc[named["named"] == noun, "item"].value_counts()
+        return float(of_item[own.index][own >= uses[noun] / 3 * of_item[own.index]].sum() / len(named))
+
+    return nouns, [noun for noun in nouns if spread(noun) < _MOST_ITEMS]
 
 
 def _only(text: str, keeps: Callable[[str], bool]) -> str:

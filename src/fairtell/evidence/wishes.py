@@ -40,7 +40,7 @@ _FILLERS = frozenset(
     hoping craving am can could will eat""".split()  # noqa: SIM905
 )
 EXCESS = re.compile(r"\b(?:too|overly|not much|less)\b")
-_SENSES = {*terms_of("taste tasting feel flavored")}  # "tastes creamy" asks for no more than "creamy"
+_SENSES = {*terms_of("taste tasting feel run flavored")}  # "tastes creamy" asks for no more than "creamy"
 PRAISE = {*terms_of("good great nice excellent best wonderful fantastic amazing superb awesome perfect")}
 
 
@@ -80,8 +80,11 @@ def lacking(text: str, form: str) -> str:
     return _FREE_OF.sub(respelt, text) if "free" in text or "non" in text else text
 
 
-def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
-    """`item_nouns` name the item itself, so "a quiet hotel" asks for no more than "quiet"."""
+def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str] = ()) -> list[Part]:
+    """`item_nouns` name the item itself, so "a quiet hotel" asks for no more than "quiet".
+
+    Some of them are `kinds`, which only some items are: "a warm sweater" is warm, and is called a sweater.
+    """
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
     whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
@@ -95,7 +98,16 @@ def parts_of(wish: str, item_nouns: Collection[str] = ()) -> list[Part]:
         plain = lacking(text, "no {thing}") if is_alone else joined
         denied = words_of(plain)[1]
         options = [list(_wants(option, denied, whole)) for option in re.split(r"\bor\b|/", plain)]
-        opening = text if denied and not any(options) else ""
+        named = [kind for kind in kinds if set(terms_of(kind)) <= set(words_of(plain)[0])]
+        if named:
+            lacks = denied and not any(options)
+            parts.append(
+                Part(
+                    "not " * lacks + " or ".join(named),
+                    [Want("", tuple(terms_of(kind)), lacks, False) for kind in named],
+                )
+            )
+        opening = text if denied and not (named or any(options)) else ""
         if denied or len(options) == 1:  # "not sweet or icy" is neither
             wants = [want for option in options for want in option]
             parts += [
@@ -111,9 +123,9 @@ def _wants(text: str, denied: bool, whole: set[str]) -> Iterator[Want]:
     words = words_of(text)[0]
     if set(words_of(_OCCASION.sub("", text))[0]) - PRAISE - whole:  # "a quiet room for our honeymoon"
         words = words_of(_OCCASION.sub("", text))[0]
-    # A quality between two things opens a wish of its own: "clean room good breakfast".
-    kinds = "".join("q" if _is_quality(word) else "t" for word in words)
-    for run in re.finditer(r"q*t+(?:q+$)?|q+$", kinds):
+    # A quality after another's thing opens a wish of its own: "clean room good breakfast".
+    roles = "".join("q" if _is_quality(word) else "t" for word in words)
+    for run in re.finditer(r"(?:^t+)?q*t+(?:q+$)?|q+$", roles):
         own = words[run.start() : run.end()]
         things = [word for word in own if not _is_quality(word)]
         qualities = [word for word in own if word not in things]

@@ -9,6 +9,7 @@ from fairtell.evidence.naming import terms_of
 from fairtell.ranking.signals import Signals
 
 BY_NAME, BY_REVIEWERS = 0.5, 1.5  # against 1 for the praise
+FEW_REVIEWS = 5  # of an item, at which its praise counts half
 FEW_SHARED = 3  # reviewers in common, at which their cosine counts half
 
 
@@ -23,14 +24,18 @@ class Likeness:
         """`items` begin with those of `signals`."""
         numbers = {item: at for at, item in enumerate(items)}
         praise = (
-            (numbers[item], term, strength**0.5)
+            (numbers[item], term, strength)
             for feature, strengths in praised.items()
             for term in terms_of(feature)
             for item, strength in strengths.items()
             if item in numbers
         )
         words = ((at, term, 1.0) for at, name in enumerate(names) for term in terms_of(name))
-        self.vectors = hstack([_tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))], "csr")
+        counts = np.pad(signals.counts, (0, len(items) - len(signals.counts))) if signals else np.inf
+        sure = diags(np.ones(len(items)) - FEW_REVIEWS / (counts + FEW_REVIEWS), dtype=np.float32)
+        self.vectors = hstack(
+            [sure @ _tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))], "csr"
+        )
         self.near = _by_reviewers(signals, len(items)) if signals else csr_matrix((len(items), len(items)))
 
     def to_all(self, items: np.ndarray) -> np.ndarray:

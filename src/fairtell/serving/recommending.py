@@ -202,7 +202,7 @@ class Stock:
     def _wish(self, query: str, suppressed: Suppressed) -> list[Met]:
         if not query:
             return []
-        parts = parts_of(query, self.matcher.sayings.item_nouns)
+        parts = parts_of(query, self.matcher.sayings.item_nouns, self.matcher.sayings.kinds)
         if len(parts) > MOST_PARTS or sum(len(part.wants) for part in parts) > 2 * MOST_PARTS:
             raise BadField("query", f"asks for over {MOST_PARTS} things; ask for fewer")
         return [self.matcher.met(part, suppressed) for part in parts]
