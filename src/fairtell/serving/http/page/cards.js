@@ -51,7 +51,7 @@ const top = (named, model) => styled("div", "top",
 
 export function reasonsOf(answer, model) {
   if (answer.matches.length) return answer.matches.flatMap((match) => said(match, 1));
-  return answer.text ? said(answer, 2) : [(model.writes || answer.unknown.includes("item")) && styled("p", "silent", answer.reason)];
+  return answer.text ? said(answer, 2) : [!answer.reason.startsWith("This model") && styled("p", "silent", answer.reason)];
 }
 
 export const card = (answer, model) =>
