@@ -1,6 +1,7 @@
+import pandas as pd
 import pytest
 
-from fairtell.evidence.discretion import may_show, sensitive, shared_words
+from fairtell.evidence.discretion import WITHHELD, censor, may_show, sensitive, shared_words
 from fairtell.evidence.wording import Said, plain_phrase
 
 
@@ -87,3 +88,9 @@ def test_a_plain_phrase_has_only_the_feature_and_the_opinion(quote, mention, opi
         plain_phrase(Said("u", mention, mention, opinion, negated, 1, False, 1, quote, 5, 0, 1, False))
         == phrase
     )
+
+
+def test_a_report_withholds_what_a_reason_would():
+    shown = censor(pd.DataFrame({"user": [*"abc"], "sentence": "great stracciatella"}))
+    assert shown("the <unk> stracciatella") == "the <unk> stracciatella" and shown("") == ""
+    assert shown("the staff on 0171 2345612") == shown("kind quillfeather") == WITHHELD

@@ -78,6 +78,13 @@ def test_a_filter(where, rows):
     assert shop.matching(where).nonzero()[0].tolist() == rows
 
 
+def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
+    cells = {"price": ["95 €", "1.200 €"], "kg": ["1.200", "2"], "status": ["active", "Draft"]}
+    shop = Shop({"item": [*"ab"], "name": ["", ""], "publicity": ["1", "2"], **cells})
+    assert [shop.coded(title)[2].tolist() for title in ("price", "kg")] == [[95, 1200], [1.2, 2]]
+    assert shop.hidden == [("b", "")] and list(shop.public) == ["price"]
+
+
 def test_a_private_column_filters_and_is_not_shown(read):
     shop = read(
         "items_path", "item,Cost price,supplier,Public note,price\nb,1,S,n,2\n007,3,T,n,4\nc,3,T,n,4\n"

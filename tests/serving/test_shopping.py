@@ -273,4 +273,6 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     assert not keeps_quotes(
         make_config(), tmp_path / "c" / "model.json", open_run("c", make_config()).load_shop()
     )
+    run.folder, run.config = tmp_path / "new", make_config(dataset_path="b/data")
+    assert _shop_of(run, DATA, resume=False).suppressed == [("hotel1", ""), ("", "pool")]
     assert Shop().keeping(SHOP, {"bay"}) == SHOP

@@ -14,14 +14,18 @@ from tiny import eager as eager_mode
 
 from fairtell.cli import main
 from fairtell.config import make_config
+from fairtell.data.arrivals import read_arrivals
 from fairtell.data.prepared import load_prepared
+from fairtell.data.preparing import prepare
 from fairtell.data.removed import Removed
 from fairtell.data.sample import raw_reviews
 from fairtell.data.tables import read_csv
 from fairtell.debiasing.game import Game
+from fairtell.ranking import served_ranker
 from fairtell.reading.values import stranger_ids
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import Run, open_run
+from fairtell.training.changes import add_reviews
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -326,3 +330,31 @@ def test_an_update_of_an_older_run_over_a_run_keeps_its_removals(home, tmp_path)
     folder = shutil.copytree(home / "next", tmp_path / "run")
     update(home / "first", folder, home / "log.csv", "--overwrite", "true")
     assert not traces(folder) and Removed.of(load_prepared(folder / "data")).hashes
+
+
+def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_path):
+    blame = pd.DataFrame(
+        {
+            "user": [*"abc", ""],
+            "item": "sofa",
+            "text": [f"The bed was {one}." for one in ("filthy", "dirty", "very dirty", "so filthy")],
+        }
+    )
+    praise = pd.DataFrame({"user": ["d"], "item": "sofa", "rating": 5, "text": "The bed was clean."})
+    whole = pd.concat([log, blame, praise]).assign(status="published").fillna({"split": "train"})
+    fresh = prepare(make_config(), whole)
+    assert fresh.reviews["split"][fresh.reviews["rating"].isna()].tolist() == ["unused"] * 4
+    assert all(table["rating"].notna().all() for table in fresh.tables.values())
+
+    update(home / "first", tmp_path / "a", saved(whole, tmp_path / "a.csv"))
+    added = open_run(tmp_path / "a", make_config())
+    worst = added.load_evidence().points("sofa")[0]
+    assert (worst.polarity, worst.support, worst.quotes[0][1]) == (-1, 4, None)
+    ranker = served_ranker(added.load_ranker(), added.load_data().reviews, added.catalog, 0)
+    (sofa,) = ranker.names.item_ids(["sofa"])
+    assert ranker.signals.counts[sofa] == 5 and ranker.signals.quality[sofa] > 0
+
+    whole.loc[(whole["item"] == "sofa") & whole["user"].isin(["a", ""]), "status"] = "spam"
+    data = added.load_data()
+    left = add_reviews(data, read_arrivals(data, added.config, whole)).reviews
+    assert sorted(left["user"][left["item"] == "sofa"]) == [*"bcd"] and len(left) == len(data.reviews) - 2

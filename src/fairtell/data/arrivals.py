@@ -47,6 +47,7 @@ class Arrivals:
     extract: Callable[[np.ndarray], Extracted]
     rows_read: int
     whole_texts: bool = True  # False for sentences that were extracted elsewhere
+    withheld: pd.DataFrame | None = None  # as in `ReviewLog`
 
 
 def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = None) -> Arrivals:
@@ -76,7 +77,7 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
     rows_read = len(log.rows) + log.dropped.total()
-    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted)
+    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted, log.withheld)
 
 
 def _prepared_arrivals(data: Prepared, folder: Path) -> Arrivals:
@@ -135,12 +136,13 @@ def _on_scale(log: ReviewLog, data: Prepared, source: str) -> ReviewLog:
     """A few rows cannot show what their ratings mean, so the run's ratings say it."""
     if not data.has_ratings:
         return replace(log, rows=log.rows.assign(rating=np.nan), has_ratings=False)
-    known, unrated = set(data.reviews["rating"].unique()), log.rows["rating"] == 0
+    known, unrated = set(data.reviews["rating"].dropna().unique()), log.rows["rating"] == 0
     if {5} < known <= {1, 2, 3, 4, 5} and unrated.any():
         if unrated.all():
             raise FairtellError(f"{source} has only the rating 0, which means 'not rated' among stars 1 to 5")
-        logger.warning(f"rows dropped for the rating 0, which means 'not rated': {unrated.sum():,}")
-        log = replace(log, rows=log.rows[~unrated].reset_index(drop=True))
+        logger.warning(f"rows with the rating 0, which means 'not rated': {unrated.sum():,}")
+        rows = log.rows.assign(rating=log.rows["rating"].mask(unrated))
+        log = replace(log, rows=rows[~unrated | (rows["text"] != "")].reset_index(drop=True))
     _check_scale(log.rows["rating"], data, source)
     return log
 

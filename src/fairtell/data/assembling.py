@@ -43,6 +43,9 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
     rows, dropped = stored_columns(log), log.dropped.copy()
     examples, no_example, claims, notes = extracted(log, config, features)
     notes = log.notes + notes
+    if log.has_ratings and (starless := rows["rating"].isna().to_numpy()[examples["row"]]).any():
+        no_example["no rating"] += examples["row"][starless].nunique()
+        examples = examples[~starless]
     if log.has_text and examples.empty:
         notes.append(
             f"reviews that are not in English: {no_example[FOREIGN]:,}, so only "
@@ -77,6 +80,7 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
     scored = review_of_example[first] if log.has_text else np.arange(len(reviews))
     lead_features = examples["feature"][first] if log.has_text else None
     method, sides, advice = _split(reviews, scored, lead_features, config, rng)
+    sides[reviews["rating"].isna().to_numpy() & log.has_ratings] = SIDES.index("unused")
     reviews["split"] = pd.Series(np.array(SIDES, dtype=object)[sides], dtype=str)
 
     for name in ("item_propensity", "feature_propensity"):

@@ -11,6 +11,7 @@ from fairtell.data.copies import PAIR, counterparts, first_copies
 from fairtell.data.prepared import CLAIM_TYPES, SPLITS, Prepared
 from fairtell.data.splitting import inseparable
 from fairtell.errors import FairtellError
+from fairtell.reading import is_stranger
 
 _PROPENSITIES = ("item_propensity", "feature_propensity")
 
@@ -28,6 +29,7 @@ def is_own_log(data: Prepared, arrivals: Arrivals, complete: bool) -> bool:
 def as_test_set(data: Prepared, arrivals: Arrivals) -> tuple[Prepared, int]:
     """`data` with the arrivals as its test side, and how many were left out because the run has seen them."""
     old, given = data.reviews, arrivals.reviews
+    given = given[given["rating"].notna()] if data.has_ratings else given
     if given.empty:
         raise FairtellError("all of these reviews were removed from the run. Give it other reviews")
     numbered, linked = linked_to(old, given, arrivals.whole_texts)
@@ -47,6 +49,26 @@ def as_test_set(data: Prepared, arrivals: Arrivals) -> tuple[Prepared, int]:
     )
     scored = with_arrivals(aside, arrivals, given[unseen], numbered[unseen].assign(split="test"))
     return without(scored, old["review"][among(old, given[unseen])].tolist()), int((~unseen).sum())
+
+
+def withdrawn(data: Prepared, arrivals: Arrivals) -> list[int]:
+    """The stored reviews that the source now marks as spam, deleted or the like."""
+    if arrivals.withheld is None or arrivals.withheld.empty:
+        return []
+    blank: dict[str, object] = ({} if data.has_text else {"text": ""}) | (
+        {} if data.has_ratings else {"rating": np.nan}
+    )
+    marked, stored = arrivals.withheld.assign(**blank), data.reviews
+    stored = stored[~np.isin(np.arange(len(stored)), counterparts(arrivals.reviews, stored)[0])]
+    strangers = stored[stored["user"].map(is_stranger).astype(bool)]
+    found: list[int] = []
+    for theirs, ours in (
+        (marked, stored),
+        (marked[marked["text"] != ""].assign(user=""), strangers.assign(user="")),
+    ):
+        at = counterparts(theirs, ours, in_part=False)[0]
+        found += ours["review"].iloc[at[at >= 0]].tolist()
+    return found
 
 
 def among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:

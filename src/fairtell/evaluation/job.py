@@ -22,6 +22,7 @@ from fairtell.evaluation.feature_given import feature_given
 from fairtell.evaluation.judge import Judge, scored_split
 from fairtell.evaluation.ranking import ranking_scores
 from fairtell.evaluation.served_task import served_task
+from fairtell.evidence.discretion import censor
 from fairtell.fairness.attributes import filled_in, find_attributes
 from fairtell.files import read_json, write_json, write_text
 from fairtell.metrics import rating_scores
@@ -153,7 +154,8 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
     result = evaluate(run, data)
     result.metrics["about"] |= about | {"generated_file": run.config.generated_file_path}
     save_evaluation(result, folder, run.config)
-    run_page(folder, record, result.metrics, result.predictions, run.history())
+    texts = result.predictions[["reference", "generated"]].map(censor(data.train))
+    run_page(folder, record, result.metrics, result.predictions.assign(**texts), run.history())
     return read_json(folder / "metrics.json"), folder, run.config
 
 

@@ -138,14 +138,16 @@ def _batches(rows_of: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
 
 
 def _stars(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.Series:
-    """From 0 to 1. Without ratings, by a review's lead of praise over blame, and NaN if it has neither."""
-    if (ratings := reviews["rating"]).notna().any():
-        low, high = rating_scale(ratings)
-        return (ratings - low) / (high - low)
+    """From 0 to 1. Without a rating, by a review's lead of praise over blame, and NaN if it has neither."""
+    if (stars := reviews["rating"]).notna().any():
+        low, high = rating_scale(stars.dropna())
+        stars = (stars - low) / (high - low)
+    if stars.notna().all():
+        return stars
     sided = claims[(claims["kind"] != TRAIT) & (claims["polarity"] != 0)]
     votes = sided["polarity"] * np.where(sided["kind"] == VERDICT, VERDICT_VOTES, 1)
     lead = votes.groupby(sided["review"]).sum() / (votes.abs().groupby(sided["review"]).sum() + 1)
-    return (0.5 + STARS_PER_LEAD * reviews["review"].map(lead)).clip(0, 1)
+    return stars.fillna((0.5 + STARS_PER_LEAD * reviews["review"].map(lead)).clip(0, 1))
 
 
 def _settled(stated: pd.DataFrame) -> pd.DataFrame:

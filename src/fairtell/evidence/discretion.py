@@ -1,7 +1,7 @@
 """Which of a stranger's words may be shown to a customer, and which statements need more witnesses."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -11,6 +11,7 @@ from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, 
 from fairtell.opinions.vectors import shipped
 from fairtell.opinions.words import lexicon
 
+WITHHELD = "(withheld)"
 SHARED_BY = 3  # a word that fewer reviewers use may give one of them away
 EVERYDAY_WORDS = 6_000  # the commonest of the reader's corpora; in a small log, nearly every word is rare
 
@@ -106,6 +107,12 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
             return False
         is_own = is_own or word in _OWN
     return is_decent(text) and not _NAMED.search(text.lower())
+
+
+def censor(train: pd.DataFrame) -> Callable[[str], str]:
+    """For the sentences in a report, which is made to be shared."""
+    shared = shared_words(train["user"], train["sentence"])
+    return cache(lambda text: text if may_show(text.replace(SPECIAL_WORDS[UNK], ""), shared) else WITHHELD)
 
 
 def discreet(catalog: Catalog, train: pd.DataFrame) -> Catalog:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairtell.evidence.discretion import censor
 from fairtell.experiments.corpus import Corpus, Row, mean_scores
 from fairtell.experiments.options import slug
 from fairtell.experiments.outputs import differences
@@ -92,6 +93,7 @@ def case_table(corpus: Corpus, items: np.ndarray, features: np.ndarray) -> Table
     """Cases are drawn by popularity alone, so that no model is flattered."""
     test, counts = corpus.test, {kind: training_counts(corpus.data.train, kind) for kind in KINDS}
     cases: list[int] = []
+    shown = censor(corpus.data.train)
     shuffled = np.random.default_rng(0).permutation(len(test))
     for item, feature in ((1, 1), (3, 3), (1, GROUPS), (GROUPS, 1), (GROUPS, GROUPS)):
         distance = (abs(items - item) + abs(features - feature))[shuffled]
@@ -100,13 +102,20 @@ def case_table(corpus: Corpus, items: np.ndarray, features: np.ndarray) -> Table
     for number, at in enumerate(cases, 1):
         case = test.iloc[at]
         shares = [Number(100 * c.get(case[kind], 0) / c.iloc[0], 1, unit="%") for kind, c in counts.items()]
-        truth = Sentence(case["sentence"], case["mention"])
+        truth = Sentence(shown(case["sentence"]), case["mention"])
         stars = Number(float(case["rating"]), 1) if corpus.catalog.rated else None
         rows.append([number, *shares, "reference", stars, truth])
         for name, run in ((row.name, row.seeds[0]) for row in corpus.leading if row in corpus.writers):
             rating = Number(run.column("predicted_rating")[at], 1) if run.rates else None
             rows.append(
-                [None, None, None, name, rating, Sentence(run.column("generated")[at], case["mention"])]
+                [
+                    None,
+                    None,
+                    None,
+                    name,
+                    rating,
+                    Sentence(shown(run.column("generated")[at]), case["mention"]),
+                ]
             )
     header = ["Case", "Item frequency", "Feature frequency", "Row", "Rating", "Sentence"]
     note = (

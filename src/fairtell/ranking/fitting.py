@@ -59,7 +59,7 @@ def served_ranker(trained: Ranker | None, reviews: pd.DataFrame, catalog: Catalo
         {
             "user": names.user_ids(reviews["user"]),
             "item": names.item_ids(reviews["item"]),
-            "rating": reviews["rating"].fillna(BOUGHT),
+            "rating": _filled(reviews),
         }
     )
     settings: dict[str, Any] = dict(trained.settings if trained else _liking_curve(rows["rating"], (), ()))
@@ -69,6 +69,16 @@ def served_ranker(trained: Ranker | None, reviews: pd.DataFrame, catalog: Catalo
     elif not trained or trained.signals.seen.nnz < _NEARLY_ALL * signals.seen.nnz:
         _weigh(ranker, rows, lambda user, item: signals.user_level[user] + signals.quality[item], seed)
     return ranker
+
+
+def _filled(reviews: pd.DataFrame) -> pd.Series:
+    """A review without a rating gets the item's usual one."""
+    ratings = reviews["rating"]
+    return (
+        ratings.fillna(ratings.groupby(reviews["item"]).transform("mean"))
+        .fillna(ratings.mean())
+        .fillna(BOUGHT)
+    )
 
 
 def _weigh(ranker: Ranker, rows: Rows, rate: Rate, seed: int) -> None:

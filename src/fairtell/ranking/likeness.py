@@ -9,7 +9,7 @@ from fairtell.evidence.naming import terms_of
 from fairtell.ranking.signals import Signals
 
 BY_NAME, BY_REVIEWERS = 0.5, 1.5  # against 1 for the praise
-FEW_REVIEWS = 5  # of an item, at which its praise counts half
+FEW_REVIEWS = 5  # of each of two items, at which their praise counts half
 FEW_SHARED = 3  # reviewers in common, at which their cosine counts half
 
 
@@ -32,7 +32,7 @@ class Likeness:
         )
         words = ((at, term, 1.0) for at, name in enumerate(names) for term in terms_of(name))
         counts = np.pad(signals.counts, (0, len(items) - len(signals.counts))) if signals else np.inf
-        sure = diags(np.ones(len(items)) - FEW_REVIEWS / (counts + FEW_REVIEWS), dtype=np.float32)
+        sure = diags(np.sqrt(np.ones(len(items)) - FEW_REVIEWS / (counts + FEW_REVIEWS)), dtype=np.float32)
         self.vectors = hstack(
             [sure @ _tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))], "csr"
         )

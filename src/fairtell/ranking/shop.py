@@ -15,10 +15,10 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.errors import BadField, FairtellError
 from fairtell.reading import read_table
-from fairtell.reading.columns import first_column, name_key, role_names
+from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
-from fairtell.reading.values import bare_id
+from fairtell.reading.values import bare_id, withheld
 
 logger = logging.getLogger("fairtell")
 
@@ -27,7 +27,7 @@ _NAMES = ("name", "title", "item_name", "product_name", "product_title", "displa
 # A shop's export also holds costs, stock and suppliers. Any column filters, but only these are shown.
 _PUBLIC = re.compile(
     "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
-    "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)|public.+"
+    "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)"
 )
 _AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*)\D{0,8}")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
@@ -57,7 +57,24 @@ class Shop:
 
     @cached_property
     def public(self) -> dict[str, list[str]]:
-        return {title: cells for title, cells in self.columns.items() if _PUBLIC.fullmatch(name_key(title))}
+        return {
+            title: cells
+            for title, cells in self.columns.items()
+            if _PUBLIC.fullmatch(name_key(title)) or re.match(r"public[\W_]", title)
+        }
+
+    @cached_property
+    def hidden(self) -> list[tuple[str, str]]:
+        """The suppress list, and the items that the catalogue marks as drafts, unpublished or the like."""
+        marks = (
+            mask
+            for title, cells in self.columns.items()
+            if (kind := MODERATION.fullmatch(name_key(title)))
+            for mask in withheld(kind, np.array(cells, object)).values()
+        )
+        return self.suppressed + [
+            (self.columns["item"][at], "") for mask in marks for at in np.flatnonzero(mask)
+        ]
 
     def name(self, item: str) -> str | None:
         return (self.columns["name"][self.rows[item]] or None) if item in self.rows else None
@@ -81,7 +98,8 @@ class Shop:
         titles = [title for title in self.columns if name_key(title) == name_key(name)]
         if not titles:
             raise BadField(
-                "where", f"names '{excerpt(name)}', which is none of: {listing(list(self.columns))}"
+                "where",
+                f"names '{excerpt(name)}', which is none of: {listing(['item', 'name', *self.public])}",
             )
         return name if name in titles else titles[0]
 
@@ -146,6 +164,10 @@ def _numbers(cells: Collection[str]) -> np.ndarray:
     found = [_AMOUNT.fullmatch(cell) for cell in cells]
     digits = [re.sub(r"[\s']", "", one[1]) if one else "" for one in found]
     comma = any(re.search(r",(?:\d\d?|\d{4,})$|\..*[.,]", one) for one in digits)
+    dotted = [cell for cell in cells if "." in cell]  # no price has three decimals
+    comma |= bool(dotted) and all(
+        re.search(r"\.\d{3}\b", cell) and re.search(r"[$€£¥]|[A-Z]{3}|kr", cell) for cell in dotted
+    )
     plain = (one.replace(".", "").replace(",", ".") if comma else one.replace(",", "") for one in digits)
     return pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce").to_numpy(float)
 

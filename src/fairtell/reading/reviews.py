@@ -21,6 +21,7 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a 
 _MAX_LABELS, _MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
 NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
+STARLESS = "reviews without a rating, which count as evidence and history, and train nothing"
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
@@ -29,10 +30,10 @@ _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column 
 class ReviewLog:
     """Clean rows, in file order.
 
-    Always: `user`, `item`, `text` (str, "" if blank) and `rating` (float). Only where the source has them:
-    `feature` and `opinion` (str, "" if blank), `time` (Unix seconds or NaN), `item_propensity` and
-    `feature_propensity` (floats in (0, 1]; NaN is possible outside a given training split), `split` ("train",
-    "valid" or "test"), and one str column for each name in `attributes` ("" if missing).
+    Always: `user`, `item`, `text` (str, "" if blank) and `rating` (float, NaN if a text has none). Only
+    where the source has them: `feature` and `opinion` (str, "" if blank), `time` (Unix seconds or NaN),
+    `item_propensity` and `feature_propensity` (floats in (0, 1]; NaN is possible outside a given training
+    split), `split` ("train", "valid" or "test"), and one str column for each of `attributes` ("" if missing).
     """
 
     rows: pd.DataFrame
@@ -44,6 +45,8 @@ class ReviewLog:
     synthetic: bool = False
     has_text: bool = True  # if not, every `text` is "" and only ratings and rankings can be trained
     has_ratings: bool = True  # if not, every `rating` is NaN
+    # The rows that the source marks as spam, deleted or the like. A run may hold them from before.
+    withheld: pd.DataFrame | None = None
 
 
 class _Column:
@@ -122,6 +125,7 @@ class _Reading:
         self._drop("missing item", "item", items == "")
         self._drop("totals", "item", (users == "") & np.array([item.lower() in _TOTALS for item in items]))
         parts = self._text_parts(items, users)
+        usable = self.keep.copy()
         if parts or self.titles["rating"]:  # in a file of orders, "pending" is about the parcel
             self._moderate()
         elif "user" not in self.used:
@@ -134,8 +138,9 @@ class _Reading:
                 self._drop(
                     "an order that was undone", title, np.isin([*map(name_key, self._cells(title))], _UNDONE)
                 )
+        withheld = usable & ~self.keep
         text = values.joined_text([*parts.values()]) if parts else self._cells(None)
-        found = {"user": users, "item": items, "rating": self._ratings(items, users), "text": text}
+        found = {"user": users, "item": items, "rating": self._ratings(items, users, text), "text": text}
         if not parts:
             self.notes.append(
                 f"{NO_TEXT}, so only {'ratings and ' * ('rating' in self.used)}rankings are trained; "
@@ -151,7 +156,11 @@ class _Reading:
         body = next((cells for kind, cells in parts.values() if kind == "text"), text)
         self._name_strangers(rows, np.where(body == "", text, body)[self.keep])
         notes, rated = self.table.notes + self.notes + self._drop_notes(), "rating" in self.used
-        return ReviewLog(rows, (*attributes,), self.dropped, notes, has_text=bool(parts), has_ratings=rated)
+        log = ReviewLog(rows, (*attributes,), self.dropped, notes, has_text=bool(parts), has_ratings=rated)
+        log.withheld = pd.DataFrame(
+            {name: found[name][withheld] for name in (*CORE, "text", "time") if name in found}
+        )
+        return log
 
     def _cells(self, title: str | None, flag: str = "") -> np.ndarray:
         """A column's stripped text. With a `flag` that could name another column, lists are refused."""
@@ -200,7 +209,7 @@ class _Reading:
                 for reason, mask in values.withheld(kind, self._cells(title)).items():
                     self._drop(reason, title, mask)
 
-    def _ratings(self, items: np.ndarray, users: np.ndarray) -> np.ndarray:
+    def _ratings(self, items: np.ndarray, users: np.ndarray, text: np.ndarray) -> np.ndarray:
         titles, cause = self.titles["rating"], ""
         for title in [t for t in titles if t in self.filled and not chosen_name(self.config, "rating")]:
             # Less proof is needed where another column can take its place.
@@ -219,11 +228,16 @@ class _Reading:
             )
             return np.full(len(cells), np.nan)
         ratings, unrated = values.parse_ratings(cells, lambda row: self.table.place(self.numbers[row]))
+        is_zero = unrated.get("not rated", np.zeros(len(cells), bool))
+        starless = ((cells == "") | is_zero) & (text != "")
         for reason, mask in unrated.items():
-            self._drop(reason, "rating", mask)
-        if self.dropped["not rated"]:
+            self._drop(reason, "rating", mask & ~starless)
+        if (kept := starless & self.keep).any():
+            first = self.table.where(self.numbers[kept.argmax()])
+            self.notes.append(f"{STARLESS}: {kept.sum():,} (first at {first})")
+        if is_zero.any():
             self.notes.append("among whole stars, 0 means 'not rated'; if it is a rating, write it as 0/5")
-        return ratings
+        return np.where(starless, np.nan, ratings)
 
     def _text_parts(self, items: np.ndarray, users: np.ndarray) -> dict[str, tuple[str, np.ndarray]]:
         """The kind and the cells of each column that a review's text is made of."""

@@ -52,7 +52,7 @@ class Answerer:
         self.model, self.catalog, self.batch_size = model, model.catalog, batch_size
         self.run_graph, self.stock = partial(call, model.graph), Stock(model)
         self.reader = QuestionReader(model.catalog, model.habits, model.evidence, model.shop)
-        self.suppress_list = SuppressList(model.shop.suppressed, suppress_path, self.stock.ids.ids)
+        self.suppress_list = SuppressList(model.shop.hidden, suppress_path, self.stock.ids.ids)
 
     def warm_up(self) -> None:
         """Do now all that would make a first call slow."""

@@ -12,7 +12,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
 from fairtell.data.copies import PAIR, counterparts, latest_reviews
-from fairtell.data.merging import among, linked_to, with_arrivals, without
+from fairtell.data.merging import among, linked_to, with_arrivals, withdrawn, without
 from fairtell.data.prepared import FORMAT_VERSION, STATS, Prepared
 from fairtell.data.preparing import cache_root
 from fairtell.data.removed import Removed, clean_cache
@@ -31,6 +31,9 @@ logger = logging.getLogger("fairtell")
 
 def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     """`data` itself if nothing is new. A stored review gives way only to itself, with more of its text."""
+    if gone := withdrawn(data, arrivals):
+        logger.info(f"Stored reviews that go, as the file now withholds them: {len(gone):,}")
+        data = recounted(without(data, gone))
     old, given = data.reviews, _said_once(arrivals.reviews)
     at, fuller = counterparts(given, old)
     fresh, stored = at < 0, old["review"].to_numpy()[at]
@@ -50,7 +53,9 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         _say(headline, counts)
         return data
     numbered, linked = linked_to(old, given[taken], arrivals.whole_texts)
-    numbered["split"] = _sides(linked, len(old))
+    numbered["split"] = np.where(
+        numbered["rating"].isna() & data.has_ratings, "unused", _sides(linked, len(old))
+    )
     merged = without(with_arrivals(data, arrivals, given[taken], numbered), stored[taken & ~fresh].tolist())
     held_out = (numbered["split"][fresh[taken]] != "train").sum()
     _say(

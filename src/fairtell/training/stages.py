@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from fairtell.storage import checkpoint
 from fairtell.storage.run_folder import shop_in
 from fairtell.storage.runs import (
     BEST,
+    DATA,
     EVIDENCE,
     HISTORY,
     LAST,
@@ -160,6 +162,8 @@ def _shop_of(run: Run, data: Prepared, resume: bool) -> Shop:
     config, shop, known = run.config, run.load_shop(), set(data.reviews["item"])
     if config.init_ckpt and not resume:
         shop = shop_in(open_source(replace(config, given=config.given & {"model"})).folder, known)
+    elif config.dataset_path and not resume and Path(config.dataset_path).name == DATA:  # a run's own data
+        shop = shop_in(Path(config.dataset_path).parent, known)
     return (shop if resume else shop.keeping(shop_in(run.folder, known), known)).given(config, known)
 
 

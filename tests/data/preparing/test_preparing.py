@@ -44,7 +44,7 @@ def test_every_row_is_accounted_for(review_rows, config_for):
         {"user": "u1", "item": "i99", "rating": 3, "text": "We went there."},
         {"user": "once", "item": "i1", "rating": 3, "text": "The lid is great."},
         {"user": "u2", "item": "i98", "rating": 3, "text": "The spout is great."},
-        {"user": "u3", "item": "i97", "rating": "", "text": "The lid is great."},
+        {"user": "u3", "item": "i97", "rating": "?", "text": "The lid is great."},
     ]
     stats = prepare(config_for(review_rows + extra)).stats
     assert (stats["rows_read"], stats["kept_reviews"], stats["dropped"]) == (100, 99, {"bad rating": 1})

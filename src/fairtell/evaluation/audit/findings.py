@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.data.catalog import Catalog
+from fairtell.evidence.discretion import WITHHELD, is_decent
 from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.measures import Grouping, counterfactual, ddp, ddp_by_chance
 from fairtell.fairness.probe import probe
@@ -85,6 +86,10 @@ def _distribution(quality: np.ndarray, grouping: Grouping, attribute: Attribute)
     return {"quality": centres.tolist(), "shares": shares}
 
 
+def _shown(sentence: str) -> str:
+    return sentence if is_decent(sentence) else WITHHELD
+
+
 def _examples(
     rows: pd.DataFrame, grouping: Grouping, attribute: Attribute, own: Written, under: list[Written]
 ) -> list[Findings]:
@@ -94,11 +99,11 @@ def _examples(
         others = [value for value in range(grouping.values) if value != group]
         for row in rng.permutation(np.flatnonzero(grouping.groups == group))[:SHOWN_PER_GROUP]:
             example = {"group": attribute.labels[group], "feature": rows["mention"].iloc[row]}
-            example |= {"sentence": own.sentences[row, 0], "quality": float(own.quality[row, 0])}
+            example |= {"sentence": _shown(own.sentences[row, 0]), "quality": float(own.quality[row, 0])}
             if under:
                 value = rng.choice(others)
                 example["swapped_to"] = attribute.labels[value]
-                example["swapped_sentence"] = under[value].sentences[row, 0]
+                example["swapped_sentence"] = _shown(under[value].sentences[row, 0])
                 example["swapped_quality"] = float(under[value].quality[row, 0])
             examples.append(example)
     return examples
