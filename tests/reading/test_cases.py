@@ -63,7 +63,7 @@ def test_copies_stay_as_rows(read):
 def test_zero_stars_is_not_rated(read):
     log = read(CASES / "unrated_zero.jsonl")
     assert log.rows.rating.isna().sum() == 4 and log.rows.rating.min() >= 1 and not log.dropped
-    assert "not rated" in log.notes[1] and log.rows.time[0] == pd.Timestamp("2015-03-02 17:00Z").timestamp()
+    assert "not rated" in log.notes[1] and log.rows.time[1] == pd.Timestamp("2015-03-02 17:00Z").timestamp()
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.evidence.building import build_evidence
+from fairtell.evidence.choosing import compared
 from fairtell.evidence.habits import learn_habits
 from fairtell.evidence.sayings import build_sayings
 from fairtell.evidence.suppression import Suppressed
@@ -43,7 +44,7 @@ NAMES = {
     "bay": "Bay",
     "dune": "Dune",
     "lodge": "Lodge",
-    "new": "Sea Loft",
+    "new": "Sea Loft at Old Mill Quay",
 }
 SHOP = Shop({"item": [*NAMES], "name": [*NAMES.values()], "brand": [*"AABBAC"], "price": [*"943215"]})
 
@@ -91,7 +92,7 @@ def test_a_filter_comes_before_the_top_k_and_lists_an_item_with_no_reviews(store
     found = store.recommend("u20", where={"brand": {"B", "C"}})
     assert items(found) == ["dune", "new"] and found.reason == "No other item passes the filter on brand."
     assert (found[1]["name"], found[1]["text"], found[1]["reason"]) == (
-        "Sea Loft",
+        "Sea Loft at Old Mill Quay",
         "",
         "This item has no reviews yet.",
     )
@@ -193,6 +194,12 @@ def test_a_suppress_list_holds_at_once_and_everywhere(tmp_path):
         assert "dune" not in everything()
     path.write_text("item,feature\n")
     assert "dune" in everything()
+
+
+def test_praise_of_what_only_one_item_is_named_for_is_not_shared(store):
+    evidence = store._answerer.model.evidence
+    shared, _ = compared(evidence, evidence.points("bay"), evidence.points("cove"), {"beach"})
+    assert [point.feature for point in shared] == ["rooms"]
 
 
 def test_a_quote_that_brings_up_a_hidden_feature_goes_and_its_point_stays(store):

@@ -346,7 +346,7 @@ def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_p
     assert fresh.reviews["split"][fresh.reviews["rating"].isna()].tolist() == ["unused"] * 4
     assert all(table["rating"].notna().all() for table in fresh.tables.values())
 
-    update(home / "first", tmp_path / "a", saved(whole, tmp_path / "a.csv"))
+    update(home / "first", tmp_path / "a", saved(whole, tmp_path / "a.csv"), "--grounding", "claims")
     added = open_run(tmp_path / "a", make_config())
     worst = added.load_evidence().points("sofa")[0]
     assert (worst.polarity, worst.support, worst.quotes[0][1]) == (-1, 4, None)

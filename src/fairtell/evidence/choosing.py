@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairtell.evidence.naming import meant
+from fairtell.evidence.naming import meant, terms_of
 from fairtell.evidence.points import Evidence, Point
 from fairtell.opinions.meaning import Phrase, meanings
 
@@ -127,6 +127,9 @@ def why_silent(evidence: Evidence, item: str, points: Sequence[Point], feature: 
         return f"This item's reviews give too little evidence on {subject}."
     if not any(point.stands for point in points):
         return f"This item's reviewers disagree about {subject if feature else 'it'}."
+    if item in evidence.since or any(point.polarity > 0 for point in points):
+        lately = f" since it changed, on {evidence.since[item]}" if item in evidence.since else ""
+        return f"Too few of this item's reviewers praise {subject}{lately}."
     return f"No review of this item praises {subject}."
 
 
@@ -143,8 +146,13 @@ def pros_and_cons(points: Sequence[Point], most: int) -> tuple[list[Point], list
     return pros, cons
 
 
-def compared(evidence: Evidence, points: Sequence[Point], others: Sequence[Point]) -> tuple[list[Point], ...]:
-    """The main pros among `points` that `others` hold too, and those that they do not. The rarer lead."""
+def compared(
+    evidence: Evidence, points: Sequence[Point], others: Sequence[Point], peculiar: set[str]
+) -> tuple[list[Point], ...]:
+    """The main pros among `points` that `others` hold too, and those that they do not. The rarer lead.
+
+    `peculiar` are the words of the item's name that the other's lacks: "the best vanilla" is not shared.
+    """
     own = [point for point in pros_and_cons(points, CANDIDATES)[0] if point.stands]
     theirs = [point for point in others if point.polarity > 0 and point.stands]
     if not own:
@@ -160,7 +168,9 @@ def compared(evidence: Evidence, points: Sequence[Point], others: Sequence[Point
 
         return sorted(compress(own, kept), key=worth, reverse=True)[:COMPARED]
 
-    return telling(nearest >= SAME), telling((nearest < SAME) & ~named.any(1))
+    is_own = np.array([not peculiar.isdisjoint(terms_of(worded(point))) for point in own])
+    is_shared = (nearest >= SAME) & ~is_own
+    return telling(is_shared), telling(~is_shared)
 
 
 def _meaning(point: Point) -> Phrase:

@@ -10,7 +10,7 @@ from fairtell.data.catalog import EOS, UNK
 from fairtell.data.encoding import encode_attributes
 from fairtell.errors import FairtellError
 from fairtell.evidence import choosing
-from fairtell.evidence.naming import meant
+from fairtell.evidence.naming import meant, terms_of
 from fairtell.evidence.points import Point
 from fairtell.evidence.suppression import Suppressed
 from fairtell.models.inference import call, call_rater
@@ -130,7 +130,8 @@ class Answerer:
         own, evidence = self._points(item, hidden), self.model.evidence
         for other, score in ranked.items():
             points = self._points(other, hidden)
-            shared, apart = choosing.compared(evidence, points, own) if evidence else ([], [])
+            theirs, ours = (set(terms_of(self.model.shop.name(one) or "")) for one in (other, item))
+            shared, apart = choosing.compared(evidence, points, own, theirs - ours) if evidence else ([], [])
             why = "This model holds no evidence to compare items by."
             if evidence:
                 why = choosing.why_silent(evidence, other, points, "")
