@@ -14,7 +14,7 @@ from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import interactions
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
-from fairtell.debiasing.ratings import training_ratings, validation_ratings
+from fairtell.debiasing.setup import training_ratings, validation_ratings
 from fairtell.debiasing.weights import Weights
 from fairtell.metrics import rating_scores
 from fairtell.models.biases import Biases, best_biases, validation_error

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from fairtell.cli import main
-from fairtell.cli.doctor import examination, needs
+from fairtell.cli.doctor import examination
 from fairtell.config import make_config
 from fairtell.devices import cuda, runtime
 from fairtell.devices.children import child
@@ -21,8 +21,8 @@ def installed(monkeypatch):
     """The set of libraries that load."""
     present = set()
     monkeypatch.setattr(cuda, "loads", lambda library: os.path.basename(library) in present)
-    monkeypatch.setattr(needs.platform, "system", lambda: "Linux")
-    monkeypatch.setattr(needs.platform, "machine", lambda: "x86_64")
+    monkeypatch.setattr(examination.platform, "system", lambda: "Linux")
+    monkeypatch.setattr(examination.platform, "machine", lambda: "x86_64")
     monkeypatch.delenv("CUDA_HOME", raising=False)
     return present
 
@@ -68,7 +68,7 @@ def test_a_machine_without_cards_is_healthy_unless_one_was_asked_for(capsys, ins
 def test_the_one_missing_library_and_the_wrong_toolkit_are_named(installed, tmp_path, monkeypatch):
     installed |= {cuda.DRIVER, *cuda.LIBRARIES} - {"libcudnn.so.8"}
     toolkit(tmp_path, monkeypatch, "12.4")
-    lack = needs.lack_of("GPU")
+    lack = examination.lack_of("GPU")
     assert lack.missing == ["libcudnn.so.8"] and "CUDA 12.4" in lack.detail
 
 

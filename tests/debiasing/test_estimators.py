@@ -9,8 +9,13 @@ from tiny import tiny_config, tiny_data, tiny_game
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import encode
 from fairtell.debiasing.estimators import ESTIMATORS
-from fairtell.debiasing.factorised import fit_softmax
-from fairtell.debiasing.propensities import by_period, check_columns, frequencies, initial_propensities
+from fairtell.debiasing.propensities import (
+    by_period,
+    check_columns,
+    fit_softmax,
+    frequencies,
+    initial_propensities,
+)
 from fairtell.errors import FairtellError
 
 RNG = np.random.default_rng(0)

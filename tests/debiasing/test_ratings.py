@@ -14,8 +14,7 @@ from fairtell.data.catalog import build_catalog
 from fairtell.data.preparing import obtain
 from fairtell.data.sample import raw_reviews
 from fairtell.debiasing.propensities import is_per_pair
-from fairtell.debiasing.ratings import training_ratings, validation_ratings
-from fairtell.debiasing.setup import set_up
+from fairtell.debiasing.setup import set_up, training_ratings, validation_ratings
 from fairtell.models import factors
 from fairtell.models.biases import fit_biases
 from fairtell.storage import checkpoint

@@ -8,8 +8,7 @@ from tiny import tiny_data
 from fairtell.config import make_config
 from fairtell.data.prepared import Prepared, save_prepared
 from fairtell.errors import FairtellError
-from fairtell.fairness.attributes import filled_in, find_attributes
-from fairtell.fairness.attributes_file import with_attributes
+from fairtell.fairness.attributes import filled_in, find_attributes, with_attributes
 from fairtell.fairness.balancing import balanced_rows, balancing_weights
 
 

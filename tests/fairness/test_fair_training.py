@@ -16,7 +16,7 @@ from fairtell.fairness.attributes import find_attributes
 from fairtell.fairness.games import FineTuningGame, RemovalGame, WithRemoval
 from fairtell.fairness.quality import Quality, QualityError
 from fairtell.fairness.removal import centre_groups
-from fairtell.fairness.schedule import Tuning
+from fairtell.fairness.selection import Tuning
 from fairtell.models.inference import HeldOut
 from fairtell.storage import checkpoint
 from fairtell.storage.run_folder import output_folder

@@ -13,7 +13,7 @@ from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import interactions
-from fairtell.evaluation.audit.served import of_served
+from fairtell.evaluation.audit.findings import of_served
 from fairtell.evidence.building import build_evidence
 from fairtell.evidence.habits import learn_habits
 from fairtell.evidence.points import Point

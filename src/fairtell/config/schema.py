@@ -4,15 +4,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from fairtell.config.declaration import Role, Setting
-from fairtell.config.settings.data import Preparing, Reading
-from fairtell.config.settings.debiasing import Debiasing
-from fairtell.config.settings.decoding import Decoding
-from fairtell.config.settings.evaluation import Evaluation
-from fairtell.config.settings.fairness import Fairness
-from fairtell.config.settings.files import Files
-from fairtell.config.settings.model import Model, Recipe
-from fairtell.config.settings.optimisation import Optimisation, Updating
-from fairtell.config.settings.serving import Explaining, Exporting, Serving, Shopkeeping
+from fairtell.config.settings.data import Files, Preparing, Reading
+from fairtell.config.settings.training import Debiasing, Fairness, Model, Optimisation, Recipe, Updating
+from fairtell.config.settings.use import Decoding, Evaluation, Explaining, Exporting, Serving, Shopkeeping
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,11 @@ from fairtell.data.prepared import (
     claims_by_review,
     joined_texts,
 )
-from fairtell.data.split_advice import check_split, holds_out_too_few
 from fairtell.data.splitting import (
     SIDES,
     TRAIN,
+    check_split,
+    holds_out_too_few,
     inseparable,
     k_core,
     place_the_rest,

@@ -1,6 +1,6 @@
 """USER (WWW 2023): inverse-propensity weights, latent confounders and the min/max game.
 
-    propensities   p̂(i|u) and p̂(f|u,i), estimated once (`factorised` fits the softmax kind)
+    propensities   p̂(i|u) and p̂(f|u,i), estimated once
     confounders    z1, z2 and z3, their treatment heads, and the model that holds them
     adversary      the propensities p that the max step moves
     weights        from propensities to the weights 1 / (p·|I_u|)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.batches import TrainingBatches
@@ -11,6 +12,7 @@ from fairtell.data.copies import PAIR
 from fairtell.data.encoding import (
     Examples,
     encode,
+    encode_ratings,
     select,
     training_rows,
 )
@@ -18,14 +20,40 @@ from fairtell.data.prepared import Prepared
 from fairtell.data.tones import tones_of_claims, training_tones
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
-from fairtell.debiasing.propensities import COLUMNS, initial_propensities, is_logged
-from fairtell.debiasing.ratings import training_ratings, validation_ratings, validation_weights
+from fairtell.debiasing.propensities import COLUMNS, initial_propensities, is_logged, is_per_pair
 from fairtell.debiasing.weights import Weights
 from fairtell.devices.blas import one_blas_thread
 from fairtell.models.biases import best_biases
 from fairtell.models.recommender import Recommender
 
 LEAST_STEPS, MOST_PASSES = 200, 8  # of an epoch on ratings alone
+
+
+def training_ratings(data: Prepared, catalog: Catalog, config: Config) -> Examples:
+    reviews = rated_reviews(data, config, "train")
+    train = encode_ratings(reviews, catalog)
+    train |= initial_propensities(reviews, train, catalog, config, ("item_propensity",))
+    return train | {"feature_propensity": np.ones(len(reviews), np.float32)}
+
+
+def validation_ratings(data: Prepared, catalog: Catalog, config: Config) -> Examples:
+    reviews = rated_reviews(data, config, "valid")
+    return encode_ratings(reviews, catalog) | validation_weights(reviews, data, catalog, config)
+
+
+def validation_weights(rows: pd.DataFrame, data: Prepared, catalog: Catalog, config: Config) -> Examples:
+    """The column "rating_weight", 1 / P(observed), if every row has a logged propensity.
+
+    Validation rows are as biased as training rows, so their plain error favours a biased rater.
+    """
+    logged = config.weighted_validation and is_logged("item_propensity", rows, catalog, config)
+    if not logged or rows["item_propensity"].isna().any():
+        return {}
+    train = rated_reviews(data, config, "train")
+    chance = rows["item_propensity"].to_numpy(float)
+    if not is_per_pair(train, config):
+        chance = chance * rows["user"].map(train["user"].value_counts()).fillna(1).to_numpy(float)
+    return {"rating_weight": (1 / chance).astype(np.float32)}
 
 
 def set_up(

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, PositiveInt
 from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, FINE_TUNING_KEYS, Config, make_config
 from fairtell.config.loading import find_config, read_yaml, typed_settings
 from fairtell.config.schema import USE_ONLY_KEYS
-from fairtell.config.settings.model import RATING_MODELS
+from fairtell.config.settings.training import RATING_MODELS
 from fairtell.config.values import convert
 from fairtell.errors import FairtellError
 from fairtell.experiments.options import (

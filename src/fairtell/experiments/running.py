@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from fairtell.config import DATA_KEYS, Config
 from fairtell.config.defaults import defaults
-from fairtell.config.settings.model import RATING_MODELS
+from fairtell.config.settings.training import RATING_MODELS
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.experiments import outputs, processes

@@ -16,11 +16,10 @@ from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.games import FineTuningGame
-from fairtell.fairness.leads import Leads
 from fairtell.fairness.quality import Quality, QualityError
 from fairtell.fairness.removal import centre_groups
-from fairtell.fairness.schedule import Tuning, default_steps
-from fairtell.fairness.selection import Judge, criterion, margin
+from fairtell.fairness.rewards import Leads
+from fairtell.fairness.selection import Judge, Tuning, criterion, default_steps, margin
 from fairtell.files import write_json_lines
 from fairtell.screen import Board, is_watched
 from fairtell.storage import checkpoint

@@ -15,11 +15,10 @@ from fairtell.debiasing.game import Game
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
 from fairtell.debiasing.weights import Weights
 from fairtell.fairness.attributes import Attribute
-from fairtell.fairness.leads import Leads
 from fairtell.fairness.policy import RECORDED, SampleLikelihood, Sampler
 from fairtell.fairness.quality import Quality
 from fairtell.fairness.removal import Discriminators
-from fairtell.fairness.rewards import rewards, swapped
+from fairtell.fairness.rewards import Leads, rewards, swapped
 from fairtell.models.layers import Rng, Tensors
 from fairtell.models.recommender import Recommender
 

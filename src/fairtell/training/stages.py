@@ -19,8 +19,7 @@ from fairtell.debiasing.setup import set_up
 from fairtell.devices.blas import one_blas_thread
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
-from fairtell.fairness.attributes import Attribute, filled_in
-from fairtell.fairness.attributes_file import with_attributes
+from fairtell.fairness.attributes import Attribute, filled_in, with_attributes
 from fairtell.fairness.balancing import balanced_rows
 from fairtell.fairness.fine_tuning import FineTuner
 from fairtell.fairness.games import RemovalGame

@@ -10,10 +10,12 @@ from fairtell.evidence.discretion import WITHHELD, is_decent
 from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.measures import Grouping, counterfactual, ddp, ddp_by_chance
 from fairtell.fairness.probe import probe
+from fairtell.fairness.quality import Quality
 from fairtell.fairness.removal import embeddings_of
 from fairtell.fairness.trials import Trial, Written, grouping_of
 from fairtell.metrics.intervals import bootstrap_intervals
 from fairtell.models.recommender import Recommender
+from fairtell.serving.answers import Answerer
 
 Findings = dict[str, Any]
 
@@ -107,3 +109,23 @@ def _examples(
                 example["swapped_quality"] = float(under[value].quality[row, 0])
             examples.append(example)
     return examples
+
+
+def of_served(
+    answerer: Answerer, rows: pd.DataFrame, attribute: Attribute, quality: Quality
+) -> Findings | None:
+    """Over the rows that are answered. None if there are none."""
+
+    def sentences(asked: pd.DataFrame) -> np.ndarray:
+        records = asked[["user", "item", *answerer.catalog.attributes]].to_dict("records")
+        answers = answerer.explain([answerer.reader.row(record) for record in records])
+        return np.array([answer["explanation"] for answer in answers], dtype=object)
+
+    own = sentences(rows)
+    rows, own, under = rows[own != ""], own[own != ""], None
+    if rows.empty:
+        return None
+    if attribute.name in answerer.catalog.attributes:
+        swapped = (sentences(rows.assign(**{attribute.name: value})) for value in attribute.values)
+        under = np.stack([quality(one.tolist()) for one in swapped], 1)[..., None]
+    return gaps(quality(own.tolist())[:, None], grouping_of(rows, attribute), attribute, under)

@@ -10,12 +10,10 @@ from fairtell.data.encoding import references
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
 from fairtell.evaluation.audit import findings
-from fairtell.evaluation.audit.findings import Findings
+from fairtell.evaluation.audit.findings import Findings, of_served
 from fairtell.evaluation.audit.page import audit_page, describe
-from fairtell.evaluation.audit.served import of_served
 from fairtell.evaluation.judge import scored_split
-from fairtell.fairness.attributes import filled_in, find_attributes
-from fairtell.fairness.attributes_file import with_attributes
+from fairtell.fairness.attributes import filled_in, find_attributes, with_attributes
 from fairtell.fairness.quality import Quality
 from fairtell.fairness.trials import Trial, some_rows
 from fairtell.files import write_json
