@@ -11,7 +11,7 @@ from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog, rating_scale
 from fairtell.errors import FairtellError
 from fairtell.evidence import recency
-from fairtell.evidence.building import build_evidence
+from fairtell.evidence.building import build_evidence, with_ratings
 from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, about, choose, pros_and_cons
 from fairtell.evidence.grouping import LOOSE, is_loose
 from fairtell.evidence.points import Evidence
@@ -294,3 +294,17 @@ def test_one_opinion_of_unrelated_features_is_two_points():
 def test_a_features_popularity_is_how_often_it_is_described():
     evidence = evidence_of(*said(*["staff: friendly"] * 3, "staff: rude; hotel staff: rude", "pool: warm"))
     assert [evidence.times_described()[name] for name in ("staff", "pool")] == [4, 1]
+
+
+def test_a_review_without_stars_is_rated_by_its_opinions_and_shows_no_change():
+    data = shop(
+        *many(14, "inn", "nan", "pool: lovely, warm"),
+        *many(14, "inn", 3, "pool: lovely", first=20),
+        *many(2, "pit", "nan", "pool: filthy; staff: rude"),
+        ("x", "hut", 1, ""),
+        ("y", "hut", 5, ""),
+    )
+    reviews = data.reviews.assign(time=86_400.0 * 30 * data.reviews.index)
+    assert not build_evidence(reviews, data.claims).since
+    guessed = with_ratings(reviews, data.claims).groupby("item")["rating"].first()
+    assert guessed["pit"] < 2 and guessed["inn"] > 4

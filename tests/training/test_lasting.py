@@ -355,6 +355,15 @@ def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_p
     assert ranker.signals.counts[sofa] == 5 and ranker.signals.quality[sofa] > 0
 
     whole.loc[(whole["item"] == "sofa") & whole["user"].isin(["a", ""]), "status"] = "spam"
+    whole.loc[(whole["item"] == "sofa") & (whole["user"] == "a"), "text"] = "[deleted]"
     data = added.load_data()
     left = add_reviews(data, read_arrivals(data, added.config, whole)).reviews
     assert sorted(left["user"][left["item"] == "sofa"]) == [*"bcd"] and len(left) == len(data.reviews) - 2
+
+    # Stars that come later make no second guest, and train.
+    starred = blame.assign(rating=1, split="train")
+    later = add_reviews(data, read_arrivals(data, added.config, starred)).reviews
+    assert later["user"].nunique() == data.reviews["user"].nunique() and set(later["split"][-4:]) == {"train"}
+    guest = data.reviews[data.reviews["text"] == "The bed was so filthy."]
+    removed = Removed.of(data).plus((), guest, None)
+    assert removed.covers(guest.assign(rating=1.0)).all()

@@ -188,6 +188,12 @@ def _strangers_as_stored(new: pd.DataFrame, data: Prepared, has_text: bool) -> C
     blank = {"user": ""} if has_text and data.has_text else {"user": "", "text": ""}
     at, _ = counterparts(theirs.assign(**blank), ours.assign(**blank), in_part=data.stored_reviews is None)
     renamed.update(zip(theirs["user"][at >= 0], ours["user"].iloc[at[at >= 0]], strict=True))
+    if has_text and data.has_text:  # a guest may have changed the stars, and left the words
+        keys = [name for name in ("item", "text", "time") if name in theirs and name in ours]
+        left = theirs[(at < 0) & (theirs["text"].str.count(" ") >= 2)]
+        edits = left.merge(ours[~ours["user"].isin(renamed.values())].drop_duplicates(keys), on=keys)
+        edits = edits[edits["rating_x"].fillna(0) != edits["rating_y"].fillna(0)].drop_duplicates("user_y")
+        renamed.update(zip(edits["user_x"], edits["user_y"], strict=True))
     return lambda user: renamed.get(user, user)
 
 

@@ -68,7 +68,16 @@ def withdrawn(data: Prepared, arrivals: Arrivals) -> list[int]:
     ):
         at = counterparts(theirs, ours, in_part=False)[0]
         found += ours["review"].iloc[at[at >= 0]].tolist()
-    return found
+    if data.has_text:  # a shop may blank what it deletes, or write "[deleted]"
+        strangers, keys = (
+            strangers.assign(user=""),
+            [name for name in ("item", "time") if name in marked and name in stored],
+        )
+        blanked = marked[marked["text"].str.count(" ") < 2]
+        of_guests = blanked.assign(user="").dropna(subset=keys) if "time" in keys else blanked[:0]
+        for theirs, ours in ((blanked, stored), (of_guests, strangers)):
+            found += ours.merge(theirs[["user", *keys]].drop_duplicates())["review"].tolist()
+    return list(dict.fromkeys(found))
 
 
 def among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:

@@ -84,7 +84,8 @@ def _marks(user: str, item: str, rating: float, text: str) -> tuple[list[Mark], 
     texts = [words for words in wordings(text) if words]
     if name := placeholder(user):  # a stranger's id depends on the file and the release
         place = (name, item, f"{rating:g}")
-        return [] if texts else [(*place, "")], [(*place, words) for words in texts]
+        telling = [(name, item, "", words) for words in texts if len(words.split()) >= 3]  # under any rating
+        return [] if texts else [(*place, "")], [*((*place, words) for words in texts), *telling]
     return [(user, item)], [(user, item * (len(words.split()) < OWN_WORDS), words) for words in texts]
 
 

@@ -105,6 +105,8 @@ class Corpus:
         times, stars, weights = (
             reviews[name].to_numpy(float, copy=True) for name in ("time", "stars", "weight")
         )
+        if (is_rated := reviews["rating"].notna().to_numpy()).any():  # a guess and a rating do not compare
+            stars[~is_rated] = np.nan
         since = {}
         for item, rows in reviews.groupby("item").indices.items() if np.isfinite(times).any() else ():
             weights[rows] = recency.weights(times[rows])
@@ -148,6 +150,14 @@ def _stars(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.Series:
     votes = sided["polarity"] * np.where(sided["kind"] == VERDICT, VERDICT_VOTES, 1)
     lead = votes.groupby(sided["review"]).sum() / (votes.abs().groupby(sided["review"]).sum() + 1)
     return stars.fillna((0.5 + STARS_PER_LEAD * reviews["review"].map(lead)).clip(0, 1))
+
+
+def with_ratings(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
+    """Where only some reviews have one, the others get the rating that their opinions suggest, if any."""
+    if (ratings := reviews["rating"]).isna().all() or ratings.notna().all():
+        return reviews
+    low, high = rating_scale(ratings.dropna())
+    return reviews.assign(rating=ratings.fillna(low + (high - low) * _stars(reviews, claims)))
 
 
 def _settled(stated: pd.DataFrame) -> pd.DataFrame:

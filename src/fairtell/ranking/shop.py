@@ -30,6 +30,7 @@ _PUBLIC = re.compile(
     "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)"
 )
 _AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*)\D{0,8}")
+_GONE = ("archived", "discontinued", "inactive")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
@@ -70,7 +71,10 @@ class Shop:
             mask
             for title, cells in self.columns.items()
             if (kind := MODERATION.fullmatch(name_key(title)))
-            for mask in withheld(kind, np.array(cells, object)).values()
+            for mask in (
+                *withheld(kind, np.array(cells, object)).values(),
+                np.isin([*map(name_key, cells)], _GONE),
+            )
         )
         return self.suppressed + [
             (self.columns["item"][at], "") for mask in marks for at in np.flatnonzero(mask)

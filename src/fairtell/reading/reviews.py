@@ -22,6 +22,7 @@ _MAX_LABELS, _MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an
 NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
 STARLESS = "reviews without a rating, which count as evidence and history, and train nothing"
+_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "\\n")
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
@@ -229,7 +230,7 @@ class _Reading:
             return np.full(len(cells), np.nan)
         ratings, unrated = values.parse_ratings(cells, lambda row: self.table.place(self.numbers[row]))
         is_zero = unrated.get("not rated", np.zeros(len(cells), bool))
-        starless = ((cells == "") | is_zero) & (text != "")
+        starless = (np.isin([cell.lower() for cell in cells], _NO_VALUE) | is_zero) & (text != "")
         for reason, mask in unrated.items():
             self._drop(reason, "rating", mask & ~starless)
         if (kept := starless & self.keep).any():

@@ -10,6 +10,7 @@ from mindspore import Tensor, float32, int32
 from fairtell.config import DECODING_KEYS, Config
 from fairtell.data.prepared import Prepared
 from fairtell.errors import FairtellError
+from fairtell.evidence.building import with_ratings
 from fairtell.evidence.discretion import discreet
 from fairtell.evidence.habits import learn_habits
 from fairtell.evidence.sayings import build_sayings
@@ -35,7 +36,7 @@ def bundle_of(run: Run, data: Prepared, model: Recommender, held_out: bool = Fal
     config, ranker, evidence = run.config, run.load_ranker(), None
     reviews = data.reviews[data.reviews["split"] == "train"] if held_out else data.reviews
     if not held_out:
-        ranker = served_ranker(ranker, reviews, run.catalog, config.seed)
+        ranker = served_ranker(ranker, with_ratings(reviews, data.claims), run.catalog, config.seed)
     if config.grounding == "claims" and data.has_text:
         evidence = run.load_evidence()
         if evidence is None or held_out or run.weights_path.name != BEST:

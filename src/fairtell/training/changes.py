@@ -53,9 +53,9 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         _say(headline, counts)
         return data
     numbered, linked = linked_to(old, given[taken], arrivals.whole_texts)
-    numbered["split"] = np.where(
-        numbered["rating"].isna() & data.has_ratings, "unused", _sides(linked, len(old))
-    )
+    starless = linked["rating"].isna().to_numpy() & data.has_ratings  # they lie on no side
+    sides = _sides(linked.assign(split=linked["split"].mask(starless, "")), len(old))
+    numbered["split"] = np.where(starless[len(old) :], "unused", sides)
     merged = without(with_arrivals(data, arrivals, given[taken], numbered), stored[taken & ~fresh].tolist())
     held_out = (numbered["split"][fresh[taken]] != "train").sum()
     _say(
@@ -80,7 +80,7 @@ def _sides(linked: pd.DataFrame, stored: int) -> np.ndarray:
     A review that would then lie across the split from its pair or its copy is set aside as unused.
     """
     old, new = linked[:stored], linked[stored:]
-    of_pair = new[PAIR].join(old.groupby(PAIR)["split"].last(), on=PAIR)["split"]
+    of_pair = new[PAIR].join(old[old["split"] != ""].groupby(PAIR)["split"].last(), on=PAIR)["split"]
     wanted = of_pair.fillna(new["split"].replace("", "train"))
     stored_on, wanted_on = (
         {side: new["group"].isin(rows["group"][sides == side]) for side in SIDES}

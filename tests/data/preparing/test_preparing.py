@@ -128,3 +128,9 @@ def test_prepare_command(review_rows, config_for, tmp_path, capsys):
     run_prepare(replace(config, dataset_path="", sample_reviews=1000, overwrite=True))
     assert "synthetic" in capsys.readouterr().out
     assert obtain(replace(config, dataset_path=str(out))).synthetic
+
+
+def test_texts_and_stars_that_never_meet_still_give_evidence(review_rows, config_for):
+    rows = [row | ({"rating": "NA"} if at % 2 else {"text": ""}) for at, row in enumerate(review_rows)]
+    data = prepare(config_for(rows))
+    assert data.has_text and not data.has_ratings and len(data.claims) and len(data.reviews) == len(rows)
