@@ -230,3 +230,35 @@ def test_the_flag_takes_several_columns_and_no_others(read, refusal):
 def test_an_order_that_was_undone_is_no_purchase(read):
     log = read("customer,product,Financial Status\na,x,paid\na,y,Refunded\nb,x,pending\nb,y,cancelled\n")
     assert log.rows["item"].tolist() == ["x", "x"] and log.dropped == {"an order that was undone": 2}
+
+
+def test_orders_with_notes_are_still_orders(read):
+    log = read("customer,sku,status,comments\na,x,pending,At the door\na,y,cancelled,\nb,x,completed,\n")
+    assert log.rows["item"].tolist() == ["x", "x"]
+
+
+def test_namesakes_are_told_apart_by_their_addresses(read):
+    rows = [
+        ("Sarah", "a@x.example"),
+        ("Sarah", "b@x.example"),
+        ("Sarah", "A@x.example"),
+        ("Ann", "c@x.example"),
+    ]
+    log = read(
+        "item,rating,reviewer_name,reviewer_email\n"
+        + "".join(f"i{at},5,{name},{email}\n" for at, (name, email) in enumerate(rows))
+    )
+    first, second, third, ann = log.rows["user"]
+    assert first == third != second and first.startswith("Sarah #") and ann == "Ann"
+    assert "example" not in log.rows.to_csv() + str(log.notes)
+
+
+@pytest.mark.parametrize(("column", "users"), [("username", 10), ("page", 40)])
+def test_the_author_of_a_book_is_not_its_reviewer(read, column, users):
+    rows = "".join(f"b{at % 4},Writer {at % 4},u{at // 4},{at % 5 + 1},Text {at}\n" for at in range(40))
+    assert read(f"book_id,author,{column},rating,review\n{rows}").rows["user"].nunique() == users
+
+
+def test_a_date_beside_an_hour_is_the_time(read):
+    log = read("user,item,rating,date,time\na,x,5,1990-01-02,07:46:00\nb,x,4,1990-01-03,08:00:00\n")
+    assert log.rows["time"].diff().iloc[1] == 86_400

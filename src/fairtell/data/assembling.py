@@ -36,7 +36,7 @@ from fairtell.opinions.extraction import FOREIGN, Extraction, claims_of_sentence
 from fairtell.reading import ReviewLog
 
 _EXAMPLE_TEXT = ("feature", "mention", "sentence")
-_FEWEST_RATED = 50  # reviews with a sentence, below which those without stars are the better teachers
+_FEWEST_RATED = 10  # reviews with a sentence: fewer cannot be split, nor teach a model to write
 _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 
@@ -47,21 +47,13 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
     notes = log.notes + notes
     if log.has_ratings and (starless := rows["rating"].isna().to_numpy()[examples["row"]]).any():
         unrated, rated = (examples["row"][side].nunique() for side in (starless, ~starless))
-        if rated < min(unrated, _FEWEST_RATED) and rows["rating"].count() <= 2 * unrated:
-            notes.append(
-                f"reviews with both a rating and a usable sentence: {rated:,}, so the log trains as one "
-                "without ratings. To train the ratings instead, leave out the column of text"
+        if rated < min(unrated, _FEWEST_RATED):
+            raise FairtellError(
+                f"{rated:,} reviews have both a rating and a usable sentence, and {unrated:,} only the "
+                "sentence. Remove the column of ratings to get reasons, or that of text to train ratings"
             )
-            log, rows = replace(log, has_ratings=False), rows.assign(rating=np.nan)
-        else:
-            no_example["no rating"] += unrated
-            examples = examples[~starless]
-            if examples.empty:
-                notes.append(
-                    "no review has both a rating and a usable sentence, so only ratings and rankings are "
-                    "trained. To get reasons instead, leave out the column of ratings"
-                )
-                log, rows, claims = replace(log, has_text=False), rows.assign(text=""), claims[:0]
+        no_example["no rating"] += unrated
+        examples = examples[~starless]
     if log.has_text and examples.empty:
         notes.append(
             f"reviews that are not in English: {no_example[FOREIGN]:,}, so only "

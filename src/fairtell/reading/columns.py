@@ -26,7 +26,7 @@ def _keys(**names: str) -> dict[str, list[str]]:
 # Best first. Amazon 2023 has both `asin` and `parent_asin`, and its products are the parents.
 ALIASES = _keys(
     user="user user_id reviewer_id customer_id author_id uid author.steamid steamid reviewer customer "
-    "author username reviews.username review/user_id review/profile_name "
+    "username author reviews.username review/user_id review/profile_name "
     "user/profile_name profile_name reviewer_name customer_name author_name display_name",
     item="item item_id parent_asin asin business_id product_id product/product_id iid hotel_id "
     "offering_id movie_id book_id app_id beer_id beer/beer_id recipe_id gmap_id listing_id clothing_id "

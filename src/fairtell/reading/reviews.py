@@ -23,6 +23,8 @@ NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
 STARLESS = "reviews without a rating, which count as evidence and history, and train nothing"
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "\\n")
+_EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
+_DONE = ("completed", "paid", "shipped", "delivered", "fulfilled")
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
@@ -97,7 +99,7 @@ class _Reading:
         if table.header:
             columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
         asked = map(name_key, [*columns.requested_attributes(config), *extra])
-        needed = columns.Known(config).keys.union(asked, *PARTS.values())
+        needed = columns.Known(config).keys.union(asked, _EMAILS, *PARTS.values())
         found: dict[str, _Column | None] = {}
         for number, cells in table.rows:
             if isinstance(cells, str):
@@ -122,23 +124,18 @@ class _Reading:
         self.unclaimed = [t for t in self.header if not any(t in titles for titles in self.titles.values())]
 
     def log(self) -> ReviewLog:
-        items, users = self._ids("item"), self._ids("user")
+        items = self._ids("item")
+        users = self._users(items)
         self._drop("missing item", "item", items == "")
         self._drop("totals", "item", (users == "") & np.array([item.lower() in _TOTALS for item in items]))
         parts = self._text_parts(items, users)
         usable = self.keep.copy()
-        if parts or self.titles["rating"]:  # in a file of orders, "pending" is about the parcel
-            self._moderate()
-        elif "user" not in self.used:
+        if not (parts or self.titles["rating"] or "user" in self.used):
             raise FairtellError(
                 f"{self.table.path} has no user, rating or text column among: {listing(self.header)}; "
                 "set --user_column, --rating_column or --text_column"
             )
-        else:
-            for title in (title for title in self.filled if name_key(title).endswith(("status", "state"))):
-                self._drop(
-                    "an order that was undone", title, np.isin([*map(name_key, self._cells(title))], _UNDONE)
-                )
+        self._moderate(has_text=bool(parts))
         withheld = usable & ~self.keep
         text = values.joined_text([*parts.values()]) if parts else self._cells(None)
         found = {"user": users, "item": items, "rating": self._ratings(items, users, text), "text": text}
@@ -204,9 +201,29 @@ class _Reading:
         self._drop("id rounded by a spreadsheet", role, rounded)
         return ids
 
-    def _moderate(self) -> None:
-        for title in self.filled:
-            if title in self.unclaimed and (kind := MODERATION.fullmatch(name_key(title))):
+    def _users(self, items: np.ndarray) -> np.ndarray:
+        title = "" if chosen_name(self.config, "user") else next(iter(self.titles["user"]), "")
+        if name_key(title).startswith("author") and values.is_item_average(
+            self._cells(title), items, np.full(len(items), ""), 1e-6
+        ):
+            self.notes.append(f"'{title}' never varies within an item, so it is not the reviewer")
+            self.titles["user"].remove(title)
+        users = self._ids("user")
+        emails = [
+            title for title in self.filled if name_key(title) in _EMAILS and title != self.used.get("user")
+        ]
+        if emails and name_key(self.used.get("user", "")).endswith("name"):
+            users = values.told_apart(users, self._cells(emails[0]), self.notes)
+        return users
+
+    def _moderate(self, has_text: bool) -> None:
+        for title in (title for title in self.filled if title in self.unclaimed):
+            key, is_order = name_key(title), False
+            if not self.titles["rating"] and key.endswith(("status", "state")):
+                states = np.array([*map(name_key, self._cells(title))])
+                self._drop("an order that was undone", title, np.isin(states, _UNDONE))
+                is_order = not {*states}.isdisjoint((*_UNDONE, *_DONE))  # "pending" is then about the parcel
+            if (has_text or self.titles["rating"]) and not is_order and (kind := MODERATION.fullmatch(key)):
                 for reason, mask in values.withheld(kind, self._cells(title)).items():
                     self._drop(reason, title, mask)
 
@@ -265,8 +282,16 @@ class _Reading:
 
     def _optional_roles(self) -> dict[str, np.ndarray]:
         found = {role: self._take(role) for role in ALIASES if role not in (*CORE, "text")}
-        if "time" in self.used:
+        others = [
+            title for title in self.titles["time"] if title in self.filled and title != self.used.get("time")
+        ]
+        while "time" in self.used:
             found["time"] = self._times(found["time"])
+            if not others or ("time" in self.used and not np.isnan(found["time"]).all()):
+                break
+            self.used["time"] = others.pop(0)  # `time` may hold only the hour, beside `date`
+            self.notes.append(f"the time is read from '{self.used['time']}'")
+            found["time"] = self._cells(self.used["time"])
         found["split"] = np.array([SPLITS.get(cell.lower(), "") for cell in found["split"]], dtype=object)
         if any(found["split"]):
             self._drop("unknown split", "split", found["split"] == "")

@@ -332,6 +332,23 @@ def one_spelling(cells: Collection[str]) -> np.ndarray:
     return np.array([spelling[cell] for cell in cells], dtype=object)
 
 
+def told_apart(names: np.ndarray, emails: np.ndarray, notes: list[str]) -> np.ndarray:
+    """A display name that comes with several addresses gains a hash of each: "Sarah #1f3a9c0b"."""
+    rows = pd.DataFrame({"name": names, "email": [email.lower() for email in emails]}, dtype=object)
+    rows = rows[
+        (rows["email"] != "") & (rows["name"] != "") & ~rows["name"].map(PLACEHOLDER.fullmatch).astype(bool)
+    ]
+    rows, apart = rows[rows.groupby("name")["email"].transform("nunique") > 1], names.copy()
+    hashes = (hashlib.sha256(email.encode()).hexdigest()[:8] for email in rows["email"])
+    apart[rows.index] = [f"{name} #{code}" for name, code in zip(rows["name"], hashes, strict=True)]
+    if len(rows):
+        example = excerpt(apart[rows.index[0]])
+        notes.append(
+            f"names that several addresses share: {rows['name'].nunique():,}, each read as in '{example}'"
+        )
+    return apart
+
+
 def bare_id(value: str) -> str:
     """`="007"` is how exports keep a spreadsheet from eating the zeros."""
     return value[2:-1] if value.startswith('="') and value.endswith('"') else value

@@ -15,6 +15,7 @@ from fairtell.evidence.points import Point
 from fairtell.evidence.suppression import Suppressed
 from fairtell.models.inference import call, call_rater
 from fairtell.ranking.ranker import Rate, batches
+from fairtell.ranking.shop import Shop
 from fairtell.serving import reasons
 from fairtell.serving.bundle import Bundle
 from fairtell.serving.control import SuppressList
@@ -239,7 +240,8 @@ class Answerer:
         )
 
     def _named(self, item: str) -> Named:
-        return {"item": item, "name": self.model.shop.name(item), "details": self.model.shop.details(item)}
+        shop = Shop() if item in self.suppress_list.rules.items else self.model.shop
+        return {"item": item, "name": shop.name(item), "details": shop.details(item)}
 
     def _points(self, item: str, hidden: Suppressed) -> list[Point]:
         return hidden.points(item, self.model.evidence.points(item)) if self.model.evidence else []

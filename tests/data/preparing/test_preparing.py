@@ -130,7 +130,7 @@ def test_prepare_command(review_rows, config_for, tmp_path, capsys):
     assert obtain(replace(config, dataset_path=str(out))).synthetic
 
 
-def test_texts_and_stars_that_never_meet_still_give_evidence(review_rows, config_for):
+def test_texts_and_stars_that_never_meet_are_refused_with_a_cure(review_rows, config_for):
     rows = [row | ({"rating": "NA"} if at % 2 else {"text": ""}) for at, row in enumerate(review_rows)]
-    data = prepare(config_for(rows))
-    assert data.has_text and not data.has_ratings and len(data.claims) and len(data.reviews) == len(rows)
+    with pytest.raises(FairtellError, match=r"^0 reviews have both.*Remove the column"):
+        prepare(config_for(rows))
