@@ -151,3 +151,28 @@ def test_any_wish_gets_counts_that_its_item_can_have(matcher, pieces, joint):
         assert (met.support + met.against <= matcher.reviewers).all()
         for at in np.flatnonzero(met.strength):
             assert matcher.point(met, SAYINGS.items[at], bool).stands
+
+
+@pytest.mark.parametrize(("quote", "stands"), [("It contains nuts", False), ("It contains no nuts", True)])
+def test_a_warning_is_no_witness_but_a_veto(quote, stands):
+    data = shop(*many(3, "a", 5, "base: nut free"), ("x", "a", 1, "nuts: contains"))
+    claims = data.claims.assign(quote=[*data.claims["quote"][:3], quote], negated=[False] * 3 + [stands])
+    evidence = build_evidence(data.reviews, claims)
+    met = Matcher(build_sayings(data.reviews, claims), evidence).met(*parts_of("nut free"), Suppressed())
+    assert bool(met.strength[0]) == stands and (stands or not evidence.points("a"))
+
+
+@pytest.mark.parametrize(
+    ("text", "stands"),
+    [
+        ("It is no longer vegan.", False),
+        ("They say it is vegan but it isn't.", False),
+        ("Vegan, but it is not dull.", True),
+    ],
+)
+def test_a_denial_that_the_reader_missed_is_a_veto(text, stands):
+    data = shop(*many(3, "a", 5, "base: vegan"), ("x", "a", 3, ""))
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:3], text])
+    evidence = build_evidence(reviews, data.claims)
+    met = Matcher(build_sayings(reviews, data.claims), evidence).met(*parts_of("vegan"), Suppressed())
+    assert bool(met.strength[0]) == bool(evidence.points("a")) == stands

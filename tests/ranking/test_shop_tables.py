@@ -85,6 +85,15 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
     assert shop.hidden == [("b", "")] and list(shop.public) == ["price"]
 
 
+def test_a_range_over_several_units_is_refused():
+    shop = Shop(
+        {"item": [*"ab"], "name": ["", ""], "weight": ["1 kg", "500 g"], "price": ["16.99, 24.99", "5.99"]}
+    )
+    with pytest.raises(FairtellError, match="mixes units: g, kg"):
+        shop.matching({"weight": {"max": 300}})
+    assert shop.matching({"price": {"max": 3000}}).tolist() == [False, True]
+
+
 def test_a_private_column_filters_and_is_not_shown(read):
     shop = read(
         "items_path", "item,Cost price,supplier,Public note,price\nb,1,S,n,2\n007,3,T,n,4\nc,3,T,n,4\n"
@@ -94,7 +103,13 @@ def test_a_private_column_filters_and_is_not_shown(read):
 
 
 @pytest.mark.parametrize(
-    "prices", [("$1,299.00", "120 EUR", "9.5"), ("1.299,00 €", "120", "9,5"), ("1 299", "USD 120", "9.50")]
+    "prices",
+    [
+        ("$1,299.00", "120 EUR", "9.5"),
+        ("1.299,00 €", "120", "9,5"),
+        ("1 299", "USD 120", "9.50"),
+        ("1299.00", "120.0", "9,50"),
+    ],
 )
 def test_amounts_as_shops_write_them(prices):
     shop = Shop({"item": [*"abcd"], "name": ["Häagen", "", "", ""], "price": [*prices, "ask us"]})

@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from fairtell.cli import main
 from fairtell.config import make_config
+from fairtell.data.arrivals import read_arrivals
 from fairtell.data.preparing import prepare
 from fairtell.reading import is_stranger
 
@@ -249,7 +252,9 @@ def test_namesakes_are_told_apart_by_their_addresses(read):
         + "".join(f"i{at},5,{name},{email}\n" for at, (name, email) in enumerate(rows))
     )
     first, second, third, ann = log.rows["user"]
-    assert first == third != second and first.startswith("Sarah #") and ann == "Ann"
+    assert first == third != second and first.startswith("Sarah #") and ann.startswith("Ann #")
+    alone = read("item,rating,reviewer_name,reviewer_email\ni9,5,Sarah,b@x.example\n")
+    assert alone.rows["user"][0] == second
     assert "example" not in log.rows.to_csv() + str(log.notes)
 
 
@@ -262,3 +267,13 @@ def test_the_author_of_a_book_is_not_its_reviewer(read, column, users):
 def test_a_date_beside_an_hour_is_the_time(read):
     log = read("user,item,rating,date,time\na,x,5,1990-01-02,07:46:00\nb,x,4,1990-01-03,08:00:00\n")
     assert log.rows["time"].diff().iloc[1] == 86_400
+
+
+def test_one_stray_cell_does_not_make_an_average_the_rating_and_an_update_reads_alike(tmp_path):
+    rows = pd.DataFrame(
+        {"user": np.arange(200) // 5, "item": np.arange(200) % 8, "stars": np.arange(200) % 5 + 1}
+    )
+    rows["rating"] = (3.05 + rows["item"] / 10).mask(rows.index == 7, 3.11)
+    data = prepare(make_config(), rows)
+    assert set(data.reviews["rating"]) == {1, 2, 3, 4, 5}
+    assert read_arrivals(data, make_config(), rows[:2]).reviews["rating"].tolist() == [1, 2]

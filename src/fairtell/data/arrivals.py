@@ -20,7 +20,7 @@ from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading import ReviewLog
 from fairtell.reading.columns import ALIASES, MissingColumn
 from fairtell.reading.reviews import NO_RATINGS, NO_TEXT
-from fairtell.reading.values import is_stranger, stranger_ids
+from fairtell.reading.values import display_name, is_stranger, stranger_ids
 
 logger = logging.getLogger("fairtell")
 
@@ -72,6 +72,7 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
     log = _on_scale(log, data, source)
+    log.rows["user"] = log.rows["user"].map(_names_as_stored(data))
     log.rows["user"] = log.rows["user"].map(_strangers_as_stored(log.rows, data, log.has_text))
     log = _with_runs_text(log, data)
     rows = assembling.stored_columns(log)
@@ -103,6 +104,9 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
     # They are asked for by name, since a few rows would not pass for groups.
     attributes = [name.removesuffix("_attribute") for name in data.attributes]
     columns = {key: getattr(config, key).strip() for key in COLUMN_KEYS if key not in config.given}
+    for role, title in data.stats.get("columns", {}).items():  # a few rows could not show it again
+        if columns.get(key := f"{role}_column") == "":
+            columns[key] = title
     while True:
         asked = replace(config, attribute="", attribute_columns=",".join(attributes), **columns)
         try:
@@ -171,6 +175,17 @@ def _with_runs_text(log: ReviewLog, data: Prepared) -> ReviewLog:
         at, _ = counterparts(log.rows, data.reviews.assign(text=""))
         rows["text"] = rows["text"].where(at < 0, data.reviews["text"].to_numpy()[at])
     return replace(log, rows=rows, has_text=data.has_text, extracted=False)
+
+
+def _names_as_stored(data: Prepared) -> Callable[[str], str]:
+    """A run may know a reviewer by their display name alone, or have removed them under it."""
+    known, removed = set(data.reviews["user"]), Removed.of(data)
+
+    def stored(user: str) -> str:
+        name = display_name(user)
+        return name if name != user and user not in known and (name in known or removed.lists(name)) else user
+
+    return stored
 
 
 def _strangers_as_stored(new: pd.DataFrame, data: Prepared, has_text: bool) -> Callable[[str], str]:

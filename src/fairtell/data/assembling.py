@@ -104,6 +104,7 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
         "synthetic": log.synthetic,
         "has_text": log.has_text,
         "has_ratings": log.has_ratings,
+        "columns": log.chosen,
         "rows_read": len(log.rows) + log.dropped.total(),
         **count_table(examples if log.has_text else reviews),
         "kept_reviews": len(reviews),

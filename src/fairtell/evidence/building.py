@@ -13,6 +13,7 @@ import pandas as pd
 
 from fairtell.data.catalog import rating_scale
 from fairtell.data.copies import latest_reviews
+from fairtell.data.prepared import CLAIM_TYPES
 from fairtell.devices.blas import one_blas_thread
 from fairtell.evidence import discretion, recency, wording
 from fairtell.evidence.grouping import (
@@ -28,7 +29,7 @@ from fairtell.evidence.grouping import (
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly, packed
 from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, spelt_words
-from fairtell.opinions.reviews import TRAIT, VERDICT
+from fairtell.opinions.reviews import JUDGEMENT, TRAIT, VERDICT
 from fairtell.opinions.vectors import unit
 from fairtell.opinions.words import fold
 
@@ -75,7 +76,8 @@ class Corpus:
     """The claims of `reviews`, with all that only the whole log can tell of them."""
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
-        reviews = counted_once(reviews).drop(columns="text")
+        reviews = counted_once(reviews)
+        claims, reviews = _with_denials(reviews, claims), reviews.drop(columns="text")
         reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan), weight=1.0)
         self.since = self._weigh(reviews)
         self.reviewers = reviews[reviews["weight"] > 0].groupby("item")["reviewer"].nunique().to_dict()
@@ -139,6 +141,22 @@ def _batches(rows_of: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
     yield from [batch] * bool(batch)
 
 
+def _with_denials(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
+    """With a claim for each "no longer vegan" or the like that the reader did not find."""
+    denies = discretion.DIET_DENIED.finditer
+    pairs = zip(reviews["review"], reviews["text"], strict=True)
+    found = {(review, (one[1] or one[2]).lower()) for review, text in pairs for one in denies(text)}
+    found -= set(claims.loc[claims["negated"], ["review", "opinion"]].itertuples(index=False, name=None))
+    rows = [(review, "", "", opinion, True, -1, JUDGEMENT, 0.0, "") for review, opinion in sorted(found)]
+    return (
+        pd.concat(
+            [claims, pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)], ignore_index=True
+        )
+        if rows
+        else claims
+    )
+
+
 def _stars(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.Series:
     """From 0 to 1. Without a rating, by a review's lead of praise over blame, and NaN if it has neither."""
     if (stars := reviews["rating"]).notna().any():
@@ -162,6 +180,10 @@ def with_ratings(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
 
 def _settled(stated: pd.DataFrame) -> pd.DataFrame:
     """With each claim's `side`, its `subject` and what is `sensitive` in it. The corpus corrects `kind`."""
+    warns = stated["quote"].map(cache(discretion.warns)).astype(bool)
+    stated = stated.assign(
+        polarity=stated["polarity"].mask(warns, -1), kind=stated["kind"].mask(warns, JUDGEMENT)
+    )
     verdict = stated["kind"] == VERDICT
     of_feature = verdict.groupby(stated["feature"])
     names_item = (of_feature.transform("mean") >= NAMES_ITEM) & (of_feature.transform("size") >= LEAST_USES)

@@ -55,6 +55,14 @@ _SENSITIVE = re.compile(
     r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
     r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
 )
+_CONTAINS = re.compile(rf"\b(?:contain\w*|traces? of) (?:\w+ ){{0,2}}(?:{_ALLERGEN}|gluten|lactose)", re.I)
+_DIET = rf"vegan|vegetarian|kosher|halal|(?:{_ALLERGEN}|gluten|lactose|sugar)[ -]?free"
+# A veto is too weighty to leave to the reader, which passes over what has ended and what others say.
+DIET_DENIED = re.compile(
+    rf"(?i)(?:\bno longer|\bnot|n['’]t) (?:(?:actually|really|truly|even) )?({_DIET})\b"
+    rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
+)
+_DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
 
 
 def is_decent(text: str) -> bool:
@@ -67,6 +75,11 @@ def sensitive(text: str) -> str:
     found = _SENSITIVE.search(text.lower())
     matter = found[found.lastindex or 0] if found else ""
     return "free" if matter in ("complimentary", "nothing", "charge", "cost", "fee") else matter
+
+
+def warns(quote: str) -> bool:
+    """The reader may take "it contains nuts" for praise, and it is the opposite of "nut free"."""
+    return bool(_CONTAINS.search(quote) and not _DENIED.search(quote))
 
 
 def shared_words(reviewers: Iterable[str], texts: Iterable[str]) -> frozenset[str]:

@@ -13,6 +13,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from fairtell.config import make_config
 from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
+from fairtell.evidence.discretion import WITHHELD, is_decent
 from fairtell.experiments.corpus import check_same_rows
 from fairtell.experiments.options import Form, digest, pick
 from fairtell.experiments.outputs import read_rows, report_folder
@@ -81,6 +82,7 @@ def _write_sheet(flags: Flags, arguments: list[str]) -> None:
             raise FairtellError(f"{run.folder} predicts ratings only, so it has no sentences to judge")
         for at in drawn:
             shown = run.predictions.iloc[at][["item", "feature", "generated"]].tolist()
+            shown[-1] = shown[-1] if is_decent(shown[-1]) else WITHHELD
             # The id tells nothing of the model, and a sentence that two models wrote is judged once.
             line = f"x{digest(at, shown, length=12)}"
             lines[line], key[name][str(at)] = shown, line

@@ -20,7 +20,7 @@ from fairtell.reading import read_lines
 from fairtell.screen import is_watched
 
 # Part of the cache key: raise it whenever the same input would give other prepared data.
-EXTRACTION_VERSION = 6
+EXTRACTION_VERSION = 7
 CHUNK_REVIEWS = 2_000
 FOREIGN = "not English"
 _CLAIM_TYPES = {"row": "int32", "negated": bool, "polarity": "int8", "alone": "float64"}

@@ -29,7 +29,8 @@ _PUBLIC = re.compile(
     "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
     "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)"
 )
-_AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*)\D{0,8}")
+_AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*)(\D{0,8})")
+_MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = ("archived", "discontinued", "inactive")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
@@ -111,11 +112,14 @@ class Shop:
         """Mask of the rows that meet all of `where`. Case and accents do not count, and 5 is 5.0."""
         kept = np.ones(len(self.rows), bool)
         for title, wanted in where.items():
-            codes, values, numbers = self.coded(title)
+            codes, values, numbers, units = self.coded(title)
             if isinstance(wanted, list):
                 kept &= np.isin(codes, [values.get(_key(value), -1) for value in wanted])
             elif np.isnan(numbers).all():
                 raise BadField("where", f"gives a range for '{excerpt(title)}', which holds no numbers")
+            elif len(units) > 1:
+                mixed = listing(sorted(units), 4)
+                raise BadField("where", f"gives a range for '{excerpt(title)}', which mixes units: {mixed}")
             else:
                 kept &= (numbers >= wanted.get("min", -math.inf)) & (numbers <= wanted.get("max", math.inf))
         return kept
@@ -123,12 +127,12 @@ class Shop:
     @cached_property
     def coded(self) -> Any:
         @cache
-        def of(title: str) -> tuple[np.ndarray, dict[str, int], np.ndarray]:
-            """Each row's code, the codes by value, and each row's number."""
+        def of(title: str) -> tuple[np.ndarray, dict[str, int], np.ndarray, set[str]]:
+            """Each row's code, the codes by value, each row's number, and the units of those."""
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, int] = {}
             codes = np.array([values.setdefault(_key(cell), len(values)) for cell in cells], int)
-            return codes[rows], values, _numbers(cells)[rows]
+            return codes[rows], values, _numbers(cells)[rows], _units(cells)
 
         return of
 
@@ -164,16 +168,25 @@ def _key(value: str) -> str:
 
 
 def _numbers(cells: Collection[str]) -> np.ndarray:
-    """Of amounts such as "$1,299.00" or "120 EUR". The column as a whole shows its decimal mark."""
+    """Of amounts such as "$1,299.00" or "120 EUR". Only the whole column shows what "1.200" means."""
     found = [_AMOUNT.fullmatch(cell) for cell in cells]
     digits = [re.sub(r"[\s']", "", one[1]) if one else "" for one in found]
-    comma = any(re.search(r",(?:\d\d?|\d{4,})$|\..*[.,]", one) for one in digits)
     dotted = [cell for cell in cells if "." in cell]  # no price has three decimals
-    comma |= bool(dotted) and all(
-        re.search(r"\.\d{3}\b", cell) and re.search(r"[$€£¥]|[A-Z]{3}|kr", cell) for cell in dotted
+    is_european = any(re.search(r",\d\d?$|\.\d{3}[.,]", one) for one in digits) or (
+        bool(dotted) and all(re.search(r"\.\d{3}\b", one) and _MONEY.search(one) for one in dotted)
     )
-    plain = (one.replace(".", "").replace(",", ".") if comma else one.replace(",", "") for one in digits)
-    return pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce").to_numpy(float)
+
+    def number(text: str) -> float:
+        for group, point in ((".", ","), (",", "."))[:: 1 if is_european else -1]:
+            if re.fullmatch(rf"-?(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{point}]\d+)?", text):
+                return float(text.replace(group, "").replace(point, "."))
+        return math.nan
+
+    return np.array([*map(number, digits)], float)
+
+
+def _units(cells: Collection[str]) -> set[str]:
+    return {one[2].strip(" .").lower() for one in map(_AMOUNT.fullmatch, cells) if one and one[2].strip(" .")}
 
 
 def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:

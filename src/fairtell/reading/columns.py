@@ -55,7 +55,7 @@ MODERATION = re.compile(
     r"(?:review|comment)?(?:is|was|marked(?:as)?)?"
     r"(?:(?P<shown>published|approved|visible|public)"
     r"|(?P<withheld>spam|deleted|removed|hidden|rejected|unpublished)(?P<when>at|on|date)?"
-    r"|(?:moderation|approval|publish|published|publication)?(?:status|state)|moderation|curated|visibility)"
+    r"|(?:moderation|approval|publish|published|publication)?(?:status|state)|moderation|curated|visibility(?:incatalog)?)"
 )
 # Names that are not taken without a flag, and are too telling to read the file as if it had no such column.
 _LOOKS_LIKE = {

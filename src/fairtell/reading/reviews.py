@@ -50,6 +50,7 @@ class ReviewLog:
     has_ratings: bool = True  # if not, every `rating` is NaN
     # The rows that the source marks as spam, deleted or the like. A run may hold them from before.
     withheld: pd.DataFrame | None = None
+    chosen: dict[str, str] = field(default_factory=dict)  # columns that won by their cells, by role
 
 
 class _Column:
@@ -87,6 +88,11 @@ def review_log(table: Table, config: Config, extra: Collection[str] = ()) -> Rev
     return _Reading(table, config, extra).log()
 
 
+def _proof(titles: list[str]) -> tuple[float, float]:
+    """That the first is no more than a fact of the item. Less is needed where another can take its place."""
+    return (1e-3, 0.03) if titles[1:] else (1e-6, 0)
+
+
 class _Reading:
     """One pass over a table, which keeps only the columns that may be of use."""
 
@@ -96,6 +102,7 @@ class _Reading:
         self.dropped: Counter[str] = Counter()
         self.first_dropped: dict[str, str] = {}
         self.used: dict[str, str] = {}  # each role's column
+        self.passed_over: list[str] = []  # roles whose first column proved to be another thing
         if table.header:
             columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
         asked = map(name_key, [*columns.requested_attributes(config), *extra])
@@ -155,6 +162,7 @@ class _Reading:
         self._name_strangers(rows, np.where(body == "", text, body)[self.keep])
         notes, rated = self.table.notes + self.notes + self._drop_notes(), "rating" in self.used
         log = ReviewLog(rows, (*attributes,), self.dropped, notes, has_text=bool(parts), has_ratings=rated)
+        log.chosen = {role: self.used[role] for role in self.passed_over if role in self.used}
         log.withheld = pd.DataFrame(
             {name: found[name][withheld] for name in (*CORE, "text", "time") if name in found}
         )
@@ -204,16 +212,20 @@ class _Reading:
     def _users(self, items: np.ndarray) -> np.ndarray:
         title = "" if chosen_name(self.config, "user") else next(iter(self.titles["user"]), "")
         if name_key(title).startswith("author") and values.is_item_average(
-            self._cells(title), items, np.full(len(items), ""), 1e-6
+            self._cells(title), items, np.full(len(items), ""), *_proof(self.titles["user"])
         ):
             self.notes.append(f"'{title}' never varies within an item, so it is not the reviewer")
             self.titles["user"].remove(title)
+            self.passed_over.append("user")
         users = self._ids("user")
         emails = [
             title for title in self.filled if name_key(title) in _EMAILS and title != self.used.get("user")
         ]
-        if emails and name_key(self.used.get("user", "")).endswith("name"):
-            users = values.told_apart(users, self._cells(emails[0]), self.notes)
+        if emails and name_key(self.used.get("user", "")).endswith(
+            ("name", "reviewer", "author", "customer")
+        ):
+            users = values.told_apart(users, self._cells(emails[0]))
+            self.notes.append(f"each name gains a hash of its '{emails[0]}', as in 'Ann #1f3a9c0b'")
         return users
 
     def _moderate(self, has_text: bool) -> None:
@@ -230,10 +242,10 @@ class _Reading:
     def _ratings(self, items: np.ndarray, users: np.ndarray, text: np.ndarray) -> np.ndarray:
         titles, cause = self.titles["rating"], ""
         for title in [t for t in titles if t in self.filled and not chosen_name(self.config, "rating")]:
-            # Less proof is needed where another column can take its place.
-            if not values.is_item_average(self._cells(title), items, users, 1e-3 if titles[1:] else 1e-6):
+            if not values.is_item_average(self._cells(title), items, users, *_proof(titles)):
                 break
             titles.remove(title)
+            self.passed_over.append("rating")
             cause = f"'{title}' is the same in all reviews of an item, so it is not the reviewer's rating"
         cells = self._take("rating")
         if cause:

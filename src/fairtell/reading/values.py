@@ -108,11 +108,20 @@ def _beyond_a_gap(ratings: np.ndarray) -> np.ndarray:
     return np.zeros(len(ratings), dtype=bool)
 
 
-def is_item_average(cells: np.ndarray, items: np.ndarray, users: np.ndarray, chance: float) -> bool:
-    """Whether the cells agree within every item, which people's own would do with less than this `chance`."""
+def is_item_average(
+    cells: np.ndarray, items: np.ndarray, users: np.ndarray, chance: float, slips: float = 0
+) -> bool:
+    """Whether the cells agree within every item, which people's own would do with less than this `chance`.
+
+    `slips` allows some to differ: that share of those that would, if they were people's own.
+    """
     rows = pd.DataFrame({"item": items, "cell": cells, "user": users}, dtype=object)[cells != ""]
     rows = rows[~rows.duplicated() | (rows["user"] == "")]
-    if rows.empty or (rows.groupby("item")["cell"].nunique() > 1).any():
+    if rows.empty:
+        return False
+    usual = rows.value_counts(["item", "cell"]).groupby("item").max()
+    differing = (len(rows) - len(usual)) * (1 - (rows["cell"].value_counts(normalize=True) ** 2).sum())
+    if len(rows) - usual.sum() > slips * differing:
         return False
     # Each further review of an item would have had to hit the same value again.
     shares = rows["cell"].map(rows["cell"].value_counts(normalize=True)).astype(float)
@@ -201,7 +210,7 @@ _WITHHELD = {
     "not published": "(un|not|dis)(published|approved|yet|moderated)|rejected|declined|denied|blocked|hidden"
     "|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft|private",
 }
-_YES, _NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "0", "0.0", "n", "f")
+_YES, _NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 
 
 def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
@@ -332,21 +341,18 @@ def one_spelling(cells: Collection[str]) -> np.ndarray:
     return np.array([spelling[cell] for cell in cells], dtype=object)
 
 
-def told_apart(names: np.ndarray, emails: np.ndarray, notes: list[str]) -> np.ndarray:
-    """A display name that comes with several addresses gains a hash of each: "Sarah #1f3a9c0b"."""
-    rows = pd.DataFrame({"name": names, "email": [email.lower() for email in emails]}, dtype=object)
-    rows = rows[
-        (rows["email"] != "") & (rows["name"] != "") & ~rows["name"].map(PLACEHOLDER.fullmatch).astype(bool)
-    ]
-    rows, apart = rows[rows.groupby("name")["email"].transform("nunique") > 1], names.copy()
-    hashes = (hashlib.sha256(email.encode()).hexdigest()[:8] for email in rows["email"])
-    apart[rows.index] = [f"{name} #{code}" for name, code in zip(rows["name"], hashes, strict=True)]
-    if len(rows):
-        example = excerpt(apart[rows.index[0]])
-        notes.append(
-            f"names that several addresses share: {rows['name'].nunique():,}, each read as in '{example}'"
-        )
-    return apart
+def told_apart(names: np.ndarray, emails: np.ndarray) -> np.ndarray:
+    """People share display names, so each gains a hash of its address: "Sarah #1f3a9c0b"."""
+
+    def user(name: str, email: str) -> str:
+        is_known = name and email and not PLACEHOLDER.fullmatch(name)
+        return f"{name} #{hashlib.sha256(email.lower().encode()).hexdigest()[:8]}" if is_known else name
+
+    return np.array([*map(user, names, emails)], dtype=object)
+
+
+def display_name(user: str) -> str:
+    return re.sub(r" #[0-9a-f]{8}$", "", user)
 
 
 def bare_id(value: str) -> str:
