@@ -168,6 +168,7 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("It is no longer vegan.", False),
         ("They say it is vegan but it isn't.", False),
         ("Vegan, but it is not dull.", True),
+        ("I'm no longer vegan, and she is not vegan.", True),
     ],
 )
 def test_a_denial_that_the_reader_missed_is_a_veto(text, stands):

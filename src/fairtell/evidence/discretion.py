@@ -59,7 +59,7 @@ _CONTAINS = re.compile(rf"\b(?:contain\w*|traces? of) (?:\w+ ){{0,2}}(?:{_ALLERG
 _DIET = rf"vegan|vegetarian|kosher|halal|(?:{_ALLERGEN}|gluten|lactose|sugar)[ -]?free"
 # A veto is too weighty to leave to the reader, which passes over what has ended and what others say.
 DIET_DENIED = re.compile(
-    rf"(?i)(?:\bno longer|\bnot|n['’]t) (?:(?:actually|really|truly|even) )?({_DIET})\b"
+    rf"(?i)(?<!\bam )(?<!['’]m )(?<!\bwe are )\bno longer ({_DIET})\b"
     rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
 )
 _DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
