@@ -22,7 +22,7 @@ from fairtell.experiments.tables import mean_gain, relative_gain
 from fairtell.metrics.intervals import RowMetric
 from fairtell.report import Number, formats
 
-MARKUP = " <script>document.title='ran'</script> | $x_1 & 5%"
+MARKUP = " <i>top</i> | $x_1 & 5%"  # in words that a report may show
 NAME = "<i>$x_"
 
 
