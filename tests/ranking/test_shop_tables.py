@@ -19,7 +19,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("item,name,brand\n007,Café,A\nb,,B\n", "utf-8"),
+        ("item,name,brand\n007,Café,A\nb,,B\nTotal,,\n", "utf-8"),
         ('Brand;Title;Product ID\r\nA; Café ;="007"\r\n;;\r\nB;;b\r\n', "utf-16"),
         ("handle,title,brand\n007,Café,A\n007,,\nb,,B\n007,Café,A\n", "utf-8-sig"),
         ('{"item": "007", "name": "Café", "brand": "A"}\n{"item": "b", "brand": "B"}\n', "utf-8"),
@@ -108,7 +108,7 @@ def test_a_private_column_filters_and_is_not_shown(read):
         ("$1,299.00", "120 EUR", "9.5"),
         ("1.299,00 €", "120", "9,5"),
         ("1 299", "USD 120", "9.50"),
-        ("1299.00", "120.0", "9,50"),
+        ("1.299e3", "120.0", "9,50"),
     ],
 )
 def test_amounts_as_shops_write_them(prices):

@@ -16,6 +16,7 @@ from fairtell.config import Config
 from fairtell.errors import BadField, FairtellError
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
+from fairtell.reading.reviews import TOTALS
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
 from fairtell.reading.values import bare_id, withheld
@@ -29,7 +30,7 @@ _PUBLIC = re.compile(
     "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
     "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)"
 )
-_AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*)(\D{0,8})")
+_AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = ("archived", "discontinued", "inactive")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
@@ -177,6 +178,8 @@ def _numbers(cells: Collection[str]) -> np.ndarray:
     )
 
     def number(text: str) -> float:
+        if re.fullmatch(r"-?\d(?:\.\d+)?[eE][+-]?\d+", text):
+            return float(text)
         for group, point in ((".", ","), (",", "."))[:: 1 if is_european else -1]:
             if re.fullmatch(rf"-?(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{point}]\d+)?", text):
                 return float(text.replace(group, "").replace(point, "."))
@@ -197,11 +200,13 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
     if not (titles := list(dict.fromkeys(filter(None, found)))):
         raise FairtellError(f"{path} has no item column among: {listing(list(table))}; call one 'item'")
     ids = table.pop(max(titles, key=lambda title: table[title].map(bare_id).isin(known).sum())).map(bare_id)
+    listed = ids.isin(known) | ~ids.str.lower().isin(TOTALS)
+    table, ids = table[listed].copy(), ids[listed]
     if (ids == "").any():
         raise FairtellError(f"{path}, row {ids.eq('').idxmax()}: the item is blank")
     if not ids.isin(known).any():
         raise FairtellError(
-            f"{path} lists none of the reviewed items: it has '{excerpt(ids.iloc[0])}', and they have ids "
+            f"{path} lists none of the reviewed items: it has '{excerpt(next(iter(ids), ''))}', and they have ids "
             f"such as '{excerpt(min(known))}'"
         )
     named = first_column(path, list(table), _NAMES)

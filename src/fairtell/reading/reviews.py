@@ -20,7 +20,7 @@ from fairtell.reading.text import excerpt, listing
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 _MAX_LABELS, _MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
 NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
-_TOTALS = ("total", "totals", "grand total", "sum", "average")
+TOTALS = ("total", "totals", "grand total", "sum", "average")
 STARLESS = "reviews without a rating, which count as evidence and history, and train nothing"
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "\\n")
 _EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
@@ -134,7 +134,7 @@ class _Reading:
         items = self._ids("item")
         users = self._users(items)
         self._drop("missing item", "item", items == "")
-        self._drop("totals", "item", (users == "") & np.array([item.lower() in _TOTALS for item in items]))
+        self._drop("totals", "item", (users == "") & np.array([item.lower() in TOTALS for item in items]))
         parts = self._text_parts(items, users)
         usable = self.keep.copy()
         if not (parts or self.titles["rating"] or "user" in self.used):
