@@ -206,8 +206,8 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
         raise FairtellError(f"{path}, row {ids.eq('').idxmax()}: the item is blank")
     if not ids.isin(known).any():
         raise FairtellError(
-            f"{path} lists none of the reviewed items: it has '{excerpt(next(iter(ids), ''))}', and they have ids "
-            f"such as '{excerpt(min(known))}'"
+            f"{path} lists none of the reviewed items: it has '{excerpt(next(iter(ids), ''))}', and they "
+            f"have ids such as '{excerpt(min(known))}'"
         )
     named = first_column(path, list(table), _NAMES)
     table.insert(0, "name", table.pop(named) if named else "")
