@@ -81,9 +81,8 @@ class Answerer:
         hidden, led = self.suppress_list.now(), []
         for part in batches(len(questions), self.stock.reviewed):
             asked = questions[part]
-            led += self.stock.leading(
-                [Person(one.user, [], {}) for one in asked], [[one.item] for one in asked]
-            )
+            persons = [Person(one.user, [], {}) for one in asked]
+            led += self.stock.leading(persons, self.stock.people(persons), [[one.item] for one in asked])
         ratings, said = self._say(
             [[question] for question in questions],
             None,
@@ -103,13 +102,14 @@ class Answerer:
         matches = cache(partial(self._matches, selection=selection, hidden=hidden))
         for part in batches(len(persons), max(self.stock.reviewed, LISTED_AT_ONCE)):
             some, rate = persons[part], _remembering(self.rate)
-            ranked = self.stock.best(some, request, selection, rate, points)
+            people = self.stock.people(some)
+            ranked = self.stock.best(some, people, request, selection, rate, points)
             asked = [
                 self.reader.questions(person, items, request.feature, self.stock.ids.ids)
                 for person, items in zip(some, ranked, strict=True)
             ]
             said = self._say(asked, choosing.RECOMMENDATION, rate, hidden, points)
-            rows = zip(*said, self.stock.leading(some, ranked), strict=True)
+            rows = zip(*said, self.stock.leading(some, people, ranked), strict=True)
             for questions, scores in zip(asked, ranked, strict=True):
                 found = Results[Answer](reason=selection.shortage * (len(scores) < request.k))
                 for question, (rating, one, own) in zip(questions, rows, strict=False):
@@ -129,9 +129,10 @@ class Answerer:
         selection, found = self.stock.select(request, hidden), Results[Similar]()
         ranked = {} if item in hidden.items else self.stock.alike(item, request.k, selection)
         own, evidence = self._points(item, hidden), self.model.evidence
+        ours = set(terms_of(self.model.shop.name(item) or ""))
         for other, score in ranked.items():
             points = self._points(other, hidden)
-            theirs, ours = (set(terms_of(self.model.shop.name(one) or "")) for one in (other, item))
+            theirs = set(terms_of(self.model.shop.name(other) or ""))
             shared, apart = choosing.compared(evidence, points, own, theirs - ours) if evidence else ([], [])
             why = "This model holds no evidence to compare items by."
             if evidence:

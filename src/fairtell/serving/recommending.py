@@ -107,6 +107,7 @@ class Stock:
     def best(
         self,
         persons: Sequence[Person],
+        people: People,
         request: Request,
         selection: Selection,
         rate: Rate,
@@ -115,7 +116,6 @@ class Stock:
         """A caller's own list may hold what a person has already. Items with no reviews come last."""
         ranker, k, rate = self.model.ranker, request.k, self._for_every_name(rate)
         allowed = np.tile(selection.allowed, (len(persons), 1))
-        people = self._people(persons)
         for row, person, user in (
             zip(allowed, persons, people.users, strict=True) if request.items is None else ()
         ):
@@ -139,13 +139,15 @@ class Stock:
         ids = ids[_greatest(scores[ids], k)]
         return self._named(ids, scores[ids])
 
-    def leading(self, persons: Sequence[Person], lists: Sequence[Iterable[str]]) -> list[list[str]]:
+    def leading(
+        self, persons: Sequence[Person], people: People, lists: Sequence[Iterable[str]]
+    ) -> list[list[str]]:
         """For each item of each person's list in turn, their own items that raise its score the most."""
         ids = [self.ids(items) for items in lists]
         person, item = np.repeat(np.arange(len(ids)), list(map(len, ids))), np.concatenate(ids)
         found: list[Sequence[int]] = [[] for _ in item]
         if ranker := self.model.ranker:
-            people, rows = self._people(persons), np.flatnonzero(item < self.reviewed)
+            rows = np.flatnonzero(item < self.reviewed)
             leanings = np.broadcast_to(people.leanings, people.histories.shape)[person[rows], item[rows]]
             for row, own in zip(rows, ranker.because(people, person[rows], item[rows]), strict=True):
                 found[row] = own
@@ -213,7 +215,8 @@ class Stock:
             found = np.maximum(found, self._spread(*self.praised[name]))
         return found
 
-    def _people(self, persons: Sequence[Person]) -> People:
+    def people(self, persons: Sequence[Person]) -> People:
+        """The persons as the ranker takes them, for `best` and `leading`."""
         users = self.user_ids(person.user or "" for person in persons)
         histories = [self._known(person.history) for person in persons]
         if not (ranker := self.model.ranker):
