@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ _GONE = ("archived", "discontinued", "inactive")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
+Coded = tuple[np.ndarray, dict[str, int], np.ndarray, set[str]]
 
 
 @dataclass(frozen=True)
@@ -125,17 +126,18 @@ class Shop:
                 kept &= (numbers >= wanted.get("min", -math.inf)) & (numbers <= wanted.get("max", math.inf))
         return kept
 
-    @cached_property
-    def coded(self) -> Any:
-        @cache
-        def of(title: str) -> tuple[np.ndarray, dict[str, int], np.ndarray, set[str]]:
-            """Each row's code, the codes by value, each row's number, and the units of those."""
+    def coded(self, title: str) -> Coded:
+        """Each row's code, the codes by value, each row's number, and the units of those."""
+        if title not in self._coded:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, int] = {}
             codes = np.array([values.setdefault(_key(cell), len(values)) for cell in cells], int)
-            return codes[rows], values, _numbers(cells)[rows], _units(cells)
+            self._coded[title] = codes[rows], values, _numbers(cells)[rows], _units(cells)
+        return self._coded[title]
 
-        return of
+    @cached_property
+    def _coded(self) -> dict[str, Coded]:
+        return {}
 
     def given(self, config: Config, known: Collection[str]) -> "Shop":
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
