@@ -183,8 +183,6 @@ propensity: auto
 propensity_of: auto
 # Weight the validation rows' rating error by their logged propensities, if they have them.
 weighted_validation: true
-# Mix this share of plain popularity into the initial propensities.
-propensity_shrink: 0.0
 # How many periods --propensity time counts in.
 time_windows: 10
 # Width of the softmax factorisations of --propensity mf.
@@ -198,8 +196,6 @@ weight_clip: 95.0
 weight_scale: release
 # Which losses are weighted. One of: both, rating, text.
 weight_target: both
-# Train unweighted before this epoch.
-weight_from_epoch: 1
 # Let the min step's gradient flow through the weights into the confounders.
 weight_gradient: false
 # Divide an example's text weight by the number of examples in its review.

@@ -10,10 +10,9 @@ pairs:
   - confounders alone vs no debiasing
   - USER vs confounders alone
   - power 1 vs no debiasing
-  - last epochs weighted vs no debiasing
   - divided by features vs no debiasing
   - doubly robust vs no debiasing
-  - factorised and shrunk vs no debiasing
+  - factorised vs no debiasing
   - true propensities vs no debiasing
 
 rows:
@@ -21,10 +20,8 @@ rows:
   USER: {debias: user}
   confounders alone: {like: USER, weight_power: 0}
   power 1: {like: USER, weight_power: 1}
-  last epochs weighted: {like: USER, weight_from_epoch: 3}
   divided by features: {like: USER, divide_by_features: true}
   doubly robust: {like: USER, estimator: dr}
-  # Frequencies are popularity already, so only the factorised propensities can be shrunk toward it.
-  factorised and shrunk: {like: USER, propensity: mf, propensity_shrink: 0.5}
+  factorised: {like: USER, propensity: mf}
   # Only the sample knows its true propensities.
   true propensities: {like: USER, propensity: logged, weight_power: 0.5, datasets: [sample]}

@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,7 @@ from tiny import ROOT, fairtell
 from fairtell.cli import main
 from fairtell.cli.commands import COMMANDS
 from fairtell.cli.dispatch import parse
-from fairtell.config import defaults, make_config
+from fairtell.config import loading, make_config
 from fairtell.config.presets import may_expect_the_release, recipe
 from fairtell.config.schema import (
     CALL_KEYS,
@@ -19,6 +20,8 @@ from fairtell.config.schema import (
 )
 from fairtell.config.values import convert
 from fairtell.errors import FairtellError
+from fairtell.files import read_json, write_json
+from fairtell.storage.runs import read_run
 
 RELEASED = (
     "--nlayers 4 --hidden_size 256 --emsize 200 --emsize_mf 32 --rnn_dim 256 --rating_reg 1 --text_reg 1 "
@@ -39,15 +42,15 @@ def test_no_key_is_declared_under_two_subjects():
 
 def test_default_config_yaml_is_in_step_with_the_declarations():
     written = (ROOT / "default_config.yaml").read_text(encoding="utf-8")
-    assert written == defaults.declared_yaml(), "run `python -m fairtell.config > default_config.yaml`"
+    assert written == loading.declared_yaml(), "run `python -m fairtell.config > default_config.yaml`"
 
 
 @pytest.fixture
 def default_config(tmp_path, monkeypatch):
-    monkeypatch.setattr(defaults, "HOME", tmp_path)
-    defaults.defaults.cache_clear()
+    monkeypatch.setattr(loading, "HOME", tmp_path)
+    loading.defaults.cache_clear()
     yield tmp_path / "default_config.yaml"
-    defaults.defaults.cache_clear()
+    loading.defaults.cache_clear()
 
 
 def test_an_edited_default_counts_and_a_missing_one_is_the_declared_one(default_config):
@@ -132,6 +135,24 @@ def test_a_config_file_in_another_encoding_gets_advice(tmp_path):
         make_config(config_path=str(tmp_path / "mine.yaml"))
 
 
+def test_a_saved_copy_of_an_earlier_default_config_still_loads(tmp_path):
+    (tmp_path / "mine.yaml").write_text("propensity_shrink: 0.0\nweight_from_epoch: 1\nlr: 0.5\n")
+    assert make_config(config_path=str(tmp_path / "mine.yaml")).lr == 0.5
+
+
+def test_a_run_that_used_a_retired_setting_opens_and_keeps_its_record(tmp_path, caplog):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "run_v5", tmp_path / "run")
+    usual, record = read_run(folder), read_json(folder / "run.json")
+    assert not caplog.text
+    record["config"]["weight_from_epoch"] = 3
+    write_json(folder / "run.json", record)
+    run = read_run(folder)
+    assert (run.config, run.model_id()) == (usual.config, usual.model_id())
+    assert "--weight_from_epoch 3, which is retired" in caplog.text
+    run.update()
+    assert read_json(folder / "run.json") == record
+
+
 def test_the_seed_moves_the_split_only_for_prepare():
     assert [parse(name, ["--seed", "7"]).split_seed for name in ("prepare", "train")] == [7, 1111]
 
@@ -158,6 +179,7 @@ def test_flags_win_over_a_file_which_wins_over_its_preset(tmp_path, encoding):
         ("train --max_groups 1", "--max_groups must be 0, or 2 or more"),
         ("train --model gpt", "--model must be one of nete"),
         ("train --resume maybe", "--resume must be true or false"),
+        ("train --weight_from_epoch 3", "--weight_from_epoch is retired"),
         ("train --lr", "--lr needs a value"),
         ("train a b", "unexpected argument 'b'"),
         ("train --debias none --ablate T", "needs --debias user"),

@@ -1,6 +1,6 @@
 """`python -m fairtell.config > default_config.yaml` writes that file from the declarations."""
 
-from fairtell.config.defaults import declared_yaml
+from fairtell.config.loading import declared_yaml
 
 if __name__ == "__main__":
     print(declared_yaml(), end="")

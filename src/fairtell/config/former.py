@@ -1,8 +1,10 @@
-"""What the runs of earlier releases did, where a later setting defaults to something else."""
+"""What the runs of earlier releases did, where a setting has since come, gone or changed its default."""
 
 from typing import Any
 
 RUN_FORMAT = 5
+# Stored runs hold these keys. Every training now does what the value here did.
+RETIRED: dict[str, Any] = {"propensity_shrink": 0.0, "weight_from_epoch": 1}
 FORMAT_4_SETTINGS: dict[str, Any] = {"use_feature": True}
 FORMAT_3_SETTINGS: dict[str, Any] = FORMAT_4_SETTINGS | {"opinions_path": ""}
 FORMAT_2_SETTINGS: dict[str, Any] = FORMAT_3_SETTINGS | {"output_words": 0}

@@ -1,15 +1,26 @@
-"""Building a Config from the defaults, a config file and overrides."""
+"""Building a Config from `default_config.yaml`, a config file and overrides."""
 
-import difflib
-from collections.abc import Iterable, Mapping
+import textwrap
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fairtell.config.aliases import ALIASES, RELEASE_ALIASES, translate
-from fairtell.config.defaults import PRESETS, defaults, read_yaml
-from fairtell.config.schema import KEY_TYPES, Config
-from fairtell.config.values import check_together, convert
+import yaml
+
+from fairtell.config.schema import SETTINGS, SUBJECTS, Config, check_together
+from fairtell.config.values import RELEASE_ALIASES, convert, typed_settings
 from fairtell.errors import FairtellError
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the files inside the package; a checkout has them at its top.
+HOME = _PACKAGE if (_PACKAGE / "default_config.yaml").exists() else _PACKAGE.parent.parent
+PRESETS = HOME / "configs"
+
+HEADER = """\
+# Every key is also a flag: --key value. Order: these defaults, then --config_path, then flags.
+# Edit a value to change its default. `python -m fairtell.config > default_config.yaml` writes this file anew.
+"""
 
 
 def make_config(**overrides: Any) -> Config:
@@ -22,25 +33,22 @@ def load(overrides: Mapping[str, Any], checkpoint: str = "output_path") -> Confi
     if given.get("config_path"):
         given = _file_settings(given["config_path"], given.get("model"), checkpoint) | given
     aliases = RELEASE_ALIASES.intersection(overrides)
-    config = Config(**{**defaults().values, **given}, given=frozenset(given), release_flags=aliases)
+    config = Config(**{**defaults(), **given}, given=frozenset(given), release_flags=aliases)
     check_together(config)
     return config
 
 
-def suggestion(name: str, known: Iterable[str], prefix: str = "") -> str:
-    nearest = difflib.get_close_matches(name, list(known), n=1)
-    return f"; did you mean {prefix}{nearest[0]}?" if nearest else ""
-
-
-def typed_settings(raw: Mapping[Any, Any], checkpoint: str = "output_path") -> dict[str, Any]:
-    """Resolve aliases, refuse unknown keys and convert each value."""
-    settings = {"device_target": "GPU"} if "gpu_id" in raw else {}  # a device that is named replaces it
-    for name, value in raw.items():
-        for key, meant in translate(str(name), value, checkpoint).items():
-            if key not in KEY_TYPES:
-                raise FairtellError(f"unknown setting --{key}{suggestion(key, [*KEY_TYPES, *ALIASES], '--')}")
-            settings[key] = convert(key, meant)
-    return settings
+@cache
+def defaults() -> dict[str, Any]:
+    """The declared defaults, but for those that were edited in `default_config.yaml`."""
+    path = HOME / "default_config.yaml"
+    values = {key: setting.default for key, setting in SETTINGS.items()}
+    written = read_yaml(path) if path.exists() else {}
+    edited = {key: value for key, value in written.items() if (key, value) not in values.items()}
+    try:
+        return values | typed_settings(edited)
+    except FairtellError as error:
+        raise FairtellError(f"{path}: {error}") from None
 
 
 def find_config(name: str) -> Path:
@@ -71,6 +79,35 @@ def _file_settings(name: str, model: str | None, checkpoint: str) -> dict[str, A
         settings = typed_settings(raw, checkpoint)
     except FairtellError as error:
         raise FairtellError(f"{path}: {error}") from None
-    model = model or settings.get("model") or defaults().values["model"]
+    model = model or settings.get("model") or defaults()["model"]
     inherited = _file_settings(str(PRESETS / f"{preset}.yaml"), model, checkpoint) if preset else {}
     return inherited | settings | sections.get(model, {})
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """The first document of a YAML file, which must be a mapping."""
+    try:
+        document = next(yaml.safe_load_all(path.read_bytes()), None)
+    except OSError as error:
+        raise FairtellError(f"cannot read --config_path {path}: {error.strerror}") from error
+    except yaml.reader.ReaderError as error:
+        raise FairtellError(
+            f"{path} is not valid YAML text, at byte {error.position}. Save it as UTF-8"
+        ) from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:  # ValueError: a date such as 2020-13-01
+        raise FairtellError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(document, dict | None):
+        raise FairtellError(f"{path} must hold lines of `key: value`")
+    return document or {}
+
+
+def declared_yaml() -> str:
+    lines = [HEADER]
+    for subject, keys in SUBJECTS.items():
+        lines.append(f"\n# ---- {subject} ----\n\n")
+        for key in keys:
+            setting = SETTINGS[key]
+            options = f" One of: {', '.join(setting.options)}." if setting.choices else ""
+            lines += [f"# {line}\n" for line in textwrap.wrap(setting.help + options, 108)]
+            lines.append(yaml.safe_dump({key: setting.default}))
+    return "".join(lines)

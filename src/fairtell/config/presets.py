@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from fairtell.config.defaults import PRESETS
-from fairtell.config.loading import make_config
+from fairtell.config.loading import PRESETS, make_config
 from fairtell.config.schema import CALL_KEYS, DATA_KEYS, Config
 
 MEANINGS = {

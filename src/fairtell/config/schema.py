@@ -1,12 +1,13 @@
-"""Config: every subject's settings in one flat, frozen object."""
+"""Config: every subject's settings in one flat, frozen object, and which of them go together."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from fairtell.config.declaration import Role, Setting
+from fairtell.config.settings import Role, Setting
 from fairtell.config.settings.data import Files, Preparing, Reading
 from fairtell.config.settings.training import Debiasing, Fairness, Model, Optimisation, Recipe, Updating
 from fairtell.config.settings.use import Decoding, Evaluation, Explaining, Exporting, Serving, Shopkeeping
+from fairtell.errors import FairtellError
 
 
 @dataclass(frozen=True)
@@ -94,3 +95,37 @@ OVERRIDABLE_KEYS = keys_with(Role.OVERRIDABLE)
 DECODING_KEYS = keys_with(Role.DECODING)
 CALL_KEYS = keys_with(Role.CALL)
 USE_ONLY_KEYS = keys_with(Role.USE_ONLY)
+
+
+def check_workers(config: Config, workers: int) -> None:
+    if config.batch_size % workers:
+        raise FairtellError(f"--batch_size {config.batch_size} must be a multiple of the {workers} workers")
+    if workers > 1 and config.fairness in ("adversarial", "coffee"):
+        raise FairtellError(f"--fairness {config.fairness} runs on one worker. Use `fairtell train`")
+
+
+def check_together(config: Config) -> None:
+    """Refuse settings that are each fine but contradict one another."""
+    if config.max_groups == 1:
+        raise FairtellError("--max_groups must be 0, or 2 or more, not 1")
+    if config.gate_min > config.gate_max:
+        raise FairtellError(f"--gate_min {config.gate_min} is above --gate_max {config.gate_max}")
+    if config.model == "peter" and config.emsize % config.peter_heads:
+        raise FairtellError(
+            f"--emsize {config.emsize} must be a multiple of --peter_heads {config.peter_heads}"
+        )
+    if not config.use_feature and config.model != "peter":
+        raise FairtellError(f"--use_feature false is for --model peter, not {config.model}")
+    if not config.use_feature and (config.copy_token or config.has_confounders or config.force_feature):
+        raise FairtellError(
+            "--use_feature false cannot hide the feature from --copy_token, --debias user or "
+            "--force_feature. Turn them off, as --config_path plain does"
+        )
+    if config.shortlist and not config.copy_token:
+        raise FairtellError("--shortlist needs --copy_token true, or rare features could not be written")
+    if config.ablate and config.debias != "user":
+        raise FairtellError(f"--ablate {config.ablate} leaves out a part of USER, so it needs --debias user")
+    if config.select_by == "apart" and config.rating_head != "biased":
+        raise FairtellError(
+            "--rating_head backbone shares weights with the text, so it needs --select_by sum"
+        )

@@ -1,14 +1,67 @@
-"""Turning what a user typed into a setting's type, and checking it."""
+"""Turning what a user typed into settings: our keys for its names, and values of the right type."""
 
+import difflib
 import os
 import re
+from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
-from fairtell.config.schema import KEY_TYPES, SETTINGS, Config
+from fairtell.config.former import RETIRED
+from fairtell.config.schema import KEY_TYPES, SETTINGS
 from fairtell.errors import FairtellError
 
 CLASS_NAME = re.compile(r"(.+\.py|[\w.]+):\w+")
+# Other names for our keys: the model zoo's and the released code's.
+RENAMED = {
+    "ckpt_file": "ckpt",
+    "checkpoint_path": "ckpt",
+    "model_path": "ckpt",
+    "gpu_id": "device_id",
+}
+ALIASES = (*RENAMED, "checkpoint", "dataset", "cuda", "device")
+RELEASE_ALIASES = frozenset({"gpu_id", "checkpoint", "dataset", "cuda", "device"})
+
+
+def typed_settings(raw: Mapping[Any, Any], checkpoint: str = "output_path") -> dict[str, Any]:
+    """Resolve aliases, refuse unknown keys and convert each value."""
+    settings = {"device_target": "GPU"} if "gpu_id" in raw else {}  # a device that is named replaces it
+    for name, value in raw.items():
+        for key, meant in _translate(str(name), value, checkpoint).items():
+            if key in KEY_TYPES:
+                settings[key] = convert(key, meant)
+            elif key not in RETIRED:
+                raise FairtellError(f"unknown setting --{key}{suggestion(key, [*KEY_TYPES, *ALIASES], '--')}")
+            elif meant != RETIRED[key]:  # which a saved copy of default_config.yaml holds
+                raise FairtellError(f"--{key} is retired, as it gained nothing. Leave it out")
+    return settings
+
+
+def suggestion(name: str, known: Iterable[str], prefix: str = "") -> str:
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean {prefix}{nearest[0]}?" if nearest else ""
+
+
+def _translate(name: str, value: Any, checkpoint: str) -> dict[str, Any]:
+    """The settings that `--name value` stands for."""
+    if name == "checkpoint":  # the release's run folder: written by train, read by the rest
+        return {checkpoint: value}
+    if name == "dataset":  # the release looks for NAME under dataset/
+        named = Path("dataset") / str(value)
+        return {"dataset_path": value if Path(str(value)).exists() and not named.exists() else str(named)}
+    if name == "cuda":
+        return {"device_target": "GPU" if _to_bool(name, value) else "CPU"}
+    if name == "device":
+        return _device(str(value))
+    return {RENAMED.get(name, name): value}
+
+
+def _device(value: str) -> dict[str, Any]:
+    kind, _, card = value.lower().partition(":")
+    if kind not in ("cpu", "cuda", "gpu", "ascend"):
+        raise FairtellError(f"--device must be cpu, cuda, cuda:N, gpu or ascend, not {value!r}")
+    return {"device_target": "GPU" if kind == "cuda" else kind, **({"device_id": card} if card else {})}
 
 
 def convert(key: str, value: Any) -> Any:
@@ -16,7 +69,7 @@ def convert(key: str, value: Any) -> Any:
     if key == "fold" and str(value).lower() == "all":
         raise FairtellError("a run has one fold. --fold all is for `compare --config_path EXPERIMENT.yaml`")
     if kind is bool:
-        return to_bool(key, value)
+        return _to_bool(key, value)
     if kind is str:
         return _to_text(key, value)
     if kind not in (int, float) and str(value).lower() in ("none", "null", "auto", ""):
@@ -30,7 +83,7 @@ def convert(key: str, value: Any) -> Any:
     return _validate(key, number, setting.range, type(number), **bounds)
 
 
-def to_bool(key: str, value: Any) -> bool:
+def _to_bool(key: str, value: Any) -> bool:
     return _validate(key, str(value).strip(), "true or false", bool)
 
 
@@ -59,37 +112,3 @@ def _adapter(kind: Any, **constraints: Any) -> Any:
     from pydantic import Field, TypeAdapter  # slow to import, and --help does not need it
 
     return TypeAdapter(Annotated[kind, Field(**constraints)])
-
-
-def check_workers(config: Config, workers: int) -> None:
-    if config.batch_size % workers:
-        raise FairtellError(f"--batch_size {config.batch_size} must be a multiple of the {workers} workers")
-    if workers > 1 and config.fairness in ("adversarial", "coffee"):
-        raise FairtellError(f"--fairness {config.fairness} runs on one worker. Use `fairtell train`")
-
-
-def check_together(config: Config) -> None:
-    """Refuse settings that are each fine but contradict one another."""
-    if config.max_groups == 1:
-        raise FairtellError("--max_groups must be 0, or 2 or more, not 1")
-    if config.gate_min > config.gate_max:
-        raise FairtellError(f"--gate_min {config.gate_min} is above --gate_max {config.gate_max}")
-    if config.model == "peter" and config.emsize % config.peter_heads:
-        raise FairtellError(
-            f"--emsize {config.emsize} must be a multiple of --peter_heads {config.peter_heads}"
-        )
-    if not config.use_feature and config.model != "peter":
-        raise FairtellError(f"--use_feature false is for --model peter, not {config.model}")
-    if not config.use_feature and (config.copy_token or config.has_confounders or config.force_feature):
-        raise FairtellError(
-            "--use_feature false cannot hide the feature from --copy_token, --debias user or "
-            "--force_feature. Turn them off, as --config_path plain does"
-        )
-    if config.shortlist and not config.copy_token:
-        raise FairtellError("--shortlist needs --copy_token true, or rare features could not be written")
-    if config.ablate and config.debias != "user":
-        raise FairtellError(f"--ablate {config.ablate} leaves out a part of USER, so it needs --debias user")
-    if config.select_by == "apart" and config.rating_head != "biased":
-        raise FairtellError(
-            "--rating_head backbone shares weights with the text, so it needs --select_by sum"
-        )

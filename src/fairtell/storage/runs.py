@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
-from fairtell.config.defaults import HOME
-from fairtell.config.former import FORMAT_2_SETTINGS, RUN_FORMAT, former_settings
-from fairtell.config.values import check_together
+from fairtell.config.former import FORMAT_2_SETTINGS, RETIRED, RUN_FORMAT, former_settings
+from fairtell.config.loading import HOME
+from fairtell.config.schema import check_together
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
@@ -188,7 +188,7 @@ def new_run(folder: Path, config: Config, catalog: Catalog, data: Prepared, pare
         "format_version": RUN_FORMAT,
         "fairtell": __version__,
         "commit": source_commit(),
-        "id": _short_hash(telling, data.fingerprint, *origin),
+        "id": _short_hash(RETIRED | telling, data.fingerprint, *origin),
         "data": data.fingerprint,
         "synthetic": data.synthetic,
         "device": config.device_target,
@@ -232,8 +232,14 @@ def read_run(folder: Path) -> Run:
     record = read_record(folder)
     if sha256(folder / CATALOG) != record["catalog"]:
         raise FairtellError(f"{folder / CATALOG} was changed after training. Restore it from a copy")
+    for key, now in RETIRED.items():
+        if (then := record["config"].get(key, now)) != now:
+            logger.warning(
+                f"{folder} was trained with --{key} {then}, which is retired. Its model is as it was, "
+                "but any further training goes without it"
+            )
     try:
-        saved = replace(make_config(**record["config"]), given=frozenset())
+        saved = replace(make_config(**record["config"] | RETIRED), given=frozenset())
     except FairtellError as error:
         raise FairtellError(f"{folder / RECORD}: {error}") from None
     return Run(folder, saved, Catalog(**read_json(folder / CATALOG)), record, folder / BEST)

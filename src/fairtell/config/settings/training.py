@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairtell.config.declaration import Role, setting
+from fairtell.config.settings import Role, setting
 
 RATING_MODELS = ("mf", "svdpp")  # they write no sentences
 
@@ -124,9 +124,6 @@ class Debiasing:
     weighted_validation: bool = setting(
         True, "Weight the validation rows' rating error by their logged propensities, if they have them."
     )
-    propensity_shrink: float = setting(
-        0.0, "Mix this share of plain popularity into the initial propensities.", le=1
-    )
     time_windows: int = setting(10, "How many periods --propensity time counts in.", gt=0)
     emsize_mf: int = setting(32, "Width of the softmax factorisations of --propensity mf.", gt=0)
     weight_power: float | None = setting(
@@ -146,7 +143,6 @@ class Debiasing:
         choices=("release", "paper"),
     )
     weight_target: str = setting("both", "Which losses are weighted.", choices=("both", "rating", "text"))
-    weight_from_epoch: int = setting(1, "Train unweighted before this epoch.", gt=0)
     weight_gradient: bool = setting(
         False, "Let the min step's gradient flow through the weights into the confounders."
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairtell.config.declaration import Role, setting
+from fairtell.config.settings import Role, setting
 
 
 @dataclass(frozen=True)
