@@ -90,10 +90,12 @@ def install(extra: str) -> None:
         say(f"Installing the missing requirements into {VENV}")
     else:
         raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
-    pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input", "-c", PINS)
+    pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--no-compile", "-c", PINS)
     extras = ("-e", f"{ROOT}[{extra}]") if extra else ()
     if not run_logged(VENV_PYTHON, *pip, "-r", ROOT / "requirements.txt", *extras):
         raise FairtellError(f"pip failed ({logged_cause()}); see {LOG}, fix the cause and run this again")
+    # pip would compile on one core. A file that fails here is compiled when it is imported.
+    succeeds(VENV_PYTHON, "-m", "compileall", "-q", "-j", "0", VENV / "lib")
     UNFINISHED.unlink(missing_ok=True)
 
 
