@@ -1,10 +1,12 @@
 import json
 import math
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from shop import many, shop
+from tiny import FIXTURES
 
 from fairtell.cli import main
 from fairtell.data.prepared import save_prepared
@@ -68,12 +70,22 @@ def test_score_gives_another_systems_table_the_same_measures(tmp_path, capsys):
     save_prepared(DATA, tmp_path / "data")
     table = PAIRS.assign(sentence=["The pool is lovely.", "One reviewer says the bar is great."])
     table.assign(rating=[5, 4], predicted_rating=[4, 4]).to_csv(tmp_path / "theirs.csv", index=False)
-    assert main(["score", str(tmp_path / "theirs.csv"), "--ckpt", str(tmp_path)]) == 0
+    assert main(["score", str(tmp_path / "theirs.csv"), "--dataset_path", str(tmp_path / "data")]) == 0
     scores = json.loads(capsys.readouterr().out)
     assert (scores["served"], scores["mae"]) == (judged("the pool is lovely", "the bar is great"), 0.5)
     table.assign(item="elsewhere").to_csv(tmp_path / "theirs.csv", index=False)
-    assert main(["score", str(tmp_path / "theirs.csv"), "--ckpt", str(tmp_path)]) == 1
+    assert main(["score", str(tmp_path / "theirs.csv"), "--dataset_path", str(tmp_path / "data")]) == 1
     assert "no item of" in capsys.readouterr().err
+
+
+def test_score_judges_by_a_runs_own_reviews_and_by_no_others(tmp_path, capsys):
+    run = shutil.copytree(FIXTURES / "run_v5", tmp_path / "run")
+    words = ["score", str(FIXTURES / "run_v5/data/test.csv"), "--ckpt", str(run / "best.ckpt")]
+    assert main(words) == 0
+    assert json.loads(capsys.readouterr().out)["served"]["answered"] == 1
+    save_prepared(DATA, run / "data")
+    assert main(words) == 1
+    assert "is not the data that" in capsys.readouterr().err
 
 
 def test_score_reads_peters_three_lines(tmp_path, capsys):

@@ -63,7 +63,7 @@ def test_features_are_optional(score):
 def test_what_is_written_is_read_back(tmp_path_factory, pairs):
     path = tmp_path_factory.getbasetemp() / "generated.txt"
     path.write_text(layout(pairs), encoding="utf-8")
-    assert list(zip(*read_generated(path), strict=True)) == pairs
+    assert read_generated(path) == pairs
 
 
 @pytest.mark.parametrize(
@@ -111,16 +111,39 @@ def test_fcr_and_div_count_every_listed_feature(tmp_path, capsys, name):
         ("generated.txt --feature_list_path empty.txt", "holds no features"),
         ("generated.txt --bertscore_model roberta-large", "needs the bertscore extra"),
         ("ratings.csv --bertscore_model roberta-large", "needs the columns reference and generated"),
+        ("ratings.csv --features_path empty.txt", "needs the columns reference and generated"),
+        ("generated.txt --nli_model some-model", "Add --ckpt or --dataset_path"),
+        ("generated.txt --ckpt run", "needs the columns user, item and sentence"),
+        ("served.csv --ckpt run --dataset_path ratings.csv", "Give one of them"),
+        ("served.csv --ckpt run --text_column sentense", "needs the columns user, item and sentense"),
     ],
 )
 def test_a_flag_that_cannot_be_honoured_is_refused(tmp_path, monkeypatch, capsys, words, message):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "bert_score", None)
     files = {"generated.txt": TEXT, "empty.txt": "\n", "ratings.csv": "rating,predicted_rating\n1,2\n"}
+    files["served.csv"] = "user,item,sentence\nu,i,warm pool\n"
     for name, text in files.items():
         Path(name).write_text(text)
     assert main(["score", *words.split()]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_flags_that_mean_one_thing_for_the_table_and_another_for_the_reviews_reach_one(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    rows = pd.DataFrame({"user": [f"u{n // 4}" for n in range(60)], "item": [*"abcd"] * 15, "rating": 5})
+    rows["body"] = [f"The pool was lovely on day {n}. The staff were friendly." for n in range(60)]
+    rows.to_csv("reviews.csv", index=False)
+    table = rows[:2].assign(reference="the sauna was hot", generated=["the sauna was hot", "the bar was hot"])
+    table.to_csv("theirs.csv", index=False)
+    Path("features.txt").write_text("sauna\nsauna\n")  # as a list of features, no review would be left
+    words = "theirs.csv --dataset_path reviews.csv --features_path features.txt --text_column body"
+    assert main(["score", *words.split()]) == 0, capsys.readouterr().err
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["fmr"] == 0.5
+    assert scores["served"]["supported"] == 0  # the reviewers' own text, in `body`, would be supported
 
 
 OURS = pd.DataFrame({"user": [*"aab"], "item": [*"xxy"], "reference": ["a <unk> bar", "a bar", "no gym"]})
@@ -144,6 +167,11 @@ def test_another_systems_rows_are_matched_to_ours(tmp_path, name, text):
     [
         ("order.txt", layout([("a tiki bar", 1), ("no gym", 3), ("a bar", 2)]), "reference 3, 'no gym'"),
         ("short.csv", "user,item,generated\na,x,1\nb,y,3\n", "lacks a row for user a and item x"),
+        (
+            "two.csv",
+            "user,item,generated\na,x,1\na,x,2\nb,y,3\nb,y,4\n",
+            "more rows than the runs for user b",
+        ),
         ("no_ids.csv", "model,generated\na,1\n", "needs the columns user and item"),
         ("no_output.csv", "user,item,rating\na,x,1\n", "nothing to compare"),
         (

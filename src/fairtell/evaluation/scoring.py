@@ -7,7 +7,7 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config, make_config
-from fairtell.data.prepared import Prepared, load_prepared
+from fairtell.data.prepared import is_prepared
 from fairtell.errors import FairtellError
 from fairtell.metrics import rating_scores, text_scores
 from fairtell.metrics.bertscore import bert_scorer
@@ -29,30 +29,56 @@ logger = logging.getLogger("fairtell")
 
 LAYOUT = "each example is a reference line, perhaps PETER's context line, a generated line and a blank line"
 SAME_ROWS = "Run that system on the same split, such as a run's data/test.csv"
-TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
+TABLES = {".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet"}
 SENTENCE_COLUMNS = ("served", "explanation", "sentence", "text", "generated")
 
 
+class OutputFile:
+    """A table, or a generated.txt as the columns `reference` and `generated`."""
+
+    def __init__(self, path: Path, config: Config) -> None:
+        self.path, self.is_table = path, bool(TABLES.intersection(map(str.lower, path.suffixes)))
+        if self.is_table:
+            self.table = read_table(path, config)
+        else:
+            self.table = pd.DataFrame(read_generated(path), columns=["reference", "generated"])
+        self.user, self.item = (self.column(*role_names(config, role)) for role in ("user", "item"))
+
+    def column(self, *names: str) -> pd.Series | None:
+        title = first_column(self.path, list(self.table), filter(None, names))
+        return self.table[title] if title else None
+
+    def filled(self, *names: str) -> pd.Series | None:
+        """A system that only rates, or only writes, leaves the other column blank."""
+        cells = self.column(*names)
+        return cells if cells is not None and (not self.is_table or (cells != "").any()) else None
+
+    def numbers(self, cells: pd.Series) -> np.ndarray:
+        numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float)
+        for row, cell in cells[~np.isfinite(numbers)].items():
+            raise FairtellError(f"{self.path}, row {row}: {cells.name} is not a number: {cell!r:.40}")
+        return numbers
+
+
 def run_score(config: Config) -> None:
+    """Each measure that the file's columns allow."""
     if not config.input_path:
         raise FairtellError("name the file to score: fairtell score generated.txt")
-    path = Path(config.input_path)
-    if _is_table(path):
-        scores = _score_table(path, config)
-    elif config.ckpt or config.dataset_path:
-        raise FairtellError(f"{path} has no ids. The served measures need a table of user, item and sentence")
-    else:
-        scores = _score_text(*read_generated(path), None, config)
+    file, has_reviews = OutputFile(Path(config.input_path), config), bool(config.ckpt or config.dataset_path)
+    if config.nli_model and not has_reviews:
+        raise FairtellError("--nli_model judges sentences against reviews. Add --ckpt or --dataset_path")
+    scores: dict[str, Any] = _text_scores(file, config)
+    if has_reviews:
+        scores = {"served": _served_scores(file, config)} | scores
+    true, predicted = file.column("rating"), file.filled("predicted_rating")
+    if true is not None and predicted is not None:
+        scores |= rating_scores(file.numbers(true), file.numbers(predicted), -np.inf, np.inf)
+    if not scores:
+        raise FairtellError(
+            f"{file.path} has nothing to score. It needs the columns reference and generated, or rating and "
+            "predicted_rating, or user, item and sentence together with --ckpt or --dataset_path"
+        )
     print(json.dumps(scores, indent=2))
-
-
-def _is_table(path: Path) -> bool:
-    return bool(set(TABLES) & {suffix.lower() for suffix in path.suffixes})
-
-
-def _column(table: pd.DataFrame, path: Path, *names: str) -> pd.Series | None:
-    title = first_column(path, list(table), filter(None, names))
-    return table[title] if title else None
 
 
 def _lines(cells: Iterable[str]) -> list[str]:
@@ -60,79 +86,55 @@ def _lines(cells: Iterable[str]) -> list[str]:
     return [" ".join(cell.split()) for cell in cells]
 
 
-def _score_text(
-    references: list[str], generated: list[str], features: list[str] | None, config: Config
-) -> dict[str, Any]:
-    features = _read_features(config, len(references)) or features
-    scores = text_scores(references, generated, features, _feature_list(config))
+def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
+    reference, generated, feature = file.column("reference"), file.filled("generated"), file.column("feature")
+    if reference is None or generated is None:
+        for flag in ("features_path", "feature_list_path", "bertscore_model"):
+            if getattr(config, flag):
+                raise FairtellError(f"--{flag} needs the columns reference and generated in {file.path}")
+        return {}
+    for row in reference.index[reference == ""]:
+        raise FairtellError(f"{file.path}, row {row}: the reference is empty")
+    texts = _lines(reference), _lines(generated)
+    features = _read_features(config, len(reference)) or (None if feature is None else feature.tolist())
+    scores = text_scores(*texts, features, _feature_list(config))
     if bertscore := bert_scorer(config.bertscore_model):
-        scores["bertscore_f"] = float(bertscore(references, generated).mean())
+        scores["bertscore_f"] = float(bertscore(*texts).mean())
     return scores
 
 
-def _score_table(path: Path, config: Config) -> dict[str, Any]:
-    """Each measure that its columns allow."""
-    table = read_table(path, config)
-    column = partial(_column, table, path)
-    reference, generated, features = column("reference"), column("generated"), column("feature")
-    scores: dict[str, Any] = {}
-    if config.ckpt or config.dataset_path:
-        parts = {
-            "user": column(*role_names(config, "user")),
-            "item": column(*role_names(config, "item")),
-            "sentence": column(config.text_column, *SENTENCE_COLUMNS),
-        }
-        for name, part in parts.items():
-            if part is None:
-                raise FairtellError(f"{path} has no {name} column among: {listing(list(table))}")
-        scores["served"] = _served(pd.DataFrame(parts), path, config)
-    if reference is not None and generated is not None and (generated != "").any():
-        for row in reference.index[reference.str.strip() == ""]:
-            raise FairtellError(f"{path}, row {row}: the reference is empty")
-        given = None if features is None else features.tolist()
-        scores |= _score_text(_lines(reference), _lines(generated), given, config)
-    elif config.feature_list_path or config.bertscore_model:
-        flag = "feature_list_path" if config.feature_list_path else "bertscore_model"
-        raise FairtellError(f"--{flag} needs the columns reference and generated, which {path} does not fill")
-    true, predicted = column("rating"), column("predicted_rating")
-    if true is not None and predicted is not None and (predicted != "").any():
-        scores |= rating_scores(_numbers(true, path), _numbers(predicted, path), -np.inf, np.inf)
-    if not scores:
-        raise FairtellError(
-            f"{path} has nothing to score. It needs the columns reference and generated, or rating and "
-            "predicted_rating, or user, item and sentence together with --ckpt or --dataset_path"
-        )
-    return scores
-
-
-def _served(rows: pd.DataFrame, path: Path, config: Config) -> dict[str, Any]:
+def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
+    from fairtell.data.preparing import obtain
     from fairtell.evaluation.entailment import entailment
     from fairtell.evaluation.judge import Judge, scored_split
+    from fairtell.storage.runs import read_run
 
-    data, rows = _data(config), rows.assign(user=rows["user"].map(bare_id), item=rows["item"].map(bare_id))
+    if config.ckpt and config.dataset_path:
+        raise FairtellError("--ckpt and --dataset_path both name the reviews to judge by. Give one of them")
+    # --text_column names the text of a review file, if one is given, and else the table's sentences.
+    named, source = config.text_column, Path(config.ckpt or config.dataset_path).expanduser()
+    if config.dataset_path and not is_prepared(source):
+        sentences = file.column(*SENTENCE_COLUMNS, named)
+    else:
+        sentences = file.column(named) if named else file.column(*SENTENCE_COLUMNS)
+        config = replace(config, text_column="")
+    if file.user is None or file.item is None or sentences is None:
+        needed = f"user, item and {named or 'sentence'}"
+        raise FairtellError(f"{file.path} needs the columns {needed}, and has: {listing(list(file.table))}")
+    if config.ckpt:
+        data = read_run(source.parent if source.is_file() else source).load_data()
+    else:  # here --features_path holds each row's feature, and to a preparation it would be the list of all
+        data = obtain(replace(config, features_path=""))
+    rows = pd.DataFrame({"user": file.user.map(bare_id), "item": file.item.map(bare_id)})
     if not rows["item"].isin(data.reviews["item"]).any():
-        raise FairtellError(f"no item of {path} is in {config.ckpt or config.dataset_path}. Check the ids")
-    sentences = rows["sentence"].str.strip().str.replace(r"^(?:One|A) reviewer says:? “?|”$", "", regex=True)
-    return Judge(data, scored_split(data, config), entailment(config))(rows, sentences.tolist())
+        raise FairtellError(f"no item of {file.path} is in {source}. Check the ids")
+    said = sentences.str.replace(r"^(?:One|A) reviewer says:? “?|”$", "", regex=True)
+    return Judge(data, scored_split(data, config), entailment(config))(rows, said.tolist())
 
 
-def _data(config: Config) -> Prepared:
-    from fairtell.data.preparing import obtain
-
-    run = Path(config.ckpt)
-    return load_prepared((run if run.is_dir() else run.parent) / "data") if config.ckpt else obtain(config)
-
-
-def _numbers(cells: pd.Series, path: Path) -> np.ndarray:
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float)
-    for row, cell in cells[~np.isfinite(numbers)].items():
-        raise FairtellError(f"{path}, row {row}: {cells.name} is not a number: {cell!r:.40}")
-    return numbers
-
-
-def read_generated(path: Path) -> tuple[list[str], list[str]]:
-    """References and generated sentences. Only the latter may be empty; spare blank lines are skipped."""
-    references, generated = [], []
+def read_generated(path: Path) -> list[tuple[str, str]]:
+    """Each reference with its sentence. Only the latter may be empty; spare blank lines are skipped."""
+    examples = []
     lines = [line.strip() for line in read_lines(path)]
     blocks = "".join("x" if line else " " for line in lines).split()
     size = 3 if 2 * blocks.count("xxx") > len(blocks) else 2  # lines of an example
@@ -145,11 +147,10 @@ def read_generated(path: Path) -> tuple[list[str], list[str]]:
             raise FairtellError(f"{path}, line {number + size}: expected a blank line; {LAYOUT}")
         if not sentence and separator is None:
             raise FairtellError(f"{path} ends after the reference on line {number}; {LAYOUT}")
-        references.append(reference)
-        generated.append(sentence or "")
-    if not references:
+        examples.append((reference, sentence or ""))
+    if not examples:
         raise FairtellError(f"{path} has no examples; {LAYOUT}")
-    return references, generated
+    return examples
 
 
 def _read_features(config: Config, examples: int) -> list[str] | None:
@@ -182,26 +183,20 @@ def _feature_list(config: Config) -> dict[str, str] | None:
 
 def read_output(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
     """Another system's `generated`, `predicted_rating` or both, for the `rows` of a run's predictions."""
-    if _is_table(path):
-        table = read_table(path, make_config())
-    else:
-        table = pd.DataFrame(dict(zip(("reference", "generated"), read_generated(path), strict=True)))
-    column, output = partial(_column, table, path), pd.DataFrame(index=table.index)
-    generated, predicted = column("generated", "explanation", "sentence"), column("predicted_rating")
-    if generated is not None and (generated != "").any():
+    file, output = OutputFile(path, make_config()), pd.DataFrame()
+    if (generated := file.filled("generated", "explanation", "sentence")) is not None:
         output["generated"] = _lines(generated)
-    if predicted is not None and (predicted != "").any():
-        output["predicted_rating"] = _numbers(predicted, path)
+    if (predicted := file.filled("predicted_rating")) is not None:
+        output["predicted_rating"] = file.numbers(predicted)
     if output.empty:
         raise FairtellError(f"{path} has nothing to compare. Fill a column generated, or predicted_rating")
-    user, item = (column(*role_names(make_config(), role)) for role in ("user", "item"))
-    if user is not None and item is not None:
-        places = _by_ids(zip(user.map(bare_id), item.map(bare_id), strict=True), rows, path)
-    elif (reference := column("reference")) is not None:
+    if file.user is not None and file.item is not None:
+        places = _by_ids(zip(file.user.map(bare_id), file.item.map(bare_id), strict=True), rows, path)
+    elif (reference := file.column("reference")) is not None:
         places = _by_references(reference, rows, path)
     else:
         raise FairtellError(f"{path} needs the columns user and item, or reference, to match it to the runs")
-    if spare := len(table) - len(rows):
+    if spare := len(output) - len(rows):
         logger.warning(f"{path}: rows that the runs were not scored on are left out: {spare:,}")
     return output.iloc[places].reset_index(drop=True)
 
@@ -211,12 +206,11 @@ def _by_ids(pairs: Iterable[tuple[str, str]], rows: pd.DataFrame, path: Path) ->
     places = defaultdict(list)
     for at, pair in enumerate(pairs):
         places[pair].append(at)
-    found = []
-    for user, item in zip(rows["user"], rows["item"], strict=True):
-        if not places[user, item]:
-            raise FairtellError(f"{path} lacks a row for user {user} and item {item}. {SAME_ROWS}")
-        found.append(places[user, item].pop(0))
-    return found
+    for (user, item), wanted in rows.value_counts(["user", "item"], sort=False).items():
+        if (found := len(places[user, item])) != wanted:  # of too many, nothing tells which is meant
+            fault = "lacks a row" if found < wanted else "has more rows than the runs"
+            raise FairtellError(f"{path} {fault} for user {user} and item {item}. {SAME_ROWS}")
+    return [places[pair].pop(0) for pair in zip(rows["user"], rows["item"], strict=True)]
 
 
 def _by_references(references: pd.Series, rows: pd.DataFrame, path: Path) -> list[int]:
