@@ -10,9 +10,7 @@ from tiny import FIXTURES
 
 from fairtell.cli import main
 from fairtell.data.prepared import save_prepared
-from fairtell.evaluation.entailment import passages
-from fairtell.evaluation.judge import Judge
-from fairtell.metrics.specificity import WordCounts, specificity
+from fairtell.evaluation.judge import Judge, WordCounts, passages
 
 DATA = shop(
     *many(5, "inn", 5, "pool: lovely"),
@@ -30,18 +28,18 @@ def judged(*sentences):
 
 
 def test_the_fit_is_the_documented_sum():
-    fit = WordCounts(["red wine", "red beer", "old beer", "tea"]).fit_to(np.array([0, 1]))
+    fit = WordCounts([*"aabb"], ["red wine", "red beer", "old beer", "tea"]).fit
     expected = math.log((2 / 0.5 + 20) / 22) + math.log((0 + 20) / 22)
-    assert fit({"red", "tea", "unseen"}) == pytest.approx(expected)
-    assert fit({"red", "beer"}, 1, {"red"}) == pytest.approx(2 * math.log((1 / 0.5 + 20) / 21))
+    assert fit({"red", "tea", "unseen"}, "a") == pytest.approx(expected)
+    assert fit({"red", "beer"}, "a", {"red", "wine"}) == pytest.approx(2 * math.log((1 / 0.5 + 20) / 21))
 
 
 def test_one_sentence_for_every_item_is_at_chance():
     rng = np.random.default_rng(0)
     items = rng.integers(300, size=600).astype(str)
-    counts = WordCounts(rng.choice(["nice pool", "cheap bar", "old bed"], 600, p=[0.1, 0.45, 0.45]))
-    of_item = pd.Series(items).groupby(items).indices
-    assert specificity(["nice pool"] * 600, items, counts, of_item, range(600)) == pytest.approx(50, abs=1.5)
+    texts = rng.choice(["nice pool", "cheap bar", "old bed"], 600, p=[0.1, 0.45, 0.45])
+    found = WordCounts(items, texts).specificity(["nice pool"] * 600, items, texts)
+    assert found == pytest.approx(50, abs=1.5)
 
 
 def test_true_sentences_and_the_same_ones_exchanged():
@@ -64,6 +62,14 @@ def test_the_nli_model_is_shown_the_likeliest_passage_with_what_led_to_it():
         passages("the pool is warm", [review, "No match."])[0]
         == "Our last hotel was better. Its pool was warm!"
     )
+
+
+def test_entailment_is_judged_against_the_items_training_reviews_alone():
+    def entails(rows):
+        return [any(sentence in review.lower() for review in reviews) for sentence, reviews in rows]
+
+    scores = Judge(DATA, "test")(PAIRS, ["the pool was lovely", "the spa was great"], entails=entails)
+    assert (scores["entailed"], scores["rows"]["entailed"]) == (0.5, 2)
 
 
 def test_score_gives_another_systems_table_the_same_measures(tmp_path, capsys):

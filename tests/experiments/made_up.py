@@ -75,12 +75,11 @@ def make_run(folder, skill=0.5, suffix="", **settings):
     return str(folder)
 
 
-def audit(folder, gap, counterfactual=True):
+def audit(folder, gap, counterfactual=True, quality="length", attributes=("group", "item style")):
     measures = dict.fromkeys(("ind_cf", "ind_cf_floor", "grp_cf"), gap if counterfactual else None)
-    quality = {"a": 8.0, "b": 8.0 - gap}
-    group = measures | {"ddp": gap, "mean_quality": quality}
-    each = {"group": group, "item style": group | {"ddp": 3 * gap}}
-    write_json(Path(folder) / "fairness.json", group | {"attributes": each})
+    first = measures | {"ddp": gap, "mean_quality": {"a": 8.0, "b": 8.0 - gap}}
+    each = dict(zip(attributes, (first, first | {"ddp": 3 * gap}), strict=False))
+    write_json(Path(folder) / "fairness.json", first | {"attributes": each, "about": {"quality": quality}})
 
 
 class Commands:
@@ -93,12 +92,15 @@ class Commands:
         self.calls.append((command, flags))
         folder = flags["output_path" if command == "train" else "ckpt"]
         if command == "audit":
-            audit(flags["output_path"], 1 / (1 + read_record(folder)["config"]["fairness_reg"]))
+            gap = 1 / (1 + read_record(folder)["config"]["fairness_reg"])
+            audit(flags["output_path"], gap, quality=flags.get("quality", "length"))
         elif command == "eval":
             skill = min(1, 100 * read_record(folder)["config"]["lr"])  # the test rows like a higher lr
             evaluate(folder, self.data[folder], skill, flags.get("output_path"), flags["split"])
         elif flags.get("lr") == 9:
             raise FairtellError("train failed: the loss became NaN")
+        elif flags.get("lr") == 8:
+            raise FairtellError("train was killed by signal 9; it may have run out of memory")
         else:
             self.data[folder] = train(folder, **flags)
 

@@ -16,11 +16,10 @@ from tiny import command
 
 from fairtell.cli import main
 from fairtell.experiments import compare, processes
-from fairtell.experiments.breakdowns import popularity_groups
 from fairtell.experiments.outputs import read_rows
-from fairtell.experiments.tables import mean_gain, relative_gain
+from fairtell.experiments.tables import mean_gain, popularity_groups, relative_gain
 from fairtell.metrics.intervals import RowMetric
-from fairtell.report import Number, formats
+from fairtell.report.blocks import Number
 
 MARKUP = " <i>top</i> | $x_1 & 5%"  # in words that a report may show
 NAME = "<i>$x_"
@@ -35,6 +34,8 @@ def runs(tmp_path_factory):
     make_run(home / "no-adversary", 0.8, MARKUP, ablate="T")
     make_run(home / "mf", model="mf", debias="none")
     audit(home / "plain", 2.0, counterfactual=False)
+    (home / "notes").mkdir()
+    (home / "notes/report.md").write_text("My own report")
     return home
 
 
@@ -99,7 +100,6 @@ def test_bertscore_is_tested_like_any_mean_and_a_lost_history_costs_only_curves(
         return np.array([len(line) for line in generated])
 
     monkeypatch.setattr(compare, "bert_scorer", {"some-model": lengths}.get)
-    monkeypatch.setattr(formats, "draw", lambda chart: "")
     folders = [runs / "plain", shutil.copytree(runs / "user-seed1", tmp_path / "user")]
     (tmp_path / "user/history.jsonl").write_text('{"epoch": 1}')
     words = [*map(str, folders), "--bertscore_model", "some-model", "--output_path", str(tmp_path)]
@@ -154,7 +154,7 @@ def test_gains():
     gain = relative_gain(RowMetric.mean_of(1.3 * base), RowMetric.mean_of(base))
     assert (gain.low, gain.value, gain.high) == pytest.approx((30, 30, 30))
     assert relative_gain(RowMetric.mean_of(base), RowMetric.mean_of(0 * base)) is None
-    mean = mean_gain([Number(1, 1, -2, 4), Number(4, 1, 0, 8)])  # margins of 3 and 4 make 5, halved
+    mean = mean_gain([Number(1, -2, 4), Number(4, 0, 8)])  # margins of 3 and 4 make 5, halved
     assert (mean.value, mean.low, mean.high, mean.p_value) == pytest.approx((2.5, 0, 5, 0.05))
     assert mean_gain([gain, None]) is None
 
@@ -193,6 +193,7 @@ def test_a_browser_shows_the_report_alone_and_runs_nothing(report, tmp_path):
         ("plain ./plain", "named twice"),
         ("a=plain a=mf", "must differ in their seed"),
         ("plain --output_path mf", "is a run's folder"),
+        ("plain --output_path notes", r"report.md is of no earlier report"),
         ("plain/predictions.csv", "scored alone by `fairtell score`"),
         ("plain plain=mf/predictions.csv", "another row is called plain"),
         ("mf plain/predictions.csv", "needs a run beside it that writes"),
@@ -245,3 +246,19 @@ def test_an_audit_of_other_rows_is_left_out(runs, tmp_path, caplog, split, kept)
     (folder / "fairness.json").write_text(json.dumps(found | {"about": {"split": split}}))
     ((run,),) = read_rows([str(folder)], {}).values()
     assert (run.fairness is not None) == kept == ("is left out" not in caplog.text)
+
+
+def test_audits_of_other_attributes_or_another_q_get_tables_of_their_own(runs, tmp_path):
+    names = ("plain", "no-adversary", "user-seed1")
+    folders = [shutil.copytree(runs / name, tmp_path / name) for name in names]
+    audit(folders[1], 5.0, quality="coverage")
+    audit(folders[2], 7.0, attributes=("age",))
+    assert main(["compare", *map(str, folders), "--output_path", str(tmp_path / "out")]) == 0
+    found = [
+        table(tmp_path / "out", f"sample-fairness{end}") for end in ("", "-group-with-q-coverage", "-age")
+    ]
+    assert [dict(one[["Row", "DDP"]].values) for one in found] == [
+        {"plain": 2},
+        {"no-adversary": 5},
+        {"user-seed1": 7},
+    ]

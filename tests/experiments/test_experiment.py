@@ -20,14 +20,12 @@ from fairtell.experiments import processes
 from fairtell.experiments.outputs import differences
 from fairtell.experiments.plan import Experiment, Flags, grid_points
 from fairtell.experiments.running import validation_loss
-from fairtell.report import formats
 
 
 @pytest.fixture
 def commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(processes, "call", Commands())
-    monkeypatch.setattr(formats, "draw", lambda chart: "")  # most of a report's time
     return processes.call
 
 
@@ -57,6 +55,12 @@ def test_search_goes_by_validation_and_passes_its_choice_on(commands):
     assert table("search")["Outcome"].fillna("").tolist() == ["", "chosen", "", "failed"]
     assert compare(rows, "--tables_only", "true") == 0
     assert not commands.calls
+
+
+def test_a_search_chooses_nothing_while_a_killed_point_is_untried(commands, capsys):
+    assert compare({"A": {"search": {"lr": [0.002, 8]}}}) == 1
+    assert "--lr 8.0: train was killed" in capsys.readouterr().err
+    assert not commands.take("eval")
 
 
 def test_a_failure_is_reported_and_the_rest_go_on(commands, capsys):
@@ -192,17 +196,16 @@ def test_audits_run_after_eval_and_again_when_their_flags_change(commands):
     assert table("sample-fairness")["Row"].tolist() == ["A"]
 
 
-def test_fine_tuned_rows_make_one_curve_over_lambda(commands, monkeypatch):
-    charts = {}
-    monkeypatch.setattr(formats, "draw", lambda chart: charts.update({chart.name: chart}) or "")
+def test_fine_tuned_rows_make_one_curve_over_lambda(commands, undrawn):
     rows = {"base": {"fairness": "attribute", "attribute": "group"}}
     rows |= {f"λ {n}": {"start_from": "base", "fairness": "coffee", "fairness_reg": n} for n in (3, 1)}
     rows["other Q"] = {"like": "base", "audit": {"quality": "coverage"}}
     assert compare(rows, audit=True) == 0
     base, *tuned = commands.take("train")
     assert [flags["init_ckpt"] for flags in tuned] == [base["output_path"]] * 2
-    assert table("sample-fairness")["Row"].tolist() == list(rows)
-    curve = charts["sample-fairness"].panels[0].series[1]
+    assert table("sample-fairness")["Row"].tolist() == list(rows)[:-1]
+    assert table("sample-fairness-group-with-q-coverage")["Row"].tolist() == ["other Q"]
+    curve = next(panel for panel in undrawn if panel.title == "BLEU-4 against Ind-CF").series[1]
     assert (curve.x, curve.marks) == ([0.5, 0.25], ["λ=1", "λ=3"])
 
 
@@ -263,7 +266,8 @@ def test_the_papers_baselines_get_our_width_decoding_and_budget():
 def test_each_variant_differs_from_its_model(name):
     experiment = read_experiment(name)
     configs = {name: experiment.config("sample", name, {}) for name in experiment.rows}
-    assert all(configs[name] != configs[row.like] for name, row in experiment.rows.items() if row.like)
+    alike = [configs[name] == configs[row.like] for name, row in experiment.rows.items() if row.like]
+    assert alike and not any(alike)
 
 
 def test_a_data_set_fixes_a_rows_setting_in_place_of_its_search(tmp_path):

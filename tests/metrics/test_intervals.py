@@ -3,16 +3,8 @@ import pytest
 from scipy import stats
 
 from fairtell import FairtellError
-from fairtell.metrics import quick_scores, rating_scores, text_scores
-from fairtell.metrics.intervals import (
-    RowMetric,
-    bootstrap_intervals,
-    paired_bootstrap,
-    paired_t_test,
-    paired_test,
-    rating_rows,
-    text_rows,
-)
+from fairtell.metrics import intervals, quick_scores, rating_scores, text_scores
+from fairtell.metrics.intervals import RowMetric, bootstrap_intervals, paired_test, rating_rows, text_rows
 
 WORDS = np.random.default_rng(0).integers(30, size=(80, 10))
 
@@ -41,29 +33,33 @@ def test_a_subset_scores_as_those_rows_alone():
     assert text_rows(REFERENCES, generated)["bleu_4"].take(rows).score == pytest.approx(expected)
 
 
-def test_interval_of_a_mean_agrees_with_scipy():
+def test_interval_of_a_mean_agrees_with_scipy(monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 4000)
     values = np.random.default_rng(1).exponential(size=700)
     expected = stats.bootstrap([values], np.mean, n_resamples=4000, method="percentile", random_state=2)
-    interval = bootstrap_intervals({"x": RowMetric.mean_of(values)}, resamples=4000)["x"]
+    interval = bootstrap_intervals({"x": RowMetric.mean_of(values)})["x"]
     assert interval[1:] == pytest.approx(tuple(expected.confidence_interval), abs=0.006)
 
 
-def test_interval_of_bleu_equals_scoring_each_resample_afresh():
+def test_interval_of_bleu_equals_scoring_each_resample_afresh(monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 40)
     generated = sentences(0.3, 1)
-    draws = np.random.default_rng(5).integers(80, size=(40, 80))
+    draws = np.random.default_rng(0).integers(80, size=(40, 80))
     scores = [quick_scores(REFERENCES[rows], generated[rows])["bleu_4"] for rows in draws]
-    interval = bootstrap_intervals(text_rows(REFERENCES, generated), 40, confidence=0.8, seed=5)["bleu_4"]
-    assert interval[1:] == pytest.approx(np.percentile(scores, [10, 90]))
+    interval = bootstrap_intervals(text_rows(REFERENCES, generated))["bleu_4"]
+    assert interval[1:] == pytest.approx(np.percentile(scores, [2.5, 97.5]))
 
 
-def test_paired_tests_agree_with_scipy():
+def test_paired_tests_agree_with_scipy(monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 4000)
     rng = np.random.default_rng(3)
     first = rng.normal(size=400)
     second = first + rng.normal(0.002, 0.1, size=400)
     expected = stats.ttest_rel(first, second)
     metrics = RowMetric.mean_of(first), RowMetric.mean_of(second)
     assert paired_test(*metrics)[1:] == pytest.approx((*expected.confidence_interval(), expected.pvalue))
-    assert paired_bootstrap(*metrics, resamples=4000).p_value == pytest.approx(expected.pvalue, abs=0.03)
+    resampled = (RowMetric(metric.statistics, lambda means: means[..., 0]) for metric in metrics)
+    assert paired_test(*resampled).p_value == pytest.approx(expected.pvalue, abs=0.03)
 
 
 def test_paired_bootstrap_tells_a_better_model_from_an_equal_one():
@@ -73,6 +69,10 @@ def test_paired_bootstrap_tells_a_better_model_from_an_equal_one():
     assert result.p_value == 1 / 1001
     assert paired_test(good, good) == pytest.approx((0, 0, 0, 1))
     assert paired_test(good.take([0]), bad.take([0])).p_value == 1
+
+
+def paired_t_test(first, second):
+    return paired_test(RowMetric.mean_of(first), RowMetric.mean_of(second))
 
 
 def test_t_test_without_spread_is_never_nan():

@@ -6,9 +6,9 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtell.report import Chart, Heading, Number, Panel, Sentence, Series, Table, Text, latex, markdown
-from fairtell.report.charts import draw
-from fairtell.report.formats import write_report
+from fairtell.report.blocks import Heading, Number, Sentence, Table, Text
+from fairtell.report.charts import Chart, Panel, Series
+from fairtell.report.formats import as_latex, as_markdown, write_report
 
 ODD = "=1+1 <b>x</b> | $a_1$ \\input{y} [z](w) 5% & *"
 texts = settings(derandomize=True, deadline=None, max_examples=60)(
@@ -17,7 +17,7 @@ texts = settings(derandomize=True, deadline=None, max_examples=60)(
 
 
 def test_a_report_in_every_format_keeps_text_as_text(tmp_path):
-    score = Number(-1.2345, 2, -2, -0.001, p_value=0.01, bold=True)
+    score = Number(-1.2345, -2, -0.001, p_value=0.01, bold=True)
     table = Table(ODD, ["Text", "Score"], [[Sentence(ODD, "5%"), score]], ODD, "scores")
     write_report(tmp_path, ODD, [Heading("Empty"), Table("None", ["a"], []), Heading(ODD), Text(ODD), table])
 
@@ -35,20 +35,20 @@ def test_a_report_in_every_format_keeps_text_as_text(tmp_path):
 
 @texts
 def test_markdown_leaves_no_mark_unescaped(text):
-    escaped = markdown.escape(text)
+    escaped = as_markdown(text)
     assert set(re.sub(r"\\.", "", escaped)) <= set("ab {}^%")
     assert re.sub(r"\\(.)", r"\1", escaped).split() == text.split()
 
 
 @texts
 def test_latex_leaves_no_mark_unescaped(text):
-    assert set(re.sub(r"\\text[a-z]+\{\}|\\[&%$#_{}]|\{[][*]\}", "", latex.escape(text))) <= set("ab `")
+    assert set(re.sub(r"\\text[a-z]+\{\}|\\[&%$#_{}]|\{[][*]\}", "", as_latex(text))) <= set("ab `")
 
 
 def test_a_chart_shows_any_name():
     names = ["$\\frac{ <b> $", "_hidden", "啤酒\x00"]
     panel = Panel("Title", "x", [Series(name, [1, 2], [3, 4]) for name in names])
-    shown = "".join(ElementTree.fromstring(draw(Chart("Chart", [panel]))).itertext())
+    shown = "".join(ElementTree.fromstring(Chart("Chart", [panel]).svg).itertext())
     assert all(name.strip("\0") in shown for name in names)
 
 

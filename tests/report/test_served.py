@@ -7,10 +7,11 @@ import pytest
 from report.served_scores import served_scores
 from tiny import FIXTURES
 
-from fairtell.report import ranking_table, run_page, served_table
 from fairtell.report.measures import MEASURES, RANKING, SERVED
-from fairtell.report.served import long_tail_chart, recall_by_popularity
+from fairtell.report.one_run import describe, run_page
+from fairtell.report.sections import ranking_blocks
 
+ABOUT = {"about": {"split": "test", "rows": 1, "synthetic": False}}
 QUOTE = 'The pool <img src=x onerror="alert(1)"> {{ 7 * 7 }}'
 
 
@@ -18,8 +19,7 @@ def page_of(folder, metrics, **columns):
     record = json.loads((FIXTURES / "run_v1" / "run.json").read_text())
     row = {"user": "u", "item": "i", "rating": 4.0, "predicted_rating": 3.5}
     row |= dict.fromkeys(("feature", "reference", "generated"), "")
-    about = {"split": "test", "rows": 1, "synthetic": False}
-    run_page(folder, record, metrics | {"about": about}, pd.DataFrame([row | columns]), [])
+    run_page(folder, record, metrics | ABOUT, pd.DataFrame([row | columns]), [])
     return (folder / "report.html").read_text()
 
 
@@ -42,20 +42,20 @@ def test_a_model_of_ratings_alone_has_no_text_sections(tmp_path):
 
 
 def test_terminal_tables():
-    lines = [line.split() for line in served_table(served_scores(0.5)).splitlines()]
+    lines = [line.split() for line in describe(served_scores(0.5) | ABOUT, "model").splitlines()]
     assert ["Specificity", "61.9", "63.9", "61.9", "61.9"] in lines
     assert ["Unnamed", "feature", *["0.0%"] * 4] in lines
-    assert ranking_table(served_scores(0.5)).split()[-4:] == ["popularity", "0.025", "0.040", "1.0%"]
+    assert lines[-1] == ["popularity", "0.025", "0.040", "1.0%"]
 
 
 @pytest.mark.parametrize("nothing", [None, {}, {"answered": None, "baselines": None, "popularity": None}])
 def test_missing_scores_show_nothing(nothing):
     metrics = {"served": nothing, "ranking": nothing}
-    assert served_table(metrics) == ranking_table(metrics) == served_table({}) == ""
+    assert describe(metrics | ABOUT, "model") == describe(ABOUT, "model") == "1 test rows"
 
 
 def test_the_curve_and_the_groups():
-    models = {"ours": served_scores(0.5)}
-    ours, popular = long_tail_chart(models).panels[0].series
+    _, chart, recalls = ranking_blocks({"ours": served_scores(0.5)})
+    ours, popular = chart.panels[0].series
     assert (ours.x, ours.y, ours.marks, popular.y) == ([35, 60], [0.05, 0.03], ["0", "0.5"], [0.025])
-    assert [cell.value for cell in recall_by_popularity(models).rows[0][1:]] == [0.2, 0.15]
+    assert [cell.value for cell in recalls.rows[0][1:]] == [0.2, 0.15]

@@ -1,7 +1,8 @@
 """The `eval` command: scores, sentences and predictions for one split of a run's data."""
 
 import logging
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,43 +18,27 @@ from fairtell.data.prepared import Prepared
 from fairtell.data.splitting import MIN_HELD_OUT
 from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
-from fairtell.evaluation.entailment import entailment
-from fairtell.evaluation.feature_given import feature_given
-from fairtell.evaluation.judge import Judge, scored_split
+from fairtell.evaluation.judge import Judge, entailment, scored_split
 from fairtell.evaluation.ranking import ranking_scores
-from fairtell.evaluation.served_task import served_task
+from fairtell.evaluation.tasks import feature_given, served_task
 from fairtell.evidence.discretion import censor
 from fairtell.fairness.attributes import filled_in, find_attributes
 from fairtell.files import read_json, write_json, write_text
 from fairtell.metrics import rating_scores
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import Ratings
-from fairtell.report import ranking_table, run_page, served_table
+from fairtell.report.one_run import describe, run_page
 from fairtell.serving.answers import Answerer
 from fairtell.serving.loading import bundle_of
-from fairtell.storage.runs import Run, open_run
+from fairtell.storage.runs import RECORD, Run, open_run
 
 logger = logging.getLogger("fairtell")
 
-SHOWN = {
-    "bleu_1": "BLEU-1",
-    "bleu_4": "BLEU-4",
-    "rouge_1_f": "ROUGE-1",
-    "rouge_2_f": "ROUGE-2",
-    "fmr": "FMR",
-    "usr": "USR",
-    "mae": "MAE",
-    "rmse": "RMSE",
-}
+FILES = ("metrics.json", "predictions.csv", "generated.txt", "report.html")
 
 
-@dataclass
-class Evaluation:
-    metrics: dict[str, Any]
-    predictions: pd.DataFrame
-
-
-def evaluate(run: Run, data: Prepared) -> Evaluation:
+def evaluate(run: Run, data: Prepared) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The content of `metrics.json` and of `predictions.csv`."""
     config, catalog, split = run.config, run.catalog, scored_split(data, run.config)
     entails = entailment(config)  # first, as a model that is missing should cost no wait
     if catalog.attributes:
@@ -73,7 +58,7 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
         # Only training reviews are evidence, so that no row is answered from its own.
         answerer = Answerer(bundle_of(run, data, model, held_out=True), config.batch_size)
         graph = answerer.model.graph
-        metrics["served"], served = served_task(answerer, Judge(data, split, entails), rows)
+        metrics["served"], served = served_task(answerer, Judge(data, split), data.train, rows, entails)
         if config.decoding == "sample":  # this task brings its own draws
             graph = Generator(model, config, catalog)
         scores, texts = feature_given(run, model, graph, data.train, rows)
@@ -82,9 +67,8 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
         texts |= {"feature": rows["mention"].tolist(), "reference": references(rows, catalog, config)}
     if ranker := run.load_ranker():
         hit_from = reviews["rating"].median() if catalog.rated else -np.inf
-        metrics["ranking"] = ranking_scores(
-            ranker, interactions(latest_reviews(held_out), catalog), rate, hit_from
-        )
+        latest = interactions(latest_reviews(held_out), catalog)
+        metrics["ranking"] = ranking_scores(ranker, latest, rate, hit_from)
     if not (catalog.rated or has_sentences or metrics.get("ranking")):
         logger.warning("There is nothing to score: none of these rows is a known user's new, known item.")
     scale, mean = (catalog.rating_low, catalog.rating_high), np.full(len(rows), catalog.rating_mean)
@@ -92,47 +76,16 @@ def evaluate(run: Run, data: Prepared) -> Evaluation:
         metrics |= rating_scores(rows["rating"], ratings, *scale)
     plain = {"global_mean": rating_scores(rows["rating"], mean, *scale)} if catalog.rated else {}
     metrics["model_free"] = plain | metrics.get("model_free", {})
-    metrics["about"] = {"split": split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
-    metrics["about"] |= {
-        "checkpoint": run.weights_path.name,
-        "decoding": config.decoding_settings(),
-        "grounding": config.grounding,
-    }
+    about = {"split": split, "rows": len(rows), "synthetic": data.synthetic, "run": run.id}
+    about |= {"checkpoint": run.weights_path.name, "decoding": config.decoding_settings()}
+    metrics["about"] = about | {"grounding": config.grounding, "generated_file": config.generated_file_path}
     predictions = rows[["user", "item"]].assign(
         feature=texts.pop("feature"),
         rating=rows["rating"],
         predicted_rating=ratings.astype(float).round(5) if model.rates else np.nan,
         **texts,
     )
-    return Evaluation(metrics, predictions)
-
-
-def save_evaluation(result: Evaluation, folder: Path, config: Config) -> None:
-    pairs = zip(result.predictions["reference"], result.predictions["generated"], strict=True)
-    write_text(
-        folder / config.generated_file_path, "".join(f"{real}\n{written}\n\n" for real, written in pairs)
-    )
-    write_csv(result.predictions, folder / "predictions.csv")
-    write_json(folder / "metrics.json", result.metrics)
-
-
-def describe(metrics: dict[str, Any], name: str) -> str:
-    table = {name: metrics}
-    if "predicted_feature" in metrics:
-        table[f"{name}, feature predicted"] = metrics["predicted_feature"]
-    table |= {
-        f"no model: {label.replace('_', ' ')}": scores for label, scores in metrics["model_free"].items()
-    }
-    frame = pd.DataFrame(
-        {row: {SHOWN[key]: scores.get(key) for key in SHOWN} for row, scores in table.items()}
-    ).T
-    about = metrics["about"]
-    source = "the synthetic sample" if about["synthetic"] else about.get("reviews")
-    title = f"{about['rows']:,} {about['split']} rows" + (f" of {source}" if source else "")
-    papers = frame.astype(float).dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="")
-    label = "Feature given (the papers' task)" if "predicted_feature" in metrics else "Ratings"
-    last = f"{label}\n{papers}" if metrics["model_free"] else ""
-    return "\n\n".join(filter(None, [title, served_table(metrics), ranking_table(metrics), last]))
+    return metrics, predictions
 
 
 def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[str, Any], Path, Config]:
@@ -150,13 +103,29 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
         about = {"reviews": name, "left_out": seen, "synthetic": False}
         record = record | {"config": record["config"] | {"dataset_path": name}}
         run.config = replace(run.config, split="test")
-    run.protect(folder / run.config.generated_file_path, "generated_file_path")
-    result = evaluate(run, data)
-    result.metrics["about"] |= about | {"generated_file": run.config.generated_file_path}
-    save_evaluation(result, folder, run.config)
-    texts = result.predictions[["reference", "generated"]].map(censor(data.train))
-    run_page(folder, record, result.metrics, result.predictions.assign(**texts), run.history())
+    _check_free(folder, run)
+    sentences = run.protect(folder / run.config.generated_file_path, "generated_file_path")
+    metrics, predictions = evaluate(run, data)
+    metrics["about"] |= about
+    texts = predictions[["reference", "generated"]]
+    write_text(sentences, "".join(f"{real}\n{written}\n\n" for real, written in texts.to_numpy()))
+    write_csv(predictions, folder / "predictions.csv")
+    write_json(folder / "metrics.json", metrics)
+    run_page(folder, record, metrics, predictions.assign(**texts.map(censor(data.train))), run.history())
     return read_json(folder / "metrics.json"), folder, run.config
+
+
+def _check_free(folder: Path, run: Run) -> None:
+    """Earlier scores may be replaced, but not those in another run, nor other files of these names."""
+    if run.config.overwrite or folder.resolve().is_relative_to(run.folder.resolve()):
+        return
+    with suppress(FairtellError, KeyError, TypeError):
+        if read_json(folder / "metrics.json")["about"]["run"] and not (folder / RECORD).exists():
+            return
+    for file in filter(Path.exists, (folder / name for name in (RECORD, *FILES))):
+        raise FairtellError(
+            f"{file} is not of this run's scores. Choose another --output_path, or add --overwrite true"
+        )
 
 
 def _apart(run: Run, name: str) -> Path:

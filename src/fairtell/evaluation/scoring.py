@@ -105,8 +105,7 @@ def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
 
 def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
     from fairtell.data.preparing import obtain
-    from fairtell.evaluation.entailment import entailment
-    from fairtell.evaluation.judge import Judge, scored_split
+    from fairtell.evaluation.judge import Judge, entailment, scored_split
     from fairtell.storage.runs import read_run
 
     if config.ckpt and config.dataset_path:
@@ -129,7 +128,7 @@ def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
     if not rows["item"].isin(data.reviews["item"]).any():
         raise FairtellError(f"no item of {file.path} is in {source}. Check the ids")
     said = sentences.str.replace(r"^(?:One|A) reviewer says:? “?|”$", "", regex=True)
-    return Judge(data, scored_split(data, config), entailment(config))(rows, said.tolist())
+    return Judge(data, scored_split(data, config))(rows, said.tolist(), entails=entailment(config))
 
 
 def read_generated(path: Path) -> list[tuple[str, str]]:

@@ -6,17 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairtell.errors import FairtellError
-from fairtell.experiments.breakdowns import fairness_blocks, popularity_blocks
 from fairtell.experiments.corpus import Corpus
-from fairtell.experiments.options import MODEL_FREE_ROWS, data_name, listed, parse_pairs, pick
+from fairtell.experiments.options import MODEL_FREE_ROWS, data_name, listed, parse_pairs, pick, slug
 from fairtell.experiments.outputs import differing_in, name_files, path_and_name, read_rows, report_folder
 from fairtell.experiments.plan import Experiment, Flags, describe
 from fairtell.experiments.running import DEVICE_KEYS, Outcome, Runner
-from fairtell.experiments.tables import fold_table, gain_table, score_tables
+from fairtell.experiments.tables import (
+    fairness_blocks,
+    fold_table,
+    gain_table,
+    popularity_blocks,
+    score_tables,
+)
 from fairtell.metrics.bertscore import bert_scorer
-from fairtell.report import Block, Cell, Heading, Number, Table, Text, curves, served
-from fairtell.report.formats import screen_table, write_report
+from fairtell.report.blocks import Block, Cell, Heading, Number, Table, Text
+from fairtell.report.formats import on_screen, write_report
 from fairtell.report.measures import SYNTHETIC, glossary
+from fairtell.report.sections import ranking_blocks, served_table, training_blocks
 
 logger = logging.getLogger("fairtell")
 
@@ -34,9 +40,7 @@ def run_compare(given: dict[str, str], bare: list[str]) -> None:
         advice = "Files are scored alone by `fairtell score`" if bare else "See fairtell compare --help"
         raise FairtellError(f"give either run folders or --config_path EXPERIMENT.yaml. {advice}")
     for flag in sorted(given.keys() - {"output_path", "reference", "pairs", "bertscore_model", *DEVICE_KEYS}):
-        raise FairtellError(
-            f"--{flag} is for an experiment (--config_path). Run folders are compared as they are"
-        )
+        raise FairtellError(f"--{flag} is for an experiment (--config_path). Runs are compared as they are")
     folder = report_folder(flags.output_path or "outputs/comparison")
     bertscore = bert_scorer(flags.bertscore_model)
     runs = read_rows([one for one in bare if one not in others], flags.settings)
@@ -92,24 +96,24 @@ def write_comparison(
     runs: list[list[Cell]] = []
     for corpus in corpora:
         blocks += _corpus_blocks(corpus)
-        for name, run in ((row.name, run) for row in corpus.models for run in row.runs):
-            minutes = Number(sum(record.get("seconds", 0) for record in run.history) / 60, 1)
-            place = [*map(run.record.get, ("device", "commit")), "/".join(run.folder.resolve().parts[-2:])]
-            runs.append([corpus.name, name, str(run.settings["seed"]), len(run.history), minutes, *place])
-    blocks += [
-        Heading("Gains"),
-        gain_table(corpora),
-        Heading("Measures"),
-        glossary(blocks, "measures"),
-        Heading("Runs"),
-    ]
+        for name, one in ((row.name, one) for row in corpus.models for one in row.runs):
+            minutes = Number(sum(record.get("seconds", 0) for record in one.history) / 60, digits=1)
+            made = one.run.record.get("device"), one.run.record.get("commit")
+            place = "/".join(one.run.folder.resolve().parts[-2:])
+            runs.append(
+                [corpus.name, name, str(one.run.config.seed), len(one.history), minutes, *made, place]
+            )
     trials = [[*where, *trial] for where, found in outcome.trials.items() for trial in found]
-    blocks.append(Table("Search on validation data", SEARCH_HEADER, trials, name="search", folded=True))
-    blocks.append(Table("Runs in these tables", RUN_HEADER, runs, name="runs", folded=True))
-    write_report(folder, title, [*blocks, Table("Missing runs", ["Run", "Cause"], missing, name="missing")])
-    for block in blocks:
-        if isinstance(block, Table) and block.rows and block.name.endswith("-folds" if means else ON_SCREEN):
-            print(screen_table(block), end="\n\n")
+    blocks += [Heading("Gains"), gain_table(corpora), Heading("Measures"), glossary(blocks)]
+    blocks += [
+        Heading("Runs"),
+        Table("Search on validation data", SEARCH_HEADER, trials, name="search", folded=True),
+        Table("Runs in these tables", RUN_HEADER, runs, name="runs", folded=True),
+        Table("Missing runs", ["Run", "Cause"], missing, name="missing"),
+    ]
+    write_report(folder, title, blocks)
+    leading = means or [one for one in blocks if isinstance(one, Table) and one.name.endswith(ON_SCREEN)]
+    print(on_screen(leading), end="\n\n")
     for corpus in corpora:
         for caution in _cautions(corpus):
             logger.warning(f"{corpus.name}: {caution}")
@@ -128,42 +132,38 @@ def _cautions(corpus: Corpus) -> list[str]:
     found += [f"Decoded unlike the other rows, with {how}: {', '.join(names)}." for how, names in odd.items()]
     if blind := [row.name for row in writers if not row.runs[0].settings["use_feature"]]:
         found.append(f"Not given the feature, whatever the tables' titles say: {', '.join(blind)}.")
-    if early := [row.name for row in corpus.models if not all(run.record["finished"] for run in row.runs)]:
+    records = [(row.name, one.run.record) for row in corpus.models for one in row.runs]
+    if early := dict.fromkeys(name for name, record in records if not record["finished"]):
         found.append(f"Scored before training had finished: {', '.join(early)}.")
-    if len(corpus.models) > 1 and len({run.record["data"] for row in corpus.models for run in row.runs}) > 1:
+    if len(corpus.models) > 1 and len({record["data"] for _, record in records}) > 1:
         found.append("The runs share their test rows, but their prepared data is not the same throughout.")
     return found
 
 
 def _corpus_blocks(corpus: Corpus) -> list[Block]:
     stats, scores = corpus.data.stats, {row.name: row.scores for row in corpus.models}
-    sizes = ", ".join(
-        f"{stats[key]:,} {key}" for key in ("reviews", "users", "items", "features") if key in stats
-    )
+    sizes = [f"{stats[key]:,} {key}" for key in ("reviews", "users", "items", "features") if key in stats]
     firsts = {row: row.runs[0] for row in corpus.models if row.runs}
     histories = {row.name: run.history for row, run in firsts.items() if row in corpus.leading}
     weighted = {row.name: run.history for row, run in firsts.items() if run.settings["debias"] != "none"}
-    table, *ranking = (
-        replace(block, title=corpus.title(block.title), name=corpus.file(block.name))
-        for block in (served.served_scores(scores), *served.ranking_blocks(scores))
-    )
     sections: dict[str, Sequence[Block]] = {
-        "served": [table],
-        "ranking": ranking,
+        "served": [served_table(scores)],
+        "ranking": ranking_blocks(scores),
         "feature given" if corpus.writers else "ratings": score_tables(corpus),
         "popularity": popularity_blocks(corpus),
         "fairness": fairness_blocks(corpus),
-        "training": [
-            curves.training_chart(histories, corpus.file("curves")),
-            curves.weight_table(weighted, corpus.file("weights")),
-            curves.weight_chart(
-                {name: weighted[name] for name in histories if name in weighted}, corpus.file("weights")
-            ),
-        ],
+        "training": training_blocks(histories, weighted),
     }
-    about = f"Every row is scored on the same {len(corpus.test):,} {corpus.split} rows. The data: {sizes}."
-    blocks: list[Block] = [Heading(corpus.name), Text(about)]
+    rows = f"Every row is scored on the same {len(corpus.test):,} {corpus.split} rows."
+    blocks: list[Block] = [Heading(corpus.name), Text(f"{rows} The data: {', '.join(sizes)}.")]
     blocks += [Text(caution, warning=True) for caution in _cautions(corpus)]
     for heading, section in sections.items():
-        blocks += [Heading(f"{corpus.name}: {heading}"), *section]
+        blocks += [Heading(f"{corpus.name}: {heading}"), *(_named_after(corpus, one) for one in section)]
     return blocks
+
+
+def _named_after(corpus: Corpus, block: Block) -> Block:
+    if isinstance(block, Heading | Text):
+        return block
+    title = f"{block.title} ({corpus.name}{', synthetic' * corpus.data.synthetic})"
+    return replace(block, title=title, name=f"{slug(corpus.name)}-{block.name}")

@@ -4,7 +4,8 @@ import logging
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import pandas as pd
 
 from fairtell.config import CALL_KEYS, DECODING_KEYS, FINE_TUNING_KEYS
 from fairtell.config.schema import SETTINGS
-from fairtell.data.catalog import Catalog
 from fairtell.data.tables import read_csv
 from fairtell.errors import FairtellError
 from fairtell.evaluation.scoring import read_output
@@ -20,13 +20,15 @@ from fairtell.experiments import processes
 from fairtell.experiments.options import MODEL_FREE_ROWS, Pair
 from fairtell.files import read_json
 from fairtell.metrics import rating_scores, text_scores
-from fairtell.report.curves import History
+from fairtell.report.formats import WRITTEN
 from fairtell.report.one_run import model_name
-from fairtell.storage.runs import RECORD, read_record, read_run
+from fairtell.report.sections import History
+from fairtell.storage.runs import RECORD, Run, read_run
 
 logger = logging.getLogger("fairtell")
 
 METRICS, PREDICTIONS, FAIRNESS = "metrics.json", "predictions.csv", "fairness.json"
+REPORT_FILES = ("report.html", "report.md")
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
 # What leaves a trained model as it is. Data and a starting model count by content, not by path.
 NOT_TRAINING = (*CALL_KEYS, *DECODING_KEYS, *(key for key, setting in SETTINGS.items() if setting.path))
@@ -36,9 +38,19 @@ NOT_TRAINING = (*CALL_KEYS, *DECODING_KEYS, *(key for key, setting in SETTINGS.i
 class Output:
     """What one system wrote and predicted for the test rows, with its scores."""
 
-    catalog: Catalog
+    run: Run  # for another system's file, the run that it is matched to
     metrics: dict[str, Any]
     predictions: pd.DataFrame
+    decoding: dict[str, Any]  # that its scores were made with; empty for another system's file
+    fairness: dict[str, Any] | None = None
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return self.run.config.values()
+
+    @cached_property
+    def history(self) -> History:
+        return self.run.history()
 
     @property
     def writes(self) -> bool:
@@ -52,49 +64,35 @@ class Output:
         return self.predictions[name].tolist()
 
 
-@dataclass(eq=False)
-class ScoredRun(Output):
-    folder: Path
-    record: dict[str, Any]
-    settings: dict[str, Any]
-    decoding: dict[str, Any]  # that its scores were made with
-    history: History
-    fairness: dict[str, Any] | None = None
+Rows = dict[str, list[Output]]
 
 
-Rows = dict[str, list[ScoredRun]]
-
-
-def read_scored(
-    folder: Path, scores: Path | None = None, decoding: dict[str, Any] | None = None
-) -> ScoredRun:
-    """`scores` is where eval wrote, and `decoding` what it was told, if those are not the run's own."""
-    scores, run = scores or folder, read_run(folder)
+def read_scored(run: Run, scores: Path, decoding: dict[str, Any] | None = None) -> Output:
+    """`scores` is where eval wrote, and `decoding` what it was told, if that is known."""
     metrics, predictions = read_json(scores / METRICS), read_csv(scores / PREDICTIONS)
     about = metrics.get("about") if isinstance(metrics, dict) else None
-    cure = f"Run `fairtell eval --ckpt {folder}` again"
+    cure = f"Run `fairtell eval --ckpt {run.folder}` again"
     if not isinstance(about, dict) or about.get("run") != run.id:
         raise FairtellError(f"{scores / METRICS} does not belong to this run. {cure}")
     if PREDICTION_COLUMNS - set(predictions) or len(predictions) != about.get("rows"):
         raise FairtellError(f"{scores / PREDICTIONS} was changed or cut short. {cure}")
-    settings, history = run.config.values(), run.history()
     decoding = run.config.decoding_settings() | (decoding or about.get("decoding") or {})
-    return ScoredRun(run.catalog, metrics, predictions, folder, run.record, settings, decoding, history)
+    return Output(run, metrics, predictions, decoding)
 
 
-def score_file(path: Path, run: ScoredRun) -> Output:
+def score_file(path: Path, ours: Output) -> Output:
     """Another system's output, on the rows and against the references of one of our runs."""
-    theirs, catalog = read_output(path, run.predictions), run.catalog
+    theirs, catalog = read_output(path, ours.predictions), ours.run.catalog
     metrics: dict[str, float] = {}
     if "generated" in theirs:
-        if not run.writes:
+        if not ours.writes:
             raise FairtellError(f"{path} holds sentences, so it needs a run beside it that writes them too")
         generated = theirs["generated"].tolist()
-        metrics |= text_scores(run.column("reference"), generated, run.column("feature"), catalog.forms)
+        metrics |= text_scores(ours.column("reference"), generated, ours.column("feature"), catalog.forms)
     if "predicted_rating" in theirs:
         scale = (catalog.rating_low, catalog.rating_high)
-        metrics |= rating_scores(run.column("rating"), theirs["predicted_rating"], *scale)
-    return Output(catalog, metrics, run.predictions[["rating", "feature", "reference"]].join(theirs))
+        metrics |= rating_scores(ours.column("rating"), theirs["predicted_rating"], *scale)
+    return Output(ours.run, metrics, ours.predictions[["rating", "feature", "reference"]].join(theirs), {})
 
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:
@@ -117,7 +115,7 @@ def read_fairness(folder: Path) -> dict[str, Any] | None:
     if not (folder / FAIRNESS).is_file():
         return None
     content = read_json(folder / FAIRNESS)
-    if not isinstance(content, dict) or not isinstance(content.get("mean_quality"), dict):
+    if not isinstance(content, dict) or not isinstance(content.get("attributes"), dict):
         raise FairtellError(f"{folder / FAIRNESS} is damaged. Run `fairtell audit --ckpt {folder}` again")
     return content
 
@@ -128,6 +126,11 @@ def report_folder(name: str) -> Path:
         raise FairtellError(f"--output_path {folder} is a file. Name a folder")
     if (folder / RECORD).exists():
         raise FairtellError(f"--output_path {folder} is a run's folder, with its own report. Name another")
+    for own in filter(Path.exists, [folder / name for name in REPORT_FILES]):
+        if not (folder / WRITTEN).exists():
+            raise FairtellError(
+                f"{own} is of no earlier report, and would be replaced. Name another --output_path"
+            )
     return folder
 
 
@@ -136,17 +139,17 @@ def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
     named = dict(map(path_and_name, arguments))
     if len({folder.resolve() for folder in named}) < len(arguments):
         raise FairtellError("a run folder is named twice. Give each once")
-    for folder in named:  # every name is checked before anything slow starts
-        if not (folder / RECORD).is_file():
-            cause = f"is no run folder: it has no {RECORD}" if folder.exists() else "does not exist"
-            raise FairtellError(f"{folder} {cause}. Name a folder that train wrote")
-        read_record(folder)
-    groups: list[tuple[str, list[ScoredRun]]] = []
-    for folder, name in named.items():
+    for folder in (folder for folder in named if not (folder / RECORD).is_file()):
+        cause = f"is no run folder: it has no {RECORD}" if folder.exists() else "does not exist"
+        raise FairtellError(f"{folder} {cause}. Name a folder that train wrote")
+    groups: list[tuple[str, list[Output]]] = []
+    for trained in [read_run(folder) for folder in named]:  # all are checked before anything slow starts
+        folder, name = trained.folder, named[trained.folder]
         if not (folder / METRICS).is_file() or not (folder / PREDICTIONS).is_file():
             logger.info(f"Evaluating {folder}")
             processes.call("eval", {"ckpt": folder, **device})
-        run = _with_audit(read_scored(folder))
+        run = read_scored(trained, folder)
+        run.fairness = _audit_beside(folder, run.metrics["about"])
         seeds = next((runs for given, runs in groups if given == name and _is_another_seed(run, runs)), None)
         if seeds:
             seeds.append(run)
@@ -158,7 +161,7 @@ def read_rows(arguments: Sequence[str], device: Mapping[str, str]) -> Rows:
     names = [name or _name(runs) for name, runs in groups]
     for name, (given, runs) in zip(names, groups, strict=True):
         clashes = name in MODEL_FREE_ROWS or (not given and names.count(name) > 1)
-        rows[str(runs[0].folder) if clashes else name] = runs
+        rows[str(runs[0].run.folder) if clashes else name] = runs
     return rows
 
 
@@ -172,18 +175,18 @@ def name_files(arguments: Sequence[str], taken: Collection[str]) -> dict[str, li
     return files
 
 
-def _with_audit(run: ScoredRun) -> ScoredRun:
+def _audit_beside(folder: Path, scored: dict[str, Any]) -> dict[str, Any] | None:
     """Gaps stand beside scores only if both are of the same weights and rows."""
-    found, scored = read_fairness(run.folder), run.metrics["about"]
+    found = read_fairness(folder)
     audited = found.get("about", {}) if found else {}
     for key in ("run", "checkpoint", "split"):
         if key in audited and key in scored and audited[key] != scored[key]:
             logger.warning(
-                f"{run.folder / FAIRNESS} is left out: its {key} is {audited[key]}, and that of {METRICS} "
+                f"{folder / FAIRNESS} is left out: its {key} is {audited[key]}, and that of {METRICS} "
                 f"is {scored[key]}. Run `fairtell audit` again"
             )
-            return run
-    return replace(run, fairness=found)
+            return None
+    return found
 
 
 def differing_in(rows: Rows, key: str, plain: str) -> list[Pair]:
@@ -208,16 +211,16 @@ def path_and_name(argument: str) -> tuple[Path, str]:
     return (path.parent if path.name == "best.ckpt" else path), name
 
 
-def _is_another_seed(run: ScoredRun, runs: list[ScoredRun]) -> bool:
+def _is_another_seed(one: Output, runs: list[Output]) -> bool:
     return all(
-        differences(run.settings, other.settings) == ["seed"]
-        and (run.decoding, run.record["data"]) == (other.decoding, other.record["data"])
+        differences(one.settings, other.settings) == ["seed"]
+        and (one.decoding, one.run.record["data"]) == (other.decoding, other.run.record["data"])
         for other in runs
     )
 
 
-def _name(runs: list[ScoredRun]) -> str:
-    folders = [run.folder.resolve() for run in runs]
+def _name(runs: list[Output]) -> str:
+    folders = [one.run.folder.resolve() for one in runs]
     if all(re.match(r"seed\d", folder.name) for folder in folders):  # as an experiment lays them out
         return folders[0].parent.name
     if len(runs) == 1:

@@ -10,25 +10,26 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fairtell.config import DATA_KEYS, Config
+from fairtell.config import DATA_KEYS, DECODING_KEYS, Config
 from fairtell.config.defaults import defaults
 from fairtell.config.settings.training import RATING_MODELS
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.experiments import outputs, processes
 from fairtell.experiments.options import Settings, digest, slug
-from fairtell.experiments.outputs import FAIRNESS, METRICS, PREDICTIONS, ScoredRun
+from fairtell.experiments.outputs import FAIRNESS, METRICS, PREDICTIONS, Output, Rows
 from fairtell.experiments.plan import CRITERIA, EVAL_KEYS, Experiment, describe, grid_points
 from fairtell.files import make_folder, read_json, sha256, write_json
-from fairtell.report import Cell, Number
-from fairtell.report.curves import History
-from fairtell.storage.runs import BEST, RECORD, read_record, read_run
+from fairtell.report.blocks import Cell, Number
+from fairtell.report.sections import History
+from fairtell.storage.runs import BEST, RECORD, Run, read_record, read_run
 
 logger = logging.getLogger("fairtell")
 
 # In a run's folder: its start, its last failure, and how each result file was made.
 NOTES = "compare.json"
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
+DIVERGED = "NaN"  # in the message of a training whose loss ran away
 Chosen = dict[str, Settings]  # by row
 
 
@@ -64,45 +65,36 @@ class Store:
             self._data[key] = {data.fingerprint, examples.fingerprint}
         return self._data[key]
 
-    def trained(self, job: Job) -> Path:
+    def trained(self, job: Job) -> Run:
         """A finished training with the job's settings. Rows that train alike share it."""
         folder, record = self._find(job)
         if record and record["finished"]:
-            return folder
+            return read_run(folder)
         stale = not record and (folder / RECORD).exists()
         if stale and not (self.overwrite and self.working):
             raise Changed(f"{self._change(job, folder)}. Add --overwrite true to train changed runs again")
         with self._step(job, folder, "train"):
-            config = job.config
             if record:
-                flags = {key: getattr(config, key) for key in (*DEVICE_KEYS, "tensorboard")} | {
-                    "resume": True
-                }
+                flags = _flags(job, *DEVICE_KEYS, "tensorboard") | {"resume": True}
             else:
-                flags = {
-                    key: getattr(config, key) for key in sorted(config.given - {"config_path", *EVAL_KEYS})
-                }
-                flags["overwrite"] = stale or self.overwrite
-                flags |= {"init_ckpt": job.start} if job.start else {}
+                flags = _flags(job, *sorted(job.config.given - {"config_path", *EVAL_KEYS}))
+                flags |= {"overwrite": self.overwrite} | ({"init_ckpt": job.start} if job.start else {})
                 if stale:  # first, so that a kill cannot leave the old run beside the new notes
                     (folder / RECORD).unlink()
                 write_json(folder / NOTES, {"start": _weights(job.start)})
             processes.call("train", flags | {"output_path": folder})
-        return folder
+        return read_run(folder)
 
-    def scored(self, job: Job, folder: Path) -> ScoredRun:
-        scores, decoding = _scoring(job.config, folder)
-        flags = decoding | {
-            key: getattr(job.config, key) for key in job.config.given & {*EVAL_KEYS} | {"split"}
-        }
-        self._make(job, folder, "eval", flags, [scores / METRICS, scores / PREDICTIONS])
-        return outputs.read_scored(folder, scores, decoding)
+    def scored(self, job: Job, run: Run) -> Output:
+        scores, decoding = _scores_folder(job.config, run), job.config.decoding_settings()
+        flags = decoding | _flags(job, "split", *job.config.given & {*EVAL_KEYS})
+        self._make(job, run.folder, "eval", flags, [scores / METRICS, scores / PREDICTIONS])
+        return outputs.read_scored(run, scores, decoding)
 
-    def audited(self, job: Job, folder: Path, flags: dict[str, Any], apart: bool) -> dict[str, Any] | None:
+    def audited(self, job: Job, run: Run, flags: dict[str, Any], apart: bool) -> dict[str, Any] | None:
         """`apart` keeps the findings from those of a row that shares the run and has other flags."""
-        place, decoding = _scoring(job.config, folder)
-        place = place / f"audit-{digest(sorted(flags.items()))}" if apart else place
-        self._make(job, folder, "audit", decoding | {"split": job.config.split} | flags, [place / FAIRNESS])
+        place = _scores_folder(job.config, run) / (f"audit-{digest(sorted(flags.items()))}" if apart else "")
+        self._make(job, run.folder, "audit", _flags(job, *DECODING_KEYS, "split") | flags, [place / FAIRNESS])
         return outputs.read_fairness(place)
 
     def _make(self, job: Job, folder: Path, command: str, flags: dict[str, Any], files: list[Path]) -> None:
@@ -115,7 +107,7 @@ class Store:
         if _notes(folder).get(name) != stamp():
             with self._step(job, folder, command, name):
                 # The model is named again, as it may be a plug-in.
-                device = {key: getattr(job.config, key) for key in (*DEVICE_KEYS, "model")}
+                device = _flags(job, *DEVICE_KEYS, "model")
                 processes.call(command, {"ckpt": folder, "output_path": files[0].parent} | device | flags)
                 write_json(folder / NOTES, _notes(folder) | {name: stamp()})
 
@@ -145,8 +137,9 @@ class Store:
 
     def _find(self, job: Job) -> tuple[Path, dict[str, Any] | None]:
         """The job's own folder, or another row's with the same training; a finished one comes first."""
-        runs = sorted(_records(job.folder.parent.parent), key=lambda run: run[0] != job.folder)
-        found = [(folder, record) for folder, record in runs if not self._change(job, folder)]
+        folders = sorted(record.parent for record in job.folder.parent.parent.glob(f"*/*/{RECORD}"))
+        folders.sort(key=lambda folder: folder != job.folder)
+        found = [(folder, read_record(folder)) for folder in folders if not self._change(job, folder)]
         return max(found, key=lambda match: match[1]["finished"]) if found else (job.folder, None)
 
     def _change(self, job: Job, folder: Path) -> str:
@@ -166,17 +159,15 @@ class Store:
         return ""
 
 
-def _records(dataset: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-    for path in sorted(dataset.glob(f"*/*/{RECORD}")):
-        with suppress(FairtellError):  # a damaged run is reported by its own row
-            yield path.parent, read_record(path.parent)
+def _flags(job: Job, *keys: str) -> dict[str, Any]:
+    return {key: getattr(job.config, key) for key in keys}
 
 
-def _scoring(config: Config, folder: Path) -> tuple[Path, dict[str, Any]]:
-    """Where scores go, and their decoding. Another split or decoding than the training's gets a subfolder."""
+def _scores_folder(config: Config, run: Run) -> Path:
+    """Another split or decoding than the training's gets a subfolder."""
     decoding = config.decoding_settings()
-    own = config.split == "test" and decoding == read_run(folder).config.decoding_settings()
-    return folder if own else folder / f"{config.split}-{config.decoding}-{digest(decoding)}", decoding
+    own = config.split == "test" and decoding == run.config.decoding_settings()
+    return run.folder if own else run.folder / f"{config.split}-{config.decoding}-{digest(decoding)}"
 
 
 def _weights(folder: Path | None) -> str | None:
@@ -192,8 +183,8 @@ def _notes(folder: Path) -> dict[str, Any]:
 
 @dataclass
 class Outcome:
-    runs: dict[str, dict[str, list[ScoredRun]]] = field(default_factory=dict)  # by data set and row
-    trials: dict[tuple[str, str], list[list[Cell]]] = field(default_factory=dict)  # likewise
+    runs: dict[str, Rows] = field(default_factory=dict)  # by data set
+    trials: dict[tuple[str, str], list[list[Cell]]] = field(default_factory=dict)  # by data set and row
     failures: dict[str, str] = field(default_factory=dict)  # by the run's label
     pending: list[str] = field(default_factory=list)
 
@@ -227,12 +218,11 @@ class Runner:
     def _attempt(self, dataset: str, row: str, repeat: int) -> None:
         try:
             job = self._job(dataset, row, self._chosen(dataset, row), repeat)
-            folder = self.store.trained(job)
-            run = self.store.scored(job, folder)
-            self.outcome.runs.setdefault(dataset, {}).setdefault(row, []).append(run)
-            if (audit := self.plan.rows[row].audit) is not None and run.writes:
+            scored = self.store.scored(job, self.store.trained(job))
+            self.outcome.runs.setdefault(dataset, {}).setdefault(row, []).append(scored)
+            if (audit := self.plan.rows[row].audit) is not None and scored.writes:
                 usual = next(one.audit for one in self.plan.rows.values() if one.audit is not None)
-                run.fairness = self.store.audited(job, folder, audit, apart=audit != usual)
+                scored.fairness = self.store.audited(job, scored.run, audit, apart=audit != usual)
         except Interrupted:
             raise
         except FairtellError as error:
@@ -244,7 +234,7 @@ class Runner:
         config, point, start = self.plan.config(dataset, row, chosen, repeat), chosen.get(row, {}), None
         name = "-".join([f"seed{config.seed}", *(slug(f"{key}{value}") for key, value in point.items())])
         if earlier := self.plan.rows[row].start_from:
-            start = self.store.trained(self._job(dataset, earlier, chosen, repeat))
+            start = self.store.trained(self._job(dataset, earlier, chosen, repeat)).folder
         label = f"{self._label(dataset, row, repeat)} {describe(point)}".strip()
         return Job(label, self.folder / slug(dataset) / slug(row) / name, config, start)
 
@@ -256,35 +246,36 @@ class Runner:
         return chosen
 
     def _search(self, dataset: str, row: str, chosen: Chosen) -> Settings:
-        """On the first seed. Nothing is chosen until every point has finished or failed."""
+        """On the first seed. Nothing is chosen until every point has finished or diverged."""
         config, losses, waiting, cause = self.plan.config(dataset, row, chosen), {}, False, ""
         by = "mse" if config.model in RATING_MODELS else self.plan.rows[row].search_by
         points = grid_points(self.plan.grid(dataset, row), config)
         for at, point in enumerate(points):
             job = self._job(dataset, row, chosen | {row: point}, 0)
             try:
-                folder = self.store.trained(job)
+                run = self.store.trained(job)
             except (Interrupted, Changed):
                 raise
             except Pending:
                 waiting = True
-            except FairtellError as error:  # as a learning rate that diverges
-                cause = str(error)
+            except FairtellError as error:
+                # A kill or a full disk says nothing against the point, which might have been the best.
+                if DIVERGED not in (cause := str(error)):
+                    raise FairtellError(f"{describe(point)}: {cause}") from None
             else:
-                if not (history := read_run(folder).history()):
-                    raise FairtellError(f"{folder} has no epochs to search by. If it lost them, remove it")
+                if not (history := run.history()):
+                    raise FairtellError(f"{run.folder} has lost the epochs to search by. Remove it")
                 losses[at] = validation_loss(history, job.config, by)
         if waiting:
             raise Pending()
         if not losses:
             raise FairtellError(f"no point of the search of {row} finished. The last: {cause}")
         best = min(losses, key=losses.__getitem__)
-        self.outcome.trials[dataset, row] = [
-            [describe(point), CRITERIA[by], Number(losses[at], 4, bold=at == best), "chosen" * (at == best)]
-            if at in losses
-            else [describe(point), CRITERIA[by], None, "failed"]
-            for at, point in enumerate(points)
-        ]
+        trials = self.outcome.trials[dataset, row] = []
+        for at, point in enumerate(points):
+            loss = Number(losses[at], digits=4, bold=at == best) if at in losses else None
+            verdict = "chosen" * (at == best) if loss else "failed"
+            trials.append([describe(point), CRITERIA[by], loss, verdict])
         return points[best]
 
 

@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +14,17 @@ from pydantic import NonNegativeInt, PositiveInt
 from fairtell.config import make_config
 from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
-from fairtell.evidence.discretion import WITHHELD, is_decent
+from fairtell.evidence.discretion import WITHHELD, censor
 from fairtell.experiments.corpus import check_same_rows
 from fairtell.experiments.options import Form, digest, pick
 from fairtell.experiments.outputs import read_rows, report_folder
+from fairtell.experiments.tables import estimates
 from fairtell.files import check_version, read_json, write_json
-from fairtell.metrics.intervals import RowMetric, bootstrap_intervals, paired_t_test
+from fairtell.metrics.intervals import RowMetric
 from fairtell.reading import read_table
-from fairtell.report import Block, Cell, Number, Table, Text
-from fairtell.report.formats import screen_table, write_report
-from fairtell.report.measures import SYNTHETIC
+from fairtell.report.blocks import Cell, Table, Text
+from fairtell.report.formats import on_screen, write_report
+from fairtell.report.measures import cautions
 
 logger = logging.getLogger("fairtell")
 
@@ -33,6 +35,7 @@ QUESTIONS = {
     "Q1": "Does the explanation help you to learn more about the recommended item?",
     "Q2": "Does the explanation help you to make fast decisions?",
 }
+COLUMNS = ["id", "item", "feature", "explanation", *(f"{q}: {text} {SCALE}" for q, text in QUESTIONS.items())]
 WORDS = {"strongly disagree": 1, "disagree": 2, "neutral": 3, "agree": 4, "strongly agree": 5}
 BLANKS = ("", "-", "n/a", "na")
 _ANSWER = re.compile(r"(?:([1-5])(?:[.,]0*)?(?: ?/ ?5)?)?[ (:–-]*([a-z ]*)\)?")
@@ -74,27 +77,23 @@ def _write_sheet(flags: Flags, arguments: list[str]) -> None:
     rng = np.random.default_rng(flags.seed)
     runs = {name: seeds[0] for name, seeds in read_rows(arguments, {}).items()}
     first = check_same_rows(list(runs.values()))
+    for one in (one for one in runs.values() if not one.writes):
+        raise FairtellError(f"{one.run.folder} predicts ratings only, so it has no sentences to judge")
+    # Judges see what a customer may see. A case goes for all rows or for none, so that they stay paired.
+    shown = censor(first.run.load_data().train)
+    texts = np.array([first.column("feature"), *(one.column("generated") for one in runs.values())], object)
+    fit = (at for at in rng.permutation(texts.shape[1]).tolist() if WITHHELD not in map(shown, texts[:, at]))
+    if not (drawn := list(islice(fit, flags.cases))):
+        raise FairtellError("no case can be shown: each has a sentence with rare, private or rude words")
     lines: dict[str, list[str]] = {}
     key: dict[str, dict[str, str]] = {name: {} for name in runs}  # each row's line, by case
-    drawn = rng.permutation(len(first.predictions))[: flags.cases].tolist()
-    for name, run in runs.items():
-        if not run.writes:
-            raise FairtellError(f"{run.folder} predicts ratings only, so it has no sentences to judge")
-        for at in drawn:
-            shown = run.predictions.iloc[at][["item", "feature", "generated"]].tolist()
-            shown[-1] = shown[-1] if is_decent(shown[-1]) else WITHHELD
-            # The id tells nothing of the model, and a sentence that two models wrote is judged once.
-            line = f"x{digest(at, shown, length=12)}"
-            lines[line], key[name][str(at)] = shown, line
-    columns = [
-        "id",
-        "item",
-        "feature",
-        "explanation",
-        *(f"{q}: {text} {SCALE}" for q, text in QUESTIONS.items()),
-    ]
+    for name, at in product(runs, drawn):
+        cells = runs[name].predictions.iloc[at][["item", "feature", "generated"]].tolist()
+        # The id tells nothing of the model, and a sentence that two models wrote is judged once.
+        line = f"x{digest(at, cells, length=12)}"
+        lines[line], key[name][str(at)] = cells, line
     shuffled = rng.permutation(sorted(lines)).tolist()
-    sheet = pd.DataFrame([[line, *lines[line], "", ""] for line in shuffled], columns=columns)
+    sheet = pd.DataFrame([[line, *lines[line], "", ""] for line in shuffled], columns=COLUMNS)
     synthetic = bool(first.metrics["about"].get("synthetic"))
     write_json(folder / KEY, {"format_version": KEY_FORMAT, "synthetic": synthetic, "rows": key})
     write_csv(sheet, folder / SHEET)
@@ -138,9 +137,7 @@ def read_answers(path: Path, lines: Collection[str]) -> pd.DataFrame:
         if not line and not any(cells.get(column) for column in ("item", "explanation")):
             continue  # a note or a total below the table
         if line not in lines:
-            raise FairtellError(
-                f"{place}: the id {line!r} is not in the key. Is the sheet from another survey?"
-            )
+            raise FairtellError(f"{place}: the id {line!r} is not in the key. Is it from another survey?")
         if line in answers:
             raise FairtellError(f"{place}: the id {line} comes twice. Save each judge's answers as one file")
         try:
@@ -167,37 +164,26 @@ def score_sheets(paths: Sequence[Path], key_path: Path, folder: Path, reference:
     if len({path.resolve() for path in paths}) < len(paths):
         raise FairtellError("a sheet is named twice. Give each once")
     reference = pick(reference, rows, "reference row") if reference else next(iter(rows))
-    lines = {line for cases in rows.values() for line in cases.values()}
-    judges = [read_answers(path, lines) for path in paths]
+    line_of = pd.DataFrame(rows)  # by case and row
+    judges = [read_answers(path, set(line_of.to_numpy().flat)) for path in paths]
     table: list[list[Cell]] = [[name] for name in rows]
     for question in QUESTIONS:
         # A judge's case counts only if answered for every row, so that a strict judge weighs on all alike.
-        answers = pd.concat(
-            pd.DataFrame(
-                {name: pd.Series(cases).map(judge[question]) for name, cases in rows.items()}
-            ).dropna()
-            for judge in judges
-        )
+        sheets = (line_of.map(judge[question].to_dict().get).astype(float) for judge in judges)
+        answers = pd.concat(sheets).dropna()
         by_case = answers.groupby(level=0).mean()
         if by_case.empty:
-            raise FairtellError(
-                f"no case has an answer to {question} for every row. Have the sheets completed"
-            )
+            raise FairtellError(f"no case has an answer to {question} for every row. Complete the sheets")
+        metrics = {name: RowMetric.mean_of(by_case[name]) for name in rows}
+        found = estimates(metrics, {name: metrics[reference] for name in rows if name != reference})
         for cells, name in zip(table, rows, strict=True):
-            mean, low, high = bootstrap_intervals({name: RowMetric.mean_of(by_case[name])})[name]
-            p_value = None if name == reference else paired_t_test(by_case[name], by_case[reference]).p_value
-            cells += [Number(mean, 2, low, high, p_value), len(answers)]
-    scores = Table(
-        "Table 5: the judges' agreement, from 1 to 5",
-        ["Row", *(heading for question in QUESTIONS for heading in (question, f"{question} answers"))],
-        table,
-        f"Sheets: {len(judges)}. Answers are averaged within a case, then over cases, with 95% "
-        "bootstrap intervals "
-        f"over cases. * differs from {reference} at p < 0.05 (paired t-test).",
-        "table5",
+            cells += [found[name], len(answers)]
+    header = ["Row", *(heading for question in QUESTIONS for heading in (question, f"{question} answers"))]
+    note = (
+        f"Sheets: {len(judges)}. Answers are averaged within a case, then over cases, with 95% bootstrap "
+        f"intervals over cases. * differs from {reference} at p < 0.05 (paired t-test)."
     )
-    blocks: list[Block] = [Text(SYNTHETIC, warning=True)] if key.get("synthetic") else []
-    write_report(
-        folder, "Survey", [*blocks, *(Text(f"{q}: {text}") for q, text in QUESTIONS.items()), scores]
-    )
-    print(f"{screen_table(scores)}\n\nWrote report.html, report.md and tables/ to {folder}")
+    blocks = [*cautions(bool(key.get("synthetic"))), *(Text(f"{q}: {text}") for q, text in QUESTIONS.items())]
+    blocks.append(Table("Table 5: the judges' agreement, from 1 to 5", header, table, note, "table5"))
+    write_report(folder, "Survey", blocks)
+    print(f"{on_screen(blocks)}\n\nWrote report.html, report.md and tables/ to {folder}")

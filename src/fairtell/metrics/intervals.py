@@ -5,26 +5,23 @@ matrix product and no sentence is read twice.
 """
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairtell.errors import FairtellError
 from fairtell.metrics.features import feature_matches
 from fairtell.metrics.overlap import bleu_statistics, count_overlap, pooled_bleu, rouge_rows
-from fairtell.metrics.scores import check_rows, finite, rating_errors
 
+RESAMPLES, CONFIDENCE = 1000, 0.95
 _DRAWS_AT_ONCE = 2_000_000  # bounds the memory of a bootstrap
 
 
 def _mean(means: np.ndarray) -> np.ndarray:
     return means[..., 0]
-
-
-def _root_mean(means: np.ndarray) -> np.ndarray:
-    return np.sqrt(means[..., 0])
 
 
 @dataclass(frozen=True)
@@ -77,8 +74,11 @@ def text_rows(
 
 
 def rating_rows(true: ArrayLike, predicted: ArrayLike, low: float, high: float) -> dict[str, RowMetric]:
-    errors = rating_errors(true, predicted, low, high)[:, None]
-    return {"mae": RowMetric(errors), "rmse": RowMetric(np.square(errors), _root_mean)}
+    """MAE and RMSE, after the predictions are clipped to the rating range."""
+    truth, prediction = finite(true, "the true ratings"), finite(predicted, "the predicted ratings")
+    check_rows(true=truth, predicted=prediction)
+    errors = np.abs(np.clip(prediction, low, high) - truth)[:, None]
+    return {"mae": RowMetric(errors), "rmse": RowMetric(errors**2, lambda means: np.sqrt(means[..., 0]))}
 
 
 def over_seeds(seeds: Sequence[RowMetric]) -> RowMetric:
@@ -92,64 +92,48 @@ def over_seeds(seeds: Sequence[RowMetric]) -> RowMetric:
     )
 
 
-def bootstrap_intervals(
-    metrics: Mapping[str, RowMetric], resamples: int = 1000, confidence: float = 0.95, seed: int = 0
-) -> dict[str, Interval]:
+def bootstrap_intervals(metrics: Mapping[str, RowMetric]) -> dict[str, Interval]:
     """Percentile intervals for metrics of the same rows."""
     check_rows(**{key: metric.statistics for key, metric in metrics.items()})
-    draws = _resampled_scores(list(metrics.values()), resamples, seed)
-    return {
-        key: Interval(metric.score, *_percentiles(scores, confidence))
-        for (key, metric), scores in zip(metrics.items(), draws, strict=True)
-    }
+    draws = zip(metrics.items(), _resampled_scores(*metrics.values()), strict=True)
+    return {key: Interval(metric.score, *_percentiles(scores)) for (key, metric), scores in draws}
 
 
-def paired_bootstrap(
-    first: RowMetric, second: RowMetric, resamples: int = 1000, confidence: float = 0.95, seed: int = 0
-) -> Comparison:
-    """Resample the same rows for both sides. The p-value is never below 1 / (resamples + 1)."""
+def paired_test(first: RowMetric, second: RowMetric) -> Comparison:
+    """The t-test for a metric that is a mean over rows; the bootstrap for BLEU and RMSE, which are not."""
     check_rows(first=first.statistics, second=second.statistics)
     difference = first.score - second.score
     if len(first.statistics) < 2:
         return Comparison(difference, difference, difference, 1.0)
-    gaps = np.subtract(*_resampled_scores([first, second], resamples, seed))
+    if first.pool is _mean:
+        return _t_test(first.statistics[:, 0], second.statistics[:, 0])
+    gaps = np.subtract(*_resampled_scores(first, second))
     # Moved to a mean of zero, the resampled gaps are what chance alone would give.
     as_large = np.count_nonzero(np.abs(gaps - difference) >= abs(difference) - 1e-9)
-    return Comparison(difference, *_percentiles(gaps, confidence), (as_large + 1) / (resamples + 1))
+    return Comparison(difference, *_percentiles(gaps), (as_large + 1) / (RESAMPLES + 1))
 
 
-def paired_t_test(first: ArrayLike, second: ArrayLike, confidence: float = 0.95) -> Comparison:
-    """Student's test on per-row values. One row, or no difference on any row, gives p = 1."""
+def _t_test(first: np.ndarray, second: np.ndarray) -> Comparison:
     from scipy.stats import ttest_rel
 
-    left, right = finite(first, "the first values"), finite(second, "the second values")
-    check_rows(first=left, second=right)
-    gaps = left - right
-    difference, rows = float(gaps.mean()), len(gaps)
-    if np.ptp(gaps) == 0:
-        return Comparison(difference, difference, difference, float(rows < 2 or difference == 0))
+    difference = float(np.mean(first - second))
+    if np.ptp(first - second) == 0:  # scipy would answer NaN
+        return Comparison(difference, difference, difference, float(difference == 0))
     with warnings.catch_warnings():  # gaps that are equal but for rounding
         warnings.filterwarnings("ignore", "Precision loss")
-        test = ttest_rel(left, right)
-    low, high = test.confidence_interval(confidence)
+        test = ttest_rel(first, second)
+    low, high = test.confidence_interval(CONFIDENCE)
     return Comparison(difference, float(low), float(high), float(test.pvalue))
 
 
-def paired_test(first: RowMetric, second: RowMetric, confidence: float = 0.95) -> Comparison:
-    """The t-test for a metric that is a mean over rows; the bootstrap for BLEU and RMSE, which are not."""
-    if first.pool is _mean:
-        return paired_t_test(first.statistics, second.statistics, confidence)
-    return paired_bootstrap(first, second, confidence=confidence)
-
-
-def _resampled_scores(metrics: Sequence[RowMetric], resamples: int, seed: int) -> list[np.ndarray]:
+def _resampled_scores(*metrics: RowMetric) -> list[np.ndarray]:
     # scipy.stats.bootstrap would copy every column for each resample; counts of draws need one product.
     table = np.hstack([metric.statistics for metric in metrics]).astype(np.float64)
-    rows, rng = len(table), np.random.default_rng(seed)
+    rows, rng = len(table), np.random.default_rng(0)
     step = max(1, _DRAWS_AT_ONCE // rows)
     means = []
-    for done in range(0, resamples, step):
-        draws = rng.integers(rows, size=(min(step, resamples - done), rows))
+    for done in range(0, RESAMPLES, step):
+        draws = rng.integers(rows, size=(min(step, RESAMPLES - done), rows))
         times_drawn = np.array([np.bincount(draw, minlength=rows) for draw in draws], dtype=np.float64)
         means.append(times_drawn @ table / rows)
     edges = np.cumsum([metric.statistics.shape[1] for metric in metrics])[:-1]
@@ -157,6 +141,26 @@ def _resampled_scores(metrics: Sequence[RowMetric], resamples: int, seed: int) -
     return [metric.pool(part) for metric, part in zip(metrics, parts, strict=True)]
 
 
-def _percentiles(scores: np.ndarray, confidence: float) -> tuple[float, float]:
-    low, high = np.quantile(scores, [(1 - confidence) / 2, (1 + confidence) / 2])
+def _percentiles(scores: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(scores, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return float(low), float(high)
+
+
+def check_rows(**columns: Sized | None) -> None:
+    """All the columns that are given have the same number of rows, and at least one."""
+    counts = {name: len(column) for name, column in columns.items() if column is not None}
+    if len(set(counts.values())) > 1:
+        found = ", ".join(f"{count} in {name}" for name, count in counts.items())
+        raise FairtellError(f"cannot score columns of different lengths ({found}); give one value per row")
+    if not any(counts.values()):
+        raise FairtellError("there are no rows to score")
+
+
+def finite(values: ArrayLike, name: str) -> np.ndarray:
+    numbers = np.asarray(values, dtype=np.float64).reshape(-1)
+    bad = np.flatnonzero(~np.isfinite(numbers))
+    if bad.size:
+        raise FairtellError(
+            f"cannot score {name}: row {bad[0] + 1} is {numbers[bad[0]]}, not a finite number"
+        )
+    return numbers

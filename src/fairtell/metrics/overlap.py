@@ -107,14 +107,10 @@ def library_rouge(references: Sequence[str], generated: Sequence[str]) -> dict[s
     sizes = overlap.reference + overlap.generated
     in_order = np.array([_common_subsequence(a.split(), b.split()) for a, b in zip(left, right, strict=True)])
     return {
-        "rouge_score_1_f": _mean_f(overlap.matched[:, 0], sizes[:, 0]),
-        "rouge_score_2_f": _mean_f(overlap.matched[:, 1], sizes[:, 1]),
-        "rouge_score_l_f": _mean_f(in_order, sizes[:, 0]),
+        "rouge_score_1_f": float(_share(200.0 * overlap.matched[:, 0], sizes[:, 0]).mean()),
+        "rouge_score_2_f": float(_share(200.0 * overlap.matched[:, 1], sizes[:, 1]).mean()),
+        "rouge_score_l_f": float(_share(200.0 * in_order, sizes[:, 0]).mean()),
     }
-
-
-def _mean_f(matched: np.ndarray, both_sizes: np.ndarray) -> float:
-    return float(np.mean(200.0 * matched / np.maximum(both_sizes, 1)))
 
 
 def _common_subsequence(first: list[str], second: list[str]) -> int:

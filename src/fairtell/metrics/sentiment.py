@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairtell.metrics.scores import check_rows, finite
+from fairtell.metrics.intervals import check_rows, finite
 
 _TOKEN = re.compile(r"[\w'-]+|[,.;:!?]")
 _NEGATIONS = frozenset({"no", "not", "never", "hardly", "barely", "nothing", "neither", "nor", "cannot"})

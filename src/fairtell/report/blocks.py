@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from fairtell.report.charts import Chart
 
 SIGNIFICANT = 0.05
 LONGEST_NAME = 50  # characters; a longer cell is prose
@@ -10,14 +13,20 @@ LONGEST_NAME = 50  # characters; a longer cell is prose
 
 @dataclass(frozen=True)
 class Number:
+    """It starts as an `Interval` and a `Comparison` do, so that it can be made of either."""
+
     value: float
-    digits: int = 2
-    low: float | None = None  # with `high`, an interval
+    low: float | None = None
     high: float | None = None
     p_value: float | None = None  # a star below SIGNIFICANT
+    digits: int = 2
     bold: bool = False
     signed: bool = False
     unit: str = ""
+
+    @classmethod
+    def percent(cls, value: float) -> "Number":
+        return cls(value, digits=1, unit="%")
 
     def _shown(self, value: float) -> str:
         return f"{round(value, self.digits) + 0.0:{'+' if self.signed else ''}.{self.digits}f}"
@@ -81,15 +90,13 @@ class Table:
     name: str = ""  # of its CSV and LaTeX files
     folded: bool = False  # closed at first, in HTML
 
-    @property
-    def numeric_columns(self) -> list[bool]:
-        return [
-            any(isinstance(cell, int | Number) for cell in column) for column in zip(*self.rows, strict=True)
-        ]
+    def __bool__(self) -> bool:
+        return bool(self.rows)
 
     @property
     def alignment(self) -> list[str]:
-        return ["right" if numeric else "left" for numeric in self.numeric_columns]
+        columns = zip(*self.rows, strict=True)
+        return ["right" if any(isinstance(x, int | Number) for x in cells) else "left" for cells in columns]
 
     @property
     def prose(self) -> bool:
@@ -98,7 +105,7 @@ class Table:
 
     def transposed(self) -> "Table":
         """With a line for each measure, which suits few rows and a narrow screen."""
-        if not self.rows:
+        if not self:
             return self
         names, *lines = zip(self.header, *self.rows, strict=True)
         return replace(self, header=["Measure", *map(plain, names[1:])], rows=lines)
@@ -109,46 +116,13 @@ class Table:
         return replace(self, header=[self.header[at] for at in kept], rows=rows)
 
 
-@dataclass(frozen=True)
-class Series:
-    label: str  # series of one label share a colour, in every panel
-    x: Sequence[float] | Sequence[str]
-    y: Sequence[float]
-    marks: Sequence[str] = ()  # written beside the points
-
-
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    x_label: str
-    series: Sequence[Series]
-    y_label: str = ""
-    kind: str = "line"  # or "bar", whose series share their x
-    log_y: bool = False
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    panels: Sequence[Panel]
-    note: str = ""
-    name: str = ""  # of its SVG file
-
-
 Block = Heading | Text | Table | Chart
 
 
 def shown(blocks: Sequence[Block]) -> list[Block]:
-    """Without empty tables, panels and charts, and without the headings that then have nothing below."""
-    kept: list[Block] = []
-    for block in blocks:
-        if isinstance(block, Chart):
-            panels = [panel for panel in block.panels if any(len(series.x) for series in panel.series)]
-            kept += [Chart(block.title, panels, block.note, block.name)] if panels else []
-        elif not isinstance(block, Table) or block.rows:
-            kept.append(block)
+    """Without empty tables and charts, and without the headings that then have nothing below."""
     return [
         block
-        for block, following in zip(kept, [*kept[1:], Heading("")], strict=False)
+        for block, following in pairwise([*filter(None, blocks), Heading("")])
         if not (isinstance(block, Heading) and isinstance(following, Heading))
     ]

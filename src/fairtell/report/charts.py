@@ -1,13 +1,14 @@
-"""Drawing a chart as SVG."""
+"""Charts, and how they are drawn as SVG."""
 
 import io
 import math
 import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-
-from fairtell.report.blocks import Chart, Panel
 
 COLUMNS = 3
 PANEL_WIDTH, PANEL_HEIGHT, LEGEND_LINE = 3.7, 2.9, 0.22  # inches
@@ -27,13 +28,49 @@ STYLE: Any = {
 }
 
 
-def draw(chart: Chart) -> str:
+@dataclass(frozen=True)
+class Series:
+    label: str  # series of one label share a colour, in every panel
+    x: Sequence[float] | Sequence[str]
+    y: Sequence[float]
+    marks: Sequence[str] = ()  # written beside the points
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    series: Sequence[Series]
+    y_label: str = ""
+    kind: str = "line"  # or "bar", whose series share their x
+    log_y: bool = False
+
+    def __bool__(self) -> bool:
+        return any(series.x for series in self.series)
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    panels: Sequence[Panel]
+    note: str = ""
+    name: str = ""  # of its SVG file
+
+    def __bool__(self) -> bool:
+        return any(self.panels)
+
+    @cached_property
+    def svg(self) -> str:
+        return draw([panel for panel in self.panels if panel])
+
+
+def draw(panels: Sequence[Panel]) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    labels = list(dict.fromkeys(series.label for panel in chart.panels for series in panel.series))
-    columns = 2 if len(chart.panels) == 4 else min(COLUMNS, len(chart.panels))
-    rows = math.ceil(len(chart.panels) / columns)
+    labels = list(dict.fromkeys(series.label for panel in panels for series in panel.series))
+    columns = 2 if len(panels) == 4 else min(COLUMNS, len(panels))
+    rows = math.ceil(len(panels) / columns)
     legend_columns = max(1, int(columns * PANEL_WIDTH / (0.7 + 0.07 * max(len(_short(x)) for x in labels))))
     legend = LEGEND_LINE * math.ceil(len(labels) / legend_columns) + 0.1
     width, height = columns * PANEL_WIDTH, rows * PANEL_HEIGHT + legend
@@ -43,7 +80,7 @@ def draw(chart: Chart) -> str:
         # Fixed margins: an automatic layout would double the time.
         figure.subplots_adjust(0.7 / width, (legend + 0.5) / height, 0.98, 1 - 0.35 / height, 0.3, 0.45)
         handles: dict[str, Any] = {}
-        for at, panel in enumerate(chart.panels, 1):
+        for at, panel in enumerate(panels, 1):
             handles |= _draw_panel(figure.add_subplot(rows, columns, at), panel, labels)
         figure.legend(
             list(handles.values()),

@@ -1,22 +1,21 @@
-"""How each measure is named, rounded, ranked and defined."""
+"""How each measure is named, rounded and defined."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from fairtell.report.blocks import Block, Cell, Number, Table
+from fairtell.report.blocks import Block, Cell, Number, Table, Text
 
 
 class Measure(NamedTuple):
     label: str
     meaning: str
     digits: int = 3
-    better: int = 1  # 1 if higher is better, -1 if lower is, 0 if neither
     share: bool = False  # stored from 0 to 1, and shown in per cent
 
 
-def _share(label: str, meaning: str, better: int = 1) -> Measure:
-    return Measure(label, meaning, 1, better, share=True)
-
+_share, _score = partial(Measure, digits=1, share=True), partial(Measure, digits=2)
 
 SERVED = {
     "answered": _share("Answered", "The share of user and item pairs that get a sentence."),
@@ -44,7 +43,7 @@ SERVED = {
         "with, as praise or as complaint.",
     ),
     "on_one_reviewer": _share(
-        "On one reviewer", "The share of reasons that one reviewer gives, among items with ten or more.", -1
+        "On one reviewer", "The share of reasons that one reviewer gives, among items with ten or more."
     ),
     "relevant": _share(
         "Relevant",
@@ -55,13 +54,13 @@ SERVED = {
         "Relevant, balanced", "The same, with each hit divided by the root of its feature's frequency."
     ),
     "personal": _share(
-        "Personal", "The share of an item's users who get another feature than its usual one.", 0
+        "Personal", "The share of an item's users who get another feature than its usual one."
     ),
-    "because": _share("Because", "The share of answers that name the user's own items or feature.", 0),
-    "wording_rouge_2": Measure(
-        "Wording", "Given the feature, ROUGE-2 of the backbone's choice of clause against the reviewer's.", 2
+    "because": _share("Because", "The share of answers that name the user's own items or feature."),
+    "wording_rouge_2": _score(
+        "Wording", "Given the feature, ROUGE-2 of the backbone's choice of clause against the reviewer's."
     ),
-    "central_rouge_2": Measure("Central wording", "The same for the clause that is most like the others.", 2),
+    "central_rouge_2": _score("Central wording", "The same for the clause that is most like the others."),
     "distinct": _share("Distinct", "The number of different sentences, as a share of the rows."),
     "distinct_in_list": _share(
         "Distinct in a list", "The share of different sentences within one user's top ten."
@@ -69,16 +68,14 @@ SERVED = {
     "unnamed_feature": _share(
         "Unnamed feature",
         "The share of sentences about a feature that the item's reviews never name; lower is better.",
-        -1,
     ),
-    "quoted": _share("Quoted", "The share of answers that are a reviewer's own clause.", 0),
+    "quoted": _share("Quoted", "The share of answers that are a reviewer's own clause."),
 }
 RANKING = {
     "ndcg_10": Measure(
         "NDCG@10",
         "How near the top of a user's ten the held-out items that they liked (rated at the median or above) "
-        "stand; 1 is the best order, "
-        "and 0 is no hit.",
+        "stand; 1 is the best order, and 0 is no hit.",
     ),
     "recall_10": Measure("Recall@10", "The share of a user's liked held-out items that are in their ten."),
     "coverage": _share("Coverage", "The share of the catalogue that is in at least one user's ten."),
@@ -89,41 +86,33 @@ _ROUGE = {
     "f": "The overlap of {} with the reference, as the harmonic mean of precision and recall, in per cent.",
 }
 FEATURE_GIVEN = {
-    "bleu_1": Measure(
-        "BLEU-1", "The per cent of written words that are in the reference, with a penalty for brevity.", 2
+    "bleu_1": _score(
+        "BLEU-1", "The per cent of written words that are in the reference, with a penalty for brevity."
     ),
-    "bleu_4": Measure(
+    "bleu_4": _score(
         "BLEU-4",
         "The match of runs of one to four words with the reference, in per cent, with a penalty for brevity.",
-        2,
     ),
     **{
-        f"rouge_{order}_{part}": Measure(f"ROUGE-{order} {part.upper()}", meaning.format(unit), 2)
+        f"rouge_{order}_{part}": _score(f"ROUGE-{order} {part.upper()}", meaning.format(unit))
         for order, unit in ((1, "words"), (2, "word pairs"))
         for part, meaning in _ROUGE.items()
     },
-    "rouge_score_l_f": Measure(
+    "rouge_score_l_f": _score(
         "ROUGE-L F",
         "The overlap with the reference by the longest sequence of words in the same order, in per cent.",
-        2,
     ),
-    "bertscore_f": Measure(
+    "bertscore_f": _score(
         "BERTScore F",
         "The match of the words' meanings with the reference, by a pretrained model, in per cent.",
-        2,
     ),
     "fmr": Measure("FMR", "The share of sentences that name the feature that they were given."),
     "usr": Measure("USR", "The number of different sentences per row."),
     "fcr": Measure("FCR", "The share of all known features that some sentence names."),
-    "div": Measure(
-        "DIV", "The mean number of features that two sentences share; lower is more varied.", 3, -1
-    ),
-    "mean_length": Measure("Words", "The mean number of words in a written sentence.", 1, 0),
-    "perplexity": Measure(
-        "Perplexity",
-        "Among how many words the model is in doubt, on average, at each word of the reference.",
-        2,
-        -1,
+    "div": Measure("DIV", "The mean number of features that two sentences share; lower is more varied."),
+    "mean_length": Measure("Words", "The mean number of words in a written sentence.", 1),
+    "perplexity": _score(
+        "Perplexity", "Among how many words the model is in doubt, on average, at each word of the reference."
     ),
     "accuracy": Measure("Feature accuracy", "The share of rows whose predicted feature is the reviewer's."),
     "sentiment_agreement": Measure(
@@ -140,72 +129,66 @@ FEATURE_GIVEN = {
     ),
 }
 RATING = {
-    "mae": Measure(
-        "MAE", "The mean distance of the predicted rating from the true one; lower is better.", 3, -1
-    ),
-    "rmse": Measure(
-        "RMSE", "The root of the mean squared rating error, which weighs large errors more.", 3, -1
-    ),
+    "mae": Measure("MAE", "The mean distance of the predicted rating from the true one; lower is better."),
+    "rmse": Measure("RMSE", "The root of the mean squared rating error, which weighs large errors more."),
 }
 GAPS = {
-    key: Measure(label, meaning, 3, -1)
-    for key, label, meaning in (
-        (
-            "ind_cf",
-            "Ind-CF",
-            "How far one explanation's mean quality Q moves when only the attribute is swapped.",
-        ),
-        ("ind_cf_floor", "Noise floor", "The Ind-CF that sampling alone would show."),
-        ("ind_cf_above_floor", "Ind-CF above the floor", "What is left of Ind-CF beyond its noise floor."),
-        ("grp_cf", "Grp-CF", "How far a group's mean Q moves when the attribute is swapped."),
-        ("ddp", "DDP", "The gap in mean Q between the real groups."),
-        ("ddp_floor", "DDP by chance", "The DDP that shuffled groups would show."),
-    )
+    "ind_cf": Measure(
+        "Ind-CF", "How far one explanation's mean quality Q moves when only the attribute is swapped."
+    ),
+    "ind_cf_floor": Measure("Noise floor", "The Ind-CF that sampling alone would show."),
+    "ind_cf_above_floor": Measure("Ind-CF above the floor", "What is left of Ind-CF beyond its noise floor."),
+    "grp_cf": Measure("Grp-CF", "How far a group's mean Q moves when the attribute is swapped."),
+    "ddp": Measure("DDP", "The gap in mean Q between the real groups."),
+    "ddp_floor": Measure("DDP by chance", "The DDP that shuffled groups would show."),
 }
-MEASURES = SERVED | RANKING | FEATURE_GIVEN | RATING | GAPS
-MEASURES["probe_accuracy"] = Measure(
-    "Probe accuracy", "How well a new classifier reads the attribute off the embeddings.", 3, -1
-)
+_PROBE = Measure("Probe accuracy", "How well a new classifier reads the attribute off the embeddings.")
+MEASURES = SERVED | RANKING | FEATURE_GIVEN | RATING | GAPS | {"probe_accuracy": _PROBE}
 SENTIMENT_KEYS = ("sentiment_agreement", "critical_when_low", "sentiment_correlation")
 SYNTHETIC = "These figures are for the synthetic sample. They say nothing about real reviews."
 
 Scores = Mapping[str, Any]
 
 
-def number(key: str, value: float | None) -> Number | None:
+def number(key: str, value: float | Number | None) -> Number | None:
+    """Rounded as the measure is. A `Number` with a unit of its own stays as it is."""
+    measure = MEASURES[key]
+    if isinstance(value, Number):
+        return value if value.unit else replace(value, digits=measure.digits)
     if value is None:
         return None
-    measure = MEASURES[key]
-    return Number(100 * value, measure.digits, unit="%") if measure.share else Number(value, measure.digits)
+    return Number.percent(100 * value) if measure.share else Number(value, digits=measure.digits)
 
 
 def score_table(
+    name: str,
     title: str,
-    lead: Sequence[str],
-    keys: Iterable[str],
+    keys: Collection[str],
     rows: Iterable[tuple[Sequence[Cell], Scores]],
     note: str = "",
-    name: str = "",
+    lead: Sequence[str] = ("Row",),
     folded: bool = False,
 ) -> Table:
-    """The `lead` columns, then each measure that some row has. A score is a plain number or a `Number`."""
-
-    def cell(key: str, value: Any) -> Number | None:
-        return value if isinstance(value, Number) else number(key, value)
-
-    keys = list(keys)
-    lines = [(first, [cell(key, scores.get(key)) for key in keys]) for first, scores in rows]
+    """The `lead` columns, then each measure that some row has."""
+    lines = [(first, [number(key, scores.get(key)) for key in keys]) for first, scores in rows]
     cells = [[*first, *rest] for first, rest in lines if any(rest)]
     header = [*lead, *(MEASURES[key].label for key in keys)]
     return Table(title, header, cells, note, name, folded).without_empty_columns()
 
 
-def glossary(blocks: Iterable[Block], name: str = "") -> Table:
+def glossary(blocks: Iterable[Block]) -> Table:
     """The definition of each measure that heads a column or a row of these blocks."""
-    tables = [block for block in blocks if isinstance(block, Table) and block.rows]
+    tables = [block for block in blocks if isinstance(block, Table) and block]
     used = {label for table in tables for label in (*table.header, *(row[0] for row in table.rows))}
     rows = [[measure.label, measure.meaning] for measure in MEASURES.values() if measure.label in used]
-    return Table("What the measures mean", ["Measure", "Meaning"], rows, name=name)
+    return Table("What the measures mean", ["Measure", "Meaning"], rows, name="measures")
+
+
+def cautions(synthetic: bool, finished: bool = True) -> list[Block]:
+    found = [SYNTHETIC] * synthetic + ["Training has not finished. Go on with --resume true."] * (
+        not finished
+    )
+    return [Text(caution, warning=True) for caution in found]
 
 
 def model_free_label(name: str) -> str:
