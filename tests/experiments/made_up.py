@@ -25,9 +25,14 @@ def sample(reviews=REVIEWS):
     return obtain(make_config(sample_reviews=reviews))
 
 
+def data_of(config):
+    """As `obtain`, which would read the sample's opinions anew each time."""
+    return obtain(config) if config.dataset_path else sample(config.sample_reviews)
+
+
 def train(folder, finished=True, **settings):
     config = make_config(**{"sample_reviews": REVIEWS} | settings)
-    data = obtain(config) if config.dataset_path else sample(config.sample_reviews)
+    data = data_of(config)
     save_prepared(data, folder / "data")
     write_json(folder / "catalog.json", build_catalog(data, config).to_json())
     stored = {key: value for key, value in config.values().items() if key not in CALL_KEYS}

@@ -8,24 +8,28 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from experiments.made_up import REVIEWS, Commands, sample
+from experiments.made_up import REVIEWS, Commands, data_of, sample
 from filelock import FileLock
 from scipy import stats
 from tiny import TINY, command
 
 from fairtell.cli import main
+from fairtell.cli.commands import configure
 from fairtell.config import DECODING_KEYS, make_config
 from fairtell.data.prepared import save_prepared
-from fairtell.experiments import processes
+from fairtell.evaluation.job import run_eval
+from fairtell.experiments import processes, running
 from fairtell.experiments.outputs import differences
 from fairtell.experiments.plan import Experiment, Flags, grid_points
 from fairtell.experiments.running import validation_loss
+from fairtell.training import run_train
 
 
 @pytest.fixture
 def commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(processes, "call", Commands())
+    monkeypatch.setattr(running, "obtain", data_of)
     return processes.call
 
 
@@ -308,7 +312,7 @@ def test_an_experiment_extends_another(tmp_path):
     assert differences(config.values(), experiment.config(data, peter, {}).values()) == ["seed"]
 
 
-def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys):
+def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys, eager):
     rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}}
     rows["Att2Seq"] = {"config_path": "plain", "model": "att2seq", "pack_batches": False}
     settings = TINY | {"seq_max_len": 3, "min_words": 1, "epochs": 1, "debias": "none"}
@@ -321,6 +325,14 @@ def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys)
         assert "The same command goes on" in first.stderr.read()
     assert first.returncode == 128 + signal.SIGTERM
 
+    def call(name, flags, apart=processes.call):
+        """Only the training that goes on gets a process of its own, as each takes seconds to start."""
+        if flags.get("resume"):
+            return apart(name, flags)
+        job = {"train": run_train, "eval": run_eval}[name]
+        return job(configure(name, {key: str(value) for key, value in flags.items()}))
+
+    monkeypatch.setattr(processes, "call", call)
     monkeypatch.chdir(tmp_path)
     code, log = main(["compare", "--config_path", "real.yaml"]), capsys.readouterr().err
     assert code == 0, log

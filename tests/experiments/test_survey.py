@@ -51,10 +51,10 @@ def test_a_key_is_not_replaced_and_a_shared_sentence_is_judged_once(survey, tmp_
 def test_a_case_is_drawn_only_if_every_models_sentence_may_be_shown(survey, tmp_path, capsys):
     runs = [str(survey / "strongmodel"), make_run(tmp_path / "talker", 1, lr=0.1)]
     rows = pd.read_csv(tmp_path / "talker/predictions.csv")
-    rows.loc[3:, "generated"] = "kind quillfeather carried our bags"
+    rows.loc[1:, "generated"] = "kind quillfeather carried the bags"
     rows.to_csv(tmp_path / "talker/predictions.csv", index=False)
     assert main(["survey", *runs, "--output_path", str(tmp_path)]) == 0
-    assert set(pd.read_csv(tmp_path / "sheet.csv")["explanation"]) == set(rows["generated"][:3])
+    assert pd.read_csv(tmp_path / "sheet.csv")["explanation"].tolist() == [rows["generated"][0]]
     always = make_run(tmp_path / "always", 1, " quillfeather")
     assert main(["survey", always, "--output_path", str(tmp_path / "none")]) == 1
     assert "no case can be shown" in capsys.readouterr().err

@@ -8,6 +8,7 @@ from fairtell.data.encoding import encode
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
 from fairtell.evaluation.audit import run_audit
+from fairtell.evidence import discretion
 from fairtell.models.decoding import Generator
 from fairtell.models.inference import generate, graph_inputs
 from fairtell.storage.runs import open_run
@@ -15,11 +16,13 @@ from fairtell.training import run_train
 
 
 def audited(run, folder, **flags):
-    run_audit(start(make_config(ckpt=run, output_path=folder, audit_samples=2, **flags)))
+    run_audit(make_config(ckpt=run, output_path=folder, audit_samples=2, **flags))
     return json.loads((folder / "fairness.json").read_text()), (folder / "fairness.html").read_text()
 
 
-def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys):
+def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys, monkeypatch):
+    start(make_config())  # this one compiles, as the command does
+    monkeypatch.setattr(discretion, "may_show", lambda text, shared: text != "fine")
     found, page = audited(coffee_run / "pretrained.ckpt", tmp_path, quality="sum")
     group, style = found["attributes"].values()
     assert (group["side"], style["side"], found["ind_cf"]) == ("user", "item", group["ind_cf"])
@@ -32,14 +35,16 @@ def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys):
     shown = found["distribution"]
     mean = sum(q * share for q, share in zip(shown["quality"], shown["shares"]["a"], strict=True))
     assert mean == pytest.approx(found["mean_quality"]["a"])
-    assert all(one["swapped_to"] != one["group"] for one in style["examples"])
+    assert {one["swapped_to"] != one["group"] for one in style["examples"]} == {True}
+    said = {one[key] for one in found["searched"]["examples"] for key in ("sentence", "swapped_sentence")}
+    assert said == {"very good", discretion.WITHHELD} and ">fine<" not in page
     assert "Under the swap" in page
     assert found["about"]["checkpoint"] == "pretrained.ckpt"
     assert "<td>&lt;b&gt;</td>" in page
     assert "attribute withheld" in capsys.readouterr().out
 
 
-def test_a_model_that_reads_none_and_its_greedy_sentences(raw_run, tmp_path):
+def test_a_model_that_reads_none_and_its_greedy_sentences(raw_run, tmp_path, eager):
     found, page = audited(raw_run, tmp_path, attribute="group")
     assert [found[key] for key in ("ind_cf", "ind_cf_floor", "grp_cf", "withheld")] == [None] * 4
     assert "not applicable" in page
@@ -51,7 +56,8 @@ def test_a_model_that_reads_none_and_its_greedy_sentences(raw_run, tmp_path):
     for view, rows in (("searched", greedy), ("data", data.train)):
         lengths = rows["sentence"].str.split().str.len().groupby(rows["group"]).mean()
         assert found[view]["mean_quality"] == pytest.approx(lengths.to_dict())
-    assert {one["sentence"] for one in found["searched"]["examples"]} <= set(greedy["sentence"])
+    said = {one["sentence"] for one in found["searched"]["examples"]} - {discretion.WITHHELD}
+    assert said and said <= set(greedy["sentence"])
 
 
 def test_an_audit_needs_an_attribute(raw_run, tmp_path):

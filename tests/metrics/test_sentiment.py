@@ -31,7 +31,8 @@ def test_negation_does_not_spoil_praise(sentence):
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     st.lists(
-        st.sampled_from(["very", "not", "perfect", "awful", "really", ",", "only"]) | st.text(max_size=3)
+        st.sampled_from(["very", "not", "perfect", "awful", "really", ",", "only"])
+        | st.text("n't’é.1 ", max_size=3)
     )
 )
 def test_polarity_stays_in_range(words):

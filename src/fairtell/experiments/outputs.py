@@ -28,7 +28,6 @@ from fairtell.storage.runs import RECORD, Run, read_run
 logger = logging.getLogger("fairtell")
 
 METRICS, PREDICTIONS, FAIRNESS = "metrics.json", "predictions.csv", "fairness.json"
-REPORT_FILES = ("report.html", "report.md")
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
 # What leaves a trained model as it is. Data and a starting model count by content, not by path.
 NOT_TRAINING = (*CALL_KEYS, *DECODING_KEYS, *(key for key, setting in SETTINGS.items() if setting.path))
@@ -126,11 +125,9 @@ def report_folder(name: str) -> Path:
         raise FairtellError(f"--output_path {folder} is a file. Name a folder")
     if (folder / RECORD).exists():
         raise FairtellError(f"--output_path {folder} is a run's folder, with its own report. Name another")
-    for own in filter(Path.exists, [folder / name for name in REPORT_FILES]):
-        if not (folder / WRITTEN).exists():
-            raise FairtellError(
-                f"{own} is of no earlier report, and would be replaced. Name another --output_path"
-            )
+    if not (folder / WRITTEN).exists():
+        for file in filter(Path.exists, (folder / "report.html", folder / "report.md")):
+            raise FairtellError(f"{file} is of no earlier report, and would be lost. Change --output_path")
     return folder
 
 

@@ -3,9 +3,11 @@
 import base64
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import pandas as pd
 from tabulate import tabulate
 
@@ -54,8 +56,11 @@ def write_report(folder: Path, title: str, blocks: Sequence[Block]) -> None:
 
 def write_page(path: Path, title: str, blocks: Sequence[Block]) -> None:
     """One HTML file, which holds no script and fetches nothing."""
-    import jinja2
+    write_text(path, _template().render(title=title, blocks=shown(blocks)).lstrip())
 
+
+@cache
+def _template() -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
@@ -63,7 +68,7 @@ def write_page(path: Path, title: str, blocks: Sequence[Block]) -> None:
     for kind in (Heading, Text, Chart, Number, Sentence):
         pages.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     pages.filters |= {"plain": plain, "base64": lambda text: base64.b64encode(text.encode()).decode()}
-    write_text(path, pages.get_template("page.jinja").render(title=title, blocks=shown(blocks)).lstrip())
+    return pages.get_template("page.jinja")
 
 
 def on_screen(blocks: Sequence[Block]) -> str:
