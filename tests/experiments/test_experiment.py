@@ -11,13 +11,12 @@ import yaml
 from experiments.made_up import REVIEWS, Commands, data_of, sample
 from filelock import FileLock
 from scipy import stats
-from tiny import TINY, command
+from tiny import TINY, command, eager
 
 from fairtell.cli import main
 from fairtell.cli.commands import configure
 from fairtell.config import DECODING_KEYS, make_config
 from fairtell.data.prepared import save_prepared
-from fairtell.evaluation.job import run_eval
 from fairtell.experiments import processes, running
 from fairtell.experiments.outputs import differences
 from fairtell.experiments.plan import Experiment, Flags, grid_points
@@ -312,9 +311,9 @@ def test_an_experiment_extends_another(tmp_path):
     assert differences(config.values(), experiment.config(data, peter, {}).values()) == ["seed"]
 
 
-def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys, eager):
+def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys):
     rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}}
-    rows["Att2Seq"] = {"config_path": "plain", "model": "att2seq", "pack_batches": False}
+    rows["Att2Seq"] = {"config_path": "plain", "model": "att2seq", "batch_size": 256, "logged_rows": 0}
     settings = TINY | {"seq_max_len": 3, "min_words": 1, "epochs": 1, "debias": "none"}
     (tmp_path / "real.yaml").write_text(yaml.safe_dump({"settings": settings, "rows": rows}, sort_keys=False))
     line, environment = command("compare", "--config_path", "real.yaml")
@@ -328,9 +327,12 @@ def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys,
     def call(name, flags, apart=processes.call):
         """Only the training that goes on gets a process of its own, as each takes seconds to start."""
         if flags.get("resume"):
-            return apart(name, flags)
-        job = {"train": run_train, "eval": run_eval}[name]
-        return job(configure(name, {key: str(value) for key, value in flags.items()}))
+            apart(name, flags)
+        elif name == "train":
+            with eager():  # its one step costs less than a compile
+                run_train(configure(name, {key: str(value) for key, value in flags.items()}))
+        else:
+            assert main([name, *(f"--{key}={value}" for key, value in flags.items())]) == 0
 
     monkeypatch.setattr(processes, "call", call)
     monkeypatch.chdir(tmp_path)
