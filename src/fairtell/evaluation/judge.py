@@ -7,7 +7,7 @@ The judge uses whole words, a sentiment lexicon and the stars, and nothing that 
 import logging
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -57,7 +57,7 @@ class WordCounts:
     """How many of some reviews hold each word: of all, and of each item's."""
 
     def __init__(self, items: Sequence[str], texts: Sequence[str]) -> None:
-        self.sizes, self.of_item = Counter(items), {item: Counter[str]() for item in items}
+        self.sizes, self.of_item = Counter(items), defaultdict[str, Counter[str]](Counter)
         everywhere = Counter[str]()
         for item, words in zip(items, map(words_of, texts), strict=True):
             everywhere.update(words)
@@ -71,7 +71,7 @@ class WordCounts:
         """
         total, size = 0.0, self.sizes[item] - (without is not None) + SMOOTHING
         for word in sorted(self.shares.keys() & words):
-            count = self.of_item.get(item, {}).get(word, 0) - (word in (without or ()))
+            count = self.of_item[item][word] - (word in (without or ()))
             total += math.log((count / self.shares[word] + SMOOTHING) / size)
         return total
 

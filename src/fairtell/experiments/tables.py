@@ -163,8 +163,8 @@ def relative_gain(first: RowMetric, second: RowMetric) -> Number | None:
     )
     with np.errstate(all="ignore"):
         gain, low, high = bootstrap_intervals({"gain": ratio})["gain"]
-    interval = (low, high) if math.isfinite(low + high) else (None, None)
-    return _gain(gain, *interval, paired_test(first, second).p_value)
+    number = _gain(gain, p_value=paired_test(first, second).p_value)
+    return replace(number, low=low, high=high) if math.isfinite(low + high) else number
 
 
 def mean_gain(gains: Sequence[Number | None]) -> Number | None:
