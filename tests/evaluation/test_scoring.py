@@ -53,6 +53,11 @@ def test_a_file_gets_the_authors_values(score, text, encoding):
     assert {key: scores[key] for key in CASE["expected"]} == pytest.approx(CASE["expected"], abs=1e-5)
 
 
+def test_an_accent_matches_however_it_was_saved(score):
+    scores = score(layout([("the café", "the cafe\u0301")]), "café")
+    assert (scores["bleu_1"], scores["fmr"]) == (100, 1)
+
+
 def test_features_are_optional(score):
     scores = score(TEXT)
     assert scores["usr"] == 0.75 and "fmr" not in scores

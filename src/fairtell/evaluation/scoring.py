@@ -5,6 +5,7 @@
 
 import json
 import logging
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -82,8 +83,8 @@ def run_score(config: Config) -> None:
 
 
 def _lines(cells: Iterable[str]) -> list[str]:
-    """BLEU splits on spaces alone, and a cell may hold a line break."""
-    return [" ".join(cell.split()) for cell in cells]
+    """BLEU splits on spaces alone, and a cell may hold a line break. An accent has two spellings."""
+    return [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
 
 
 def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
@@ -134,7 +135,7 @@ def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
 def read_generated(path: Path) -> list[tuple[str, str]]:
     """Each reference with its sentence. Only the latter may be empty; spare blank lines are skipped."""
     examples = []
-    lines = [line.strip() for line in read_lines(path)]
+    lines = _lines(read_lines(path))
     blocks = "".join("x" if line else " " for line in lines).split()
     size = 3 if 2 * blocks.count("xxx") > len(blocks) else 2  # lines of an example
     numbered = enumerate(lines, start=1)
@@ -156,7 +157,7 @@ def _read_features(config: Config, examples: int) -> list[str] | None:
     if not config.features_path:
         return None
     path, scored = Path(config.features_path), config.input_path
-    features = [" ".join(line.split()) for line in read_lines(path) if line.strip()]
+    features = [line for line in _lines(read_lines(path)) if line]
     if len(features) != examples:
         raise FairtellError(
             f"--features_path {path} has {len(features):,} features but {scored} has {examples:,} examples; "
