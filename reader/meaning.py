@@ -16,8 +16,7 @@ from torch.nn import functional
 from fairtell.opinions.meaning import SIGNS, Phrase, bag_matrix
 from fairtell.opinions.prose import whole
 from fairtell.opinions.reviews import POLARITIES, claim_of
-from fairtell.opinions.vectors import WIDTH, static_vectors
-from fairtell.opinions.words import lexicon
+from fairtell.opinions.words import WIDTH, lexicon, static_vectors
 from reader.examples import Example, Labelled
 from reader.network import half_precision, opinions_of, quantised
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 from fairtell.opinions import tagger
 from fairtell.opinions.prose import standard
 from fairtell.opinions.tagger import KEY_WIDTH, POINTERS, REACH, Scores, Tagged
-from fairtell.opinions.vectors import WIDTH, static_vectors
+from fairtell.opinions.words import WIDTH, static_vectors
 from reader.examples import Example, roughened
 
 logger = logging.getLogger("reader")

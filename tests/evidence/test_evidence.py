@@ -10,8 +10,7 @@ from shop import many, shop
 from fairtell.config import make_config
 from fairtell.data.catalog import build_catalog, rating_scale
 from fairtell.errors import FairtellError
-from fairtell.evidence import recency
-from fairtell.evidence.building import build_evidence, with_ratings
+from fairtell.evidence.building import build_evidence, changed_at, with_ratings
 from fairtell.evidence.choosing import RECOMMENDATION, STRENGTH, WEAKNESS, about, choose, pros_and_cons
 from fairtell.evidence.grouping import LOOSE, is_loose
 from fairtell.evidence.points import Evidence
@@ -139,7 +138,7 @@ def test_an_item_that_has_changed_is_described_as_it_is_now():
 
 def test_ratings_that_only_scatter_show_no_change():
     rng = np.random.default_rng(0)
-    found = [recency.changed_at(30.0 * DAY * np.arange(60), rng.integers(5, size=60) / 4) for _ in range(300)]
+    found = [changed_at(30.0 * DAY * np.arange(60), rng.integers(5, size=60) / 4) for _ in range(300)]
     assert sum(time is not None for time in found) <= 3
 
 
@@ -147,7 +146,7 @@ def test_ratings_that_only_scatter_show_no_change():
 @pytest.mark.parametrize("spread", [0, 0.5, 2])
 def test_a_burst_of_angry_reviews_is_no_change(later, spread):
     days = np.concatenate([10 * np.arange(60), 600 + spread * np.arange(10), 640 + 5 * np.arange(later)])
-    assert recency.changed_at(days * DAY, np.repeat([1.0, 0.0, 1.0], [60, 10, later])) is None
+    assert changed_at(days * DAY, np.repeat([1.0, 0.0, 1.0], [60, 10, later])) is None
 
 
 def test_a_user_hears_of_what_they_write_about():

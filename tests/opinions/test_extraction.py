@@ -161,7 +161,7 @@ SOUP = st.lists(st.sampled_from(PIECES.split()), max_size=40).map(" ".join)
 @given(SOUP | st.text(), st.integers(3, 15), st.sampled_from([(), ("room", "battery life")]))
 def test_a_sentence_is_a_short_part_of_the_review_and_holds_its_mention(text, limit, listed):
     text += ". The room is good"
-    for clause in read(0, [text], frozenset(listed) or None, limit, False).clauses:
+    for clause in read(0, [text], [frozenset(listed)] if listed else None, limit, False).clauses:
         words = clause.sentence.split(" ")
         assert len(words) <= limit
         assert words[-1] not in (",", ".", "?")

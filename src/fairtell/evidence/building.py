@@ -1,12 +1,10 @@
-"""From the claims of single reviews to each item's points."""
+"""From a log to its evidence: which reviews count, for how much, and what the whole log tells of a claim."""
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timezone
-from functools import cache, partial
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,55 +13,24 @@ from fairtell.data.catalog import rating_scale
 from fairtell.data.copies import latest_reviews
 from fairtell.data.prepared import CLAIM_TYPES
 from fairtell.devices.blas import one_blas_thread
-from fairtell.evidence import discretion, recency, wording
-from fairtell.evidence.grouping import (
-    Vectors,
-    at_other_end,
-    by_feature,
-    contrary,
-    grouped,
-    is_loose,
-    parted,
-    vectors_of,
-)
-from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly, packed
-from fairtell.evidence.wording import Said
+from fairtell.evidence import discretion
+from fairtell.evidence.grouping import ItemClaims, Made, vectors_of
+from fairtell.evidence.points import Evidence, clearly, day_of, packed
 from fairtell.opinions.meaning import Phrase, spelt_words
 from fairtell.opinions.reviews import JUDGEMENT, TRAIT, VERDICT
-from fairtell.opinions.vectors import unit
 from fairtell.opinions.words import fold
 
-WITNESSES = 3  # that a sensitive statement needs
-MANY = 6  # reviewers that a loose group needs, with fewer against it
-LOWEST, HAPPY = 0.2, 0.85  # of the rating scale: one star in five, and most of five
 LUKEWARM = 0.08  # this near the scale's middle, stars take no side
 VERDICT_VOTES, STARS_PER_LEAD = 2, 0.75  # without stars, one opinion alone makes a review HAPPY or angry
 NAMES_ITEM, LEAST_USES = 0.25, 5  # a noun whose claims are verdicts this often is no aspect: "this game"
-NAME_SHARE = 0.15  # of a point's reviewers, who call its feature by one name
 KEPT_INTERESTS = 100
 CLAIMS_AT_ONCE = 20_000
+HALF_LIFE = 3 * 365.25 * 86_400  # seconds
+FEWEST = 8  # reviews on each side of a change
+LEAST_SHIFT = 0.25  # of the rating scale
+LEAST_T = 4.0  # the best of many splits is taken, so the usual 2 would find changes in noise
+CAMPAIGN = 30 * 86_400  # angry reviews within so short a time are no sign of a new product
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
-
-
-class Made(NamedTuple):
-    """A point, and the reviewers on each side of it."""
-
-    point: Point
-    makers: set[str]
-    opponents: set[str]
-
-    def without(self, reviewer: str, subjects: set[str]) -> Point:
-        """As it would be without one review, which describes `subjects`."""
-        point = self.point
-        if not subjects:
-            return point
-        support = point.support - (reviewer in self.makers)
-        return point._replace(
-            support=support,
-            against=point.against - (reviewer in self.opponents),
-            weight=point.weight * support / point.support,
-            raised=point.raised - (point.names[0] in subjects),
-        )
 
 
 def counted_once(reviews: pd.DataFrame) -> pd.DataFrame:
@@ -111,8 +78,8 @@ class Corpus:
             stars[~is_rated] = np.nan
         since = {}
         for item, rows in reviews.groupby("item").indices.items() if np.isfinite(times).any() else ():
-            weights[rows] = recency.weights(times[rows])
-            if (change := recency.changed_at(times[rows], stars[rows])) is not None:
+            weights[rows] = _recency(times[rows])
+            if (change := changed_at(times[rows], stars[rows])) is not None:
                 weights[rows[times[rows] < change]], since[item] = 0, day_of(change) or ""
         reviews["weight"] = weights
         return since
@@ -120,25 +87,14 @@ class Corpus:
     def items(self) -> Iterator[tuple[str, list[Made]]]:
         """Each item's points, the weightiest first."""
         stated = self.stated[self.stated["weight"] > 0]
-        for batch in _batches(stated.groupby("item").indices):
-            part = stated.iloc[np.concatenate(list(batch.values()))]
-            columns = {name: part[name].to_numpy() for name in part}
-            phrases = map(Phrase._make, zip(*(part[name].tolist() for name in Phrase._fields), strict=True))
-            vectors, end = vectors_of(list(phrases), self.rarity), 0
-            for item, rows in batch.items():
-                own, end = slice(end, end + len(rows)), end + len(rows)
-                claims = {name: column[own] for name, column in columns.items()}
-                yield item, _Item(claims, vectors.of(own), self.reviewers[item], self.shared).points()
-
-
-def _batches(rows_of: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
-    batch, size = {}, 0
-    for item, rows in rows_of.items():
-        batch[item], size = rows, size + len(rows)
-        if size >= CLAIMS_AT_ONCE:
-            yield batch
-            batch, size = {}, 0
-    yield from [batch] * bool(batch)
+        batch_of = stated.groupby("item").size().cumsum() // CLAIMS_AT_ONCE
+        for _, batch in stated.groupby(stated["item"].map(batch_of)):
+            columns = {name: batch[name].to_numpy() for name in batch}
+            phrases = map(Phrase._make, zip(*(batch[name].tolist() for name in Phrase._fields), strict=True))
+            vectors = vectors_of(list(phrases), self.rarity)
+            for item, rows in sorted(batch.groupby("item").indices.items()):
+                claims = {name: column[rows] for name, column in columns.items()}
+                yield item, ItemClaims(claims, vectors.of(rows), self.reviewers[item], self.shared).points()
 
 
 def _with_denials(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
@@ -148,13 +104,49 @@ def _with_denials(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     found = {(review, (one[1] or one[2]).lower()) for review, text in pairs for one in denies(text)}
     found -= set(claims.loc[claims["negated"], ["review", "opinion"]].itertuples(index=False, name=None))
     rows = [(review, "", "", opinion, True, -1, JUDGEMENT, 0.0, "") for review, opinion in sorted(found)]
-    return (
-        pd.concat(
-            [claims, pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)], ignore_index=True
-        )
-        if rows
-        else claims
+    return pd.concat(
+        [claims, pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)], ignore_index=True
     )
+
+
+def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
+    """When the item's ratings, from 0 to 1 or NaN, last moved far and for good. None if they never did."""
+    times = np.where(np.isnan(stars), np.nan, times)
+    order = np.argsort(times)[: np.isfinite(times).sum()]
+    times, stars, count = times[order], stars[order], len(order)
+    splits = np.arange(FEWEST, count - FEWEST + 1)
+    splits = splits[times[splits] > times[splits - 1]]
+    if not len(splits):
+        return None
+    sums = stars.cumsum()[splits - 1]
+    shift = (stars.sum() - sums) / (count - splits) - sums / splits
+    explained = shift**2 * splits * (count - splits) / count
+    best = explained.argmax()
+    left = max(stars.var() * count - explained[best], 1e-9) / (count - 2)
+    if explained[best] < LEAST_T**2 * left:
+        return None
+    at = splits[best]
+    later = changed_at(times[at:], stars[at:])
+    if later is not None or abs(shift[best]) < LEAST_SHIFT:
+        return later
+    before, after = np.split(stars * np.sign(shift[best]), [at])
+    lasts = _lasts(times[at:], after - before.mean()) and _lasts(times[:at], after.mean() - before)
+    return float(times[at]) if lasts else None
+
+
+def _lasts(times: np.ndarray, moved: np.ndarray) -> bool:
+    """Whether one side's ratings still differ from the other's without the month that differs most."""
+    ends, sums = np.searchsorted(times, times + CAMPAIGN), np.append(0, moved.cumsum())
+    start = (sums[ends] - sums[:-1]).argmax()
+    rest = np.delete(moved, slice(start, ends[start]))
+    return len(rest) >= FEWEST // 2 and rest.mean() >= LEAST_SHIFT / 2
+
+
+def _recency(times: np.ndarray) -> np.ndarray:
+    """1 for the item's latest review. One without a date counts as the middle one does."""
+    if not np.isfinite(times).any():
+        return np.ones(len(times))
+    return 0.5 ** ((np.nanmax(times) - np.nan_to_num(times, nan=np.nanmedian(times))) / HALF_LIFE)
 
 
 def _stars(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.Series:
@@ -206,128 +198,6 @@ def _settled(stated: pd.DataFrame) -> pd.DataFrame:
         subject=feature.where(~whole & (stated["kind"] != TRAIT), stated["opinion"]),
         sensitive=(mention + " " + stated["opinion"] + " " + mention).map(cache(discretion.sensitive)),
     )
-
-
-def day_of(time: float) -> str | None:
-    return None if math.isnan(time) else datetime.fromtimestamp(time, timezone.utc).date().isoformat()
-
-
-class _Item:
-    def __init__(
-        self, claims: dict[str, np.ndarray], vectors: Vectors, reviewers: int, shared: frozenset[str]
-    ) -> None:
-        self.claims, self.vectors = claims, vectors
-        self.least = 1 if reviewers < FEW_REVIEWERS else 2
-        self.by = claims["reviewer"]
-        of_item = discretion.shared_words(self.by, claims["quote"])
-        self.shows = cache(partial(discretion.may_show, shared=shared, of_item=of_item))
-        self.is_verdict = claims["kind"] == VERDICT
-        self.raised = Counter(subject for _, subject in set(zip(self.by, claims["subject"], strict=True)))
-
-    def points(self) -> list[Made]:
-        groups = self._groups(~self.is_verdict)
-        made = self._made(groups)
-        if not any(one.point.polarity < 0 for one in made):  # the angry may say no more than that they are
-            made += self._made(self._groups(self.is_verdict & (self.claims["side"] < 0)))
-        distinct: dict[tuple[str, int], Made] = {}
-        for one in sorted(made, key=lambda one: (-one.point.weight, -one.point.support, one.point.phrase)):
-            distinct.setdefault((one.point.phrase, one.point.polarity), one)
-        return list(distinct.values())
-
-    def _groups(self, among: np.ndarray) -> list[np.ndarray]:
-        apart = defaultdict(list)
-        for row in np.flatnonzero(among):
-            apart[self.claims["side"][row], self.claims["sensitive"][row]].append(row)
-        alike = (
-            rows[one] for rows in map(np.array, apart.values()) for one in grouped(self.vectors.point[rows])
-        )
-        found: list[np.ndarray] = []
-        for rows in (part for group in alike for part in parted(group, self.vectors)):
-            is_trait = self.claims["trait"][rows].mean() > 0.5  # citrus is one note, in the nose or the taste
-            found += [rows] if is_trait or len(rows) == 1 else by_feature(rows, self.vectors)
-        return found
-
-    def _made(self, groups: list[np.ndarray]) -> list[Made]:
-        claims, labels = self.claims, defaultdict(list)
-        for label, rows in enumerate(groups):
-            for row in rows:
-                labels[self.by[row]].append((label, claims["opinion"][row], claims["quote"][row]))
-        made = (
-            self._point(rows, label, labels) for label, rows in enumerate(groups) if len(rows) >= self.least
-        )
-        return [one for one in made if one]
-
-    def _point(
-        self, rows: np.ndarray, label: int, labels: dict[str, list[tuple[int, str, str]]]
-    ) -> Made | None:
-        claims = self.claims
-        side, matter = int(claims["side"][rows[0]]), claims["sensitive"][rows[0]]
-        weights = dict(zip(self.by[rows], claims["weight"][rows].tolist(), strict=True))
-        makers = set(weights)
-        trusted = rows[~(claims["stars"][rows] < LOWEST) | (side <= 0)]
-        if len(makers) < (WITNESSES if matter else self.least) or 2 * len(set(self.by[trusted])) < len(
-            makers
-        ):
-            return None
-        opponents = self._opponents(rows, side, matter, makers)
-        is_quibble = side < 0 and len(opponents) >= len(makers) and claims["stars"][rows].mean() >= HAPPY
-        is_clear = len(makers) >= max(MANY, len(opponents) + 1)
-        if (matter and opponents) or is_quibble or (not is_clear and is_loose(self.vectors.point[rows])):
-            return None
-        points = self.vectors.point[trusted]
-        said = []
-        for row, central in zip(trusted, (points @ unit(points.sum(0))).tolist(), strict=True):
-            one = Said._make([*(claims[name][row] for name in Said._fields[:-2]), central, False])
-            others = (
-                words for other, words, quote in labels[one.reviewer] if other != label and quote in one.quote
-            )
-            said.append(one._replace(mixed=any(words not in one.opinion for words in others)))
-        said.sort(key=lambda one: -one.central)
-
-        def shows(quote: str) -> bool:
-            return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
-
-        if not (words := wording.worded(said, shows, self.shows)):
-            return None
-        usual = words.usual
-        by_opinion = usual.trait or not usual.feature  # "citrus" tells beers apart, and "aroma" does not
-        subject = usual.opinion if by_opinion else usual.feature
-        named = Counter(
-            name for _, name in sorted(set(zip(self.by[rows], claims["named"][rows], strict=True)))
-        )
-        common = (
-            name for name, count in named.most_common() if count >= max(self.least, NAME_SHARE * len(makers))
-        )
-        point = Point(
-            feature=usual.opinion if by_opinion else usual.mention,
-            names=list(dict.fromkeys([subject, *(name for name in common if name and self.shows(name))])),
-            polarity=side,
-            support=len(makers),
-            against=len(opponents),
-            weight=round(sum(weights.values()), 2),
-            raised=self.raised[subject],
-            phrase=words.phrase,
-            wordings=[(one.quote, [round(one.central, 3)]) for one in words.clauses],
-            quotes=[
-                (one.quote, None if math.isnan(one.rating) else float(one.rating), day_of(one.time))
-                for one in wording.quotes(said, shows)
-            ],
-        )
-        return Made(point, makers, opponents)
-
-    def _opponents(self, rows: np.ndarray, side: int, matter: str, makers: set[str]) -> set[str]:
-        claims = self.claims
-        about = contrary(rows, self.vectors) & (self.is_verdict == self.is_verdict[rows[0]])
-        opposed = about & (claims["side"] * side < 0) | at_other_end(rows, self.vectors)
-        found = set(self.by[opposed]) - makers
-        if matter:  # whoever denies it vetoes it, whatever else they say
-            denies = claims["negated"] != (claims["negated"][rows].mean() > 0.5)
-            same = claims["sensitive"] == matter
-            if matter == "free":  # of the same thing
-                same &= np.isin(claims["feature"], claims["feature"][rows])
-            found |= set(self.by[same & (claims["side"] * side < 0)]) - makers
-            found |= set(self.by[same & denies]) - (makers if side < 0 else set())
-        return found
 
 
 def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame) -> Evidence:

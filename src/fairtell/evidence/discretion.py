@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, Catalog
-from fairtell.opinions.vectors import shipped
-from fairtell.opinions.words import lexicon
+from fairtell.opinions.words import lexicon, shipped
 
 WITHHELD = "(withheld)"
+WITNESSES = 3  # that a sensitive statement needs
 SHARED_BY = 3  # a word that fewer reviewers use may give one of them away
 EVERYDAY_WORDS = 6_000  # the commonest of the reader's corpora; in a small log, nearly every word is rare
 
@@ -120,6 +120,13 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
             return False
         is_own = is_own or word in _OWN
     return is_decent(text) and not _NAMED.search(text.lower())
+
+
+def judge_of_item(
+    reviewers: Iterable[str], quotes: Iterable[str], shared: Container[str]
+) -> Callable[[str], bool]:
+    """`may_show`, for the item that has these claims."""
+    return cache(partial(may_show, shared=shared, of_item=shared_words(reviewers, quotes)))
 
 
 def censor(train: pd.DataFrame) -> Callable[[str], str]:

@@ -1,7 +1,7 @@
-"""Which claims of an item make one point, and which speak against it."""
+"""From an item's claims to its points: which claims make one, and which speak against it."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,8 +10,16 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
+from fairtell.evidence import discretion, wording
+from fairtell.evidence.points import FEW_REVIEWERS, Point
+from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, bag_matrix, meanings, spelt_words
-from fairtell.opinions.vectors import static_vectors, unit
+from fairtell.opinions.reviews import VERDICT
+from fairtell.opinions.words import static_vectors, unit
+
+MANY = 6  # reviewers that a loose group needs, with fewer against it
+LOWEST, HAPPY = 0.2, 0.85  # of the rating scale: one star in five, and most of five
+NAME_SHARE = 0.15  # of a point's reviewers, who call its feature by one name
 
 # Chosen on the tuning half of benchmarks/main_points.json. All but the first line are cosines.
 BY_TOPIC, BY_WORDS = 0.2, 0.3  # shares of likeness. The words themselves keep unseen things apart
@@ -57,7 +65,7 @@ class Vectors(NamedTuple):
     feature: np.ndarray  # of the bare feature; zero where none is named
     end: np.ndarray  # (claims,) the number of its scale, negative at the low end
 
-    def of(self, rows: slice) -> "Vectors":
+    def of(self, rows: np.ndarray) -> "Vectors":
         return Vectors(*(part[rows] for part in self))
 
 
@@ -162,3 +170,140 @@ def contrary(group: np.ndarray, vectors: Vectors) -> np.ndarray:
     topic, said, denied = (unit(part[group].sum(0)) for part in vectors[1:4])
     opposite = np.maximum(vectors.denied @ said, vectors.said @ denied)
     return (vectors.topic @ topic >= SAME_TOPIC) & (opposite >= OPPOSES)
+
+
+class Made(NamedTuple):
+    """A point, and the reviewers on each side of it."""
+
+    point: Point
+    makers: set[str]
+    opponents: set[str]
+
+    def without(self, reviewer: str, subjects: set[str]) -> Point:
+        """As it would be without one review, which describes `subjects`."""
+        point = self.point
+        if not subjects:
+            return point
+        support = point.support - (reviewer in self.makers)
+        return point._replace(
+            support=support,
+            against=point.against - (reviewer in self.opponents),
+            weight=point.weight * support / point.support,
+            raised=point.raised - (point.names[0] in subjects),
+        )
+
+
+class ItemClaims:
+    """One item's rows of `Corpus.stated`, by column."""
+
+    def __init__(
+        self, claims: dict[str, np.ndarray], vectors: Vectors, reviewers: int, shared: frozenset[str]
+    ) -> None:
+        self.claims, self.vectors = claims, vectors
+        self.least = 1 if reviewers < FEW_REVIEWERS else 2
+        self.by = claims["reviewer"]
+        self.shows = discretion.judge_of_item(self.by, claims["quote"], shared)
+        self.is_verdict = claims["kind"] == VERDICT
+        self.raised = Counter(subject for _, subject in set(zip(self.by, claims["subject"], strict=True)))
+
+    def points(self) -> list[Made]:
+        groups = self._groups(~self.is_verdict)
+        made = self._made(groups)
+        if not any(one.point.polarity < 0 for one in made):  # the angry may say no more than that they are
+            made += self._made(self._groups(self.is_verdict & (self.claims["side"] < 0)))
+        distinct: dict[tuple[str, int], Made] = {}
+        for one in sorted(made, key=lambda one: (-one.point.weight, -one.point.support, one.point.phrase)):
+            distinct.setdefault((one.point.phrase, one.point.polarity), one)
+        return list(distinct.values())
+
+    def _groups(self, among: np.ndarray) -> list[np.ndarray]:
+        apart = defaultdict(list)
+        for row in np.flatnonzero(among):
+            apart[self.claims["side"][row], self.claims["sensitive"][row]].append(row)
+        alike = (
+            rows[one] for rows in map(np.array, apart.values()) for one in grouped(self.vectors.point[rows])
+        )
+        found: list[np.ndarray] = []
+        for rows in (part for group in alike for part in parted(group, self.vectors)):
+            is_trait = self.claims["trait"][rows].mean() > 0.5  # citrus is one note, in the nose or the taste
+            found += [rows] if is_trait or len(rows) == 1 else by_feature(rows, self.vectors)
+        return found
+
+    def _made(self, groups: list[np.ndarray]) -> list[Made]:
+        claims, labels = self.claims, defaultdict(list)
+        for label, rows in enumerate(groups):
+            for row in rows:
+                labels[self.by[row]].append((label, claims["opinion"][row], claims["quote"][row]))
+        made = (
+            self._point(rows, label, labels) for label, rows in enumerate(groups) if len(rows) >= self.least
+        )
+        return [one for one in made if one]
+
+    def _point(
+        self, rows: np.ndarray, label: int, labels: dict[str, list[tuple[int, str, str]]]
+    ) -> Made | None:
+        claims = self.claims
+        side, matter = int(claims["side"][rows[0]]), claims["sensitive"][rows[0]]
+        weights = dict(zip(self.by[rows], claims["weight"][rows].tolist(), strict=True))
+        makers = set(weights)
+        trusted = rows[~(claims["stars"][rows] < LOWEST) | (side <= 0)]
+        if len(makers) < (discretion.WITNESSES if matter else self.least) or 2 * len(
+            set(self.by[trusted])
+        ) < len(makers):
+            return None
+        opponents = self._opponents(rows, side, matter, makers)
+        is_quibble = side < 0 and len(opponents) >= len(makers) and claims["stars"][rows].mean() >= HAPPY
+        is_clear = len(makers) >= max(MANY, len(opponents) + 1)
+        if (matter and opponents) or is_quibble or (not is_clear and is_loose(self.vectors.point[rows])):
+            return None
+        points = self.vectors.point[trusted]
+        said = []
+        for row, central in zip(trusted, (points @ unit(points.sum(0))).tolist(), strict=True):
+            one = Said._make([*(claims[name][row] for name in Said._fields[:-2]), central, False])
+            others = (
+                words for other, words, quote in labels[one.reviewer] if other != label and quote in one.quote
+            )
+            said.append(one._replace(mixed=any(words not in one.opinion for words in others)))
+        said.sort(key=lambda one: -one.central)
+
+        def shows(quote: str) -> bool:
+            return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
+
+        if not (words := wording.worded(said, shows, self.shows)):
+            return None
+        usual = words.usual
+        by_opinion = usual.trait or not usual.feature  # "citrus" tells beers apart, and "aroma" does not
+        subject = usual.opinion if by_opinion else usual.feature
+        named = Counter(
+            name for _, name in sorted(set(zip(self.by[rows], claims["named"][rows], strict=True)))
+        )
+        common = (
+            name for name, count in named.most_common() if count >= max(self.least, NAME_SHARE * len(makers))
+        )
+        point = Point(
+            feature=usual.opinion if by_opinion else usual.mention,
+            names=list(dict.fromkeys([subject, *(name for name in common if name and self.shows(name))])),
+            polarity=side,
+            support=len(makers),
+            against=len(opponents),
+            weight=round(sum(weights.values()), 2),
+            raised=self.raised[subject],
+            phrase=words.phrase,
+            wordings=[(one.quote, [round(one.central, 3)]) for one in words.clauses],
+            quotes=[one.cited for one in wording.quotes(said, shows)],
+        )
+        return Made(point, makers, opponents)
+
+    def _opponents(self, rows: np.ndarray, side: int, matter: str, makers: set[str]) -> set[str]:
+        claims = self.claims
+        about = contrary(rows, self.vectors) & (self.is_verdict == self.is_verdict[rows[0]])
+        opposed = about & (claims["side"] * side < 0) | at_other_end(rows, self.vectors)
+        found = set(self.by[opposed]) - makers
+        if matter:  # whoever denies it vetoes it, whatever else they say
+            denies = claims["negated"] != (claims["negated"][rows].mean() > 0.5)
+            same = claims["sensitive"] == matter
+            if matter == "free":  # of the same thing
+                same &= np.isin(claims["feature"], claims["feature"][rows])
+            found |= set(self.by[same & (claims["side"] * side < 0)]) - makers
+            found |= set(self.by[same & denies]) - (makers if side < 0 else set())
+        return found

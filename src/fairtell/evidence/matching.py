@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fairtell.evidence import discretion, wording
-from fairtell.evidence.building import WITNESSES, day_of
 from fairtell.evidence.grouping import scale_end
 from fairtell.evidence.naming import GENERAL_HEADS, terms_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
@@ -23,9 +22,7 @@ from fairtell.opinions.meaning import Phrase, meanings
 # Chosen on the tuning wishes of benchmarks/wishes.yaml.
 ALIKE, PRAISES, OPPOSED = 0.76, 0.55, 0.72  # cosines with a quality, with a word of praise, and with a denial
 VETOES = 0.85  # the last again, for a wish that one reviewer can overrule
-USUAL_SUBJECT = (
-    0.04  # of a quality's uses. "Cheap" is said of the item and its price, and seldom of its taxis
-)
+USUAL_SUBJECT = 0.04  # of a quality's uses. "Cheap" is said of the item and its price, seldom of its taxis
 COMPLAINT = 0.6  # a quality that is a complaint this often is asked for as one: "noisy"
 FEW_USES = 3
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
@@ -101,7 +98,7 @@ class Matcher:
         )
         stands = (support > against) & (support >= 1 + (self.reviewers >= FEW_REVIEWERS))
         if is_sensitive:
-            stands &= (support >= WITNESSES) & (against == 0)
+            stands &= (support >= discretion.WITNESSES) & (against == 0)
         for item in suppressed.features:  # a hidden "quiet" is not met by "no noise" either
             if not any(suppressed.shows(item, " ".join((want.quality, *want.things))) for want in part.wants):
                 stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
@@ -130,9 +127,7 @@ class Matcher:
             *(feature, [feature], 1, support, int(met.against[at]), support, support),
             phrase=words.phrase if words else phrase,
             wordings=[(one.quote, [one.central]) for one in clauses],
-            quotes=[
-                (one.quote, None if np.isnan(one.rating) else one.rating, day_of(one.time)) for one in quoted
-            ],
+            quotes=[one.cited for one in quoted],
         )
 
     def _rows(self, want: Want, is_sensitive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

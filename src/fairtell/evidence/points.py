@@ -1,9 +1,11 @@
 """The evidence: each item's points, with how many reviewers make them."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
+from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, NamedTuple
 
@@ -86,6 +88,10 @@ class Evidence:
 def clearly(support: Any, against: Any, reviewers: Any) -> Any:
     """Rises with the lead of praise over blame, and with the share of reviewers who bring it up."""
     return (support - against) / (support + against + 2) * (support / (reviewers + 10)) ** 0.5
+
+
+def day_of(time: float) -> str | None:
+    return None if math.isnan(time) else datetime.fromtimestamp(time, timezone.utc).date().isoformat()
 
 
 def packed(points: Iterable[Point]) -> str:

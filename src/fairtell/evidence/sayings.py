@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
-from functools import cache, partial
 from itertools import compress
 from typing import Any
 
@@ -11,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fairtell.evidence import discretion
-from fairtell.evidence.building import LOWEST, Corpus
+from fairtell.evidence.building import Corpus
+from fairtell.evidence.grouping import LOWEST
 from fairtell.evidence.wording import as_written
 from fairtell.files import packed_arrays, unpacked_arrays
 
@@ -140,13 +140,9 @@ def _shown(rows: pd.DataFrame, shared: frozenset[str]) -> Iterator[str | None]:
     columns = [rows[name].to_numpy() for name in ("reviewer", "mention", "opinion", "quote")]
     for own in rows.groupby("item").indices.values():
         reviewers, *claims = (column[own] for column in columns)
-        of_item = discretion.shared_words(reviewers, claims[-1])
-        shows = cache(partial(discretion.may_show, shared=shared, of_item=of_item))
+        shows = discretion.judge_of_item(reviewers, claims[-1], shared)
         for mention, opinion, quote in zip(*claims, strict=True):
-            yield (
-                quote
-                if quote and shows(quote)
-                else ""
-                if shows(as_written(mention, opinion, quote))
-                else None
-            )
+            if quote and shows(quote):
+                yield quote
+            else:
+                yield "" if shows(as_written(mention, opinion, quote)) else None

@@ -1,10 +1,12 @@
 """The ways to say a point: its reviewers' own clauses, and a plain phrase of the words that they share."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fairtell.evidence.points import day_of
 from fairtell.opinions.meaning import spelt_words
 from fairtell.opinions.words import fold, lexicon
 
@@ -41,6 +43,10 @@ class Said(NamedTuple):
     time: float
     central: float  # its cosine with the point's centre
     mixed: bool  # whether the quote holds another point too
+
+    @property
+    def cited(self) -> tuple[str, float | None, str | None]:
+        return self.quote, None if math.isnan(self.rating) else float(self.rating), day_of(self.time)
 
 
 class Wording(NamedTuple):

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.opinions import given
-from fairtell.opinions.reviews import Claim, Clause, Reading, read
+from fairtell.opinions.reviews import Claim, Clause, read
 from fairtell.opinions.words import fold_phrase, lexicon, plain_feature
 from fairtell.reading import read_lines
 from fairtell.screen import is_watched
@@ -46,7 +46,8 @@ def extract(rows: pd.DataFrame, config: Config, features: frozenset[str] | None 
         if strays:
             notes.append(f"opinions left out, as no review has their user, item and quote: {strays:,}")
     else:
-        claims, clauses, foreign = _read_all(rows["text"], own or listed, config)
+        each = [listed] * len(rows) if listed else None
+        claims, clauses, foreign = _read_all(rows["text"].tolist(), own or each, config)
     if config.opinions_path:
         reason = "no opinion whose quote holds its feature"
         cure = f"Each row of {config.opinions_path} needs a review's user and item, and a quote from its text"
@@ -146,27 +147,21 @@ def _own_features(rows: pd.DataFrame, listed: frozenset[str] | None) -> list[fro
 
 
 def _tables(*arguments: Any) -> tuple[pd.DataFrame, pd.DataFrame, int]:
-    reading: Reading = read(*arguments)
-    return claim_table(reading.claims), clause_table(reading.clauses), len(reading.foreign_rows)
+    claims, clauses, foreign = read(*arguments)
+    return claim_table(claims), clause_table(clauses), foreign
 
 
 def _read_all(
-    texts: pd.Series, features: list[frozenset[str]] | frozenset[str] | None, config: Config
+    texts: list[str], features: list[frozenset[str]] | None, config: Config
 ) -> tuple[pd.DataFrame, pd.DataFrame, int]:
     """The claims, the clauses, and how many rows are not English."""
     # joblib's workers start fresh, so they are safe beside MindSpore's threads and need no __main__ guard.
     from joblib import Parallel, delayed
 
     chunks = [slice(start, start + CHUNK_REVIEWS) for start in range(0, max(len(texts), 1), CHUNK_REVIEWS)]
+    rules = config.seq_max_len, config.language_check
     jobs = (
-        delayed(_tables)(
-            chunk.start,
-            texts.iloc[chunk].tolist(),
-            features[chunk] if isinstance(features, list) else features,
-            config.seq_max_len,
-            config.language_check,
-        )
-        for chunk in chunks
+        delayed(_tables)(chunk.start, texts[chunk], features and features[chunk], *rules) for chunk in chunks
     )
     with _workers(config, len(chunks)) as workers:
         parts = Parallel(workers, return_as="generator", batch_size=1)(jobs)

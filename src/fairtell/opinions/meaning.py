@@ -5,14 +5,14 @@ vectors answer the same question, on either side ("friendly staff", "rude at the
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from fairtell.opinions.prose import whole
-from fairtell.opinions.vectors import shipped, static_vectors, unit
+from fairtell.opinions.words import shipped, static_vectors, unit, word_numbers
 
 SIGNS = 6  # three polarities, each plain or negated
 
@@ -57,13 +57,8 @@ def bag_matrix(phrases: Iterable[Phrase]) -> tuple[csr_matrix, list[str]]:
     return csr_matrix(cells, (len(bags), len(numbers))), list(numbers)
 
 
-@cache
-def _word_numbers() -> dict[str, int]:
-    return {word: at for at, word in enumerate(shipped("meaning")["vocabulary"].tolist(), 1)}
-
-
 def meanings(phrases: Sequence[Phrase]) -> Meanings:
-    weights, known = shipped("meaning"), _word_numbers()
+    weights, known = shipped("meaning"), word_numbers("meaning")
     matrix, words = bag_matrix(phrases)
     vectors = static_vectors(words) @ weights["static"] + weights["words"][[known.get(w, 0) for w in words]]
     bags = (matrix @ vectors).reshape(len(phrases), 3 * vectors.shape[1])

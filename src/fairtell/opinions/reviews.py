@@ -4,11 +4,11 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from fairtell.devices.blas import one_blas_thread
-from fairtell.opinions.prose import STOPS, Passage, passages, prose
-from fairtell.opinions.scope import unasserted
+from fairtell.opinions.prose import STOPS, Passage, passages, prose, unasserted
 from fairtell.opinions.tagger import Span, Tagged, tag
 from fairtell.opinions.words import english_share, fold, lexicon
 
@@ -51,29 +51,23 @@ class Clause(NamedTuple):
 class Reading(NamedTuple):
     claims: list[Claim]
     clauses: list[Clause]
-    foreign_rows: list[int]
+    foreign: int  # rows that are not English
 
 
 @one_blas_thread()  # which also keeps the result the same for any number of workers
 def read(
     first_row: int,
     texts: Sequence[str],
-    features: Sequence[frozenset[str]] | frozenset[str] | None,
+    features: Sequence[frozenset[str]] | None,
     max_tokens: int,
     check_language: bool,
 ) -> Reading:
-    """`features`, for all rows or for each, are the only ones to look for."""
-    reading, english = Reading([], [], []), []
-    for row, text in enumerate(texts, first_row):
-        parts = list(passages(prose(text)))
-        english.append([part for part in parts if not (check_language and _is_foreign(part.words))])
-        if parts and not english[-1]:
-            reading.foreign_rows.append(row)
+    """`features` has, for each row, the only ones to look for."""
+    whole = [list(passages(prose(text))) for text in texts]
+    english = [[one for one in parts if not (check_language and _is_foreign(one.words))] for parts in whole]
+    reading = Reading([], [], sum(map(bool, whole)) - sum(map(bool, english)))
     found = iter(tag([part.tokens for parts in english for part in parts]))
-    for row, parts in enumerate(english, first_row):
-        listed = (
-            features if features is None or isinstance(features, frozenset) else features[row - first_row]
-        )
+    for row, (parts, listed) in enumerate(zip(english, features or repeat(None), strict=False), first_row):
         opinions = [(part, asserted(part, next(found))) for part in parts]
         if listed is not None:
             opinions = [(part, list(about(listed, part.words, own))) for part, own in opinions]

@@ -1,9 +1,18 @@
-"""Words and their standard forms, by the lexicon inside the textblob wheel."""
+"""Words: their standard forms by the lexicon in the textblob wheel, and their vectors by wordllama's."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from importlib.metadata import distribution
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from fairtell.opinions.prose import words_in
 
+WIDTH = 256  # of a static vector
+_LONGEST_WORD = 40
 IRREGULAR_PLURALS = {
     **{"men": "man", "women": "woman", "children": "child", "feet": "foot", "teeth": "tooth"},
     **{"mice": "mouse", "lenses": "lens", "buses": "bus", "clothes": "clothes"},
@@ -60,3 +69,46 @@ def fold_phrase(phrase: str) -> str:
 def plain_feature(text: str) -> str:
     """The standard form of a feature as a user wrote it: "Battery_Lives" gives "battery life"."""
     return fold_phrase(" ".join(word for word in words_in(text.replace("_", " ")) if word[-1].isalnum()))
+
+
+@cache
+def _wordllama() -> tuple[Any, np.ndarray]:
+    """Importing wordllama itself would try a download, and turn on the root logger."""
+    from safetensors.numpy import load_file
+    from tokenizers import Tokenizer
+
+    folder = distribution("wordllama").locate_file("wordllama")
+    tokenizer = Tokenizer.from_file(f"{folder}/tokenizers/l2_supercat_tokenizer_config.json")
+    return tokenizer, load_file(f"{folder}/weights/l2_supercat_256.safetensors")["embedding.weight"]
+
+
+def static_vectors(words: Sequence[str]) -> np.ndarray:
+    """(words, WIDTH), of unit length: the sum of each word's pieces."""
+    tokenizer, table = _wordllama()
+    texts = (word[:_LONGEST_WORD].encode(errors="replace").decode() for word in words)
+    pieces = [tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+    used, columns = np.unique(np.array([one for ids in pieces for one in ids], int), return_inverse=True)
+    counts = (np.ones(len(columns), np.float32), columns, np.cumsum([0, *map(len, pieces)]))
+    return unit(csr_matrix(counts, (len(words), len(used))) @ table[used].astype(np.float32))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+
+
+@cache
+def shipped(name: str) -> dict[str, np.ndarray]:
+    """The weights that `python -m reader` makes. A table stored as int8 has a scale for each row."""
+    with files(__package__).joinpath(f"{name}.npz").open("rb") as stream:
+        stored = dict(np.load(stream))
+    scales = {key: stored.pop(f"{key}_scale") for key in list(stored) if f"{key}_scale" in stored}
+    return {
+        key: array if array.dtype.kind == "U" else array.astype(np.float32) * scales.get(key, 1)
+        for key, array in stored.items()
+    }
+
+
+@cache
+def word_numbers(name: str) -> dict[str, int]:
+    """The rows of a shipped network's table of words. Row 0 is for all others."""
+    return {word: at for at, word in enumerate(shipped(name)["vocabulary"].tolist(), 1)}
