@@ -18,7 +18,7 @@ from fairtell.evidence.grouping import ItemClaims, Made, vectors_of
 from fairtell.evidence.points import Evidence, clearly, day_of, packed
 from fairtell.opinions.meaning import Phrase, spelt_words
 from fairtell.opinions.reviews import JUDGEMENT, TRAIT, VERDICT
-from fairtell.opinions.words import fold
+from fairtell.opinions.words import fold, lexicon
 
 LUKEWARM = 0.08  # this near the scale's middle, stars take no side
 VERDICT_VOTES, STARS_PER_LEAD = 2, 0.75  # without stars, one opinion alone makes a review HAPPY or angry
@@ -30,6 +30,18 @@ FEWEST = 8  # reviews on each side of a change
 LEAST_SHIFT = 0.25  # of the rating scale
 LEAST_T = 4.0  # the best of many splits is taken, so the usual 2 would find changes in noise
 CAMPAIGN = 30 * 86_400  # angry reviews within so short a time are no sign of a new product
+_FAINT_PRAISE = (
+    "ok",
+    "okay",
+    "alright",
+    "passable",
+    "adequate",
+    "acceptable",
+    "tolerable",
+    "average",
+    "so-so",
+)
+_OWNED = re.compile(r"\b([A-Z]\w+)['’]s (.+)")
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
 
 
@@ -44,12 +56,12 @@ class Corpus:
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
         reviews = counted_once(reviews)
-        claims, reviews = _with_denials(reviews, claims), reviews.drop(columns="text")
+        claims, reviews = _with_objections(reviews, claims), reviews.drop(columns="text")
         reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan), weight=1.0)
         self.since = self._weigh(reviews)
         self.reviewers = reviews[reviews["weight"] > 0].groupby("item")["reviewer"].nunique().to_dict()
         kept = ["review", "original", "item", "reviewer", "rating", "stars", "time", "weight"]
-        self.stated = stated = _settled(claims.merge(reviews[kept], on="review"))
+        self.stated = stated = _settled(_mended(claims.merge(reviews[kept], on="review")))
         self.aspects = set(stated["feature"].unique()) - {""}
         self.described = stated[stated["kind"] != VERDICT].drop_duplicates(["original", "subject"])
         self.shared = discretion.shared_words(stated["reviewer"], stated["quote"] + " " + stated["opinion"])
@@ -97,16 +109,22 @@ class Corpus:
                 yield item, ItemClaims(claims, vectors.of(rows), self.reviewers[item], self.shared).points()
 
 
-def _with_denials(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
+def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     """With a claim for each "no longer vegan" or the like that the reader did not find."""
-    denies = discretion.DIET_DENIED.finditer
     pairs = zip(reviews["review"], reviews["text"], strict=True)
-    found = {(review, (one[1] or one[2]).lower()) for review, text in pairs for one in denies(text)}
-    found -= set(claims.loc[claims["negated"], ["review", "opinion"]].itertuples(index=False, name=None))
-    rows = [(review, "", "", opinion, True, -1, JUDGEMENT, 0.0, "") for review, opinion in sorted(found)]
-    return pd.concat(
-        [claims, pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)], ignore_index=True
-    )
+    found = sorted({(review, *one) for review, text in pairs for one in discretion.objections(text)})
+    heard = {
+        (one.review, discretion.sensitive(text))
+        for one in claims[claims["review"].isin([review for review, *_ in found])].itertuples()
+        if discretion.is_warning(text := f"{one.opinion} {one.mention}", one.negated, -1)
+    }
+    rows = [
+        (review, "", "", opinion, negated, -1, JUDGEMENT, 0.0, "")
+        for review, opinion, negated in found
+        if (review, discretion.sensitive(opinion)) not in heard
+    ]
+    missed = pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
+    return pd.concat([claims, missed], ignore_index=True)
 
 
 def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
@@ -170,12 +188,26 @@ def with_ratings(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     return reviews.assign(rating=ratings.fillna(low + (high - low) * _stars(reviews, claims)))
 
 
+def _mended(stated: pd.DataFrame) -> pd.DataFrame:
+    """Without the reader's usual slips: a warning or faint praise taken for praise, and a rival's feature."""
+    warns = stated["quote"].map(cache(discretion.names_allergen)).astype(bool)
+    polarity = stated["polarity"].mask(stated["opinion"].isin(_FAINT_PRAISE) & (stated["polarity"] > 0), 0)
+    stated = stated.assign(polarity=polarity.mask(warns, -1), kind=stated["kind"].mask(warns, JUDGEMENT))
+    owners = np.array(list(map(_owner, stated["mention"], stated["quote"])), object)
+    owned = stated.assign(owner=owners)[(owners != "") & ~warns]
+    naming = owned.groupby(["item", "owner"])["reviewer"].transform("nunique")
+    return stated.drop(owned.index[naming < discretion.SHARED_BY])  # many use the item's own name
+
+
+def _owner(mention: str, quote: str) -> str:
+    """The name in "Skyrim's combat is great"."""
+    found = mention and _OWNED.search(quote)
+    is_name = found and found[1].lower() not in lexicon() and found[2].lower().startswith(mention)
+    return found[1] if found and is_name else ""
+
+
 def _settled(stated: pd.DataFrame) -> pd.DataFrame:
     """With each claim's `side`, its `subject` and what is `sensitive` in it. The corpus corrects `kind`."""
-    warns = stated["quote"].map(cache(discretion.warns)).astype(bool)
-    stated = stated.assign(
-        polarity=stated["polarity"].mask(warns, -1), kind=stated["kind"].mask(warns, JUDGEMENT)
-    )
     verdict = stated["kind"] == VERDICT
     of_feature = verdict.groupby(stated["feature"])
     names_item = (of_feature.transform("mean") >= NAMES_ITEM) & (of_feature.transform("size") >= LEAST_USES)
@@ -188,6 +220,13 @@ def _settled(stated: pd.DataFrame) -> pd.DataFrame:
     liked = stated["stars"].where(stated["kind"] == TRAIT).groupby(stated["item"]).transform("mean") - 0.5
     by_stars = (liked >= LUKEWARM).astype(int) - (liked <= -LUKEWARM)
     feature, mention = (stated[name].where(~whole, "") for name in ("feature", "mention"))
+    words = mention + " " + stated["opinion"] + " " + mention
+    matters = words.map(cache(discretion.sensitive))
+    warns = map(cache(discretion.is_warning), words, stated["negated"], stated["polarity"])
+    # How much less happy than most the others are who hold this opinion, of any item.
+    alike = stated.groupby(["opinion", "negated"])["stars"]
+    others = (alike.transform("count") - 1).where(lambda count: count >= discretion.WITNESSES)
+    gloom = stated["stars"].mean() - (alike.transform("sum") - stated["stars"]) / others
     return stated.assign(
         kind=np.where(verdict, VERDICT, ""),
         side=stated["polarity"].where(stated["kind"] != TRAIT, by_stars),
@@ -196,7 +235,9 @@ def _settled(stated: pd.DataFrame) -> pd.DataFrame:
         feature=feature,
         mention=mention,
         subject=feature.where(~whole & (stated["kind"] != TRAIT), stated["opinion"]),
-        sensitive=(mention + " " + stated["opinion"] + " " + mention).map(cache(discretion.sensitive)),
+        sensitive=matters,
+        warning=(matters != "") & np.fromiter(warns, bool),
+        gloom=gloom,
     )
 
 

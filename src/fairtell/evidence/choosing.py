@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairtell.evidence.discretion import WITNESSES, is_of_harm
 from fairtell.evidence.naming import meant, terms_of
 from fairtell.evidence.points import Evidence, Point
 from fairtell.opinions.meaning import Phrase, meanings
@@ -134,16 +135,18 @@ def why_silent(evidence: Evidence, item: str, points: Sequence[Point], feature: 
 
 
 def pros_and_cons(points: Sequence[Point], most: int) -> tuple[list[Point], list[Point]]:
-    """The weightiest first. A minority's point is listed too, with the count of those against it."""
+    """The weightiest first. A minority's point is listed too, and no warning of harm is crowded out."""
     is_rich = any(point.support >= MUCH_SAID for point in points)
-    shown = [
-        point
-        for point in points
-        if point.support
-        >= max(is_rich * LEAST_SHOWN[point.stands], SHOWN_SHARE[point.polarity] * point.against)
-    ]
-    pros, cons = ([point for point in shown if point.polarity == side][:most] for side in (1, -1))
-    return pros, cons
+
+    def is_shown(point: Point) -> bool:
+        least = max(is_rich * LEAST_SHOWN[point.stands], SHOWN_SHARE[point.polarity] * point.against)
+        return point.support >= least
+
+    pros = [point for point in points if point.polarity > 0 and is_shown(point)]
+    cons = [point for point in points if point.polarity < 0]
+    warnings = [point for point in cons if point.support >= WITNESSES and is_of_harm(point.phrase)]
+    kept = [*warnings, *(point for point in cons if is_shown(point) and point not in warnings)][:most]
+    return pros[:most], [point for point in cons if point in kept]
 
 
 def compared(

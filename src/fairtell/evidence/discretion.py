@@ -1,7 +1,7 @@
 """Which of a stranger's words may be shown to a customer, and which statements need more witnesses."""
 
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -28,9 +28,9 @@ _PERSONAL = (
     r"(?:grand)?(?:daughter|son|mother|father|mom|mum|dad)s?|wife|husband|hubby|(?:girl|boy)friend|fianc\w+"
     r"|(?:my|our) (?:\w+ )?(?:kids?|child\w*|baby|partner|sister|brother|doctor|condition|treatment)"
     r"|pregnan\w+|cancer|chemo\w*|diabet\w+|c(?:o)?eliac|surgery|disease|disorder|diagnos\w+|medication|illness"
-    r"|autis\w+|asthma\w*|arthritis|anxiety|depression|disab\w+|intoleran\w+|allergic|divorce\w*|funeral"
+    r"|autis\w+|asthma\w*|arthritis|anxiety|depression|disab\w+|intoleran\w+|divorce\w*|funeral"
     r"|blood (?:pressure|sugar)|cholesterol|migraines?|insomnia|reflux|eczema|heart (?:condition|problem)s?"
-    r"|(?:room|table|seat|flat|apartment) (?:number |no\.? |#)?\d+"
+    r"|allergic(?! reaction)|(?:room|table|seat|flat|apartment) (?:number |no\.? |#)?\d+"
 )
 _UNFIT = re.compile(
     rf"{_ANYWHERE}|\b(?:{_SWEARING}|{_PERSONAL})\b|{_MASKED}|{_CONTACTS}|[^\x00-\u024f\u2010-\u20bf]"
@@ -45,22 +45,46 @@ _NAMED = re.compile(
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _OWN = frozenset(("my", "our", "his", "her"))
 _ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
+_CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
+_ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
 _SENSITIVE = re.compile(
     r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
-    r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger)"
-    r"|(?:un|hypo)?(health|safe|allerg)|non-?(dairy)|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
+    r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
+    r"|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
+    r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non-?(dairy)|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
     rf"|({_ALLERGEN}|sugar|fat|alcohol)s?[ -]?free\b"
-    rf"|(?:no|without|zero|free (?:of|from)|contain\w*) (?:any |added |tree )?({_ALLERGEN})s?\b"
-    r"(?! butter| chocolate)"
+    rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({_ALLERGEN}){_ITSELF}"
     r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
     r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
 )
-_CONTAINS = re.compile(rf"\b(?:contain\w*|traces? of) (?:\w+ ){{0,2}}(?:{_ALLERGEN}|gluten|lactose)", re.I)
+_SAME_MATTER = {
+    **dict.fromkeys(("complimentary", "nothing", "charge", "cost", "fee"), "free"),
+    **dict.fromkeys(("hazard", "danger", "choking", "injur", "fire", "shock"), "safe"),
+    "bed bug": "bedbug",
+}
+# A warning on any of the others disputes it too. Praise is never pooled: "peanut free" is not "nut free".
+_DISPUTED_BY = {
+    "safe": ("toxi", "poison", "sick", "rash", "allerg"),
+    "allerg": ("rash",),
+    "nut": ("peanut",),
+    "peanut": ("nut",),
+    "dairy": ("milk", "lactose"),
+    "milk": ("dairy",),
+    "gluten": ("wheat",),
+    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian"),
+}
+_HARMS = re.compile(rf"{_ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
+_LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
+_REASSURING = re.compile(
+    r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]|hypo|non|low\b|complim)"
+)
+_HELD = rf"(?:{_ALLERGEN}|gluten|lactose){_ITSELF}"
+_CONTAINS = re.compile(rf"\b(?:{_CONTAIN}) (?:\w+ ){{0,2}}{_HELD}", re.I)
 _DIET = rf"vegan|vegetarian|kosher|halal|(?:{_ALLERGEN}|gluten|lactose|sugar)[ -]?free"
-# A veto is too weighty to leave to the reader, which passes over what has ended and what others say.
-DIET_DENIED = re.compile(
-    rf"(?i)(?<!\bam )(?<!['’]m )(?<!\bwe are )\bno longer ({_DIET})\b"
+_OBJECTION = re.compile(
+    rf"(?<!\bam )(?<!['’]m )(?<!\bwe are )\bno longer ({_DIET})\b"
     rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
+    rf"|(?<!\bif )(?<!whether )\b(?:it|this) (?:contains|(?:does|may) contain) (?:traces of )?({_HELD})"
 )
 _DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
 
@@ -74,10 +98,42 @@ def sensitive(text: str) -> str:
     """What a statement on diet, allergy, health, safety or a thing being free is about. Else empty."""
     found = _SENSITIVE.search(text.lower())
     matter = found[found.lastindex or 0] if found else ""
-    return "free" if matter in ("complimentary", "nothing", "charge", "cost", "fee") else matter
+    return _SAME_MATTER.get(matter, matter)
 
 
-def warns(quote: str) -> bool:
+def sensitive_words(text: str) -> list[str]:
+    """Those that make it sensitive, unless they are private."""
+    found = _SENSITIVE.search(text)
+    return [
+        word
+        for word in text.split()
+        if found and is_decent(word) and any(map(word.startswith, found[0].split()))
+    ]
+
+
+def disputing(matter: str) -> tuple[str, ...]:
+    """The matters on which a warning disputes an assurance on this one."""
+    return matter, *_DISPUTED_BY.get(matter, ())
+
+
+def is_warning(text: str, negated: bool, polarity: int) -> bool:
+    """Of a sensitive claim: "unsafe" and "not vegan" are, and "too obviously vegan" is not."""
+    assures = _LACKING.search(text) or bool(_REASSURING.search(text)) != negated
+    return not assures and (negated or polarity < 0)
+
+
+def is_of_harm(text: str) -> bool:
+    """Whether it is about an allergen or a hazard."""
+    return bool(_HARMS.fullmatch(sensitive(text)))
+
+
+def objections(review: str) -> Iterator[tuple[str, bool]]:
+    """Opinions, and whether each is denied. These are too weighty to leave to the reader, which misses some."""
+    for ended, disputed, held in _OBJECTION.findall(review.lower()):
+        yield (f"contains {held}", False) if held else (ended or disputed, True)
+
+
+def names_allergen(quote: str) -> bool:
     """The reader may take "it contains nuts" for praise, and it is the opposite of "nut free"."""
     return bool(_CONTAINS.search(quote) and not _DENIED.search(quote))
 

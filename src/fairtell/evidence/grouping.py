@@ -4,6 +4,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ from fairtell.evidence.points import FEW_REVIEWERS, Point
 from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, bag_matrix, meanings, spelt_words
 from fairtell.opinions.reviews import VERDICT
-from fairtell.opinions.words import static_vectors, unit
+from fairtell.opinions.words import sentiment, static_vectors, unit
 
 MANY = 6  # reviewers that a loose group needs, with fewer against it
 LOWEST, HAPPY = 0.2, 0.85  # of the rating scale: one star in five, and most of five
+GLOOM, HARSH = 0.1, -0.2  # that bear out a lone complaint: of the rating scale, and of `sentiment`
 NAME_SHARE = 0.15  # of a point's reviewers, who call its feature by one name
 
 # Chosen on the tuning half of benchmarks/main_points.json. All but the first line are cosines.
@@ -28,7 +30,9 @@ REPEATS = 0.62  # between two groups' centres
 LOOSE = 0.55  # the same as ALIKE. Most misreadings are in groups below it
 BELONGS = 0.55  # between a claim and the centre of the rest of its group
 SAME_TOPIC, OPPOSES = 0.65, 0.4  # between a group and a claim against it: their topics; and once it is denied
-RELATED = 0.25  # between two features that one point may be about
+RELATED = 0.25  # between two features that one group may be about
+SAME_FEATURE = 0.65  # between two names for one feature: staff and service, but not bed and pillows
+IMPLIED = 0.5  # between the topics of a feature and of a claim that need not name it: taste, and "delicious"
 CONTEXT = 0.5  # the weight of a clause's other words
 MOST_LINKED = 1_500  # claims that found an item's groups on one side. The rest join them
 CLEARLY_NEARER = 0.05  # to the rarer end of a scale, for a claim that names neither
@@ -63,6 +67,7 @@ class Vectors(NamedTuple):
     said: np.ndarray  # the meaning alone
     denied: np.ndarray  # and that of its denial
     feature: np.ndarray  # of the bare feature; zero where none is named
+    question: np.ndarray  # the bare feature's topic
     end: np.ndarray  # (claims,) the number of its scale, negative at the low end
 
     def of(self, rows: np.ndarray) -> "Vectors":
@@ -80,9 +85,10 @@ def vectors_of(phrases: Sequence[Phrase], rarity: Mapping[str, float]) -> Vector
     shares = (1 - BY_TOPIC - BY_WORDS, said), (BY_TOPIC, topic), (BY_WORDS, spelt)
     ends = np.array([scale_end(one.opinion) * (-1 if one.negated else 1) for one in phrases], np.int64)
     names, named = np.unique([one.mention for one in phrases], return_inverse=True)
-    features = meanings([Phrase(name) for name in names.tolist()]).point * (names != "")[:, None]
+    bare = meanings([Phrase(name) for name in names.tolist()])
+    features = bare.point * (names != "")[:, None]
     points = np.hstack([share**0.5 * part for share, part in shares])
-    return Vectors(points, topic, said, denied, features[named], ends)
+    return Vectors(points, topic, said, denied, features[named], bare.topic[named], ends)
 
 
 @lru_cache(1 << 16)
@@ -152,6 +158,16 @@ def by_feature(rows: np.ndarray, vectors: Vectors) -> Iterator[np.ndarray]:
     yield from by_feature(rows[other], vectors)
 
 
+def neighbouring(rows: np.ndarray, usual: int, vectors: Vectors) -> np.ndarray:
+    """Mask of the `rows` that are about something else than the claim `usual`, which words their point."""
+    features = vectors.feature[rows]
+    is_named = features.any(1)
+    if not vectors.feature[usual].any():
+        return is_named & (vectors.question[rows] @ unit(vectors.topic[rows[~is_named]].sum(0)) < IMPLIED)
+    is_implied = vectors.topic[rows] @ vectors.question[usual] >= IMPLIED
+    return np.where(is_named, features @ vectors.feature[usual] < SAME_FEATURE, ~is_implied)
+
+
 def is_loose(points: np.ndarray) -> bool:
     """Whether a group's claims are, on the mean, little more alike than it takes to be grouped."""
     count = len(points)
@@ -207,103 +223,128 @@ class ItemClaims:
         self.raised = Counter(subject for _, subject in set(zip(self.by, claims["subject"], strict=True)))
 
     def points(self) -> list[Made]:
-        groups = self._groups(~self.is_verdict)
-        made = self._made(groups)
+        made = self._made(~self.is_verdict)
         if not any(one.point.polarity < 0 for one in made):  # the angry may say no more than that they are
-            made += self._made(self._groups(self.is_verdict & (self.claims["side"] < 0)))
+            made += self._made(self.is_verdict & (self.claims["side"] < 0))
         distinct: dict[tuple[str, int], Made] = {}
         for one in sorted(made, key=lambda one: (-one.point.weight, -one.point.support, one.point.phrase)):
             distinct.setdefault((one.point.phrase, one.point.polarity), one)
         return list(distinct.values())
 
-    def _groups(self, among: np.ndarray) -> list[np.ndarray]:
+    def _groups(self, among: np.ndarray) -> Iterator[np.ndarray]:
         apart = defaultdict(list)
         for row in np.flatnonzero(among):
-            apart[self.claims["side"][row], self.claims["sensitive"][row]].append(row)
-        alike = (
-            rows[one] for rows in map(np.array, apart.values()) for one in grouped(self.vectors.point[rows])
-        )
-        found: list[np.ndarray] = []
-        for rows in (part for group in alike for part in parted(group, self.vectors)):
-            is_trait = self.claims["trait"][rows].mean() > 0.5  # citrus is one note, in the nose or the taste
-            found += [rows] if is_trait or len(rows) == 1 else by_feature(rows, self.vectors)
-        return found
+            apart[tuple(self.claims[name][row] for name in ("side", "sensitive", "warning"))].append(row)
+        for alike in map(np.array, apart.values()):
+            for group in grouped(self.vectors.point[alike]):
+                for rows in parted(alike[group], self.vectors):
+                    yield from (
+                        [rows] if len(rows) == 1 or self._is_trait(rows) else by_feature(rows, self.vectors)
+                    )
 
-    def _made(self, groups: list[np.ndarray]) -> list[Made]:
-        claims, labels = self.claims, defaultdict(list)
+    def _is_trait(self, rows: np.ndarray) -> bool:
+        """Citrus is one note, in the nose or the taste."""
+        return self.claims["trait"][rows].mean() > 0.5
+
+    def _made(self, among: np.ndarray) -> list[Made]:
+        groups = list(self._groups(among))
+        mixed = self._mixed(groups)
+        return [one for rows in groups for one in self._points_of(rows, mixed)]
+
+    def _mixed(self, groups: list[np.ndarray]) -> set[int]:
+        """The rows whose quotes hold another group's opinion too."""
+        opinions, quotes, of_reviewer = self.claims["opinion"], self.claims["quote"], defaultdict(list)
         for label, rows in enumerate(groups):
             for row in rows:
-                labels[self.by[row]].append((label, claims["opinion"][row], claims["quote"][row]))
-        made = (
-            self._point(rows, label, labels) for label, rows in enumerate(groups) if len(rows) >= self.least
-        )
-        return [one for one in made if one]
+                of_reviewer[self.by[row]].append((label, row))
+        return {
+            row
+            for own in of_reviewer.values()
+            for (label, row), (theirs, other) in permutations(own, 2)
+            if label != theirs and quotes[other] in quotes[row] and opinions[other] not in opinions[row]
+        }
 
-    def _point(
-        self, rows: np.ndarray, label: int, labels: dict[str, list[tuple[int, str, str]]]
-    ) -> Made | None:
-        claims = self.claims
+    def _points_of(self, rows: np.ndarray, mixed: set[int]) -> list[Made]:
+        """A group's point, if it holds. Those who spoke of a neighbouring feature may make their own."""
+        claims, makers = self.claims, set(self.by[rows])
+        if len(makers) < self.least:
+            return []
         side, matter = int(claims["side"][rows[0]]), claims["sensitive"][rows[0]]
-        weights = dict(zip(self.by[rows], claims["weight"][rows].tolist(), strict=True))
-        makers = set(weights)
         trusted = rows[~(claims["stars"][rows] < LOWEST) | (side <= 0)]
-        if len(makers) < (discretion.WITNESSES if matter else self.least) or 2 * len(
-            set(self.by[trusted])
-        ) < len(makers):
-            return None
-        opponents = self._opponents(rows, side, matter, makers)
-        is_quibble = side < 0 and len(opponents) >= len(makers) and claims["stars"][rows].mean() >= HAPPY
-        is_clear = len(makers) >= max(MANY, len(opponents) + 1)
-        if (matter and opponents) or is_quibble or (not is_clear and is_loose(self.vectors.point[rows])):
-            return None
+        if len(makers) < discretion.WITNESSES * bool(matter) or 2 * len(set(self.by[trusted])) < len(makers):
+            return []
+        opponents = self._opponents(rows, makers)
+        if not self._holds(rows, len(makers), len(opponents)):
+            return []
         points = self.vectors.point[trusted]
-        said = []
-        for row, central in zip(trusted, (points @ unit(points.sum(0))).tolist(), strict=True):
-            one = Said._make([*(claims[name][row] for name in Said._fields[:-2]), central, False])
-            others = (
-                words for other, words, quote in labels[one.reviewer] if other != label and quote in one.quote
-            )
-            said.append(one._replace(mixed=any(words not in one.opinion for words in others)))
-        said.sort(key=lambda one: -one.central)
+        row_of = {
+            Said._make([*(claims[name][row] for name in Said._fields[:-2]), central, row in mixed]): row
+            for row, central in zip(trusted, (points @ unit(points.sum(0))).tolist(), strict=True)
+        }
+        said = sorted(row_of, key=lambda one: -one.central)
 
         def shows(quote: str) -> bool:
             return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
 
         if not (words := wording.worded(said, shows, self.shows)):
-            return None
-        usual = words.usual
+            return []
+        others = neighbouring(rows, row_of[words.usual], self.vectors)
+        if others.any() and not self._is_trait(rows):
+            return self._points_of(rows[~others], mixed) + self._points_of(rows[others], mixed)
+        point = self._point(rows, words, wording.quotes(said, shows), len(opponents))
+        return [Made(point, makers, opponents)]
+
+    def _holds(self, rows: np.ndarray, support: int, against: int) -> bool:
+        """Whether the group is neither vetoed nor likely to be a misreading. Nobody can veto a warning."""
+        claims, is_complaint = self.claims, self.claims["side"][rows[0]] < 0
+        if is_complaint and claims["warning"][rows[0]]:
+            return True
+        if against and claims["sensitive"][rows[0]]:
+            return False
+        if is_complaint and support == 1:
+            return not against and any(map(self._is_borne_out, rows))
+        if is_complaint and against >= support and claims["stars"][rows].mean() >= HAPPY:
+            return False
+        return support >= max(MANY, against + 1) or not is_loose(self.vectors.point[rows])
+
+    def _is_borne_out(self, row: int) -> bool:
+        """Whether a lone complaint is one by its stars and by its words, and not by the reader alone."""
+        one = {name: column[row] for name, column in self.claims.items()}
+        tone = -1 if one["opinion"].startswith("too ") else sentiment(one["opinion"])
+        is_harsh = (-tone if one["negated"] else tone) <= HARSH or one["gloom"] >= GLOOM
+        return one["stars"] <= 0.5 and is_harsh and not one["trait"]
+
+    def _opponents(self, rows: np.ndarray, makers: set[str]) -> set[str]:
+        claims, matter = self.claims, self.claims["sensitive"][rows[0]]
+        about = contrary(rows, self.vectors) & (self.is_verdict == self.is_verdict[rows[0]])
+        other_side = claims["side"] * claims["side"][rows[0]] < 0
+        found = set(self.by[about & other_side | at_other_end(rows, self.vectors)]) - makers
+        if matter:
+            same = np.isin(claims["feature"], claims["feature"][rows]) if matter == "free" else True
+            found |= set(self.by[same & (claims["sensitive"] == matter) & other_side]) - makers
+            if not (claims["warning"][rows[0]] and claims["side"][rows[0]] < 0):
+                # Whoever warns of it vetoes it, whatever else they say.
+                disputes = np.isin(claims["sensitive"], discretion.disputing(matter)) & claims["warning"]
+                found |= set(self.by[same & disputes])
+        return found
+
+    def _point(self, rows: np.ndarray, words: wording.Wording, quoted: list[Said], against: int) -> Point:
+        claims, usual = self.claims, words.usual
+        weights = dict(zip(self.by[rows], claims["weight"][rows].tolist(), strict=True))
         by_opinion = usual.trait or not usual.feature  # "citrus" tells beers apart, and "aroma" does not
         subject = usual.opinion if by_opinion else usual.feature
-        named = Counter(
-            name for _, name in sorted(set(zip(self.by[rows], claims["named"][rows], strict=True)))
-        )
-        common = (
-            name for name, count in named.most_common() if count >= max(self.least, NAME_SHARE * len(makers))
-        )
-        point = Point(
+        naming = sorted(set(zip(self.by[rows], claims["named"][rows], strict=True)))
+        least = max(self.least, NAME_SHARE * len(weights))
+        common = (name for name, count in Counter(name for _, name in naming).most_common() if count >= least)
+        return Point(
             feature=usual.opinion if by_opinion else usual.mention,
             names=list(dict.fromkeys([subject, *(name for name in common if name and self.shows(name))])),
-            polarity=side,
-            support=len(makers),
-            against=len(opponents),
+            polarity=int(usual.side),
+            support=len(weights),
+            against=against,
             weight=round(sum(weights.values()), 2),
             raised=self.raised[subject],
             phrase=words.phrase,
             wordings=[(one.quote, [round(one.central, 3)]) for one in words.clauses],
-            quotes=[one.cited for one in wording.quotes(said, shows)],
+            quotes=[one.cited for one in quoted],
         )
-        return Made(point, makers, opponents)
-
-    def _opponents(self, rows: np.ndarray, side: int, matter: str, makers: set[str]) -> set[str]:
-        claims = self.claims
-        about = contrary(rows, self.vectors) & (self.is_verdict == self.is_verdict[rows[0]])
-        opposed = about & (claims["side"] * side < 0) | at_other_end(rows, self.vectors)
-        found = set(self.by[opposed]) - makers
-        if matter:  # whoever denies it vetoes it, whatever else they say
-            denies = claims["negated"] != (claims["negated"][rows].mean() > 0.5)
-            same = claims["sensitive"] == matter
-            if matter == "free":  # of the same thing
-                same &= np.isin(claims["feature"], claims["feature"][rows])
-            found |= set(self.by[same & (claims["side"] * side < 0)]) - makers
-            found |= set(self.by[same & denies]) - (makers if side < 0 else set())
-        return found

@@ -58,6 +58,7 @@ class Matcher:
         self.text, self.hidden_rows = sayings.quotes.data, lru_cache(1)(self._hidden)
         whole = {term for noun in sayings.item_nouns for term in terms_of(noun)}
         vague, self.subjects = whole | GENERAL_HEADS, {"": 0}
+        self.warnings: dict[str, list[int]] = defaultdict(list)  # the sayings, by their matter
         holding, read, matters = defaultdict(list), [], []
         sides: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
         for at, (mention, opinion, negated, polarity) in enumerate(sayings.said):
@@ -68,7 +69,9 @@ class Matcher:
             subject = next((term for term in reversed(terms_of(mention)) if term not in vague), "")
             size = len(set(words) - whole) + (denied and bool(EXCESS.search(opinion)))
             read.append((denied, polarity, size, self.subjects.setdefault(subject, len(self.subjects))))
-            matters.append(discretion.sensitive(f"{text} {mention}"))
+            matters.append(matter := discretion.sensitive(f"{text} {mention}"))
+            if matter not in ("", FREE) and discretion.is_warning(text, negated, polarity):
+                self.warnings[matter].append(at)
             sides[opinion, negated][polarity] += int(sayings.uses[at])
         self.holding = {word: np.array(found) for word, found in holding.items()}
         denials, self.polarity, self.sizes, self.subject = np.array(read, int).reshape(-1, 4).T
@@ -89,7 +92,10 @@ class Matcher:
         rows = says[0] if len(says) == 1 else np.sort(np.concatenate(says), kind="stable")
         rows = rows[~self.hidden_rows(suppressed)[rows]] if suppressed.features else rows
         stance = np.zeros(len(self.sayings.item), np.uint8)
-        sides = [(2, np.concatenate(opposes)), (1, rows)]
+        warnings = [
+            at for matter in discretion.disputing(part.matter) for at in self.warnings.get(matter, ())
+        ]
+        sides = [(2, np.concatenate([*opposes, self.rows_of[np.array(warnings, int)].data])), (1, rows)]
         for side, own in sides[::-1] if is_sensitive else sides:  # who says both counts for the last
             stance[self.sayings.voice[own]] = side
         support, against = (

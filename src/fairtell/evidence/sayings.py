@@ -44,10 +44,7 @@ class Sayings:
         common = self.uses >= discretion.SHARED_BY
         used = {word for at in np.flatnonzero(common) for text in self.said[at][:2] for word in text.split()}
         kept = common | np.array([negated or side < 0 for _, _, negated, side in self.said], bool)
-        said = [
-            [*(_only(text, used.__contains__) for text in one[:2]), *one[2:]]
-            for one in compress(self.said, kept)
-        ]
+        said = [[*_cut(one[0], one[1], used.__contains__), *one[2:]] for one in compress(self.said, kept)]
         voice, unknown = self.voice[np.repeat(kept, self.uses)], np.full(len(self.item), np.nan)
         return replace(
             self,
@@ -94,11 +91,11 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
         return discretion.is_shared(word, corpus.shared) and discretion.is_decent(word)
 
     mute = rows["quote"].isna()
-    for name in ("mention", "opinion"):
-        rows.loc[mute, name] = [_only(text, is_shared) for text in rows.loc[mute, name]]
-    rows = rows.assign(mute=mute, quote=rows["quote"].fillna(""))[
-        ~mute | rows["negated"] | (rows["polarity"] < 0)
-    ]
+    pairs = zip(rows["mention"], rows["opinion"], mute, strict=True)
+    words = [_cut(*pair, is_shared) if is_mute else pair for *pair, is_mute in pairs]
+    rows[["mention", "opinion"]] = np.array(words, object).reshape(-1, 2)
+    objects = rows["negated"] | (rows["polarity"] < 0)
+    rows = rows.assign(mute=mute, quote=rows["quote"].fillna(""))[~mute | objects]
     rows = rows.drop_duplicates([*_SAYING, "voice"]).sort_values([*_SAYING, "voice"])
     uses, quotes = rows.groupby(_SAYING).size(), [text.encode() for text in rows["quote"]]
     return Sayings(
@@ -131,8 +128,13 @@ def _item_nouns(corpus: Corpus) -> tuple[list[str], list[str]]:
     return nouns, [noun for noun in nouns if spread(noun) < _MOST_ITEMS]
 
 
-def _only(text: str, keeps: Callable[[str], bool]) -> str:
-    return " ".join(word for word in text.split() if word in _DENIALS or keeps(word))
+def _cut(mention: str, opinion: str, keeps: Callable[[str], bool]) -> list[str]:
+    """An objection's words that may be stored. Those that make it a warning stay, so that it still vetoes."""
+    needed = (*_DENIALS, *discretion.sensitive_words(f"{mention} {opinion} {mention}"))
+    return [
+        " ".join(word for word in text.split() if word in needed or keeps(word))
+        for text in (mention, opinion)
+    ]
 
 
 def _shown(rows: pd.DataFrame, shared: frozenset[str]) -> Iterator[str | None]:

@@ -20,6 +20,7 @@ MOST_FLAWS = 1.75  # of a wording, where the plain phrase would be unclear
 _LEANING = frozenset("and but or because which that also too then though still even is was are were".split())  # noqa: SIM905
 _REFERRING = re.compile(r"\b(?:also|still|though|however|either|as well|again|itself|anyway|too$)\b")
 _EXCESS = re.compile(r"\b(?:too|overly|excessively)\b")
+_EXTREME = re.compile(r"(?:extreme|incredib|insane|ridiculous|unbelievab|exceptional|utter|absolute)ly|super")
 _QUANTITIES = frozenset(("no", "not", "many", "much", "few", "little", "enough", "more", "less", "only"))
 _DENIES = re.compile(
     r"\b(?:no[rt]?|none|nothing|never|without|hardly|barely|far from|lack\w*|neither)\b|n\W?t\b", re.I
@@ -73,19 +74,20 @@ def worded(
     if 2 * len(notes := [one for one in speakable if one.trait]) > len(speakable):
         speakable = notes  # "the bourbon is light" is no way to say that it tastes of bourbon
     usual, reviewers = _commonest(speakable), len({one.reviewer for one in said})
+    is_of_any = usual.trait and not usual.feature  # a note, which a clause may find in the nose or the taste
     least = min(reviewers, max(2, round(SHARED * reviewers)))
     uses = Counter(w for _, w in {(one.reviewer, fold(w)) for one in said for w in spelt_words(one.quote)})
 
     def rare(text: str) -> int:
-        """One reviewer's detail ("on Tuesday") is not what the others say."""
+        """One reviewer's detail ("on Tuesday") or degree ("extremely") is not what the others say."""
         words = map(fold, spelt_words(text))
-        return sum(uses[word] < least and _tag(word)[:2] in ("NN", "JJ", "CD") for word in words)
+        return sum(uses[word] < least and _is_detail(word) for word in words)
 
     def is_shared(one: Said) -> bool:
         return all(uses[fold(word)] >= least for word in spelt_words(one.opinion))
 
     def flaws(one: Said) -> float:
-        is_other = bool(usual.feature) and one.feature != usual.feature
+        is_other = not is_of_any and one.feature != usual.feature
         doubts = is_other + (one.alone < SURELY_ALONE) + (not is_shared(one))
         misspelt = sum(
             word not in lexicon() and uses[fold(word)] < least for word in spelt_words(one.opinion)
@@ -105,9 +107,9 @@ def worded(
     if not (found or _is_plain(usual) or (is_shared(usual) and usual.mention) or not usual.quote):
         return None
     clauses = list(found.values())[:WORDINGS]
-    if clauses and all(one.feature != usual.feature for one in clauses) and usual.feature:
+    if clauses and all(one.feature != usual.feature for one in clauses) and not is_of_any:
         usual = _commonest([one for one in speakable if one.feature == clauses[0].feature])
-    clauses = [one for one in clauses if one.feature == usual.feature or not usual.feature]
+    clauses = [one for one in clauses if one.feature == usual.feature or is_of_any]
     return Wording(usual, plain_phrase(usual), clauses)
 
 
@@ -120,6 +122,10 @@ def as_written(mention: str, opinion: str, quote: str) -> str:
 
 def _tag(word: str) -> str:
     return lexicon().get(word, "JJ" if "-" in word or word.endswith("y") else "NN")
+
+
+def _is_detail(word: str) -> bool:
+    return _tag(word)[:2] in ("NN", "JJ", "CD") or bool(_EXTREME.fullmatch(word))
 
 
 def _describes(opinion: str) -> bool:
@@ -210,7 +216,7 @@ def plain_phrase(one: Said) -> str:
     if 0 <= text.find(one.opinion) < text.rfind(one.mention):
         link = re.search(rf"{re.escape(one.opinion)} ((?:of|with|in|on|to|for|about|from) )?(the )?", text)
         return f"{stated} {''.join(link.groups('')) if link else ''}{one.mention}"
-    verb = re.search(rf"{re.escape(head)} (is|was|are|were|has|have) ", text)
+    verb = re.search(rf"{re.escape(head)} (is|was|are|were|has|have|had) ", text)
     return f"the {one.mention} {f'{verb[1]} ' if verb and not stated.startswith(verb[1]) else ''}{stated}"
 
 

@@ -159,9 +159,11 @@ def _read_all(
     from joblib import Parallel, delayed
 
     chunks = [slice(start, start + CHUNK_REVIEWS) for start in range(0, max(len(texts), 1), CHUNK_REVIEWS)]
-    rules = config.seq_max_len, config.language_check
     jobs = (
-        delayed(_tables)(chunk.start, texts[chunk], features and features[chunk], *rules) for chunk in chunks
+        delayed(_tables)(
+            chunk.start, texts[chunk], features and features[chunk], config.seq_max_len, config.language_check
+        )
+        for chunk in chunks
     )
     with _workers(config, len(chunks)) as workers:
         parts = Parallel(workers, return_as="generator", batch_size=1)(jobs)

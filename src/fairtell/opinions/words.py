@@ -27,6 +27,13 @@ def lexicon() -> dict[str, str]:
     return {word: tag.split("|")[0] for word, tag in en.lexicon.items()}
 
 
+def sentiment(opinion: str) -> float:
+    """From -1 to 1 by a word list, which owes nothing to the reader. 0 where it knows none of the words."""
+    from textblob import en
+
+    return en.sentiment(opinion.split())[0]
+
+
 def english_share(words: list[str]) -> float:
     """The share of `words` that the lexicon knows; numbers and punctuation do not count."""
     known = lexicon()
