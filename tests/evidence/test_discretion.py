@@ -66,6 +66,7 @@ def test_a_rare_word_or_a_name_may_be_shown_once_three_reviewers_use_it():
         *(("made without any nuts", "nut"), ("no eggs", "egg"), ("contains soy", "soy")),
         *(("costs nothing", "free"), ("at no extra charge", "free"), ("no peanut butter", "")),
         *(("frozen dairy dessert", ""), ("sickly sweet", ""), ("bug-free", ""), ("carbonation", "")),
+        *(("a choking hazard", "safe"), ("caught fire", "safe"), ("a container of milk", "")),
     ],
 )
 def test_what_is_sensitive(text, matter):

@@ -114,11 +114,10 @@ def test_a_verdict_is_no_pro_but_is_a_con_where_the_angry_say_no_more():
 
 @pytest.mark.parametrize("remark", ["crust: gluten free", "parking: free", "toy: safe", "bar: healthy"])
 def test_a_sensitive_statement_needs_three_reviewers_and_none_against(remark):
-    def stands(*remarks):
-        return any(point.polarity > 0 for point in evidence_of(*said(*remarks)).points("inn"))
-
-    assert not stands(remark, remark) and stands(*[remark] * 3)
-    assert not stands(*[remark] * 5, remark.replace(": ", ": not "))
+    denied = remark.replace(": ", ": not ")
+    reviews = many(2, "few", 3, remark) + many(3, "enough", 3, remark) + many(5, "disputed", 3, remark)
+    evidence = evidence_of(*reviews, ("x", "disputed", 3, denied))
+    assert [item for item in evidence.items if evidence.points(item)] == ["enough"]
 
 
 def test_recent_reviews_count_for_more():
@@ -187,16 +186,16 @@ def test_without_quotes_no_review_text_is_stored():
 
 
 OPINIONS = st.sampled_from(["clean", "dirty", "not clean", "great", "awful", "small", "large, quiet"])
-REVIEW = st.tuples(
-    st.sampled_from("abcde"), st.sampled_from("xy"), st.integers(1, 5), OPINIONS.map("room: {}".format)
-)
+REVIEW = st.tuples(st.sampled_from("abcde"), st.integers(1, 5), OPINIONS.map("room: {}".format))
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.lists(REVIEW, min_size=1, max_size=12))
-def test_a_point_counts_and_quotes_only_its_own_items_reviewers(reviews):
-    data = shop(*reviews)
+@settings(max_examples=6, deadline=None, derandomize=True)
+@given(st.lists(st.lists(REVIEW, min_size=1, max_size=8), min_size=10, max_size=10))
+def test_a_point_counts_and_quotes_only_its_own_items_reviewers(items):
+    reviews = [(user, f"i{at}", *rest) for at, own in enumerate(items) for user, *rest in own]
+    data = shop(*reviews, ("a", "inn", 5, "pool: lovely"))
     evidence = build_evidence(data.reviews, data.claims)
+    assert evidence.points("inn")
     for item, own in data.reviews.groupby("item"):
         for point in evidence.points(item):
             assert 1 <= len(point.quotes) <= point.support <= own["user"].nunique() - point.against
@@ -209,6 +208,13 @@ def test_swearing_is_counted_and_never_shown():
     evidence = evidence_of(*many(2, "inn", 1, "bed: shitty; bar: fucking awful"), ("x", "inn", 1, "bed: bad"))
     assert counts(evidence) == {"the bed is bad": (3, 0)}
     assert not any(word in json.dumps(evidence.to_json()) for word in ("shit", "fuck"))
+
+
+@pytest.fixture(scope="module")
+def on_many_features():
+    features = ("pool", "internet connection", "color", "minibar", "elevator", "roof terrace", "beach towel")
+    evidence = evidence_of(*((user, name, 5, f"{name}: great") for name in features for user in "abc"))
+    return [point for name in features for point in evidence.points(name)]
 
 
 @pytest.mark.parametrize(
@@ -226,11 +232,8 @@ def test_swearing_is_counted_and_never_shown():
         ("helipad", None),
     ],
 )
-def test_a_feature_is_found_under_its_other_names(asked, found):
-    features = ("pool", "internet connection", "color", "minibar", "elevator", "roof terrace", "beach towel")
-    evidence = evidence_of(*((user, name, 5, f"{name}: great") for name in features for user in "abc"))
-    points = [point for name in features for point in evidence.points(name)]
-    assert [point.feature for point in about(points, asked)] == [found] * bool(found)
+def test_a_feature_is_found_under_its_other_names(on_many_features, asked, found):
+    assert [point.feature for point in about(on_many_features, asked)] == [found] * bool(found)
 
 
 @pytest.mark.parametrize("stored", ["[[", "{}", '[["pool"]]', '[["a",[],1,1,0,1.0,1,"a",[],[]]]'])

@@ -115,15 +115,22 @@ def test_a_claim_is_hidden_however_it_is_put(matcher, feature):
     assert set(found(matcher, "a pool or a beach", [("", "pool")])) == {"calm"}
 
 
-@pytest.mark.parametrize("quotes", [True, False])
 @pytest.mark.parametrize(
-    "objection", ["soup: not vegan", "Quorvath minestrone: not vegan", "salad: vegan; soup: not vegan"]
+    ("assurance", "wish", "objection"),
+    [
+        ("soup: vegan", "vegan soup", "soup: not vegan"),
+        ("soup: vegan", "vegan soup", "Quorvath minestrone: not vegan"),
+        ("soup: vegan", "vegan soup", "salad: vegan; soup: not vegan"),
+        ("toy: safe", "safe", "Quorvath: a bad hazard"),
+        ("base: nut free", "no nuts", "Quorvath: awful traces of peanuts"),
+    ],
 )
-def test_an_objection_counts_even_if_it_may_not_be_shown(objection, quotes):
-    data = shop(*many(3, "a", 5, "soup: vegan"), *many(3, "b", 5, "soup: vegan"), ("x", "b", 3, objection))
+def test_an_objection_counts_even_if_it_may_not_be_shown(assurance, wish, objection):
+    data = shop(*many(3, "a", 5, assurance), *many(3, "b", 5, assurance), ("x", "b", 3, objection))
     evidence, sayings = build_evidence(data.reviews, data.claims), build_sayings(data.reviews, data.claims)
-    matcher = Matcher(sayings if quotes else sayings.without_quotes(), evidence)
-    assert (matcher.met(*parts_of("vegan soup"), Suppressed()).strength > 0).tolist() == [True, False]
+    for kept in (sayings, sayings.without_quotes()):
+        met = Matcher(kept, evidence).met(*parts_of(wish), Suppressed())
+        assert (met.strength > 0).tolist() == [True, False]
     assert "uorvath" not in str(sayings.said) and evidence.points("a")
     assert not [point for point in evidence.points("b") if point.polarity > 0]
 
@@ -167,6 +174,8 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
     [
         ("It is no longer vegan.", False),
         ("They say it is vegan but it isn't.", False),
+        ("Careful, it contains milk.", False),
+        ("I asked if it contains milk.", True),
         ("Vegan, but it is not dull.", True),
         ("I'm no longer vegan, and she is not vegan.", True),
     ],

@@ -233,16 +233,19 @@ def test_opinions_go_to_their_features_with_their_negations():
     assert sum(found) >= 0.85 * len(found)
 
 
-@pytest.mark.parametrize("text", UNASSERTED.strip().splitlines())
-def test_what_is_not_asserted_gives_nothing(text):
-    found = run(text)
-    assert spelt(found.claims.query("polarity >= 0 or feature != ''")) == "" and found.examples.empty
+def test_what_is_not_asserted_gives_nothing():
+    texts = [*UNASSERTED.strip().splitlines(), "The pool is warm."]
+    found = run(*texts)
+    rows = {*found.claims.query("polarity >= 0 or feature != ''")["row"], *found.examples["row"]}
+    assert [texts[row] for row in rows] == ["The pool is warm."]
 
 
 @pytest.mark.parametrize("name", PROBES)
 def test_what_a_review_does_not_say_stays_out_and_the_rest_survives(name):
     data = prepare(make_config(dataset_path=CASES / f"{name}.csv"))
-    for review in data.reviews[data.reviews["user"].str.startswith("case")].itertuples():
+    cases = data.reviews[data.reviews["user"].str.startswith("case")]
+    assert len(cases) >= max(PROBES[name], default=1)
+    for review in cases.itertuples():
         own = data.claims[data.claims["review"] == review.review]
         true = PROBES[name].get(int(review.user[4:]), "").split()
         praised, faulted = (
@@ -320,10 +323,10 @@ PIECES = """the a it is was not very too good thin room rooms view and but with 
 SOUP = st.lists(st.sampled_from(PIECES.split()), max_size=30).map(" ".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(SOUP | st.text(), SOUP)
-def test_a_quote_is_a_run_of_the_reviews_words(before, after):
-    texts = [f"{before} . The bed was soft . {after}", "The bed was soft."]
+@settings(derandomize=True, deadline=None, max_examples=16)
+@given(st.lists(st.tuples(SOUP | st.text(), SOUP), min_size=10, max_size=10))
+def test_a_quote_is_a_run_of_the_reviews_words(pairs):
+    texts = [*(f"{before} . The bed was soft . {after}" for before, after in pairs), "The bed was soft."]
     claims = run(*texts).claims
     assert len(claims)
     for claim in claims.itertuples():

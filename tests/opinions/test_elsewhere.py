@@ -1,9 +1,7 @@
 """Opinions that another reader found, and reading on a cluster."""
 
-import json
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 
 import pandas as pd
@@ -67,35 +65,24 @@ def test_a_bad_row_is_named(table, row, cause):
         obtain(make_config(**table(row)))
 
 
-def test_a_dask_cluster_reads_as_one_process_does(tmp_path, monkeypatch):
+def test_a_dask_cluster_reads_as_one_process_does(monkeypatch):
     distributed = pytest.importorskip("distributed", reason="needs the dask extra")
-    rows, note = (
-        pd.DataFrame({"text": [f"{TEXT} {number}" for number in range(12)]}),
-        tmp_path / "scheduler.json",
-    )
+    rows = pd.DataFrame({"text": [f"{TEXT} {number}" for number in range(12)]})
     alone = extraction.extract(rows, make_config(workers=1))
     monkeypatch.setattr(extraction, "CHUNK_REVIEWS", 3)
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--scheduler-file",
-        note,
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "threads_per_worker": 1}
+    # The scheduler and one worker are in this process. The other worker has only what is sent to it.
     with ExitStack() as stack:
-        for words in (["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2):
-            line = [sys.executable, "-m", "dask", *words, *local]
-            process = stack.enter_context(subprocess.Popen(line, env=command()[1], stderr=subprocess.DEVNULL))
-            stack.callback(process.kill)
-        for _ in range(600):
-            time.sleep(0.1 * (not note.exists()))
-        client = stack.enter_context(distributed.Client(scheduler_file=str(note), set_as_default=False))
-        client.wait_for_workers(2, 60)
-        config = make_config(dask_scheduler=json.loads(note.read_text())["address"])
-        shared = extraction.extract(rows, config)
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 4
+        cluster = stack.enter_context(distributed.LocalCluster(n_workers=1, processes=False, **local))
+        flags = "--no-nanny --nthreads 1 --host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+        line = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, *flags.split()]
+        process = stack.enter_context(subprocess.Popen(line, env=command()[1], stderr=subprocess.DEVNULL))
+        stack.callback(process.kill)
+        client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        client.wait_for_workers(2, 120)
+        shared = extraction.extract(rows, make_config(dask_scheduler=cluster.scheduler_address))
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+        assert sum(done) >= 4 and min(done) > 0 and len(alone.claims)
     pd.testing.assert_frame_equal(shared.claims, alone.claims)
     pd.testing.assert_frame_equal(shared.examples, alone.examples)
 

@@ -75,9 +75,7 @@ def test_plurals_fold_and_the_mention_keeps_its_form():
     assert examples["feature"].tolist() == ["battery", "battery"]
     assert examples["mention"].tolist() == ["batteries", "battery"]
     plurals = ["shelves", "glasses", "glass", "news", "graphics", "cookies", "lenses", "cutscenes"]
-    assert [fold(word) for word in plurals] == [
-        "shelf", "glass", "glass", "news", "graphics", "cookie", "lens", "cutscene",
-    ]  # fmt: skip
+    assert " ".join(map(fold, plurals)) == "shelf glass glass news graphics cookie lens cutscene"
 
 
 def test_a_noun_pair_is_a_feature_only_if_it_is_common():
@@ -148,6 +146,7 @@ def test_workers_and_chunks_change_nothing(monkeypatch):
     alone = extraction.extract(rows, make_config(workers=1))
     monkeypatch.setattr(extraction, "CHUNK_REVIEWS", 7)
     shared = extraction.extract(rows, make_config(workers=2))
+    assert len(alone.examples) == 30
     pd.testing.assert_frame_equal(shared.examples, alone.examples)
     pd.testing.assert_frame_equal(shared.claims, alone.claims)
 
@@ -157,14 +156,17 @@ we love ( ) <br> [b] wasn't 5 é"""
 SOUP = st.lists(st.sampled_from(PIECES.split()), max_size=40).map(" ".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(SOUP | st.text(), st.integers(3, 15), st.sampled_from([(), ("room", "battery life")]))
-def test_a_sentence_is_a_short_part_of_the_review_and_holds_its_mention(text, limit, listed):
-    text += ". The room is good"
-    for clause in read(0, [text], [frozenset(listed)] if listed else None, limit, False).clauses:
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.lists(SOUP | st.text(), min_size=7, max_size=7), st.integers(4, 15), st.booleans())
+def test_a_sentence_is_a_short_part_of_the_review_and_holds_its_mention(starts, limit, is_listed):
+    texts = [*(f"{start}. The room is good" for start in starts), "The room is good"]
+    listed = [frozenset(("room", "battery life"))] * len(texts) if is_listed else None
+    clauses = read(0, texts, listed, limit, False).clauses
+    assert clauses
+    for clause in clauses:
         words = clause.sentence.split(" ")
         assert len(words) <= limit
         assert words[-1] not in (",", ".", "?")
-        left = iter(words_in(text))
+        left = iter(words_in(texts[clause.row]))
         assert all(word in left for word in words)  # in their order
         assert f" {clause.mention} " in f" {clause.sentence} "

@@ -202,8 +202,9 @@ def _mended(stated: pd.DataFrame) -> pd.DataFrame:
 def _owner(mention: str, quote: str) -> str:
     """The name in "Skyrim's combat is great"."""
     found = mention and _OWNED.search(quote)
-    is_name = found and found[1].lower() not in lexicon() and found[2].lower().startswith(mention)
-    return found[1] if found and is_name else ""
+    if not found or found[1].lower() in lexicon():
+        return ""
+    return found[1] if found[2].lower().startswith(mention.rpartition("'s ")[2]) else ""
 
 
 def _settled(stated: pd.DataFrame) -> pd.DataFrame:

@@ -51,7 +51,8 @@ _SENSITIVE = re.compile(
     r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
     r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
     r"|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
-    r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non-?(dairy)|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
+    r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non-?(dairy)"
+    r"|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
     rf"|({_ALLERGEN}|sugar|fat|alcohol)s?[ -]?free\b"
     rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({_ALLERGEN}){_ITSELF}"
     r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
@@ -76,7 +77,8 @@ _DISPUTED_BY = {
 _HARMS = re.compile(rf"{_ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
 _LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
 _REASSURING = re.compile(
-    r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]|hypo|non|low\b|complim)"
+    r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]"
+    r"|hypo|non|low\b|complimentary)"
 )
 _HELD = rf"(?:{_ALLERGEN}|gluten|lactose){_ITSELF}"
 _CONTAINS = re.compile(rf"\b(?:{_CONTAIN}) (?:\w+ ){{0,2}}{_HELD}", re.I)
@@ -128,7 +130,7 @@ def is_of_harm(text: str) -> bool:
 
 
 def objections(review: str) -> Iterator[tuple[str, bool]]:
-    """Opinions, and whether each is denied. These are too weighty to leave to the reader, which misses some."""
+    """Opinions, and whether each is denied. They are too weighty to leave to the reader alone."""
     for ended, disputed, held in _OBJECTION.findall(review.lower()):
         yield (f"contains {held}", False) if held else (ended or disputed, True)
 

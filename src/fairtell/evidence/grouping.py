@@ -32,7 +32,7 @@ BELONGS = 0.55  # between a claim and the centre of the rest of its group
 SAME_TOPIC, OPPOSES = 0.65, 0.4  # between a group and a claim against it: their topics; and once it is denied
 RELATED = 0.25  # between two features that one group may be about
 SAME_FEATURE = 0.65  # between two names for one feature: staff and service, but not bed and pillows
-IMPLIED = 0.5  # between the topics of a feature and of a claim that need not name it: taste, and "delicious"
+IMPLIED = 0.35  # between the topics of a feature and of a claim that need not name it: taste, and "delicious"
 CONTEXT = 0.5  # the weight of a clause's other words
 MOST_LINKED = 1_500  # claims that found an item's groups on one side. The rest join them
 CLEARLY_NEARER = 0.05  # to the rarer end of a scale, for a claim that names neither
@@ -177,8 +177,9 @@ def is_loose(points: np.ndarray) -> bool:
 def at_other_end(group: np.ndarray, vectors: Vectors) -> np.ndarray:
     """Mask of the claims that speak against the `group` from its own side: "too long" against "too short"."""
     ((usual, count),) = Counter(vectors.end[group].tolist()).most_common(1)
-    near = vectors.point @ unit(vectors.point[group].sum(0)) >= REPEATS
-    return (vectors.end == -usual) & near & (2 * count >= len(group))
+    found = (vectors.end == -usual) & (2 * count >= len(group))
+    found[found] = vectors.point[found] @ unit(vectors.point[group].sum(0)) >= REPEATS
+    return found
 
 
 def contrary(group: np.ndarray, vectors: Vectors) -> np.ndarray:
@@ -289,6 +290,8 @@ class ItemClaims:
         if not (words := wording.worded(said, shows, self.shows)):
             return []
         others = neighbouring(rows, row_of[words.usual], self.vectors)
+        if claims["warning"][rows[0]]:  # "it is unsafe" is a witness of "the blade is unsafe"
+            others &= (claims["feature"][rows] != "") & bool(words.usual.feature)
         if others.any() and not self._is_trait(rows):
             return self._points_of(rows[~others], mixed) + self._points_of(rows[others], mixed)
         point = self._point(rows, words, wording.quotes(said, shows), len(opponents))
