@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import permutations
 from typing import NamedTuple
 
@@ -30,7 +30,6 @@ REPEATS = 0.62  # between two groups' centres
 LOOSE = 0.55  # the same as ALIKE. Most misreadings are in groups below it
 BELONGS = 0.55  # between a claim and the centre of the rest of its group
 SAME_TOPIC, OPPOSES = 0.65, 0.4  # between a group and a claim against it: their topics; and once it is denied
-RELATED = 0.25  # between two features that one group may be about
 SAME_FEATURE = 0.65  # between two names for one feature: staff and service, but not bed and pillows
 IMPLIED = 0.35  # between the topics of a feature and of a claim that need not name it: taste, and "delicious"
 CONTEXT = 0.5  # the weight of a clause's other words
@@ -66,8 +65,8 @@ class Vectors(NamedTuple):
     topic: np.ndarray
     said: np.ndarray  # the meaning alone
     denied: np.ndarray  # and that of its denial
-    feature: np.ndarray  # of the bare feature; zero where none is named
-    question: np.ndarray  # the bare feature's topic
+    feature: np.ndarray  # the bare feature's meaning
+    question: np.ndarray  # and its topic
     end: np.ndarray  # (claims,) the number of its scale, negative at the low end
 
     def of(self, rows: np.ndarray) -> "Vectors":
@@ -86,9 +85,8 @@ def vectors_of(phrases: Sequence[Phrase], rarity: Mapping[str, float]) -> Vector
     ends = np.array([scale_end(one.opinion) * (-1 if one.negated else 1) for one in phrases], np.int64)
     names, named = np.unique([one.mention for one in phrases], return_inverse=True)
     bare = meanings([Phrase(name) for name in names.tolist()])
-    features = bare.point * (names != "")[:, None]
     points = np.hstack([share**0.5 * part for share, part in shares])
-    return Vectors(points, topic, said, denied, features[named], bare.topic[named], ends)
+    return Vectors(points, topic, said, denied, bare.point[named], bare.topic[named], ends)
 
 
 @lru_cache(1 << 16)
@@ -144,28 +142,6 @@ def parted(rows: np.ndarray, vectors: Vectors) -> Iterator[np.ndarray]:
     other = (ends == -usual) | ((ends != usual) & (nearer >= CLEARLY_NEARER))
     yield from parted(rows[~other], vectors)
     yield from parted(rows[other], vectors)
-
-
-def by_feature(rows: np.ndarray, vectors: Vectors) -> Iterator[np.ndarray]:
-    """A group, or its parts if one opinion has joined unrelated features: a small pool and small rooms."""
-    features = vectors.feature[rows]
-    is_named = features.any(1)
-    other = is_named & (features @ features[(features @ features.sum(0)).argmax()] < RELATED)
-    if not other.any() or 2 * is_named.sum() <= len(rows):
-        yield rows
-        return
-    yield rows[~other]
-    yield from by_feature(rows[other], vectors)
-
-
-def neighbouring(rows: np.ndarray, usual: int, vectors: Vectors) -> np.ndarray:
-    """Mask of the `rows` that are about something else than the claim `usual`, which words their point."""
-    features = vectors.feature[rows]
-    is_named = features.any(1)
-    if not vectors.feature[usual].any():
-        return is_named & (vectors.question[rows] @ unit(vectors.topic[rows[~is_named]].sum(0)) < IMPLIED)
-    is_implied = vectors.topic[rows] @ vectors.question[usual] >= IMPLIED
-    return np.where(is_named, features @ vectors.feature[usual] < SAME_FEATURE, ~is_implied)
 
 
 def is_loose(points: np.ndarray) -> bool:
@@ -238,19 +214,27 @@ class ItemClaims:
             apart[tuple(self.claims[name][row] for name in ("side", "sensitive", "warning"))].append(row)
         for alike in map(np.array, apart.values()):
             for group in grouped(self.vectors.point[alike]):
-                for rows in parted(alike[group], self.vectors):
-                    yield from (
-                        [rows] if len(rows) == 1 or self._is_trait(rows) else by_feature(rows, self.vectors)
-                    )
-
-    def _is_trait(self, rows: np.ndarray) -> bool:
-        """Citrus is one note, in the nose or the taste."""
-        return self.claims["trait"][rows].mean() > 0.5
+                yield from parted(alike[group], self.vectors)
 
     def _made(self, among: np.ndarray) -> list[Made]:
-        groups = list(self._groups(among))
+        groups, made = list(self._groups(among)), []
         mixed = self._mixed(groups)
-        return [one for rows in groups for one in self._points_of(rows, mixed)]
+        while groups:
+            rows = groups.pop()
+            matter, makers = self.claims["sensitive"][rows[0]], set(self.by[rows])
+            if len(makers) < (discretion.WITNESSES if matter else self.least):
+                continue
+            row_of, shows = self._said(rows, mixed), partial(self._shows_quote, matter)
+            if not (words := wording.worded(list(row_of), shows, self.shows)):
+                continue
+            if (others := self._neighbours(rows, row_of[words.usual])).any():
+                groups += rows[~others], rows[others]
+                continue
+            opponents = self._opponents(rows, makers)
+            if self._holds(rows, len(makers), len(opponents)):
+                point = self._point(rows, words, wording.quotes(list(row_of), shows), len(opponents))
+                made.append(Made(point, makers, opponents))
+        return made
 
     def _mixed(self, groups: list[np.ndarray]) -> set[int]:
         """The rows whose quotes hold another group's opinion too."""
@@ -265,37 +249,36 @@ class ItemClaims:
             if label != theirs and quotes[other] in quotes[row] and opinions[other] not in opinions[row]
         }
 
-    def _points_of(self, rows: np.ndarray, mixed: set[int]) -> list[Made]:
-        """A group's point, if it holds. Those who spoke of a neighbouring feature may make their own."""
-        claims, makers = self.claims, set(self.by[rows])
-        if len(makers) < self.least:
-            return []
-        side, matter = int(claims["side"][rows[0]]), claims["sensitive"][rows[0]]
-        trusted = rows[~(claims["stars"][rows] < LOWEST) | (side <= 0)]
-        if len(makers) < discretion.WITNESSES * bool(matter) or 2 * len(set(self.by[trusted])) < len(makers):
-            return []
-        opponents = self._opponents(rows, makers)
-        if not self._holds(rows, len(makers), len(opponents)):
-            return []
+    def _said(self, rows: np.ndarray, mixed: set[int]) -> dict[Said, int]:
+        """The claims and their rows, the most central first. Mostly one-star praise gives none."""
+        claims = self.claims
+        trusted = rows[~(claims["stars"][rows] < LOWEST) | (claims["side"][rows] <= 0)]
+        if 2 * len(set(self.by[trusted])) < len(set(self.by[rows])):
+            return {}
         points = self.vectors.point[trusted]
-        row_of = {
+        ranked = sorted(
+            zip((points @ unit(points.sum(0))).tolist(), trusted, strict=True), key=lambda one: -one[0]
+        )
+        return {
             Said._make([*(claims[name][row] for name in Said._fields[:-2]), central, row in mixed]): row
-            for row, central in zip(trusted, (points @ unit(points.sum(0))).tolist(), strict=True)
+            for central, row in ranked
         }
-        said = sorted(row_of, key=lambda one: -one.central)
 
-        def shows(quote: str) -> bool:
-            return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
+    def _shows_quote(self, matter: str, quote: str) -> bool:
+        return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
 
-        if not (words := wording.worded(said, shows, self.shows)):
-            return []
-        others = neighbouring(rows, row_of[words.usual], self.vectors)
-        if claims["warning"][rows[0]]:  # "it is unsafe" is a witness of "the blade is unsafe"
-            others &= (claims["feature"][rows] != "") & bool(words.usual.feature)
-        if others.any() and not self._is_trait(rows):
-            return self._points_of(rows[~others], mixed) + self._points_of(rows[others], mixed)
-        point = self._point(rows, words, wording.quotes(said, shows), len(opponents))
-        return [Made(point, makers, opponents)]
+    def _neighbours(self, rows: np.ndarray, usual: int) -> np.ndarray:
+        """Mask of the `rows` on something else than the claim `usual`, which words their point."""
+        vectors, is_named = self.vectors, self.claims["mention"][rows] != ""
+        if len(rows) == 1 or self.claims["trait"][rows].mean() > 0.5:  # citrus is one note, in nose or taste
+            return np.zeros(len(rows), bool)
+        needs_name = not self.claims["warning"][usual]  # "it is unsafe" bears out "the blade is unsafe"
+        if not self.claims["mention"][usual]:
+            is_implied = vectors.question[rows] @ unit(vectors.topic[rows[~is_named]].sum(0)) >= IMPLIED
+            return is_named & ~is_implied & needs_name
+        is_implied = vectors.topic[rows] @ vectors.question[usual] >= IMPLIED
+        is_same = vectors.feature[rows] @ vectors.feature[usual] >= SAME_FEATURE
+        return np.where(is_named, ~is_same, ~is_implied & needs_name)
 
     def _holds(self, rows: np.ndarray, support: int, against: int) -> bool:
         """Whether the group is neither vetoed nor likely to be a misreading. Nobody can veto a warning."""

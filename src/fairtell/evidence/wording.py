@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fairtell.evidence.discretion import sensitive
 from fairtell.evidence.points import day_of
 from fairtell.opinions.meaning import spelt_words
 from fairtell.opinions.words import fold, lexicon
@@ -102,7 +103,8 @@ def worded(
     for one in (one for count, one in flawed if count <= most):
         found.setdefault(spelt_words(one.quote), one)
     # A few claims with no feature and no word in common are near only in their mood.
-    if reviewers <= FEW and usual.quote and not (usual.mention or any(map(is_shared, speakable))):
+    has_subject = usual.mention or sensitive(usual.opinion) or any(map(is_shared, speakable))
+    if reviewers <= FEW and usual.quote and not has_subject:
         return None
     if not (found or _is_plain(usual) or (is_shared(usual) and usual.mention) or not usual.quote):
         return None
