@@ -71,9 +71,10 @@ LONE_COMPLAINTS = {
     "harsh, and happy": (by(1, 4, "The story is sad."), set()),
     "opposed": (
         by(1, 2, "The room was dirty.") + by(2, 5, "The room was clean."),
-        {("The room was clean", 1, 2, 1)},
+        {("The room was clean", 1, 2, 1), ("The room was dirty", -1, 1, 2)},
     ),
     "borne out by its words": (by(1, 2, "The room was dirty."), {("The room was dirty", -1, 1, 0)}),
+    "a plain one": (by(1, 2, "The cabin was cramped."), {("The cabin was cramped", -1, 1, 0)}),
     "borne out by other items": (by(1, 2, "The lid is leaky."), {("The lid is leaky", -1, 1, 0)}),
     "one of those": (by(3, 1, "The tap is leaky."), {("The tap is leaky", -1, 3, 0)}),
 }

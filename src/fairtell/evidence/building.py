@@ -226,7 +226,7 @@ def _settled(stated: pd.DataFrame) -> pd.DataFrame:
     warns = map(cache(discretion.is_warning), words, stated["negated"], stated["polarity"])
     # How much less happy than most the others are who hold this opinion, of any item.
     alike = stated.groupby(["opinion", "negated"])["stars"]
-    others = (alike.transform("count") - 1).where(lambda count: count >= discretion.WITNESSES)
+    others = alike.transform("count").where(lambda count: count >= discretion.WITNESSES) - 1
     gloom = stated["stars"].mean() - (alike.transform("sum") - stated["stars"]) / others
     return stated.assign(
         kind=np.where(verdict, VERDICT, ""),

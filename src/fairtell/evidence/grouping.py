@@ -224,6 +224,8 @@ class ItemClaims:
             matter, makers = self.claims["sensitive"][rows[0]], set(self.by[rows])
             if len(makers) < (discretion.WITNESSES if matter else self.least):
                 continue
+            if len(makers) == 1 and not any(map(self._needs_no_witness, rows)):
+                continue
             row_of, shows = self._said(rows, mixed), partial(self._shows_quote, matter)
             if not (words := wording.worded(list(row_of), shows, self.shows)):
                 continue
@@ -287,16 +289,16 @@ class ItemClaims:
             return True
         if against and claims["sensitive"][rows[0]]:
             return False
-        if is_complaint and support == 1:
-            return not against and any(map(self._is_borne_out, rows))
         if is_complaint and against >= support and claims["stars"][rows].mean() >= HAPPY:
             return False
         return support >= max(MANY, against + 1) or not is_loose(self.vectors.point[rows])
 
-    def _is_borne_out(self, row: int) -> bool:
-        """Whether a lone complaint is one by its stars and by its words, and not by the reader alone."""
+    def _needs_no_witness(self, row: int) -> bool:
+        """A lone complaint must be one by its stars and by its words, and not by the reader alone."""
+        if self.claims["side"][row] >= 0:
+            return True
         one = {name: column[row] for name, column in self.claims.items()}
-        tone = -1 if one["opinion"].startswith("too ") else sentiment(one["opinion"])
+        tone = sentiment(one["opinion"])
         is_harsh = (-tone if one["negated"] else tone) <= HARSH or one["gloom"] >= GLOOM
         return one["stars"] <= 0.5 and is_harsh and not one["trait"]
 

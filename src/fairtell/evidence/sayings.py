@@ -91,8 +91,8 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
         return discretion.is_shared(word, corpus.shared) and discretion.is_decent(word)
 
     mute = rows["quote"].isna()
-    pairs = zip(rows["mention"], rows["opinion"], mute, strict=True)
-    words = [_cut(*pair, is_shared) if is_mute else pair for *pair, is_mute in pairs]
+    claimed = zip(rows["mention"], rows["opinion"], mute, strict=True)
+    words = [_cut(name, said, is_shared) if is_mute else [name, said] for name, said, is_mute in claimed]
     rows[["mention", "opinion"]] = np.array(words, object).reshape(-1, 2)
     objects = rows["negated"] | (rows["polarity"] < 0)
     rows = rows.assign(mute=mute, quote=rows["quote"].fillna(""))[~mute | objects]

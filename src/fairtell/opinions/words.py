@@ -1,5 +1,6 @@
 """Words: their standard forms by the lexicon in the textblob wheel, and their vectors by wordllama's."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.metadata import distribution
@@ -17,6 +18,10 @@ IRREGULAR_PLURALS = {
     **{"men": "man", "women": "woman", "children": "child", "feet": "foot", "teeth": "tooth"},
     **{"mice": "mouse", "lenses": "lens", "buses": "bus", "clothes": "clothes"},
 }
+_PLAIN_COMPLAINT = re.compile(  # that textblob's list lacks
+    r"\b(?:too|noisy|cramped|crowded|smelly|stained|mou?ldy|shabby|overpriced|flimsy|itchy|scratchy|soggy|greasy"
+    r"|watery|buggy|clunky|faulty|defective|broke|un(?:helpful|friendly|clean|reliable|flattering))\b"
+)
 
 
 @cache
@@ -31,7 +36,7 @@ def sentiment(opinion: str) -> float:
     """From -1 to 1 by a word list, which owes nothing to the reader. 0 where it knows none of the words."""
     from textblob import en
 
-    return en.sentiment(opinion.split())[0]
+    return -1 if _PLAIN_COMPLAINT.search(opinion) else en.sentiment(opinion.split())[0]
 
 
 def english_share(words: list[str]) -> float:
