@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fairtell.evidence import discretion, wording
-from fairtell.evidence.building import WITNESSES, day_of
 from fairtell.evidence.grouping import scale_end
 from fairtell.evidence.naming import GENERAL_HEADS, terms_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
@@ -23,9 +22,7 @@ from fairtell.opinions.meaning import Phrase, meanings
 # Chosen on the tuning wishes of benchmarks/wishes.yaml.
 ALIKE, PRAISES, OPPOSED = 0.76, 0.55, 0.72  # cosines with a quality, with a word of praise, and with a denial
 VETOES = 0.85  # the last again, for a wish that one reviewer can overrule
-USUAL_SUBJECT = (
-    0.04  # of a quality's uses. "Cheap" is said of the item and its price, and seldom of its taxis
-)
+USUAL_SUBJECT = 0.04  # of a quality's uses. "Cheap" is said of the item and its price, seldom of its taxis
 COMPLAINT = 0.6  # a quality that is a complaint this often is asked for as one: "noisy"
 FEW_USES = 3
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
@@ -61,6 +58,7 @@ class Matcher:
         self.text, self.hidden_rows = sayings.quotes.data, lru_cache(1)(self._hidden)
         whole = {term for noun in sayings.item_nouns for term in terms_of(noun)}
         vague, self.subjects = whole | GENERAL_HEADS, {"": 0}
+        self.warnings: dict[str, list[int]] = defaultdict(list)  # the sayings, by their matter
         holding, read, matters = defaultdict(list), [], []
         sides: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)
         for at, (mention, opinion, negated, polarity) in enumerate(sayings.said):
@@ -71,7 +69,9 @@ class Matcher:
             subject = next((term for term in reversed(terms_of(mention)) if term not in vague), "")
             size = len(set(words) - whole) + (denied and bool(EXCESS.search(opinion)))
             read.append((denied, polarity, size, self.subjects.setdefault(subject, len(self.subjects))))
-            matters.append(discretion.sensitive(f"{text} {mention}"))
+            matters.append(matter := discretion.sensitive(f"{text} {mention}"))
+            if matter not in ("", FREE) and discretion.is_warning(text, negated, polarity):
+                self.warnings[matter].append(at)
             sides[opinion, negated][polarity] += int(sayings.uses[at])
         self.holding = {word: np.array(found) for word, found in holding.items()}
         denials, self.polarity, self.sizes, self.subject = np.array(read, int).reshape(-1, 4).T
@@ -92,7 +92,10 @@ class Matcher:
         rows = says[0] if len(says) == 1 else np.sort(np.concatenate(says), kind="stable")
         rows = rows[~self.hidden_rows(suppressed)[rows]] if suppressed.features else rows
         stance = np.zeros(len(self.sayings.item), np.uint8)
-        sides = [(2, np.concatenate(opposes)), (1, rows)]
+        warnings = [
+            at for matter in discretion.disputing(part.matter) for at in self.warnings.get(matter, ())
+        ]
+        sides = [(2, np.concatenate([*opposes, self.rows_of[np.array(warnings, int)].data])), (1, rows)]
         for side, own in sides[::-1] if is_sensitive else sides:  # who says both counts for the last
             stance[self.sayings.voice[own]] = side
         support, against = (
@@ -101,7 +104,7 @@ class Matcher:
         )
         stands = (support > against) & (support >= 1 + (self.reviewers >= FEW_REVIEWERS))
         if is_sensitive:
-            stands &= (support >= WITNESSES) & (against == 0)
+            stands &= (support >= discretion.WITNESSES) & (against == 0)
         for item in suppressed.features:  # a hidden "quiet" is not met by "no noise" either
             if not any(suppressed.shows(item, " ".join((want.quality, *want.things))) for want in part.wants):
                 stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
@@ -130,9 +133,7 @@ class Matcher:
             *(feature, [feature], 1, support, int(met.against[at]), support, support),
             phrase=words.phrase if words else phrase,
             wordings=[(one.quote, [one.central]) for one in clauses],
-            quotes=[
-                (one.quote, None if np.isnan(one.rating) else one.rating, day_of(one.time)) for one in quoted
-            ],
+            quotes=[one.cited for one in quoted],
         )
 
     def _rows(self, want: Want, is_sensitive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
