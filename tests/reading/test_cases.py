@@ -82,17 +82,18 @@ def test_zero_stars_is_not_rated(read):
     ids=range(9),
 )
 def test_real_scales_lose_nothing(read, ratings):
-    assert not read(rated(ratings)).dropped
+    assert read(rated(ratings)).rows.rating.count() == len(ratings)
 
 
 @pytest.mark.parametrize("strays", [[99, -1], [-1] * 20, [999] * 10, [55], [10], [-99, 45]], ids=str)
-def test_stray_ratings_are_counted(read, strays):
+def test_a_stray_rating_is_none_and_its_review_stays(read, strays):
     log = read(rated(STARS + strays))
-    assert log.rows.rating.tolist() == STARS and log.dropped == {"rating off the scale": len(strays)}
+    assert log.rows.rating.fillna(0).tolist() == STARS + [0] * len(strays) and not log.dropped
+    assert f"{len(strays)} (first '{strays[0]}' at line 102)" in log.notes[0]
 
 
 def test_sentinels_and_two_scales(read, refusal):
-    assert set(read(CASES / "rating_sentinel.csv").rows.rating) == {1, 2, 3, 4, 5}
+    assert set(read(CASES / "rating_sentinel.csv").rows.rating.dropna()) == {1, 2, 3, 4, 5}
     assert "line 2: the rating '80' is on another scale than '4/5'" in refusal(CASES / "mixed_scale.csv")
     assert "line 102: the rating '60' is on another scale" in refusal(rated(STARS + [60, 80, 100] * 10))
 
@@ -170,7 +171,7 @@ def test_a_folder_of_train_and_test(read, save, tmp_path):
     assert log.rows[["user", "rating", "split"]].to_numpy().tolist() == [["u", 5, "train"], ["u", 3, "test"]]
     np.testing.assert_array_equal(log.rows.item_propensity, [0.5, np.nan])
     assert "rows dropped for bad rating: 1 (first at line 3 of test.csv: 'x')" in log.notes
-    assert source_files(tmp_path, make_config()) == [train, test]
+    assert [*source_files(tmp_path, make_config())] == [train, test]
 
 
 def test_a_frame_reads_as_its_file_would():

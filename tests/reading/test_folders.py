@@ -136,7 +136,7 @@ def test_a_folder_stands_for_its_only_review_file(read, refusal, save, tmp_path)
     assert "no review file" in refusal(tmp_path)
     path = save("user,item,rating,text\nu,i,5,t")
     assert len(read(tmp_path).rows) == 1
-    assert source_files(tmp_path, make_config()) == [path]
+    assert [*source_files(tmp_path, make_config())] == [path]
     save("{}", "more.json")
     assert "name one of: more.json, reviews.csv" in refusal(tmp_path)
 

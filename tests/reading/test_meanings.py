@@ -155,6 +155,20 @@ def test_moderation_columns(read, column, kept, dropped):
     assert sorted(log.dropped.elements()) == sorted(dropped.values())
 
 
+def test_rows_without_stars_or_words_are_history_unless_they_fill_a_grid(read):
+    rows = [f"u{n // 6},i{n % 6},{n % 5 + 1 if n % 4 else ''},paid" for n in range(36)]
+    assert read(table("user,item,rating,status", *rows)).dropped == {"not rated": 9}
+    log = read(table("user,item,rating,status", *rows, "u1,i7,,refunded", "u2,i7,1,refunded", ",i7,,paid"))
+    assert log.dropped == {"an order that was undone": 1, "not rated": 1} and len(log.rows) == 37
+
+
+def test_a_row_without_a_split_is_kept_unused(read):
+    assert read(table("user,item,rating,split", "a,i,1,train", "b,i,2,")).rows.split.tolist() == [
+        "train",
+        "unused",
+    ]
+
+
 def test_a_pending_order_is_a_purchase(read):
     assert not read(table("customer,sku,status", "u,i,pending")).dropped
 

@@ -243,5 +243,8 @@ def test_damage_gives_sound_rows_or_one_line(read, form, start, length, noise):
     except FairtellError as error:
         assert "\n" not in str(error)
     else:
-        assert (log.rows.rating.notna() == log.has_ratings).all()
+        assert (
+            log.rows.rating.notna().any() == log.has_ratings
+            and not log.rows.rating.abs().eq(float("inf")).any()
+        )
         assert (log.rows[["user", "item"]] != "").all(axis=None)

@@ -94,6 +94,11 @@ def test_unusable_times_are_never_guessed(read, refusal, dates, cause):
     assert cause in refusal(dated(dates), time_column="date")
 
 
+@pytest.mark.parametrize("date", ["01/02/2024", "2024-05-01 10:00 IST"])
+def test_unclear_dates_are_refused_where_they_decide_a_users_opinion(refusal, date):
+    assert "or remove the column" in refusal(dated([date]) + f"u;i;5;better now;{date}\n")
+
+
 @pytest.mark.parametrize("none", ["soon", "0", "-1", "1970-01-01", "0001-01-01", "9999-12-31", "0000-00-00"])
 def test_a_row_without_a_time_is_kept(read, none):
     log = read(dated(["2024-05-01", none, none]))

@@ -365,5 +365,5 @@ def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_p
     later = add_reviews(data, read_arrivals(data, added.config, starred)).reviews
     assert later["user"].nunique() == data.reviews["user"].nunique() and set(later["split"][-4:]) == {"train"}
     guest = data.reviews[data.reviews["text"] == "The bed was so filthy."]
-    removed = Removed.of(data).plus((), guest, None)
+    removed = Removed.of(data).plus((), guest, {})
     assert removed.covers(guest.assign(rating=1.0)).all()

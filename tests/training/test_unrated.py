@@ -69,10 +69,12 @@ def test_an_update_knows_its_orders_again_and_leaves_out_ratings(orders_run, tmp
     assert len(reviews) == len(ORDERS) + 1 - 6 and reviews["rating"].isna().all()
 
 
-def test_a_rated_run_refuses_a_file_without_ratings():
+def test_a_rated_run_takes_orders_but_refuses_ratings_that_it_cannot_find():
     config = make_config()
-    with pytest.raises(FairtellError, match=r"the data frame has no ratings.*--rating_column"):
-        read_arrivals(prepare(config, ORDERS.assign(rating=np.arange(720) % 5 + 1)), config, ORDERS)
+    data = prepare(config, ORDERS.assign(rating=np.arange(720) % 5 + 1))
+    assert read_arrivals(data, config, ORDERS).reviews["rating"].notna().all()
+    with pytest.raises(FairtellError, match=r"the data frame lacks .* 'Note', name it with --rating_column"):
+        read_arrivals(data, config, ORDERS.assign(Note=4))
 
 
 def test_settings_that_need_ratings_or_text_do_not_pass_silently(tmp_path, said):

@@ -240,7 +240,10 @@ def test_columns_are_found_by_the_runs_names_or_the_usual_ones(log):
         assert after.train.iloc[-1][["user", "tier"]].tolist() == ["ann", tier]
 
 
-@pytest.mark.parametrize(("rating", "cause"), [(80, "on the run's scale"), (0, "not rated")])
+@pytest.mark.parametrize(
+    ("rating", "cause"),
+    [(80, "on the run's scale"), (7, "on the run's scale"), ("4/10", "out of 10"), ("true", "bad rating")],
+)
 def test_ratings_on_another_scale_are_refused(data, rating, cause):
     with pytest.raises(FairtellError, match=cause):
         added(data, frame(("ann", "hut", rating, "The bed was soft.")))

@@ -12,19 +12,17 @@ import pandas as pd
 from fairtell import reading
 from fairtell.config import Config
 from fairtell.data import assembling
-from fairtell.data.copies import PAIR, counterparts, latest_reviews
+from fairtell.data.copies import PAIR, blanks, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.removed import Removed, may_be_stranger, placeholder
+from fairtell.data.removed import Removed, Withheld, may_be_stranger, placeholder
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
-from fairtell.reading import ReviewLog
-from fairtell.reading.columns import ALIASES, MissingColumn
-from fairtell.reading.reviews import NO_RATINGS, NO_TEXT
+from fairtell.reading.columns import COLUMN_KEYS
+from fairtell.reading.reviews import NO_RATINGS, NO_TEXT, Precedent, ReviewLog
 from fairtell.reading.values import display_name, is_stranger, stranger_ids
 
 logger = logging.getLogger("fairtell")
 
-COLUMN_KEYS = tuple(key for role in ALIASES if hasattr(Config, key := f"{role}_column"))
 # They describe a file, so the new one may need others than the run's.
 READING_KEYS = (
     *COLUMN_KEYS,
@@ -46,114 +44,102 @@ class Arrivals:
     reviews: pd.DataFrame
     extract: Callable[[np.ndarray], Extracted]
     rows_read: int
-    whole_texts: bool = True  # False for sentences that were extracted elsewhere
-    withheld: pd.DataFrame | None = None  # as in `ReviewLog`
+    whole_texts: bool  # False for sentences that were extracted elsewhere
+    log: ReviewLog  # for the rows that it left out, and its verdicts
 
 
 def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = None) -> Arrivals:
-    """`frame`, or else --dataset_path, without what was removed from the run."""
-    if frame is None and is_prepared(config.dataset_path):
-        arrivals = _prepared_arrivals(data, Path(config.dataset_path))
+    """`frame`, or else --dataset_path, without what was removed or withdrawn from the run."""
+    source = config.dataset_path if frame is None else "the data frame"
+    if frame is None and is_prepared(source):
+        arrivals = _prepared_arrivals(data, load_prepared(source))
     else:
         arrivals = _log_arrivals(data, config, frame)
-    given = arrivals.reviews
-    barred = Removed.of(data).covers(given)
-    if not barred.any():
-        return arrivals
-    barred[barred] = counterparts(given[barred], data.reviews)[0] < 0  # a twin that the run kept stays
-    logger.info(f"Reviews left out because they were removed from the run: {barred.sum():,}")
-    return replace(arrivals, reviews=given[~barred].reset_index(drop=True))
+    given, log = arrivals.reviews, arrivals.log
+    _check_scale(given["rating"], data, source)
+    if log.has_ratings and not data.has_ratings:
+        logger.warning("This run was trained without ratings, so the new ones are left out.")
+    if log.has_text and not data.has_text:
+        logger.warning("This run was trained without text, so that of the new reviews is left out.")
+    as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
+    removed = Removed.of(data).covers(as_given, data.reviews)
+    withdrawn = Withheld.of(data).bars(as_given, log.aside, data.reviews) & ~removed
+    for cause, barred in (
+        ("removed from the run", removed),
+        ("marked as spam, deleted or the like", withdrawn),
+    ):
+        if barred.any():
+            logger.info(f"Reviews left out because they were {cause}: {barred.sum():,}")
+    return replace(arrivals, reviews=given[~(removed | withdrawn)].reset_index(drop=True))
 
 
 def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) -> Arrivals:
-    log, source = _read(data, config, frame), config.dataset_path if frame is None else "the data frame"
-    _check_rated(log.has_ratings, data, source)
-    for note in log.notes:
+    read = _read(data, config, frame)
+    for note in read.notes:
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
-    log = _on_scale(log, data, source)
-    log.rows["user"] = log.rows["user"].map(_names_as_stored(data))
-    log.rows["user"] = log.rows["user"].map(_strangers_as_stored(log.rows, data, log.has_text))
-    log = _with_runs_text(log, data)
+    for column, lacks in (
+        ("text", data.has_text > read.has_text),
+        ("rating", data.has_ratings > read.has_ratings),
+    ):
+        if lacks and len(read.rows):
+            logger.warning(
+                f"The new reviews have no {column}. If a column holds it, name it with --{column}_column."
+            )
+    as_stored = _names_as_stored(data)
+    read.rows["user"], read.aside["user"] = (rows["user"].map(as_stored) for rows in (read.rows, read.aside))
+    read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
+    log = replace(read, rows=_completed(read.rows, data), extracted=read.extracted and data.has_text)
+    if not data.has_text:
+        log.rows = log.rows.drop(columns=["feature", "opinion"], errors="ignore")
+    log.has_text = data.has_text
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
     rows_read = len(log.rows) + log.dropped.total()
-    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted, log.withheld)
+    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted, read)
 
 
-def _prepared_arrivals(data: Prepared, folder: Path) -> Arrivals:
-    new = load_prepared(folder)
-    _check_rated(new.has_ratings, data, str(folder))
-    _check_scale(new.reviews["rating"], data, str(folder))
-    tables = [new.reviews, pd.concat(new.tables.values())]
+def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:
+    renamed = _strangers_as_stored(new.reviews, data)
+    reviews, examples = (
+        rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
+    )
     if not data.has_ratings:
-        tables = [rows.assign(rating=np.nan) for rows in tables]
-    renamed = _strangers_as_stored(tables[0], data, new.has_text)
-    reviews, examples = (rows.assign(user=rows["user"].map(renamed)) for rows in tables)
+        examples["rating"] = np.nan
 
     def extract(numbers: np.ndarray) -> Extracted:
         wanted = numbers if data.has_text else numbers[:0]
         return examples[examples["review"].isin(wanted)], new.claims[new.claims["review"].isin(wanted)]
 
-    reviews = reviews if data.has_text else reviews.assign(text="")
-    return Arrivals(reviews, extract, new.stats.get("rows_read", 0), new.stored_reviews is not None)
+    log, whole_texts = (
+        ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings),
+        new.format_version > 1,
+    )
+    return Arrivals(_completed(reviews, data), extract, new.stats.get("rows_read", 0), whole_texts, log)
 
 
 def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewLog:
-    """With the run's names for the columns, as far as the new source has them."""
     # They are asked for by name, since a few rows would not pass for groups.
-    attributes = [name.removesuffix("_attribute") for name in data.attributes]
-    columns = {key: getattr(config, key).strip() for key in COLUMN_KEYS if key not in config.given}
-    for role, title in data.stats.get("columns", {}).items():  # a few rows could not show it again
-        if columns.get(key := f"{role}_column") == "":
-            columns[key] = title
-    while True:
-        asked = replace(config, attribute="", attribute_columns=",".join(attributes), **columns)
-        try:
-            if frame is not None:
-                return reading.read_frame(frame, asked)
-            return reading.read_reviews(Path(config.dataset_path), asked)
-        except MissingColumn as error:
-            before = attributes, columns
-            attributes = [name for name in attributes if name.lower() != error.name]
-            columns = {key: _without(names, error.name) for key, names in columns.items()}
-            if (attributes, columns) == before:
-                raise
-
-
-def _without(names: str, lacking: str) -> str:
-    """--text_column may list several columns, and a title may hold a comma."""
-    return "" if names == lacking else ",".join(name for name in names.split(",") if name.strip() != lacking)
-
-
-def _check_rated(has_ratings: bool, data: Prepared, source: str) -> None:
-    if data.has_ratings and not has_ratings:
-        raise FairtellError(
-            f"{source} has no ratings, and the run was trained with them. Name their column with "
-            "--rating_column, or train anew on all the reviews without ratings"
-        )
-    if has_ratings and not data.has_ratings:
-        logger.warning("This run was trained without ratings, so the new ones are left out.")
-
-
-def _on_scale(log: ReviewLog, data: Prepared, source: str) -> ReviewLog:
-    """A few rows cannot show what their ratings mean, so the run's ratings say it."""
-    if not data.has_ratings:
-        return replace(log, rows=log.rows.assign(rating=np.nan), has_ratings=False)
-    known, unrated = set(data.reviews["rating"].dropna().unique()), log.rows["rating"] == 0
-    if {5} < known <= {1, 2, 3, 4, 5} and unrated.any():
-        if unrated.all():
-            raise FairtellError(f"{source} has only the rating 0, which means 'not rated' among stars 1 to 5")
-        logger.warning(f"rows with the rating 0, which means 'not rated': {unrated.sum():,}")
-        rows = log.rows.assign(rating=log.rows["rating"].mask(unrated))
-        log = replace(log, rows=rows[~unrated | (rows["text"] != "")].reset_index(drop=True))
-    _check_scale(log.rows["rating"], data, source)
-    return log
+    attributes = ",".join(name.removesuffix("_attribute") for name in data.attributes)
+    asked = replace(config, attribute="", attribute_columns=attributes)
+    precedent = Precedent(
+        chosen=data.stats.get("columns", {}),
+        verdicts=data.stats.get("verdicts", {}),
+        ratings=data.reviews["rating"].dropna().to_numpy(float),
+        has_text=data.has_text,
+        has_times="time" in data.reviews,
+    )
+    if frame is not None:
+        return reading.read_frame(frame, asked, precedent)
+    return reading.read_reviews(Path(config.dataset_path), asked, precedent)
 
 
 def _check_scale(ratings: pd.Series, data: Prepared, source: str) -> None:
+    """Stars end at 5 or 10. Any other scale may have more to it than the run has seen."""
     low, high = data.reviews["rating"].agg(["min", "max"])
-    beyond = ratings[(ratings - (low + high) / 2).abs() > high - low]
+    beyond = ratings[
+        ((ratings - (low + high) / 2).abs() > high - low) | ((ratings > high) & (high in (5, 10)))
+    ]
     if high > low and len(beyond):
         raise FairtellError(
             f"{source} has the rating {beyond.iloc[0]:g}, and the run's ratings are {low:g} to {high:g}. "
@@ -161,20 +147,20 @@ def _check_scale(ratings: pd.Series, data: Prepared, source: str) -> None:
         )
 
 
-def _with_runs_text(log: ReviewLog, data: Prepared) -> ReviewLog:
-    """A file of ratings alone does not erase what was written, and a run without text takes none."""
-    if log.has_text == data.has_text:
-        return log
-    if log.has_text:
-        logger.warning("This run was trained without text, so that of the new reviews is left out.")
-        rows = log.rows.drop(columns=["feature", "opinion"], errors="ignore").assign(text="")
-    else:
-        logger.warning("The new reviews have no text. If a column holds it, name it with --text_column.")
-        written = latest_reviews(data.reviews)[[*PAIR, "text"]]
-        rows = log.rows.drop(columns="text").merge(written, how="left").fillna({"text": ""})
-        at, _ = counterparts(log.rows, data.reviews.assign(text=""))
-        rows["text"] = rows["text"].where(at < 0, data.reviews["text"].to_numpy()[at])
-    return replace(log, rows=rows, has_text=data.has_text, extracted=False)
+def _completed(rows: pd.DataFrame, data: Prepared) -> pd.DataFrame:
+    """A file without text or without stars erases none, and a run without them takes none."""
+    unused = blanks(data.reviews)
+    rows = rows.assign(**unused)
+    if not (lacking := {name: blank for name, blank in blanks(rows).items() if name not in unused}):
+        return rows
+    # Without stars, a text that only holds a stored one is no proof of the same review.
+    at, _ = counterparts(rows, data.reviews.assign(**lacking), in_part=data.format_version == 1)
+    if "text" in lacking:  # new stars alone leave the words as they were
+        written = rows[PAIR].merge(latest_reviews(data.reviews)[[*PAIR, "text"]], how="left")["text"]
+        rows["text"] = rows["text"].where(rows["rating"].isna(), written.fillna("").to_numpy())
+    return rows.assign(
+        **{name: rows[name].where(at < 0, data.reviews[name].to_numpy()[at]) for name in lacking}
+    )
 
 
 def _names_as_stored(data: Prepared) -> Callable[[str], str]:
@@ -188,7 +174,7 @@ def _names_as_stored(data: Prepared) -> Callable[[str], str]:
     return stored
 
 
-def _strangers_as_stored(new: pd.DataFrame, data: Prepared, has_text: bool) -> Callable[[str], str]:
+def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], str]:
     """A stranger whose review the run holds takes the id that it has there."""
     theirs, ours = (
         rows[rows["user"].isin([*filter(wanted, rows["user"].unique())])]
@@ -200,10 +186,10 @@ def _strangers_as_stored(new: pd.DataFrame, data: Prepared, has_text: bool) -> C
     renamed = dict(zip(numbered["user"], stranger_ids(cells), strict=True))
     same = {*filter(is_stranger, theirs["user"])}.intersection(ours["user"])
     theirs, ours = (rows[~rows["user"].isin(same)] for rows in (theirs, ours))
-    blank = {"user": ""} if has_text and data.has_text else {"user": "", "text": ""}
-    at, _ = counterparts(theirs.assign(**blank), ours.assign(**blank), in_part=data.stored_reviews is None)
+    blank = {"user": ""} | blanks(new, data.reviews)
+    at, _ = counterparts(theirs.assign(**blank), ours.assign(**blank), in_part=data.format_version == 1)
     renamed.update(zip(theirs["user"][at >= 0], ours["user"].iloc[at[at >= 0]], strict=True))
-    if has_text and data.has_text:  # a guest may have changed the stars, and left the words
+    if "text" not in blank:  # a guest may have changed the stars, and left the words
         keys = [name for name in ("item", "text", "time") if name in theirs and name in ours]
         left = theirs[(at < 0) & (theirs["text"].str.count(" ") >= 2)]
         edits = left.merge(ours[~ours["user"].isin(renamed.values())].drop_duplicates(keys), on=keys)

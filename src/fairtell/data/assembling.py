@@ -2,35 +2,27 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.copies import first_copies
+from fairtell.data.copies import PAIR, first_copies
 from fairtell.data.prepared import (
     CLAIM_TYPES,
     COLUMNS,
     FORMAT_VERSION,
     OPTIONAL_COLUMNS,
+    PROPENSITIES,
     REVIEW_COLUMNS,
     SPLITS,
     Prepared,
     claims_by_review,
     joined_texts,
 )
-from fairtell.data.splitting import (
-    SIDES,
-    TRAIN,
-    check_split,
-    holds_out_too_few,
-    inseparable,
-    k_core,
-    place_the_rest,
-    source_split,
-    split_reviews,
-)
-from fairtell.data.summary import count_table
+from fairtell.data.removed import Withheld
+from fairtell.data.splitting import SIDES, TRAIN, UNUSED, k_core, split_log
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN, Extraction, claims_of_sentences, extract
 from fairtell.reading import ReviewLog
@@ -40,10 +32,9 @@ _FEWEST_RATED = 10  # reviews with a sentence: fewer cannot be split, nor teach 
 _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 
-def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Prepared:
-    """`features` count besides those that are mined from the log."""
+def assemble(log: ReviewLog, config: Config) -> Prepared:
     rows, dropped = stored_columns(log), log.dropped.copy()
-    examples, no_example, claims, notes = extracted(log, config, features)
+    examples, no_example, claims, notes = extracted(log, config)
     notes = log.notes + notes
     if log.has_ratings and (starless := rows["rating"].isna().to_numpy()[examples["row"]]).any():
         unrated, rated = (examples["row"][side].nunique() for side in (starless, ~starless))
@@ -64,12 +55,12 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
     claims = claims_by_review(claims, rows["review"].to_numpy())
     if log.has_text and (config.min_feature_count or config.max_features):
         examples = _with_common_features(examples, config, no_example)
+    outside = rows[:0]
     if config.k_core:
-        kept = _in_core(
-            rows, rows.loc[examples["row"], ["user", "item"]] if log.has_text else rows, config.k_core
-        )
+        kept = _in_core(rows, rows.loc[examples["row"]] if log.has_text else rows, config.k_core)
+        outside = rows[~kept].drop_duplicates("user")  # they may be most of the log
         rows, examples = rows[kept], examples[kept[examples["row"]]]
-        claims = claims[claims["review"].isin(rows["review"])]
+        claims = claims[claims["review"].isin(rows["review"])].reset_index(drop=True)
         dropped[f"outside the {config.k_core}-core"] += int((~kept).sum())
         if log.has_text and (left := len(rows) - examples["row"].nunique()) != no_example.total():
             no_example = Counter({"no usable sentence": left})  # the reasons were counted before the cut
@@ -84,84 +75,67 @@ def assemble(log: ReviewLog, config: Config, features: frozenset[str] | None = N
             "Copies stay on one side of the split, and count once as evidence."
         )
     review_of_example = np.searchsorted(reviews["review"], examples["review"])
+    starless = reviews["rating"].isna().to_numpy() & log.has_ratings
     # The reviews that the split is drawn over and scored on.
-    scored = review_of_example[first] if log.has_text else np.arange(len(reviews))
+    scored = review_of_example[first] if log.has_text else np.flatnonzero(~starless)
     lead_features = examples["feature"][first] if log.has_text else None
-    method, sides, advice = _split(reviews, scored, lead_features, config, rng)
-    sides[reviews["rating"].isna().to_numpy() & log.has_ratings] = SIDES.index("unused")
+    method, sides, advice = split_log(reviews, scored, lead_features, config, rng)
+    sides[starless] = UNUSED
     reviews["split"] = pd.Series(np.array(SIDES, dtype=object)[sides], dtype=str)
-
-    for name in ("item_propensity", "feature_propensity"):
-        if name in rows and rows[name][rows["review"].isin(reviews["review"][sides == TRAIN])].isna().any():
-            notes.append(f"some training reviews have no {name}, so the column is ignored")
-            reviews, examples = (table.drop(columns=name, errors="ignore") for table in (reviews, examples))
     train, valid, test = (
         examples[(sides[review_of_example] == side) & (first | (side == TRAIN))].reset_index(drop=True)
         for side in range(len(SPLITS))
     )
     stats = {
-        "format_version": FORMAT_VERSION,
         "synthetic": log.synthetic,
         "has_text": log.has_text,
         "has_ratings": log.has_ratings,
         "columns": log.chosen,
+        "verdicts": log.verdicts,
         "rows_read": len(log.rows) + log.dropped.total(),
-        **count_table(examples if log.has_text else reviews),
-        "kept_reviews": len(reviews),
-        "claims": len(claims),
-        "copies": copies,
         "dropped": dict((+dropped).most_common()),
         "without_example": dict((+no_example).most_common()),
         "split_method": method,
         "split_seed": config.split_seed,
         "seq_max_len": config.seq_max_len,
-        "split_reviews": _per_side(sides[scored]),
-        "split_kept_reviews": _per_side(sides),
-        "split_tuples": {"train": len(train), "valid": len(valid), "test": len(test)},
-        "notes": notes + advice,
     }
-    return Prepared(train, valid, test, stats, reviews, claims.reset_index(drop=True))
+    data = Prepared(train, valid, test, stats, reviews, claims).with_whole_propensities()
+    for name in PROPENSITIES:
+        if name in rows and name not in data.train:
+            notes.append(f"some training reviews have no {name}, so the column is ignored")
+    stats |= sizes(data, examples) | {"notes": notes + advice}
+    aside = pd.concat([log.aside, outside[PAIR].assign(reason="k-core")])
+    return Withheld.of(data).after(aside, reviews[:0], reviews[:0])[0].kept_in(data) if len(aside) else data
 
 
-def _per_side(sides: np.ndarray) -> dict[str, int]:
-    return dict(zip(SIDES, np.bincount(sides, minlength=len(SIDES)).tolist(), strict=True))
+def sizes(data: Prepared, examples: pd.DataFrame) -> dict[str, Any]:
+    """The counts of the paper's Table 1, which are of the `examples` or else the ratings, and the split's."""
+    reviews = data.reviews
+    rows = examples if data.has_text else reviews[reviews["rating"].notna() | (not data.has_ratings)]
+    scored = reviews[reviews["review"].isin(rows["review"])]
+    users, items, ratings = rows["user"].nunique(), rows["item"].nunique(), rows["rating"].dropna()
+    return {
+        "format_version": FORMAT_VERSION,
+        "reviews": len(scored),
+        "tuples": len(examples),
+        "users": users,
+        "items": items,
+        "features": examples["feature"].nunique(),
+        "density": rows.groupby(PAIR, sort=False).ngroups / max(users * items, 1),
+        "words_per_sentence": sum(text.count(" ") + 1 for text in examples["sentence"])
+        / max(len(examples), 1),
+        "rating_range": [float(ratings.min()), float(ratings.max())] if len(ratings) else None,
+        "kept_reviews": len(reviews),
+        "claims": len(data.claims),
+        "copies": int((reviews["original"] != reviews["review"]).sum()),
+        "split_reviews": {side: int((scored["split"] == side).sum()) for side in SIDES},
+        "split_kept_reviews": {side: int((reviews["split"] == side).sum()) for side in SIDES},
+        "split_tuples": {name: len(table) for name, table in data.tables.items()},
+    }
 
 
-def _split(
-    reviews: pd.DataFrame,
-    scored: np.ndarray,
-    features: pd.Series | None,
-    config: Config,
-    rng: np.random.Generator,
-) -> tuple[str, np.ndarray, list[str]]:
-    """The method used, the side of each review, and notes for the user."""
-    keys = reviews[[name for name in ("user", "item", "time", "split", "original") if name in reviews]]
-    keys = keys.assign(group=inseparable(reviews))
-    drawn = keys.iloc[scored].reset_index(drop=True)
-    if features is not None:
-        drawn["feature"] = features.array
-    # Apart from `rng`, so that reviews without an example never move those with one.
-    other_rng = np.random.default_rng([config.split_seed, 1])
-    automatic, notes = config.split_method == "auto", []
-    if automatic and (reviews["split"] != "").all():
-        sides = source_split(keys, scored, other_rng)
-        if not (drawn["split"] == "valid").any():
-            notes.append("The source names no validation reviews, so a tenth of its training reviews are.")
-        return "source", sides, notes + check_split(drawn, sides[scored], "source")
-    method: str = "paper" if automatic else config.split_method
-    sides = split_reviews(drawn, method, config.holdout_share, rng)
-    if automatic and holds_out_too_few(sides):
-        method = "random"
-        sides = split_reviews(drawn, method, config.holdout_share, rng)
-        notes.append(
-            "The paper's split holds out only reviews of users who wrote several, which leaves too few to "
-            "score here. Used --split_method random instead: its test set is as biased as the training set."
-        )
-    notes += check_split(drawn, sides, method)
-    return method, place_the_rest(keys, scored, sides, method, other_rng), notes
-
-
-def extracted(log: ReviewLog, config: Config, features: frozenset[str] | None) -> Extraction:
+def extracted(log: ReviewLog, config: Config, features: frozenset[str] | None = None) -> Extraction:
+    """`features` count besides those that are mined from the log."""
     if config.opinions_path and (log.extracted or not log.has_text):
         raise FairtellError("--opinions_path needs a log with the reviews' whole text, to check its quotes")
     if not log.has_text:

@@ -5,17 +5,18 @@ import re
 from collections import defaultdict, deque
 from math import isnan
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 PAIR = ["user", "item"]
 OWN_WORDS = 5  # a user who repeats a text of this length has not written another review
+COMMON_WORDS = 20  # nor do two people write the same text of this length
 # Equal texts are copies if they have this many words and agree in these columns. The less else
 # agrees, the longer the text must be: many people write "Great game", and one person may do so twice.
-_RULES = ((3, ("user", "rating", "time")), (OWN_WORDS, ("user",)), (20, ()))
-_DAY = 86_400  # seconds by which two readings of one date may differ, with their time zones
+_RULES = ((3, ("user", "rating", "time")), (OWN_WORDS, ("user",)), (COMMON_WORDS, ()))
+DAY = 86_400  # seconds by which two readings of one date may differ, with their time zones
 
 
 def first_copies(reviews: pd.DataFrame) -> np.ndarray:
@@ -46,13 +47,25 @@ def latest_reviews(reviews: pd.DataFrame) -> pd.DataFrame:
     """Each reviewer's latest review of an item, which is their opinion of it. The rows keep their order.
 
     Times decide, and else the order of the rows: an undated review is later than all that stand before it.
+    A row with neither stars nor words gives no opinion, and so takes the place of none.
     """
     repeated = reviews.duplicated(PAIR, keep=False).to_numpy()
     rows = reviews[repeated].set_axis(np.flatnonzero(repeated))
     if "time" in rows:
         so_far = rows.assign(time=rows["time"].fillna(-np.inf)).groupby(PAIR)["time"].cummax()
         rows = rows.loc[rows["time"].fillna(so_far).sort_values(kind="stable").index]
+    if "text" in rows and "rating" in rows:
+        rows = rows.iloc[
+            np.argsort((rows["rating"].notna() | (rows["text"] != "")).to_numpy(), kind="stable")
+        ]
     return reviews[~np.isin(np.arange(len(reviews)), rows.index[rows.duplicated(PAIR, keep="last")])]
+
+
+def blanks(*tables: pd.DataFrame) -> dict[str, Any]:
+    """A blank cell for the text and for the rating, if one of the `tables` has none at all to compare."""
+    lacks_text = any((rows["text"] == "").all() for rows in tables)
+    lacks_ratings = any(rows["rating"].isna().all() for rows in tables)
+    return ({"text": ""} if lacks_text else {}) | ({"rating": np.nan} if lacks_ratings else {})
 
 
 def wordings(text: str) -> tuple[str, str]:
@@ -73,7 +86,7 @@ def counterparts(
     # A repeat customer may well give the same stars and the same few words again.
     newest = given[PAIR].join(stored.groupby(PAIR)["time"].max(), on=PAIR)["time"].to_numpy(float)
     few_words = np.array([one.whole.count(" ") + 1 < OWN_WORDS for one in new], dtype=bool)
-    again = few_words & (given["time"].to_numpy(float) > newest + _DAY)
+    again = few_words & (given["time"].to_numpy(float) > newest + DAY)
     found, fuller, taken = np.full(len(new), -1), np.zeros(len(new), bool), np.zeros(len(old), bool)
     # What must agree of a given and a stored review, and whether the given one then says more. Surest first.
     texts = [("whole", "whole", False), ("body", "whole", True), ("whole", "body", False)]
@@ -110,7 +123,7 @@ def _versions(reviews: pd.DataFrame) -> list[_Version]:
 
 def _holds(new: _Version, old: _Version) -> bool:
     """Whether it is of the same day, and has each of the old one's sentences."""
-    whole, apart = _letters(new.whole), new.time and old.time and abs(new.time - old.time) > _DAY
+    whole, apart = _letters(new.whole), new.time and old.time and abs(new.time - old.time) > DAY
     return not apart and all(_letters(part) in whole for part in re.split(r"[.!?] ", old.whole))
 
 

@@ -11,9 +11,6 @@ from fairtell.data.copies import PAIR, counterparts, first_copies
 from fairtell.data.prepared import CLAIM_TYPES, SPLITS, Prepared
 from fairtell.data.splitting import inseparable
 from fairtell.errors import FairtellError
-from fairtell.reading import is_stranger
-
-_PROPENSITIES = ("item_propensity", "feature_propensity")
 
 
 def is_own_log(data: Prepared, arrivals: Arrivals, complete: bool) -> bool:
@@ -31,7 +28,9 @@ def as_test_set(data: Prepared, arrivals: Arrivals) -> tuple[Prepared, int]:
     old, given = data.reviews, arrivals.reviews
     given = given[given["rating"].notna()] if data.has_ratings else given
     if given.empty:
-        raise FairtellError("all of these reviews were removed from the run. Give it other reviews")
+        raise FairtellError(
+            "these reviews have no rating, are withheld, or were removed from the run. Give it others"
+        )
     numbered, linked = linked_to(old, given, arrivals.whole_texts)
     stored, group = linked[: len(old)], linked["group"][len(old) :]
     unseen = ~group.isin(stored["group"][stored["split"].isin(("train", "valid"))]).to_numpy()
@@ -49,35 +48,6 @@ def as_test_set(data: Prepared, arrivals: Arrivals) -> tuple[Prepared, int]:
     )
     scored = with_arrivals(aside, arrivals, given[unseen], numbered[unseen].assign(split="test"))
     return without(scored, old["review"][among(old, given[unseen])].tolist()), int((~unseen).sum())
-
-
-def withdrawn(data: Prepared, arrivals: Arrivals) -> list[int]:
-    """The stored reviews that the source now marks as spam, deleted or the like."""
-    if arrivals.withheld is None or arrivals.withheld.empty:
-        return []
-    blank: dict[str, object] = ({} if data.has_text else {"text": ""}) | (
-        {} if data.has_ratings else {"rating": np.nan}
-    )
-    marked, stored = arrivals.withheld.assign(**blank), data.reviews
-    stored = stored[~np.isin(np.arange(len(stored)), counterparts(arrivals.reviews, stored)[0])]
-    strangers = stored[stored["user"].map(is_stranger).astype(bool)]
-    found: list[int] = []
-    for theirs, ours in (
-        (marked, stored),
-        (marked[marked["text"] != ""].assign(user=""), strangers.assign(user="")),
-    ):
-        at = counterparts(theirs, ours, in_part=False)[0]
-        found += ours["review"].iloc[at[at >= 0]].tolist()
-    if data.has_text:  # a shop may blank what it deletes, or write "[deleted]"
-        strangers, keys = (
-            strangers.assign(user=""),
-            [name for name in ("item", "time") if name in marked and name in stored],
-        )
-        blanked = marked[marked["text"].str.count(" ") < 2]
-        of_guests = blanked.assign(user="").dropna(subset=keys) if "time" in keys else blanked[:0]
-        for theirs, ours in ((blanked, stored), (of_guests, strangers)):
-            found += ours.merge(theirs[["user", *keys]].drop_duplicates())["review"].tolist()
-    return list(dict.fromkeys(found))
 
 
 def among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
@@ -100,10 +70,16 @@ def with_arrivals(data: Prepared, arrivals: Arrivals, new: pd.DataFrame, numbere
     """`new` are some of the arrivals, and `numbered` the same under the numbers and sides that they get."""
     number = dict(zip(new["review"], numbered["review"], strict=True))
     examples, claims = (
-        table.assign(review=table["review"].map(number)).sort_values("review", kind="stable")
+        table.assign(review=table["review"].map(number)).sort_values(
+            "review", kind="stable", ignore_index=True
+        )
         for table in arrivals.extract(new["review"].to_numpy())
     )
-    return extended(data, numbered, examples.reset_index(drop=True), claims)
+    side = examples["review"].map(numbered.set_index("review")["split"])
+    counts = (side == "train") | ~examples["review"].duplicated()  # a held-out review is scored once
+    train, valid, test = (_joined(data.tables[name], examples[counts & (side == name)]) for name in SPLITS)
+    reviews, claims = _joined(data.reviews, numbered), _joined(data.claims, claims).astype(CLAIM_TYPES)
+    return Prepared(train, valid, test, data.stats, reviews, claims).with_whole_propensities()
 
 
 def without(data: Prepared, numbers: Collection[int]) -> Prepared:
@@ -112,20 +88,6 @@ def without(data: Prepared, numbers: Collection[int]) -> Prepared:
         for table in (*data.tables.values(), data.reviews, data.claims)
     )
     reviews = reviews.assign(original=reviews.groupby("original")["review"].transform("min"))
-    return Prepared(train, valid, test, data.stats, reviews, claims)
-
-
-def extended(data: Prepared, reviews: pd.DataFrame, examples: pd.DataFrame, claims: pd.DataFrame) -> Prepared:
-    """`reviews` have their sides, and numbers above those of `data`."""
-    side = examples["review"].map(reviews.set_index("review")["split"])
-    counts = (side == "train") | ~examples["review"].duplicated()  # a held-out review is scored once
-    train, valid, test = (_joined(data.tables[name], examples[counts & (side == name)]) for name in SPLITS)
-    reviews = _joined(data.reviews, reviews)
-    lacking = [name for name in _PROPENSITIES if name in train and train[name].isna().any()]
-    train, valid, test, reviews = (
-        table.drop(columns=lacking, errors="ignore") for table in (train, valid, test, reviews)
-    )
-    claims = _joined(data.claims, claims).astype(CLAIM_TYPES)
     return Prepared(train, valid, test, data.stats, reviews, claims)
 
 

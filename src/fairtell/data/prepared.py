@@ -30,7 +30,8 @@ from fairtell.opinions.given import of_format_2
 FORMAT_VERSION = 3
 SPLITS = ("train", "valid", "test")
 COLUMNS = ("review", "user", "item", "rating", "feature", "mention", "sentence")
-OPTIONAL_COLUMNS = ("time", "item_propensity", "feature_propensity")
+PROPENSITIES = ("item_propensity", "feature_propensity")
+OPTIONAL_COLUMNS = ("time", *PROPENSITIES)
 REVIEW_COLUMNS = ("review", "user", "item", "rating", "split", "text", "original")
 CLAIM_TYPES: dict[str, Any] = {
     "review": "int64",
@@ -130,6 +131,17 @@ class Prepared:
     def matches(self, fingerprint: str) -> bool:
         """Whether a run that recorded `fingerprint` had this data. Format 1 recorded the examples alone."""
         return fingerprint == self.fingerprint or fingerprint == _hash(self.tables)
+
+    def with_whole_propensities(self) -> "Prepared":
+        """Without a column of propensities that some training reviews lack."""
+        training = (self.train, self.reviews[self.reviews["split"] == "train"])
+        lacking = [
+            name for name in PROPENSITIES for rows in training if name in rows and rows[name].isna().any()
+        ]
+        train, valid, test, reviews = (
+            table.drop(columns=lacking, errors="ignore") for table in (*self.tables.values(), self.reviews)
+        )
+        return Prepared(train, valid, test, self.stats, reviews, self.claims)
 
     def _stored(self) -> dict[str, pd.DataFrame]:
         if self.format_version == 1:

@@ -1,73 +1,256 @@
-"""The list of removed users and reviews. It is kept in a run's data, and so goes wherever they go."""
+"""The rows that a run was given and must not hold: those removed on request, and those its files withheld.
+
+Both lists hold salted hashes. They are kept in the run's data, and so go wherever they go.
+"""
 
 import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Container, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from math import inf, isfinite, nan
+from operator import eq
 from pathlib import Path
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from fairtell.data.copies import OWN_WORDS, wordings
+from fairtell.data.copies import COMMON_WORDS, DAY, OWN_WORDS, PAIR, blanks, counterparts, wordings
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.errors import FairtellError
-from fairtell.reading.values import GUEST_CODE, PLACEHOLDER, is_stranger
+from fairtell.reading import values
+from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, is_stranger
 
 logger = logging.getLogger("fairtell")
 
 Mark = tuple[str, ...]  # what a removed review is known by
-_STRANGER = "Anonymous"
+Kind = TypeVar("Kind", bound="_List")
+
+
+class Trace(NamedTuple):
+    """What tells one review again in another file. None stands for what its own file did not say."""
+
+    place: str  # a hash of the item and the user. All strangers are one user
+    signed: bool
+    stars: str | None
+    time: float | None
+    telling: bool  # its text is too long to be written twice
+    texts: tuple[str, ...] | None  # hashes of its wordings, or a blank
+
+    @property
+    def is_singular(self) -> bool:
+        """Whether no other review could leave this trace."""
+        return self.telling or (self.signed and any(self.texts or ()))
+
+    def fits(self, other: "Trace") -> bool:
+        if self.stars and other.stars and self.stars != other.stars:
+            return False
+        apart = abs(self.time - other.time) if self.time and other.time else nan
+        if self.texts and other.texts:
+            same = self.texts[0] in other.texts or other.texts[0] in self.texts
+            return same and (self.telling or other.telling or not apart > DAY)
+        if self.signed:
+            return not apart > DAY
+        return apart == 0 or (bool(self.stars and other.stars) and not apart > 0)
+
+
+Traces = dict[int, Trace]  # by their rows' positions
+
+
+def _paired(rows: Traces, others: Traces) -> dict[int, int]:
+    """The one of the `others` that each of the `rows` is. So one trace never stands for two twins."""
+    waiting: dict[str, Traces] = defaultdict(dict)
+    for at, other in others.items():
+        waiting[other.place][at] = other
+    pairs: dict[int, int] = {}
+    for agree in (eq, lambda one, other: one.time == other.time and one.fits(other), Trace.fits):
+        for row, trace in _without(rows, pairs).items():
+            fitting = (at for at, other in waiting[trace.place].items() if agree(trace, other))
+            if (at := next(fitting, None)) is not None:
+                pairs[row] = at
+                del waiting[trace.place][at]
+    return pairs
+
+
+def _without(traces: Traces, rows: Container[int]) -> Traces:
+    return {row: trace for row, trace in traces.items() if row not in rows}
 
 
 @dataclass(frozen=True)
-class Removed:
-    """Salted hashes of marks. Each holds for reviews up to its time, or with None for all."""
-
+class _List:
+    KEY: ClassVar[str]  # its entry in the statistics
     salt: str
-    hashes: dict[str, float | None]
+    hashes: dict[str, float | None]  # of marks. Each holds up to its time, or with None for ever
+    traces: list[str] = field(default_factory=list)  # each as a line of JSON
 
     @classmethod
-    def of(cls, data: Prepared) -> "Removed":
+    def of(cls: type[Kind], data: Prepared) -> Kind:
         """The first salt comes from the data, so that one removal, made twice, gives one run."""
-        return cls(**data.stats.get("removed") or {"salt": data.fingerprint[:32], "hashes": {}})
+        return cls(**data.stats.get(cls.KEY) or {"salt": data.fingerprint[:32], "hashes": {}})
 
-    def plus(self, users: Collection[str], reviews: pd.DataFrame, newest: float | None) -> "Removed":
-        """With `users` and all their `reviews`, and single `reviews`. `newest` is the run's latest time."""
-        added: dict[Mark, float | None] = {(user,): None for user in users}
-        for user, item, rating, text in _cells(reviews):
-            if placeholder(user):  # so that it can be named again
-                added[(user,)] = None
-            # A removed user's own hash covers their reviews, unless another file reads them as a stranger's.
-            for name in [user] * (user not in users) + [_STRANGER] * may_be_stranger(user):
-                by_place, by_text = _marks(name, item, rating, text)
-                added |= dict.fromkeys(by_place, newest) | dict.fromkeys(by_text)
-        hashes = self.hashes | {self._hash(mark): until for mark, until in added.items()}
-        return Removed(self.salt, dict(sorted(hashes.items())))
+    def kept_in(self, data: Prepared) -> Prepared:
+        """`data` itself if it has this list already."""
+        return data if self == self.of(data) else replace(data, stats=data.stats | {self.KEY: asdict(self)})
 
     def lists(self, *mark: str) -> bool:
-        """Whether a user, or a user's review of an item, was removed."""
-        return self._hash(mark[:1]) in self.hashes or self._hash(mark) in self.hashes
+        return self._hash(mark) in self.hashes
 
-    def covers(self, reviews: pd.DataFrame) -> np.ndarray:
-        """Mask of the `reviews` that were removed. One written after its pair's removal is a new one."""
-        covered = np.zeros(len(reviews), dtype=bool)
-        times = reviews["time"].tolist() if "time" in reviews else [np.nan] * len(reviews)
-        for row, cells in enumerate(_cells(reviews) if self.hashes else ()):
-            by_place, by_text = _marks(*cells)
-            listed = self.hashes.keys() & map(self._hash, [cells[:1], *by_place, *by_text])
-            covered[row] = any(not times[row] > (self.hashes[one] or np.inf) for one in listed)
-        return covered
+    def until(self, *mark: str) -> float:
+        return self.hashes.get(self._hash(mark), -inf) or inf
+
+    def _plus(self: Kind, marks: dict[Mark, float], traces: Collection[Trace]) -> Kind:
+        hashes = dict(self.hashes)
+        for mark, until in marks.items():
+            latest = max(until, self.until(*mark))
+            hashes[self._hash(mark)] = latest if latest < inf else None
+        return type(self)(self.salt, dict(sorted(hashes.items())), [*self.traces, *map(json.dumps, traces)])
+
+    def _listed(self) -> Traces:
+        lines = enumerate(map(json.loads, self.traces))
+        return {at: Trace._make((*facts, texts and tuple(texts))) for at, (*facts, texts) in lines}
+
+    def _trace(
+        self, user: str, item: str, rating: float | None, time: float | None, text: str | None
+    ) -> Trace:
+        stranger = placeholder(user)
+        place = self._hash((stranger or user, item))
+        texts = tuple(self._hash((place, words))[:16] for words in wordings(text or "") if words)
+        return Trace(
+            place,
+            signed=not stranger,
+            stars=None if rating is None else f"{rating if isfinite(rating) else nan:g}",
+            time=time if time and isfinite(time) else None,
+            telling=len((text or "").split()) >= (COMMON_WORDS if stranger else OWN_WORDS),
+            texts=None if text is None else texts or ("",),
+        )
+
+    def _traced(self, rows: pd.DataFrame, wanted: np.ndarray) -> Traces:
+        """Those in the mask `wanted`. What none of the `rows` has, their file did not say."""
+        said = rows.drop(columns=[*blanks(rows)])[wanted]
+        columns = (said.get(name, [None] * len(said)) for name in (*PAIR, "rating", "time", "text"))
+        return dict(zip(np.flatnonzero(wanted).tolist(), map(self._trace, *columns), strict=True))
 
     def _hash(self, mark: Mark) -> str:
         return hashlib.sha256(json.dumps([self.salt, *mark]).encode()).hexdigest()[:32]
 
 
+def _not_in(reviews: pd.DataFrame, kept: pd.DataFrame | None) -> np.ndarray:
+    """A review that a run has `kept` stays, however like one that went."""
+    if kept is None:
+        return np.ones(len(reviews), dtype=bool)
+    blank = blanks(reviews, kept)
+    return counterparts(reviews.assign(**blank), kept.assign(**blank))[0] < 0
+
+
+class Removed(_List):
+    """Users and reviews that were removed on request."""
+
+    KEY = "removed"
+
+    def plus(self, users: Collection[str], reviews: pd.DataFrame, pairs: Mapping[Mark, float]) -> "Removed":
+        """With `users` for good, the `reviews` that go, and `pairs` of user and item up to their times."""
+        marks: dict[Mark, float] = {(user,): inf for user in users}
+        for user, item, rating, text in _cells(reviews):
+            if placeholder(user):  # so that it can be named again
+                marks[(user,)] = inf
+            # A removed user's own hash covers their reviews, unless another file reads them as a stranger's.
+            for name in [user] * (user not in users) + [ANONYMOUS] * may_be_stranger(user):
+                marks |= dict.fromkeys(_text_marks(name, item, rating, text), inf)
+        # A stranger's id rests on the text, so a file without text gives them another.
+        strangers = self._traced(
+            reviews.assign(user=ANONYMOUS), reviews["user"].map(may_be_stranger).to_numpy(bool)
+        )
+        signed = {pair: until for pair, until in pairs.items() if not placeholder(pair[0])}
+        return self._plus(marks | signed, strangers.values())
+
+    def covers(self, reviews: pd.DataFrame, kept: pd.DataFrame | None = None) -> np.ndarray:
+        """Mask of the `reviews` that were removed. One written after its pair's removal is a new one."""
+        covered = np.zeros(len(reviews), dtype=bool)
+        if not self.hashes:
+            return covered
+        times, others = reviews.reindex(columns=["time"])["time"].tolist(), _not_in(reviews, kept)
+        for row, (user, item, rating, text) in enumerate(_cells(reviews)):
+            # Before there were traces, a stranger's bare rating was listed by this mark.
+            place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
+            marks = [(user,), place, *_text_marks(user, item, rating, text)]
+            until = max(self.until(*mark) for mark in marks)
+            covered[row] = until > -inf and not times[row] > until
+        if self.traces:
+            covered[[*_paired(self._listed(), self._traced(reviews, others)).values()]] = True
+        return covered & others
+
+
+class Withheld(_List):
+    """The rows that a run's files gave and that it lacks.
+
+    Their users and items are listed, so that they can be removed before they ever come in. Spam, deleted
+    reviews and those that were taken down are traced, so that an older file cannot bring them back.
+    """
+
+    KEY = "withheld"
+
+    def after(
+        self, aside: pd.DataFrame, stored: pd.DataFrame, live: pd.DataFrame
+    ) -> tuple["Withheld", list[int]]:
+        """The list after a file with the rows `aside` and `live`, and the `stored` reviews that must go."""
+        marked, reasons = self._marked(aside), aside["reason"].tolist()
+        known = _paired(marked, self._listed())
+        gone: dict[int, int] = {}  # each stored row that goes, with the row that marks it
+        # A row that could be any of several reviews has taken its one already, or is yet to come in.
+        spent = {
+            *known,
+            *(row for row in marked if reasons[row] == values.PENDING and not marked[row].signed),
+        }
+        acting = _without(marked, {row for row in spent if not marked[row].is_singular})
+        held: Traces = {}
+        if acting and len(stored):  # one that the file also lists as sound stays
+            held = self._traced(stored, ~np.isin(np.arange(len(stored)), counterparts(live, stored)[0]))
+        while found := _paired(acting, _without(held, gone)):
+            gone |= {at: row for row, at in found.items()}
+            # One that names only a user and an item stands for all versions of their review.
+            acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
+        traces = [held[at] for at, row in gone.items() if reasons[row] != values.PENDING]
+        final = _without(marked, {*known, *gone.values()})
+        traces += [trace for row, trace in final.items() if reasons[row] in (values.SPAM, values.DELETED)]
+        signed = aside[~aside["user"].map(placeholder).astype(bool)]
+        latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
+        names = latest.to_dict() | {(user,): inf for user in signed["user"]}
+        return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
+
+    def bars(self, reviews: pd.DataFrame, aside: pd.DataFrame, kept: pd.DataFrame) -> np.ndarray:
+        """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
+        listed, barred = self._listed(), np.zeros(len(reviews), dtype=bool)
+        if listed:
+            given = self._traced(reviews, _not_in(reviews, kept))
+            elsewhere = _without(listed, {*_paired(self._marked(aside), listed).values()})
+            singular = {trace for trace in listed.values() if trace.is_singular}
+            barred[
+                [*_paired(elsewhere, given).values(), *(row for row in given if given[row] in singular)]
+            ] = True
+        return barred
+
+    def _marked(self, aside: pd.DataFrame) -> Traces:
+        """The rows that their source withholds, as opposed to faulty ones."""
+        marked = {}
+        for row, cells in enumerate(aside.to_dict("records")):
+            if (reason := cells["reason"]) not in values.WITHHELD:
+                continue
+            trace = self._trace(*map(cells.get, (*PAIR, "rating", "time", "text")))
+            is_blanked = len(cells.get("text", "").split()) < 3  # a shop may leave only "[deleted]"
+            if reason == values.UNDONE:  # the order goes, and no review of its item
+                trace = trace._replace(stars=trace.stars or "nan", texts=trace.texts or ("",))
+            elif is_blanked and reason != values.PENDING and (trace.signed or trace.time):
+                trace = trace._replace(stars=None if trace.stars == "nan" else trace.stars, texts=None)
+            marked[row] = trace
+        return marked
+
+
 def placeholder(user: str) -> str:
     """One name for every stranger, and empty for anyone else. Older runs number them, as in "Guest #3"."""
-    return _STRANGER if is_stranger(user) or PLACEHOLDER.fullmatch(user.rpartition(" #")[0] or user) else ""
+    return ANONYMOUS if is_stranger(user) or PLACEHOLDER.fullmatch(user.rpartition(" #")[0] or user) else ""
 
 
 def may_be_stranger(user: str) -> bool:
@@ -79,14 +262,13 @@ def _cells(reviews: pd.DataFrame) -> list[tuple]:
     return list(zip(*(reviews[name].tolist() for name in ("user", "item", "rating", "text")), strict=True))
 
 
-def _marks(user: str, item: str, rating: float, text: str) -> tuple[list[Mark], list[Mark]]:
-    """By its place, and by its text, which finds it with a title, another date or another item too."""
+def _text_marks(user: str, item: str, rating: float, text: str) -> list[Mark]:
+    """They find a review with a title, another date or another item too."""
     texts = [words for words in wordings(text) if words]
     if name := placeholder(user):  # a stranger's id depends on the file and the release
-        place = (name, item, f"{rating:g}")
         telling = [(name, item, "", words) for words in texts if len(words.split()) >= 3]  # under any rating
-        return [] if texts else [(*place, "")], [*((*place, words) for words in texts), *telling]
-    return [(user, item)], [(user, item * (len(words.split()) < OWN_WORDS), words) for words in texts]
+        return [*((name, item, f"{rating:g}", words) for words in texts), *telling]
+    return [(user, item * (len(words.split()) < OWN_WORDS), words) for words in texts]
 
 
 def clean_cache(root: Path, removed: Removed) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fairtell.config import Config
 from fairtell.errors import FairtellError
 
 TRAIN, VALID, TEST, UNUSED = range(4)
@@ -42,6 +43,40 @@ def inseparable(reviews: pd.DataFrame) -> np.ndarray:
     return connected_components(links, directed=False)[1][pair]
 
 
+def split_log(
+    reviews: pd.DataFrame,
+    scored: np.ndarray,
+    features: pd.Series | None,
+    config: Config,
+    rng: np.random.Generator,
+) -> tuple[str, np.ndarray, list[str]]:
+    """The method used, the side of each review, and notes for the user."""
+    keys = reviews[[name for name in ("user", "item", "time", "split", "original") if name in reviews]]
+    keys = keys.assign(group=inseparable(reviews))
+    drawn = keys.iloc[scored].reset_index(drop=True)
+    if features is not None:
+        drawn["feature"] = features.array
+    # Apart from `rng`, so that reviews without an example never move those with one.
+    other_rng = np.random.default_rng([config.split_seed, 1])
+    automatic, notes = config.split_method == "auto", []
+    if automatic and (reviews["split"] != "").all():
+        sides = _source_split(keys, scored, other_rng)
+        if not (drawn["split"] == "valid").any():
+            notes.append("The source names no validation reviews, so a tenth of its training reviews are.")
+        return "source", sides, notes + _check_split(drawn, sides[scored], "source")
+    method: str = "paper" if automatic else config.split_method
+    sides = split_reviews(drawn, method, config.holdout_share, rng)
+    if automatic and _holds_out_too_few(sides):
+        method = "random"
+        sides = split_reviews(drawn, method, config.holdout_share, rng)
+        notes.append(
+            "The paper's split holds out only reviews of users who wrote several, which leaves too few to "
+            "score here. Used --split_method random instead: its test set is as biased as the training set."
+        )
+    notes += _check_split(drawn, sides, method)
+    return method, _place_the_rest(keys, scored, sides, method, other_rng), notes
+
+
 def split_reviews(
     reviews: pd.DataFrame, method: str, holdout_share: float, rng: np.random.Generator
 ) -> np.ndarray:
@@ -62,7 +97,7 @@ def split_reviews(
     return sides[group]
 
 
-def place_the_rest(
+def _place_the_rest(
     reviews: pd.DataFrame, placed: np.ndarray, sides: np.ndarray, method: str, rng: np.random.Generator
 ) -> np.ndarray:
     """The sides of all `reviews`, given the `sides` of those at the positions `placed`."""
@@ -81,7 +116,7 @@ def place_the_rest(
     return of_group[group]
 
 
-def source_split(reviews: pd.DataFrame, scored: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _source_split(reviews: pd.DataFrame, scored: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The sides in the column `split`, with copies on the earliest of theirs.
 
     If none of the reviews at the positions `scored` validates, a tenth of the training reviews do.
@@ -157,16 +192,16 @@ def _eight_one_one(order: np.ndarray) -> np.ndarray:
     return sides
 
 
-def can_be_scored(sides: np.ndarray) -> bool:
+def _can_be_scored(sides: np.ndarray) -> bool:
     return bool((sides == TRAIN).any() and min((sides == VALID).sum(), (sides == TEST).sum()) >= MIN_HELD_OUT)
 
 
-def holds_out_too_few(sides: np.ndarray) -> bool:
+def _holds_out_too_few(sides: np.ndarray) -> bool:
     """Whether the test set is small, and under a third of the tenth that a random split would give."""
-    return not can_be_scored(sides) or bool((sides == TEST).sum() < min(_STEADY_HELD_OUT, len(sides) / 30))
+    return not _can_be_scored(sides) or bool((sides == TEST).sum() < min(_STEADY_HELD_OUT, len(sides) / 30))
 
 
-def check_split(reviews: pd.DataFrame, sides: np.ndarray, method: str) -> list[str]:
+def _check_split(reviews: pd.DataFrame, sides: np.ndarray, method: str) -> list[str]:
     """Refuse a split that cannot be scored; return notes on one that is weak."""
     train, valid, test = (int((sides == side).sum()) for side in (TRAIN, VALID, TEST))
     items_per_user = reviews.groupby("user")["item"].nunique()
@@ -186,7 +221,7 @@ def check_split(reviews: pd.DataFrame, sides: np.ndarray, method: str) -> list[s
         if not train or valid < MIN_HELD_OUT:
             raise FairtellError(f"there are too few reviews to train and validate ({sizes}). {cure}")
         return []
-    if not can_be_scored(sides):
+    if not _can_be_scored(sides):
         raise FairtellError(
             f"the split is too small to score ({sizes}){f'; the {cause}' if sparse else ''}. {cure}"
         )

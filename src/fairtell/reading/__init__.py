@@ -10,7 +10,7 @@ from fairtell.data.tables import unescape
 from fairtell.errors import FairtellError
 from fairtell.reading.columns import FILE_NAME, SPLITS, chosen_name, first_column, role_names
 from fairtell.reading.published import is_pickle, read_pickled
-from fairtell.reading.reviews import ReviewLog, review_log
+from fairtell.reading.reviews import Precedent, ReviewLog, review_log
 from fairtell.reading.tables import PART, Row, Table, cell_text, frame_table, open_table
 from fairtell.reading.text import listing, magic, read_lines, unreadable
 from fairtell.reading.values import bare_id, is_stranger
@@ -26,23 +26,16 @@ _PACKED = {".gz", ".bz2", ".xz", ".zip"}
 Parts = dict[Path, dict[str, str]]  # files, and the cells that their names stand for
 
 
-def read_reviews(path: Path, config: Config) -> ReviewLog:
-    (first, cells), *others = (parts := _parts(path, config)).items()
-    if cells:
-        return review_log(_joined(path, parts, config), config)
-    if is_pickle(first):
-        return read_pickled(first, {cells["split"]: file for file, cells in others}, config)
-    return review_log(open_table(first, config), config)
+def read_reviews(path: Path, config: Config, precedent: Precedent | None = None) -> ReviewLog:
+    (first, cells), *others = (parts := source_files(path, config)).items()
+    if not cells and is_pickle(first):
+        return read_pickled(first, {cells["split"]: file for file, cells in others}, config, precedent)
+    return review_log(_joined(path, parts, config) if cells else open_table(first, config), config, precedent)
 
 
-def read_frame(frame: pd.DataFrame, config: Config) -> ReviewLog:
+def read_frame(frame: pd.DataFrame, config: Config, precedent: Precedent | None = None) -> ReviewLog:
     """As `read_reviews` would read the frame from a file. Messages count its rows from 1."""
-    return review_log(frame_table(Path("the data frame"), [frame], frame.columns), config)
-
-
-def source_files(path: Path, config: Config) -> list[Path]:
-    """The files whose bytes determine what `read_reviews` returns."""
-    return [*_parts(path, config)]
+    return review_log(frame_table(Path("the data frame"), [frame], frame.columns), config, precedent)
 
 
 def read_table(path: Path, config: Config, roles: Sequence[str] = (), flagged: bool = True) -> pd.DataFrame:
@@ -103,7 +96,7 @@ def _joined(folder: Path, parts: Parts, config: Config) -> Table:
     return joined
 
 
-def _parts(path: Path, config: Config) -> Parts:
+def source_files(path: Path, config: Config) -> Parts:
     """The files that a path stands for. A pickle comes before the files that divide it."""
     try:
         return _folder_parts(path, config) if path.is_dir() else _file_parts(path, config)

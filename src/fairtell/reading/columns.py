@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -65,10 +66,12 @@ _LOOKS_LIKE = {
     r".*((?<!ope)rating.*|stars?|score|grade)",
 }
 CORE = ("user", "item", "rating")
+COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
     **dict.fromkeys(("test", "testing"), "test"),
+    "unused": "unused",
 }
 FILE_NAME = "file_name"  # the column that the files of a folder gain
 NUMBER = re.compile(r"[\d.,/-]+")
@@ -121,20 +124,24 @@ def first_column(path: Path, header: Sequence[str], names: Iterable[str]) -> str
     return None
 
 
-class MissingColumn(FairtellError):
-    """The file lacks the column `name`, which a flag asks for."""
-
-    name: str
-
-
-def require_column(path: Path, header: Sequence[str], name: str, flag: str, whole: str = "") -> str:
-    """The column that a flag names. `whole` is the flag's value, if `name` is a part of it."""
+def require_column(path: Path, header: Sequence[str], name: str, flag: str) -> str:
+    """The column that a flag names."""
     if title := first_column(path, header, [name]):
         return title
-    among = f" of --{flag} '{whole}'" * (whole not in ("", name))
-    error = MissingColumn(f"{path} has no column '{name}'{among}; set --{flag} to one of: {listing(header)}")
-    error.name = name
-    raise error
+    raise FairtellError(f"{path} has no column '{name}'; set --{flag} to one of: {listing(header)}")
+
+
+def as_far_as_present(config: Config, header: Sequence[str]) -> Config:
+    """For a later file, which may lack columns that the run's flags name. The usual names then count."""
+    keys = {*map(name_key, header)}
+
+    def present(names: str) -> str:  # a flag may list several columns, and a title may hold a comma
+        return (
+            names if name_key(names) in keys else ",".join(n for n in names.split(",") if name_key(n) in keys)
+        )
+
+    inherited = {*COLUMN_KEYS} - config.given | {"attribute_columns"}
+    return replace(config, **{key: present(getattr(config, key)) for key in inherited})
 
 
 def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[str, list[str]]:
@@ -144,7 +151,7 @@ def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[st
         value = chosen_name(config, role)
         several = role == "text" and not first_column(path, header, [value])
         for name in filter(None, map(str.strip, value.split(",") if several else [value])):
-            title = require_column(path, header, name, f"{role}_column", value)
+            title = require_column(path, header, name, f"{role}_column")
             if (twin := flagged.setdefault(title, role)) != role:
                 raise FairtellError(f"--{twin}_column and --{role}_column both name '{name}'; change one")
     free = [title for title in header if title not in flagged]

@@ -17,7 +17,7 @@ import numpy as np
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading.columns import Known, chosen_name
-from fairtell.reading.reviews import ReviewLog, review_log
+from fairtell.reading.reviews import Precedent, ReviewLog, review_log
 from fairtell.reading.tables import record_table
 from fairtell.reading.text import Text, excerpt, magic, read_bytes, read_lines
 
@@ -92,7 +92,9 @@ def _load_records(path: Path, max_gb: float) -> list[dict[Any, Any]]:
     return list(records)
 
 
-def read_pickled(path: Path, splits: dict[str, Path], config: Config) -> ReviewLog:
+def read_pickled(
+    path: Path, splits: dict[str, Path], config: Config, precedent: Precedent | None
+) -> ReviewLog:
     reviews, notes = _load_records(path, config.max_input_gb), []
     release = any(file.suffix == ".csv" for file in splits.values())
     extracted = release or any("template" in review for review in reviews)
@@ -114,7 +116,7 @@ def read_pickled(path: Path, splits: dict[str, Path], config: Config) -> ReviewL
     sides: dict[int, set[str]] = {}  # the splits that each row is in
     records = _split_records(splits, reviews, release, sides, config) if splits else enumerate(reviews, 1)
     table = record_table(path, records, "record", Known(config))
-    log = review_log(table, config, ["opinion"] if extracted else [])
+    log = review_log(table, config, precedent, ["opinion"] if extracted else [])
     if splits and (unused := len(reviews) - len(sides)):
         log.dropped["in no split"] += unused
         first = next(row for row in range(len(reviews)) if row not in sides)

@@ -1,11 +1,9 @@
 """From a table to a review log: columns chosen, values parsed, and every row accounted for."""
 
 import re
-from array import array
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,30 +11,29 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import columns, values
+from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, Cells
 from fairtell.reading.columns import ALIASES, CORE, MODERATION, PARTS, SPLITS, chosen_name, name_key
-from fairtell.reading.tables import Table, cell_text, no_rows
+from fairtell.reading.tables import Table
 from fairtell.reading.text import excerpt, listing
 
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
-_MAX_LABELS, _MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
 NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
 TOTALS = ("total", "totals", "grand total", "sum", "average")
-STARLESS = "reviews without a rating, which count as evidence and history, and train nothing"
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "\\n")
+DAY_FIRST = "days come first"
 _EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
 _DONE = ("completed", "paid", "shipped", "delivered", "fulfilled")
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
-_SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
+_GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
 @dataclass
 class ReviewLog:
     """Clean rows, in file order.
 
-    Always: `user`, `item`, `text` (str, "" if blank) and `rating` (float, NaN if a text has none). Only
+    Always: `user`, `item`, `text` (str, "" if blank) and `rating` (float, NaN if the row has none). Only
     where the source has them: `feature` and `opinion` (str, "" if blank), `time` (Unix seconds or NaN),
-    `item_propensity` and `feature_propensity` (floats in (0, 1]; NaN is possible outside a given training
-    split), `split` ("train", "valid" or "test"), and one str column for each of `attributes` ("" if missing).
+    `item_propensity` and `feature_propensity` (floats in (0, 1]; NaN is possible in a row that does not
+    train), `split` (a side, or "" in a later file), and a str column for each of `attributes`.
     """
 
     rows: pd.DataFrame
@@ -48,86 +45,47 @@ class ReviewLog:
     synthetic: bool = False
     has_text: bool = True  # if not, every `text` is "" and only ratings and rankings can be trained
     has_ratings: bool = True  # if not, every `rating` is NaN
-    # The rows that the source marks as spam, deleted or the like. A run may hold them from before.
-    withheld: pd.DataFrame | None = None
-    chosen: dict[str, str] = field(default_factory=dict)  # columns that won by their cells, by role
+    # The rows that were left out: `user`, `item`, `reason`, and those of rating, text and time that it has.
+    aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
+    chosen: dict[str, str] = field(default_factory=dict)  # each role's column
+    verdicts: dict[str, bool] = field(default_factory=dict)  # what the cells have shown of their columns
 
 
-class _Column:
-    """Filled cells only, so that the cost is linear even if each JSON record has keys of its own."""
+@dataclass(frozen=True)
+class Precedent:
+    """How a run's log was read. A later file is read alike, as a few rows could not show it again."""
 
-    def __init__(self, needed: bool) -> None:
-        self.needed = needed
-        self.rows, self.cells = array("q"), list[str]()
-        self.distinct: dict[str, str] = {}
-        self.first_list: int | None = None
-
-    def add(self, row: int, cell: Any) -> bool:
-        """False once the column can be neither a role's nor an attribute's."""
-        if isinstance(cell, list | tuple | dict | np.ndarray):
-            if not self.needed:
-                return False
-            self.first_list = row if self.first_list is None else self.first_list
-            cell = ", ".join(entry for entry in cell if isinstance(entry, str))  # pros may be a list
-        if not (text := cell_text(cell).strip()):
-            return True
-        short = len(text) <= _MAX_LABEL_CHARS
-        if not self.needed and text not in self.distinct:
-            label = short and text.count(" ") < _MAX_LABEL_WORDS and text[0] not in "[{"
-            if not label or len(self.distinct) >= _MAX_LABELS:
-                return False
-        if short and len(self.distinct) < _SHARED_STRINGS:
-            text = self.distinct.setdefault(text, text)
-        self.rows.append(row)
-        self.cells.append(text)
-        return True
+    chosen: dict[str, str]
+    verdicts: dict[str, bool]
+    ratings: np.ndarray  # empty if it had none
+    has_text: bool
+    has_times: bool
 
 
-def review_log(table: Table, config: Config, extra: Collection[str] = ()) -> ReviewLog:
+def review_log(
+    table: Table, config: Config, precedent: Precedent | None, extra: Collection[str] = ()
+) -> ReviewLog:
     """`extra` names columns that are kept although they are neither a role nor an attribute."""
-    return _Reading(table, config, extra).log()
+    return _Reading(table, config, precedent, extra).log()
 
 
-def _proof(titles: list[str]) -> tuple[float, float]:
-    """That the first is no more than a fact of the item. Less is needed where another can take its place."""
-    return (1e-3, 0.03) if titles[1:] else (1e-6, 0)
+class _Reading(Cells):
+    """Finds what a table's cells mean."""
 
-
-class _Reading:
-    """One pass over a table, which keeps only the columns that may be of use."""
-
-    def __init__(self, table: Table, config: Config, extra: Collection[str]) -> None:
-        self.table, self.config, self.extra, self.notes = table, config, extra, list[str]()
-        self.numbers = array("q")
-        self.dropped: Counter[str] = Counter()
-        self.first_dropped: dict[str, str] = {}
+    def __init__(
+        self, table: Table, config: Config, precedent: Precedent | None, extra: Collection[str]
+    ) -> None:
+        self.is_later, self.extra = precedent is not None, extra
+        self.precedent = precedent or Precedent({}, {}, np.empty(0), has_text=False, has_times=False)
+        self.verdicts, self.notes = dict(self.precedent.verdicts), list[str]()
         self.used: dict[str, str] = {}  # each role's column
-        self.passed_over: list[str] = []  # roles whose first column proved to be another thing
-        if table.header:
+        self.passed_over: list[str] = []  # columns that proved to describe the item
+        if table.header and not precedent:
             columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
         asked = map(name_key, [*columns.requested_attributes(config), *extra])
-        needed = columns.Known(config).keys.union(asked, _EMAILS, *PARTS.values())
-        found: dict[str, _Column | None] = {}
-        for number, cells in table.rows:
-            if isinstance(cells, str):
-                self._count(cells, number)
-                continue
-            row = len(self.numbers)
-            self.numbers.append(number)
-            for name, cell in cells.items():
-                if name not in found:
-                    found[name] = _Column(
-                        (key := name_key(name)) in needed or bool(MODERATION.fullmatch(key))
-                    )
-                if (column := found[name]) and not column.add(row, cell):
-                    found[name] = None
-        if not self.numbers:
-            raise self._nothing_usable("correct the rows")
-        self.keep = np.ones(len(self.numbers), dtype=bool)
-        self.header = table.header + [name for name in found if name not in table.header]
-        self.columns = {name: column for name, column in found.items() if column}
-        self.filled = {name: c for name, c in self.columns.items() if c.cells and c.first_list is None}
-        self.titles = columns.review_columns(table.path, self.header, config)
+        super().__init__(table, columns.Known(config).keys.union(asked, _EMAILS, *PARTS.values()))
+        self.config = columns.as_far_as_present(config, self.header) if precedent else config
+        self.titles = columns.review_columns(table.path, self.header, self.config)
         self.unclaimed = [t for t in self.header if not any(t in titles for titles in self.titles.values())]
 
     def log(self) -> ReviewLog:
@@ -136,66 +94,87 @@ class _Reading:
         self._drop("missing item", "item", items == "")
         self._drop("totals", "item", (users == "") & np.array([item.lower() in TOTALS for item in items]))
         parts = self._text_parts(items, users)
-        usable = self.keep.copy()
         if not (parts or self.titles["rating"] or "user" in self.used):
             raise FairtellError(
                 f"{self.table.path} has no user, rating or text column among: {listing(self.header)}; "
                 "set --user_column, --rating_column or --text_column"
             )
-        self._moderate(has_text=bool(parts))
-        withheld = usable & ~self.keep
-        text = values.joined_text([*parts.values()]) if parts else self._cells(None)
-        found = {"user": users, "item": items, "rating": self._ratings(items, users, text), "text": text}
+        text = values.joined_text([*parts.values()]) if parts else self.cells(None)
+        found = {"user": users, "item": items, "rating": self._ratings(items, users), "text": text}
+        rated, bare = "rating" in self.used, np.isnan(found["rating"]) & (text == "")
+        self._moderate(bare, bool(parts))
+        is_withheld = np.isin(self.reasons, values.WITHHELD).any()
+        if rated:
+            self._keep_starless(found, bare)
         if not parts:
             self.notes.append(
-                f"{NO_TEXT}, so only {'ratings and ' * ('rating' in self.used)}rankings are trained; "
+                f"{NO_TEXT}, so only {'ratings and ' * rated}rankings are trained; "
                 "if a column holds it, name it with --text_column"
             )
-        found |= self._optional_roles() | {name: self._cells(name) for name in self.extra}
-        if not self.keep.any():
+        found |= self._optional_roles(found) | {name: self.cells(name) for name in self.extra}
+        keep = self.reasons == ""
+        if not (keep.any() or (self.is_later and is_withheld)):
             used = ", ".join(f"--{role}_column {self.used[role]}" for role in CORE if role in self.used)
-            raise self._nothing_usable(f"correct the rows, or check the columns in use ({used})")
+            raise self.nothing_usable(f"correct the rows, or check the columns in use ({used})")
         found |= (attributes := self._attributes({*self.used.values(), *parts, *self.extra}))
-        rows = pd.DataFrame({name: pd.Series(c[self.keep], dtype=c.dtype) for name, c in found.items()})
+        rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
         # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
         body = next((cells for kind, cells in parts.values() if kind == "text"), text)
-        self._name_strangers(rows, np.where(body == "", text, body)[self.keep])
-        notes, rated = self.table.notes + self.notes + self._drop_notes(), "rating" in self.used
+        shared = self._name_strangers(rows, np.where(body == "", text, body)[keep])
+        told = [*CORE[: 2 + rated], *["text"] * bool(parts), *["time"] * ("time" in found)]
+        aside = pd.DataFrame({name: found[name][~keep] for name in told} | {"reason": self.reasons[~keep]})
+        aside["user"] = aside["user"].mask(aside["user"].isin(["", *shared]), values.ANONYMOUS)
+        notes = self.table.notes + self.notes + self.drop_notes()
         log = ReviewLog(rows, (*attributes,), self.dropped, notes, has_text=bool(parts), has_ratings=rated)
-        log.chosen = {role: self.used[role] for role in self.passed_over if role in self.used}
-        log.withheld = pd.DataFrame(
-            {name: found[name][withheld] for name in (*CORE, "text", "time") if name in found}
-        )
+        log.aside, log.verdicts = aside, self.verdicts
+        log.chosen = {role: title for role, title in self.used.items() if title in self.filled}
         return log
 
-    def _cells(self, title: str | None, flag: str = "") -> np.ndarray:
-        """A column's stripped text. With a `flag` that could name another column, lists are refused."""
-        dense = np.full(len(self.numbers), "", dtype=object)
-        if title is not None and (column := self.columns.get(title)):
-            if flag and column.first_list is not None:
-                place = self.table.place(self.numbers[column.first_list])
-                raise FairtellError(f"{place}: '{title}' holds a list; give one value a row, or set --{flag}")
-            dense[np.asarray(column.rows)] = np.array(column.cells, dtype=object)
-        return dense
+    def _settled(self, question: str, shown: bool | None) -> bool | None:
+        """The first answer that one of the run's files has shown. None is no answer."""
+        if shown is not None:
+            self.verdicts.setdefault(question, shown)
+        return self.verdicts.get(question)
+
+    def _drop(self, reason: str, role: str, faulty: np.ndarray) -> None:
+        self.drop(reason, self.used.get(role), faulty)
 
     def _take(self, role: str) -> np.ndarray:
-        """The cells of the role's best column that is not empty; all blank if it has none."""
-        if not (titles := sorted(self.titles[role], key=lambda title: title not in self.filled)):
-            return self._cells(None)
+        """The cells of the role's column in the run's log, or else of its best that is not empty."""
+        earlier = self.precedent.chosen.get(role)
+        if not (titles := sorted(self.titles[role], key=lambda t: (t != earlier, t not in self.filled))):
+            return self.cells(None)
         title = self.used[role] = titles[0]
         if len(titles) > 1 and role in (*CORE, "text"):
             self.notes.append(f"the {role} is read from '{title}', not '{titles[1]}'; see --{role}_column")
-        cells = self._cells(title, f"{role}_column")
+        cells = self.cells(title, f"{role}_column")
         if role not in ("user", "item") and not any(cells):
             self._do_without(role, f"the column '{title}' is empty", "fill it in")
         return cells
 
     def _do_without(self, role: str, cause: str, cure: str) -> None:
-        """An optional column that cannot be used is an error only if a flag asked for it."""
-        if chosen_name(self.config, role):
+        """An optional column that cannot be used is an error only if a flag asked for it in this file."""
+        if chosen_name(self.config, role) and (not self.is_later or f"{role}_column" in self.config.given):
             raise FairtellError(f"{self.table.path}: {cause}; {cure}, or leave out --{role}_column")
         self.notes.append(f"{cause}, so the column is ignored; to use it, {cure}")
-        del self.used[role]
+        self.used.pop(role, None)
+
+    def _pass_over(self, role: str, suspects: list[str], items: np.ndarray, users: np.ndarray) -> None:
+        """A column that is the same in all reviews of an item is the item's, like its author or average."""
+        titles = self.titles[role]
+        for title in [] if chosen_name(self.config, role) else suspects:
+            if title == self.precedent.chosen.get(role):
+                continue
+            # Less proof is needed where another column can take its place.
+            proof = (1e-6, 0) if title == titles[-1] else (1e-3, 0.03)
+            shown = values.is_item_average(self.cells(title), items, users, *proof)
+            if self._settled(f"'{name_key(title)}' describes the item", True if shown else None):
+                self.notes.append(
+                    f"'{title}' is the same in all reviews of an item, so it is not the review's {role}; "
+                    f"--{role}_column names their column"
+                )
+                titles.remove(title)
+                self.passed_over.append(title)
 
     def _ids(self, role: str) -> np.ndarray:
         ids, title = np.array([*map(values.bare_id, self._take(role))], dtype=object), self.used.get(role)
@@ -210,81 +189,102 @@ class _Reading:
         return ids
 
     def _users(self, items: np.ndarray) -> np.ndarray:
-        title = "" if chosen_name(self.config, "user") else next(iter(self.titles["user"]), "")
-        if name_key(title).startswith("author") and values.is_item_average(
-            self._cells(title), items, np.full(len(items), ""), *_proof(self.titles["user"])
-        ):
-            self.notes.append(f"'{title}' never varies within an item, so it is not the reviewer")
-            self.titles["user"].remove(title)
-            self.passed_over.append("user")
+        authors = [title for title in self.titles["user"] if name_key(title).startswith("author")]
+        self._pass_over("user", authors, items, self.cells(None))
         users = self._ids("user")
-        emails = [
-            title for title in self.filled if name_key(title) in _EMAILS and title != self.used.get("user")
-        ]
-        if emails and name_key(self.used.get("user", "")).endswith(
-            ("name", "reviewer", "author", "customer")
-        ):
-            users = values.told_apart(users, self._cells(emails[0]))
-            self.notes.append(f"each name gains a hash of its '{emails[0]}', as in 'Ann #1f3a9c0b'")
+        title = self.used.get("user", "")
+        email = next((other for other in self.filled if name_key(other) in _EMAILS and other != title), None)
+        if email and name_key(title).endswith(("name", "reviewer", "author", "customer")):
+            users = values.told_apart(users, self.cells(email))
+            self.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
         return users
 
-    def _moderate(self, has_text: bool) -> None:
+    def _moderate(self, bare: np.ndarray, has_text: bool) -> None:
+        """A `bare` row, without stars or words, is an order."""
+        rated = self.titles["rating"] or self.precedent.ratings.size
         for title in (title for title in self.filled if title in self.unclaimed):
-            key, is_order = name_key(title), False
-            if not self.titles["rating"] and key.endswith(("status", "state")):
-                states = np.array([*map(name_key, self._cells(title))])
-                self._drop("an order that was undone", title, np.isin(states, _UNDONE))
-                is_order = not {*states}.isdisjoint((*_UNDONE, *_DONE))  # "pending" is then about the parcel
-            if (has_text or self.titles["rating"]) and not is_order and (kind := MODERATION.fullmatch(key)):
-                for reason, mask in values.withheld(kind, self._cells(title)).items():
-                    self._drop(reason, title, mask)
+            key, is_order = name_key(title), None
+            if key.endswith(("status", "state")):
+                states = np.array([*map(name_key, self.cells(title))])
+                self.drop(values.UNDONE, title, np.isin(states, _UNDONE) & (bare | (not rated)))
+                shown = not rated and not {*states}.isdisjoint((*_UNDONE, *_DONE))
+                is_order = self._settled(
+                    f"'{key}' is of an order", shown or None
+                )  # "pending" is then no verdict
+            if (
+                (has_text or rated or self.precedent.has_text)
+                and not is_order
+                and (kind := MODERATION.fullmatch(key))
+            ):
+                for reason, mask in values.withheld(kind, self.cells(title)).items():
+                    self.drop(reason, title, mask)
 
-    def _ratings(self, items: np.ndarray, users: np.ndarray, text: np.ndarray) -> np.ndarray:
-        titles, cause = self.titles["rating"], ""
-        for title in [t for t in titles if t in self.filled and not chosen_name(self.config, "rating")]:
-            if not values.is_item_average(self._cells(title), items, users, *_proof(titles)):
-                break
-            titles.remove(title)
-            self.passed_over.append("rating")
-            cause = f"'{title}' is the same in all reviews of an item, so it is not the reviewer's rating"
-        cells = self._take("rating")
-        if cause:
-            self.notes.append(f"{cause}; --rating_column names their column")
-        if "rating" not in self.used:
+    def _ratings(self, items: np.ndarray, users: np.ndarray) -> np.ndarray:
+        self._pass_over("rating", [t for t in self.titles["rating"] if t in self.filled], items, users)
+        cells, earlier = self._take("rating"), self.precedent.ratings
+        if "rating" in self.used:
+            ratings = values.parse_ratings(cells, earlier, self.place)
+            if self.is_later or not np.isnan(ratings).all():
+                return ratings
+            self._do_without("rating", f"the column '{self.used['rating']}' holds no rating", "fill it in")
+        if not (earlier.size and self.titles["rating"]):  # else the column is there, and these have no stars
             columns.refuse_look_alike(self.table.path, self.unclaimed, "rating")
+            asked = columns.requested_attributes(self.config)
+            for title in (*self.unclaimed, *self.passed_over) if earlier.size else ():
+                numbers = pd.to_numeric(
+                    pd.Series(self.cells(title)).replace("", None), errors="coerce"
+                ).dropna()
+                if (
+                    title.lower() not in asked
+                    and len(numbers)
+                    and numbers.between(earlier.min(), earlier.max()).all()
+                ):
+                    raise FairtellError(
+                        f"{self.table.path} lacks the run's column of ratings; if they are in "
+                        f"'{excerpt(title)}', name it with --rating_column, and otherwise remove it"
+                    )
+        self.notes.append(
+            f"{NO_RATINGS}, so none is predicted or shown, and each row counts as a purchase; "
+            "if a column holds them, name it with --rating_column"
+        )
+        return np.full(len(cells), np.nan)
+
+    def _keep_starless(self, found: dict[str, np.ndarray], bare: np.ndarray) -> None:
+        """They are their user's history, unless the file is a whole grid of users and items."""
+        self._drop("bad rating", "rating", np.isinf(found["rating"]))
+        users, items = len({*found["user"]}), len({*found["item"]})
+        is_grid = bare.any() and min(users, items) >= _GRID_SIDE and len(bare) == users * items
+        is_grid = self._settled("every pair is listed", True if is_grid else None)
+        self._drop("not rated", "rating", bare & (bool(is_grid) | (found["user"] == "")))
+        if (kept := np.isnan(found["rating"]) & (self.reasons == "")).any():
             self.notes.append(
-                f"{NO_RATINGS}, so none is predicted or shown, and each row counts as a purchase; "
-                "if a column holds them, name it with --rating_column"
+                "rows without a rating, which count as evidence and history, and train nothing: "
+                f"{kept.sum():,} (first {self.example(self.used['rating'], kept)})"
             )
-            return np.full(len(cells), np.nan)
-        ratings, unrated = values.parse_ratings(cells, lambda row: self.table.place(self.numbers[row]))
-        is_zero = unrated.get("not rated", np.zeros(len(cells), bool))
-        starless = (np.isin([cell.lower() for cell in cells], _NO_VALUE) | is_zero) & (text != "")
-        for reason, mask in unrated.items():
-            self._drop(reason, "rating", mask & ~starless)
-        if (kept := starless & self.keep).any():
-            first = self.table.where(self.numbers[kept.argmax()])
-            self.notes.append(f"{STARLESS}: {kept.sum():,} (first at {first})")
-        if is_zero.any():
-            self.notes.append("among whole stars, 0 means 'not rated'; if it is a rating, write it as 0/5")
-        return np.where(starless, np.nan, ratings)
+            if "0" in self.cells(self.used["rating"])[kept]:
+                self.notes.append(
+                    "among whole stars, 0 means 'not rated'; if it is a rating, write it as 0/5"
+                )
 
     def _text_parts(self, items: np.ndarray, users: np.ndarray) -> dict[str, tuple[str, np.ndarray]]:
         """The kind and the cells of each column that a review's text is made of."""
         if chosen_name(self.config, "text"):
             kinds = {name: kind for kind, names in PARTS.items() for name in names}
             named = {title: kinds.get(name_key(title), "text") for title in self.titles["text"]}
-            parts = {t: (kind, self._cells(t, "text_column" * (kind == "text"))) for t, kind in named.items()}
-            if not any(any(cells) for _, cells in parts.values()):
-                self._do_without("text", f"the column '{self.config.text_column}' is empty", "fill it in")
-            return parts
+            parts = {t: (kind, self.cells(t, "text_column" * (kind == "text"))) for t, kind in named.items()}
+            if any(any(cells) for _, cells in parts.values()):
+                return parts
+            self._do_without("text", f"the column '{self.config.text_column}' is empty", "fill it in")
+            return {}
         body = self._take("text")
         parts = {self.used["text"]: ("text", body)} if "text" in self.used else {}
         for kind in PARTS:
             for title in self.titles[kind]:
-                if any(cells := values.prose(self._cells(title))):
+                if any(cells := values.prose(self.cells(title))):
+                    shown = values.varies_within_items(cells, items, users, body)
+                    is_own = self._settled(f"'{name_key(title)}' is part of the text", shown)
                     # A bare "title" is as often the product's, so it needs proof that it is not.
-                    if values.varies_within_items(cells, items, users, body, name_key(title) != "title"):
+                    if is_own or (is_own is None and name_key(title) != "title"):
                         parts[title] = kind, cells
                         break
                     self.notes.append(f"'{title}' is taken for the product's; see --text_column")
@@ -292,60 +292,69 @@ class _Reading:
             self.notes.append(f"the text is read from {listing([*parts])}; see --text_column")
         return parts
 
-    def _optional_roles(self) -> dict[str, np.ndarray]:
-        found = {role: self._take(role) for role in ALIASES if role not in (*CORE, "text")}
-        others = [
-            title for title in self.titles["time"] if title in self.filled and title != self.used.get("time")
-        ]
-        while "time" in self.used:
-            found["time"] = self._times(found["time"])
-            if not others or ("time" in self.used and not np.isnan(found["time"]).all()):
-                break
-            self.used["time"] = others.pop(0)  # `time` may hold only the hour, beside `date`
-            self.notes.append(f"the time is read from '{self.used['time']}'")
-            found["time"] = self._cells(self.used["time"])
+    def _optional_roles(self, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        found = {role: self._take(role) for role in ALIASES if role not in core}
+        if first := self.used.get("time"):  # `time` may hold only the hour, beside `date`
+            for title in (first, *(t for t in self.titles["time"] if t in self.filled and t != first)):
+                if (times := self._times(title, core)) is not None:
+                    found["time"], self.used["time"] = times, title
+                    self.notes += [f"the time is read from '{title}'"] * (title != first)
+                    break
+        blank = found["split"] == ""
         found["split"] = np.array([SPLITS.get(cell.lower(), "") for cell in found["split"]], dtype=object)
         if any(found["split"]):
-            self._drop("unknown split", "split", found["split"] == "")
+            self._drop("unknown split", "split", (found["split"] == "") & ~blank)
+            found["split"][blank] = "" if self.is_later else "unused"
         elif "split" in self.used:
             self._do_without("split", f"'{self.used['split']}' names no split", "write train or test in it")
+        starless = np.isnan(core["rating"]) & ("rating" in self.used)
+        unweighted = starless | np.isin(found["split"], ("valid", "test", "unused"))
         for role in [role for role in self.used if role.endswith("propensity")]:
             found[role] = values.parse_propensities(found[role])
-            held_out = np.isin(found["split"], ("valid", "test"))  # these rows are not weighted
-            self._drop("bad propensity", role, np.isnan(found[role]) & ~held_out)
+            self._drop("bad propensity", role, np.isnan(found[role]) & ~unweighted)
         return {role: cells for role, cells in found.items() if role in self.used}
 
-    def _times(self, cells: np.ndarray) -> np.ndarray:
-        """A row without a readable time is kept, with NaN."""
-
-        def example(mask: np.ndarray) -> str:
-            return f"'{excerpt(cells[mask.argmax()])}' at {self.table.where(self.numbers[mask.argmax()])}"
-
+    def _times(self, title: str, core: dict[str, np.ndarray]) -> np.ndarray | None:
+        """None if the column cannot be used. A row without a readable time is kept, with NaN."""
+        cells, cure = self.cells(title), "write dates as 2024-05-31 or 2024-05-31 09:30+02:00"
         try:
-            unread = np.isnan(times := values.parse_times(cells))
+            times, day_first = values.parse_times(cells, self.verdicts.get(DAY_FIRST))
         except values.UnusableTimes as error:
-            cause = f"in '{self.used['time']}', {example(cells == error.args[0])} {error.args[1]}"
-            self._do_without("time", cause, "write dates as 2024-05-31 or 2024-05-31 09:30+02:00")
-            return cells
-        if unread.any():
-            self.notes.append(f"rows kept without a time: {unread.sum():,} (first {example(unread)})")
+            cause = f"in '{title}', {self.example(title, cells == error.args[0])} {error.args[1]}"
+            if isinstance(error, values.UnclearTimes):  # dates are needed to tell a user's latest review
+                versions = pd.DataFrame(core)[(self.reasons == "") & (core["user"] != "")].drop_duplicates()
+                if self.precedent.has_times or versions.duplicated(["user", "item"]).any():
+                    raise FairtellError(f"{self.table.path}: {cause}; {cure}, or remove the column") from None
+            self._do_without("time", cause, cure)
+            return None
+        self._settled(DAY_FIRST, day_first)
+        if (unread := np.isnan(times)).any():
+            self.notes.append(
+                f"rows kept without a time: {unread.sum():,} (first {self.example(title, unread)})"
+            )
         return times
 
     def _attributes(self, taken: set[str]) -> dict[str, np.ndarray]:
         """An attribute's cells put the rows into groups, as ids and stray remarks do not."""
 
         def forms_groups(title: str) -> bool:
-            cells = self.columns[title].cells if title in self.filled and title not in taken else []
-            if len(cells) <= len(self.numbers) / 20 or max(map(len, cells)) > _MAX_LABEL_CHARS:
+            cells = self.filled[title].cells if title in self.filled and title not in taken else []
+            if len(cells) <= len(self.numbers) / 20 or max(map(len, cells)) > MAX_LABEL_CHARS:
                 return False
-            return len({*values.one_spelling(cells)}) <= min(_MAX_LABELS, max(2, len(cells) / 2))
+            return len({*values.one_spelling(cells)}) <= min(MAX_LABELS, max(2, len(cells) / 2))
 
         titles = columns.attribute_columns(self.table.path, self.header, forms_groups, self.config)
-        return {name: values.one_spelling(self._cells(title, "attribute")) for name, title in titles.items()}
+        return {name: values.one_spelling(self.cells(title, "attribute")) for name, title in titles.items()}
 
-    def _name_strangers(self, rows: pd.DataFrame, texts: np.ndarray) -> None:
+    def _name_strangers(self, rows: pd.DataFrame, texts: np.ndarray) -> list[str]:
+        """Returns the names that stand for many people."""
         named = [t for t in self.titles["user"] if t != self.used["user"] and name_key(t).endswith("name")]
-        shared = values.shared_ids(rows["user"], self._cells([*named, None][0])[self.keep], self.notes)
+        shared = values.shared_ids(
+            rows["user"], self.cells([*named, None][0])[self.reasons == ""], self.notes
+        )
+        for code in filter(values.GUEST_CODE.fullmatch, dict.fromkeys(self.cells(self.used.get("user")))):
+            if self._settled(f"the user '{code}' is shared", code in shared or None) and code not in shared:
+                shared.append(code)
         if (unknown := rows["user"].isin(shared).to_numpy()).any():
             theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])
             rows.loc[unknown, "user"] = [*values.stranger_ids(theirs.itertuples(index=False))]
@@ -353,25 +362,4 @@ class _Reading:
             if "user" not in self.used:
                 cause = "if a column holds the users, name it with --user_column"
             self.notes.append(f"reviews that each count as a stranger's: {unknown.sum():,} ({cause})")
-
-    def _drop(self, reason: str, column: str, faulty: np.ndarray) -> None:
-        """`column` is a role or a title. A row with several faults counts under the first."""
-        if (lost := np.flatnonzero(faulty & self.keep)).size:
-            cell = self._cells(self.used.get(column, column))[lost[0]]
-            self._count(reason, self.numbers[lost[0]], cell, lost.size)
-            self.keep[lost] = False
-
-    def _count(self, reason: str, number: int, cell: str = "", count: int = 1) -> None:
-        self.dropped[reason] += count
-        self.first_dropped.setdefault(reason, self.table.where(number) + (cell and f": '{excerpt(cell)}'"))
-
-    def _drop_notes(self) -> list[str]:
-        return [
-            f"rows dropped for {reason}: {count:,} (first at {self.first_dropped[reason]})"
-            for reason, count in self.dropped.most_common()
-        ]
-
-    def _nothing_usable(self, cure: str) -> FairtellError:
-        if not self.dropped:
-            return no_rows(self.table.path)
-        return FairtellError(f"{self.table.path} has no usable review: {self._drop_notes()[0]}; {cure}")
+        return shared

@@ -23,6 +23,7 @@ _AMOUNT = re.compile(
 _NUMERALS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three", "four", "five"))}
 _GROUPED = re.compile(r"\W?[1-9]\d{0,2},\d{3}")
 _VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0.0}
+_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "\\n")
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 
 
@@ -51,8 +52,11 @@ def parse_propensities(cells: np.ndarray) -> np.ndarray:
     return np.where((shares > 0) & (shares <= 1), shares, np.nan)
 
 
-def parse_ratings(cells: np.ndarray, place: Callable[[int], str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """`4`, `4,5`, `4/5` or `4.0 out of 5 stars` as floats, and the rows to leave out, by reason."""
+def parse_ratings(cells: np.ndarray, earlier: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
+    """`4`, `4,5`, `4/5` or `4.0 out of 5 stars` as floats. NaN is no rating, and infinity is unreadable.
+
+    A few cells cannot show their scale, so they are judged with the `earlier` ratings of the run.
+    """
 
     def two_scales(odd: np.ndarray, usual: np.ndarray) -> FairtellError:
         row, other = int(odd.argmax()), cells[usual.argmax()]
@@ -63,10 +67,18 @@ def parse_ratings(cells: np.ndarray, place: Callable[[int], str]) -> tuple[np.nd
 
     ratings, tops = _parsed(cells)
     rated, named = ~np.isnan(ratings), ~np.isnan(tops)
+    unread = np.where([cell.lower() in _NO_VALUE for cell in cells], np.nan, np.inf)
     if not rated.any():  # thumbs up or down; among numbers, a stray TRUE is no rating
-        ratings = np.array([_VERDICTS.get(cell.lower(), math.nan) for cell in cells])
-        return ratings, {"bad rating": np.isnan(ratings)}
+        verdicts = _VERDICTS if np.isin(earlier, (0, 1)).all() else {}
+        return np.array(
+            [verdicts.get(cell.lower(), other) for cell, other in zip(cells, unread, strict=True)]
+        )
     top = tops[named.argmax()]
+    if named.any() and earlier.size and not earlier.max() <= top < 2 * earlier.max():
+        raise FairtellError(
+            f"{place(int(named.argmax()))}: the rating is out of {top:g}, and the run's go up to "
+            f"{earlier.max():g}; put the new ratings on the run's scale"
+        )
     if (others := named & (tops != top)).any():
         raise two_scales(others, named)
     commas = [cell for cell in pd.unique(cells[rated]) if "," in cell]
@@ -75,16 +87,17 @@ def parse_ratings(cells: np.ndarray, place: Callable[[int], str]) -> tuple[np.nd
             f"{place(int((cells == commas[0]).argmax()))}: the comma in the rating '{commas[0]}' could mark "
             "decimals or thousands; write ratings with a decimal point and no thousands mark"
         )
-    stray = _missing_codes(ratings)
+    stray = _missing_codes(np.append(ratings, earlier))[: len(ratings)]
     rest = np.where(stray, np.nan, ratings)
     beyond = rest > top if named.any() else _beyond_a_gap(rest)
     if beyond.sum() > max(2, 0.02 * rated.sum()):
         raise two_scales(beyond, named if named.any() else rated & ~stray & ~beyond)
     stray |= beyond
     # Whole stars run from 1 to 5. Goodreads and Food.com write 0 for a review that gave none.
-    stars = not named.any() and {5} < set(np.unique(ratings[rated & ~stray])) <= {0, 1, 2, 3, 4, 5}
-    unrated = (ratings == 0) & (stars and len(np.unique(ratings[rated & ~stray])) > 2)
-    return ratings, {"bad rating": ~rated, "rating off the scale": stray, "not rated": unrated}
+    scale = set(np.unique(np.append(ratings[rated & ~stray], earlier)))
+    if not named.any() and 0 not in earlier and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
+        stray |= ratings == 0
+    return np.where(stray, np.nan, np.where(rated, ratings, unread))
 
 
 def _missing_codes(ratings: np.ndarray) -> np.ndarray:
@@ -146,12 +159,19 @@ class UnusableTimes(Exception):
     """Holds a cell that spoils the whole column, and what is wrong with it."""
 
 
-def parse_times(cells: np.ndarray) -> np.ndarray:
-    """Seconds since 1970, NaN where unreadable or absurd. A time without a zone is taken as UTC."""
+class UnclearTimes(UnusableTimes):
+    """They are dates, but could be read in two ways."""
+
+
+def parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, bool | None]:
+    """Seconds since 1970, NaN where unreadable or absurd; and whether days come first, if that is known.
+
+    `usual` is the order for a column that does not show its own. A time without a zone is taken as UTC.
+    """
     codes, distinct = pd.factorize(cells)
     numbers = pd.to_numeric(pd.Series(distinct).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
     in_words = np.isnan(numbers)
-    day_first = _day_first(distinct[in_words])
+    day_first = _day_first(distinct[in_words], usual)
     dates = [
         _unmistakable(cell, day_first) if worded else (digits := _ALL_DIGITS.fullmatch(cell)) and digits[1]
         for cell, worded in zip(distinct, in_words, strict=True)
@@ -168,10 +188,10 @@ def parse_times(cells: np.ndarray) -> np.ndarray:
         raise UnusableTimes(distinct[absurd.argmax()], "would be before 1980 or in the future")
     if not sound.any():
         raise UnusableTimes(next(filter(None, distinct)), "is not a date")
-    return np.where(sound, seconds, np.nan)[codes]
+    return np.where(sound, seconds, np.nan)[codes], day_first
 
 
-def _day_first(dates: Iterable[str]) -> bool:
+def _day_first(dates: Iterable[str], usual: bool | None) -> bool | None:
     """The whole column decides the order of day and month."""
     day_first = month_first = False
     unclear = ""
@@ -181,12 +201,14 @@ def _day_first(dates: Iterable[str]) -> bool:
         month_first |= first <= 12 and (second > 12 or match[4] == ",")  # Amazon's "02 3, 2014"
         if not unclear and first != second and max(first, second) <= 12:
             unclear = match.string
-    if unclear and day_first == month_first:
-        raise UnusableTimes(unclear, "could be day first or month first")
-    return day_first
+    if day_first != month_first:
+        return day_first
+    if unclear and (day_first or usual is None):
+        raise UnclearTimes(unclear, "could be day first or month first")
+    return usual
 
 
-def _unmistakable(cell: str, day_first: bool) -> str | None:
+def _unmistakable(cell: str, day_first: bool | None) -> str | None:
     """The date with its year first and its zone as a number: pandas takes "UTC+2" for two hours west."""
 
     def year_first(match: re.Match[str]) -> str:
@@ -197,18 +219,27 @@ def _unmistakable(cell: str, day_first: bool) -> str | None:
 
     def offset(match: re.Match[str]) -> str:
         if match[2] not in _ZONE_HOURS:
-            raise UnusableTimes(cell, f"has the zone {match[2]}, which names no certain offset")
+            raise UnclearTimes(cell, f"has the zone {match[2]}, which names no certain offset")
         return f"{match[1]} {_ZONE_HOURS[match[2]]:+03}"
 
     date = _DAY_AND_MONTH.sub(year_first, cell, count=1) if len(cell) < 80 else ""
     return _ZONE.sub(offset, _OFFSET.sub(r" \1", date)) if _HAS_YEAR.search(date) else None
 
 
-_WITHHELD = {
-    "spam": "spam|junk|fake|fraud(ulent)?",
-    "deleted": "deleted|removed|trash(ed)?|withdrawn",
-    "not published": "(un|not|dis)(published|approved|yet|moderated)|rejected|declined|denied|blocked|hidden"
-    "|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft|private",
+# Why a source keeps a row from the public, each with the words that say so.
+SPAM, DELETED, HIDDEN, PENDING, UNDONE = (
+    "spam",
+    "deleted",
+    "not published",
+    "pending",
+    "an order that was undone",
+)
+WITHHELD = (SPAM, DELETED, HIDDEN, PENDING, UNDONE)
+_WORDS = {
+    SPAM: "spam|junk|fake|fraud(ulent)?",
+    DELETED: "deleted|removed|trash(ed)?|withdrawn",
+    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private",
+    PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
 _YES, _NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 
@@ -223,11 +254,11 @@ def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
             word = kind["withheld"]
         elif kind["shown"] and cell.lower() in _NO:
             word = "unpublished"
-        return next((name for name, words in _WITHHELD.items() if re.fullmatch(words, word)), "")
+        return next((name for name, words in _WORDS.items() if re.fullmatch(words, word)), "")
 
     codes, distinct = pd.factorize(cells)
     reasons = np.array([*map(reason, distinct)], dtype=object)[codes]
-    return {name: reasons == name for name in _WITHHELD}
+    return {name: reasons == name for name in _WORDS}
 
 
 # What stands in a box that had to be filled, and cells that show a column to hold no prose.
@@ -247,13 +278,13 @@ def prose(cells: np.ndarray) -> np.ndarray:
 
 
 def varies_within_items(
-    cells: np.ndarray, items: np.ndarray, users: np.ndarray, bodies: np.ndarray, if_unseen: bool
-) -> bool:
-    """What is the product's is the same in its reviews. `if_unseen` answers if no item has two."""
+    cells: np.ndarray, items: np.ndarray, users: np.ndarray, bodies: np.ndarray
+) -> bool | None:
+    """What is the product's is the same in its reviews. None if no item has two."""
     reviews = pd.DataFrame({"item": items, "cell": cells, "user": users, "body": bodies}, dtype=object)
     per_item = reviews[cells != ""].drop_duplicates().groupby("item")["cell"].agg(["size", "nunique"])
     varies = per_item["nunique"][per_item["size"] > 1] > 1
-    return varies.mean() >= 0.5 if len(varies) else if_unseen
+    return bool(varies.mean() >= 0.5) if len(varies) else None
 
 
 def joined_text(parts: Sequence[tuple[str, np.ndarray]]) -> np.ndarray:
@@ -287,6 +318,7 @@ PLACEHOLDER = re.compile(
 )
 # What a database writes for a guest. Each is also a fine id, so the rows must show that it is shared.
 GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
+ANONYMOUS = "Anonymous"
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
 _COPY_CHARS = 50  # strangers do not write the same text of this length
 

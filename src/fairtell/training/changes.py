@@ -2,26 +2,30 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
+from fairtell.data.assembling import sizes
 from fairtell.data.copies import PAIR, counterparts, latest_reviews
-from fairtell.data.merging import among, linked_to, with_arrivals, withdrawn, without
-from fairtell.data.prepared import FORMAT_VERSION, STATS, Prepared
+from fairtell.data.merging import among, linked_to, with_arrivals, without
+from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import Removed, clean_cache
+from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, placeholder
 from fairtell.data.splitting import SIDES
-from fairtell.data.summary import count_table
 from fairtell.errors import FairtellError
 from fairtell.files import read_json
-from fairtell.reading import read_lines, read_table
-from fairtell.reading.columns import first_column, name_key, role_names
+from fairtell.reading import read_columns, read_lines
+from fairtell.reading.columns import name_key, role_names
+from fairtell.reading.reviews import DAY_FIRST
 from fairtell.reading.text import excerpt
 from fairtell.reading.values import bare_id, listed_ids
 from fairtell.storage.runs import DATA
@@ -30,12 +34,27 @@ logger = logging.getLogger("fairtell")
 
 
 def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
-    """`data` itself if nothing is new. A stored review gives way only to itself, with more of its text."""
-    if gone := withdrawn(data, arrivals):
+    """`data` itself if the file tells nothing new."""
+    withheld, gone = Withheld.of(data).after(arrivals.log.aside, data.reviews, arrivals.reviews)
+    after = withheld.kept_in(data)
+    if gone:
         logger.info(f"Stored reviews that go, as the file now withholds them: {len(gone):,}")
-        data = recounted(without(data, gone))
-    old, given = data.reviews, _said_once(arrivals.reviews)
-    at, fuller = counterparts(given, old)
+        after = without(after, gone)
+    if len(arrivals.reviews):
+        after = _with_new(after, arrivals)
+    if after is data:
+        return data
+    # A few rows can show that something is so, but hardly that it is not.
+    shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
+    return _recounted(after, verdicts=data.stats.get("verdicts", {}) | shown)
+
+
+def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
+    """A stored review gives way only to itself, with more of its text."""
+    given = _said_once(arrivals.reviews)
+    at, fuller = counterparts(given, data.reviews)
+    data = _dated(data, given, at)
+    old = data.reviews
     fresh, stored = at < 0, old["review"].to_numpy()[at]
     fuller &= np.isin(stored, latest_reviews(old)["review"])  # an earlier one must not become the last
     # A stored review that follows a new one of its pair in the file moves behind it, and stays the later.
@@ -62,9 +81,20 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         headline,
         {"by an item's earlier reviewer": among(given[fresh], old).sum(), "held out": held_out} | counts,
     )
-    if lost := [name for name in data.train if name not in merged.train]:
-        logger.warning(f"some new reviews have no {' or '.join(lost)}, so it is no longer used")
-    return recounted(merged)
+    return merged
+
+
+def _dated(data: Prepared, given: pd.DataFrame, at: np.ndarray) -> Prepared:
+    """A review that is stored `at` a place without a date takes the `given` one. New dates get room."""
+    had = data.reviews.reindex(columns=["time"])["time"].to_numpy(float)
+    times, stored = had.copy(), at[at >= 0]
+    told = given.reindex(columns=["time"])["time"].to_numpy(float)
+    times[stored] = np.where(np.isnan(had[stored]), told[at >= 0], had[stored])
+    if gained := np.isnan(had).sum() - np.isnan(times).sum():
+        logger.info(f"Stored reviews that gain their date: {gained:,}")
+    elif "time" in data.reviews or np.isnan(told).all():
+        return data
+    return replace(data, stored_reviews=data.reviews.assign(time=times), stored_claims=data.claims)
 
 
 def _said_once(reviews: pd.DataFrame) -> pd.DataFrame:
@@ -102,65 +132,80 @@ def _say(headline: str, counts: dict[str, int]) -> None:
 
 
 def remove_named(data: Prepared, config: Config) -> Prepared:
-    """A review goes with its author's copies of it. No id is logged, as the log stays in the new run."""
+    """A review goes with its copies, unless another user signed them. No id is logged, as the log is kept."""
     if not (config.remove_users or config.remove_reviews):
         return data
-    reviews, removed = data.reviews, Removed.of(data)
+    reviews, removed, withheld = data.reviews, Removed.of(data), Withheld.of(data)
     pairs = list(zip(reviews["user"], reviews["item"], strict=True))
-    named = _pairs(config, set(pairs), removed) if config.remove_reviews else set()
-    users = _users(config, set(reviews["user"]), removed) if config.remove_users else set()
+    stored: set[Mark] = {*pairs, *((user,) for user in reviews["user"])}
+
+    def given(name: Mark) -> bool:
+        return name in stored or withheld.lists(*name)
+
+    def known(name: Mark) -> bool:  # a list that grows from week to week still names those who went before
+        return given(name) or removed.lists(*name) or removed.lists(name[0])
+
+    named = _pairs(config, given, known) if config.remove_reviews else set()
+    users = _users(config, known) if config.remove_users else set()
     asked = reviews[[pair in named or pair[0] in users for pair in pairs]]
-    gone = reviews.merge(asked[["user", "original"]].drop_duplicates())
-    logger.info(
-        f"Reviews removed: {len(gone):,}"
-        + f" (copies: {len(gone) - len(asked):,})" * (len(gone) > len(asked))
-    )
-    if left := reviews["original"].isin(asked["original"]).sum() - len(gone):
+    copies = reviews[reviews["original"].isin(asked["original"])]
+    own = among(copies.assign(item=copies["original"]), asked.assign(item=asked["original"]))
+    gone = copies[own | copies["user"].map(placeholder).astype(bool)]
+    _say(f"Reviews removed: {len(gone):,}", {"copies": len(gone) - len(asked)})
+    if left := len(copies) - len(gone):
         logger.warning(f"Reviews that stay, with a removed text under another user's name: {left:,}")
-    if gone.empty:  # they were removed before
-        return data
-    newest = float(reviews["time"].max()) if "time" in reviews and reviews["time"].notna().any() else None
-    listed = replace(data, stats=data.stats | {"removed": asdict(removed.plus(users, gone, newest))})
-    return recounted(without(listed, gone["review"].tolist()))
+    # A pair stays out up to the run's latest date, or that of its own row that never came in.
+    newest = float(reviews.reindex(columns=["time"])["time"].fillna(0).max()) or np.inf
+    went = {(user, item) for user, item in zip(gone["user"], gone["item"], strict=True) if user not in users}
+    until = {
+        pair: max(newest if pair in went else 0, withheld.until(*pair))
+        for pair in went | named
+        if given(pair)
+    }
+    listed = removed.plus(users, gone, until).kept_in(data)
+    return data if listed is data and gone.empty else _recounted(without(listed, gone["review"].tolist()))
+
+
+def stats_in(run: Path) -> dict[str, Any]:
+    """Empty if there is no run, or a damaged one."""
+    with suppress(FairtellError):
+        return read_json(run / DATA / STATS)
+    return {}
 
 
 def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
     """A training or an update that replaces a run keeps out what was removed from that run."""
-    try:
-        listed = read_json(replaced / DATA / STATS).get("removed")
-    except FairtellError:  # there is no run, or a damaged one
+    if not (listed := stats_in(replaced).get(Removed.KEY)):
         return data
-    if not listed:
-        return data
-    removed, own = Removed(**listed), Removed.of(data)
-    covered = data.reviews[removed.covers(data.reviews)]
+    removed, own, kept = Removed(**listed), Removed.of(data), None
+    with suppress(FairtellError):
+        kept = load_prepared(replaced / DATA).reviews
+    covered = data.reviews[removed.covers(data.reviews, kept)]
     if not own.hashes or own.salt == removed.salt:
-        own = Removed(removed.salt, dict(sorted((removed.hashes | own.hashes).items())))
+        traces = [*(Counter(removed.traces) | Counter(own.traces)).elements()]
+        own = Removed(removed.salt, dict(sorted((removed.hashes | own.hashes).items())), traces)
     else:  # hashes under two salts cannot be joined, but what they cover here can be listed again
-        own = own.plus({user for user in covered["user"] if removed.lists(user)}, covered, None)
-    if asdict(own) != data.stats.get("removed"):
-        data = replace(data, stats=data.stats | {"removed": asdict(own)})
-    if not (gone := covered["review"].tolist()):
+        pairs = dict.fromkeys(zip(covered["user"], covered["item"], strict=True), np.inf)
+        own = own.plus({*filter(removed.lists, covered["user"])}, covered, pairs)
+    data = own.kept_in(data)
+    if covered.empty:
         return data
-    logger.info(f"Reviews left out, as they were removed from {replaced}: {len(gone):,}")
+    logger.info(f"Reviews left out, as they were removed from {replaced}: {len(covered):,}")
     clean_cache(cache_root(config), removed)
-    return recounted(without(data, gone))
+    return _recounted(without(data, covered["review"].tolist()))
 
 
-def _users(config: Config, stored: set[str], removed: Removed) -> set[str]:
-    def known(name: str) -> bool:  # a list that grows from week to week still names those who went before
-        return name in stored or removed.lists(name)
-
+def _users(config: Config, known: Callable[[Mark], bool]) -> set[str]:
     text = config.remove_users
-    if known(text):
+    if known((text,)):
         return {text}
     if os.path.isfile(path := Path(os.path.expanduser(text))):
         names = [bare_id(line.strip()) for line in read_lines(path) if line.strip()]
-        if names and not known(names[0]) and _is_header(names[0], config):
-            names = [user for (user,) in _columns(path, config, ("user",))]
+        if names and not known((names[0],)) and _is_header(names[0], config):
+            names = read_columns(path, config, ["user"])["user"].tolist()
     else:
         names = listed_ids(text)
-    _check("remove_users", text, names, [name for name in names if not known(name)])
+    _check("remove_users", text, names, [name for name in names if not known((name,))])
     return set(names)
 
 
@@ -169,38 +214,25 @@ def _is_header(line: str, config: Config) -> bool:
     return any(name_key(title) in role_names(config, "user") for title in (line, *titles, *line.split(",")))
 
 
-def _pairs(config: Config, stored: set[tuple[str, str]], removed: Removed) -> set[tuple[str, ...]]:
-    def known(pair: tuple[str, ...]) -> bool:
-        return pair in stored or removed.lists(*pair)
-
+def _pairs(config: Config, given: Callable[[Mark], bool], known: Callable[[Mark], bool]) -> set[Mark]:
     def readings(name: str) -> list[tuple[str, str]]:
         """Ids may hold colons too."""
         pairs = [(name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == ":"]
-        return [pair for pair in pairs if pair in stored] or list(filter(known, pairs))[:1]
+        return [*filter(given, pairs)] or [*filter(known, pairs)][:1]
 
     text = config.remove_reviews
     if not readings(text) and os.path.isfile(path := Path(os.path.expanduser(text))):
-        pairs = _columns(path, config, ("user", "item"))
+        pairs = [*map(tuple, read_columns(path, config, PAIR)[PAIR].to_numpy())]
         _check("remove_reviews", text, pairs, [":".join(pair) for pair in pairs if not known(pair)])
         return set(pairs)
     # A removed user is known with any item, so only the whole of a stored pair may hold a comma unquoted.
-    names = [text] if stored.intersection(readings(text)) else listed_ids(text)
+    names = [text] if any(map(given, readings(text))) else listed_ids(text)
     _check("remove_reviews", text, names, [name for name in names if not readings(name)])
     if twice := next((name for name in names if len(readings(name)) > 1), None):
         raise FairtellError(
             f"--remove_reviews '{excerpt(twice)}' could name two reviews. Give a table of users and items"
         )
     return {readings(name)[0] for name in names}
-
-
-def _columns(path: Path, config: Config, roles: Sequence[str]) -> list[tuple[str, ...]]:
-    table = read_table(path, config)
-    found: list[pd.Series] = []
-    for role in roles:
-        if not (title := first_column(path, list(table), role_names(config, role))):
-            raise FairtellError(f"{path} has no {role} column. Give it the header {','.join(roles)}")
-        found.append(table[title].map(bare_id))
-    return list(zip(*found, strict=True))
 
 
 def _check(flag: str, text: str, names: Sequence[object], unknown: list[str]) -> None:
@@ -215,26 +247,12 @@ def _check(flag: str, text: str, names: Sequence[object], unknown: list[str]) ->
         )
 
 
-def recounted(data: Prepared) -> Prepared:
+def _recounted(data: Prepared, **more: Any) -> Prepared:
     """With the statistics of what it now holds. The old notes go, as they may name a removed user."""
-    reviews, examples = data.reviews, pd.concat(data.tables.values())
-    scored = reviews[reviews["review"].isin(examples["review"])] if data.has_text else reviews
-    if not {"train", "valid"} <= set(scored["split"]):
+    stats = data.stats | sizes(data, pd.concat(data.tables.values())) | more
+    if not (stats["split_reviews"]["train"] and stats["split_reviews"]["valid"]):
         raise FairtellError(
             "that would leave no training or no validation reviews. Train anew on what is left"
         )
-    stats = data.stats | count_table(examples if data.has_text else reviews)
-    stats |= {
-        "format_version": FORMAT_VERSION,
-        "rows_read": len(reviews),
-        "kept_reviews": len(reviews),
-        "claims": len(data.claims),
-        "copies": int((reviews["original"] != reviews["review"]).sum()),
-        "dropped": {},
-        "without_example": {},
-        "split_reviews": {side: int((scored["split"] == side).sum()) for side in SIDES},
-        "split_kept_reviews": {side: int((reviews["split"] == side).sum()) for side in SIDES},
-        "split_tuples": {name: len(table) for name, table in data.tables.items()},
-        "notes": [],
-    }
-    return Prepared(data.train, data.valid, data.test, stats, reviews, data.claims)
+    stats |= {"rows_read": len(data.reviews), "dropped": {}, "without_example": {}, "notes": []}
+    return Prepared(data.train, data.valid, data.test, stats, data.reviews, data.claims)

@@ -15,7 +15,7 @@ from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, UNK, Catalog, Index,
 from fairtell.data.encoding import interactions
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import Removed, clean_cache
+from fairtell.data.removed import Removed, Withheld, clean_cache
 from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.propensities import check_columns
@@ -29,7 +29,7 @@ from fairtell.storage import checkpoint
 from fairtell.storage.checkpoint import Arrays
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in, shop_in
 from fairtell.storage.runs import BEST, EVIDENCE, HISTORY, LAST, RANKER, SHOP, Run, new_run, open_run, way_on
-from fairtell.training.changes import add_reviews, remove_named, still_removed
+from fairtell.training.changes import add_reviews, remove_named, stats_in, still_removed
 from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 
 logger = logging.getLogger("fairtell")
@@ -53,6 +53,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     data = before = source.stored_data()
     if adds:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
+        _check_propensities(before, data, source.config)
     data = remove_named(data, source.config)
     if call.overwrite:
         data = still_removed(data, folder, call)
@@ -66,6 +67,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
             clean_cache(root, removed)
     found = record_in(folder)
     again = found.get("id") == run.id and not call.overwrite
+    again = again and stats_in(folder).get(Withheld.KEY) == data.stats.get(Withheld.KEY)
     again = again and (not found["finished"] or replace(run, record=found).load_shop() == shop)
     if again and found["finished"] and (folder / BEST).is_file():
         logger.info(f"{folder} holds this update already, so nothing changes")
@@ -94,8 +96,9 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
         if stages:
             stages.fit()
         else:
+            lost = removes or not before.reviews["review"].isin(data.reviews["review"]).all()
             write_json_lines(
-                folder / HISTORY, map(_without_samples, source.history()) if removes else source.history()
+                folder / HISTORY, map(_without_samples, source.history()) if lost else source.history()
             )
             if changed:  # the old ranker's settings would give worse and less varied lists
                 make_ready(run, data, evidence.chooser if evidence else None)
@@ -108,6 +111,17 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
         is_new = changed or trains or shop != stored
         logger.info(_summary(source, run) if is_new else f"Nothing changed: {folder} is a copy of the run")
     return folder
+
+
+def _check_propensities(before: Prepared, data: Prepared, config: Config) -> None:
+    """One training review without a logged propensity costs all the others theirs."""
+    if lost := " or ".join(name for name in before.train if name not in data.train):
+        if config.propensity == "logged" or (config.propensity == "auto" and not data.synthetic):
+            raise FairtellError(
+                f"some new reviews have no {lost}, by which the run is weighted. Give it for all of them, "
+                "or train anew without that column"
+            )
+        logger.warning(f"some new reviews have no {lost}, so the column is dropped")
 
 
 def _without_samples(epoch: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A synthetic log of hotel reviews whose bias is known. docs/reference/sample.md describes it."""
 
-from fairtell.data.sample.log import Draw, draw_held_out, draw_training, raw_reviews, sample_log
-from fairtell.data.sample.world import World, make_world
+from fairtell.data.sample.log import draw_held_out, draw_training, make_world, raw_reviews, sample_log
 
-__all__ = ["Draw", "World", "draw_held_out", "draw_training", "make_world", "raw_reviews", "sample_log"]
+__all__ = ["draw_held_out", "draw_training", "make_world", "raw_reviews", "sample_log"]

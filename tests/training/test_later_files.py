@@ -1,0 +1,239 @@
+"""A later file is read as the run's first was, and each row that was given is kept or remembered."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from tiny import TINY, flags
+from tiny import eager as eager_mode
+
+from fairtell.cli import main
+from fairtell.config import make_config
+from fairtell.data.arrivals import read_arrivals
+from fairtell.data.copies import latest_reviews
+from fairtell.data.prepared import load_prepared
+from fairtell.data.preparing import prepare
+from fairtell.data.removed import Removed
+from fairtell.errors import FairtellError
+from fairtell.reading import is_stranger
+from fairtell.training.changes import add_reviews, remove_named
+
+pytestmark = pytest.mark.usefixtures("eager")
+
+QUICK = flags(**TINY | {"batch_size": 256}, model="mf", config_path="plain", epochs=1, split_method="random")
+COLUMNS = ["user", "item", "rating", "text", "date", "status"]
+SPAM = ("sam", "inn1", 5, "The bed was perfect, so buy now.", "20/03/2024", "published")
+GUEST = ("", "inn2", 1, "The room was dirty.", "21/03/2024", "published")
+PENDING = ("pam", "inn3", 2, "The pool was cold.", "28/03/2024", "pending")
+UNSTARRED = [("u0", "inn7", "", "", "22/03/2024", ""), ("u0", "inn0", "", "", "23/03/2024", "")]
+USUAL = [
+    (
+        f"u{n // 4}",
+        f"inn{n % 9}",
+        n % 5 + 1,
+        f"The bed was {word} {n}.",
+        f"{n % 19 + 1:02}/03/2024",
+        "published",
+    )
+    for n, word in enumerate(["soft", "hard", "clean"] * 20)
+]
+
+
+def frame(*rows, **cells):
+    return pd.DataFrame(rows, columns=COLUMNS).assign(**cells)
+
+
+LOG = frame(*USUAL, SPAM, GUEST, PENDING, *UNSTARRED)
+
+
+def command(name, rows, folder, *words):
+    """The reviews of the run that it writes."""
+    if rows is not None:
+        rows.to_csv(path := folder.with_suffix(".csv"), index=False)
+        words = (path, *words)
+    assert main([name, *map(str, words), "--output_path", str(folder)]) == 0
+    return load_prepared(folder / "data").reviews
+
+
+def update(source, folder, rows, *words):
+    return command("update", rows, folder, *words, "--ckpt", source)
+
+
+def added(data, *files, **settings):
+    for rows in files:
+        data = add_reviews(data, read_arrivals(data, make_config(**settings), rows))
+    return data
+
+
+def day(date):
+    return pd.Timestamp(date).timestamp()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    with eager_mode():
+        command("train", LOG, folder := tmp_path_factory.mktemp("later") / "run", *QUICK)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def data(run):
+    return load_prepared(run / "data")
+
+
+@pytest.fixture(scope="module")
+def undated():
+    return prepare(make_config(), LOG.drop(columns="date"))
+
+
+def test_a_row_with_neither_stars_nor_words_is_history_and_erases_no_opinion(run, capsys):
+    assert main(["recommend", str(run), "--user", "u0", "--k", "99", "--json"]) == 0
+    assert {answer["item"] for answer in json.loads(capsys.readouterr().out)} == {
+        f"inn{n}" for n in (4, 5, 6, 8)
+    }
+    latest = latest_reviews(load_prepared(run / "data").reviews)
+    assert latest.query("user == 'u0' and item == 'inn0'")["rating"].tolist() == [1]
+
+
+def test_one_starless_row_is_taken_with_its_date_in_the_runs_order(run, tmp_path):
+    reviews = update(
+        run, tmp_path / "next", frame(("ann", "inn1", "", "The bed was soft.", "03/04/2024", ""))
+    )
+    assert reviews.iloc[-1][["user", "split", "time"]].tolist() == ["ann", "unused", day("2024-04-03")]
+
+
+def test_a_file_of_spam_withdraws_it_and_an_older_log_does_not_bring_it_back(run, data, tmp_path, capsys):
+    reviews = update(run, tmp_path / "clean", frame(SPAM, GUEST, status="spam"))
+    assert set(data.reviews["text"]) - set(reviews["text"]) == {SPAM[3], GUEST[3]}
+    assert update(tmp_path / "clean", tmp_path / "older", LOG).equals(reviews)
+    assert "were marked as spam, deleted or the like: 2" in capsys.readouterr().err
+    stats = (tmp_path / "older" / "data" / "stats.json").read_text()
+    assert not [word for word in ('"sam', '"pam', "inn1", "buy now") if word in stats]
+
+
+def test_the_removed_stay_out_when_approved_or_given_without_text(run, data, tmp_path):
+    guest = next(filter(is_stranger, data.reviews["user"]))
+    reviews = update(run, tmp_path / "gone", None, "--remove_users", f"pam,{guest}")
+    assert len(reviews) == len(data.reviews) - 1
+    bare = LOG.drop(columns=["text", "status"])
+    assert update(tmp_path / "gone", tmp_path / "next", bare).equals(reviews)
+    again = shutil.copytree(tmp_path / "gone", tmp_path / "again")
+    anew = command("train", bare, again, *QUICK, "--overwrite", "true")
+    assert anew["user"].tolist() == reviews["user"].tolist()
+
+
+def test_an_undated_run_gains_dates_and_never_takes_a_books_author_for_the_user(tmp_path):
+    books = LOG[:60].assign(author="Writer of " + LOG["item"]).drop(columns=["user", "text"])
+    command("train", books.drop(columns="date"), tmp_path / "run", *QUICK)
+    reviews = update(tmp_path / "run", tmp_path / "next", books[13:15].assign(item=["inn4", "hut"]))
+    assert len(reviews) == 61 and all(map(is_stranger, reviews["user"]))
+    assert reviews["time"].dropna().tolist() == [day("2024-03-14"), day("2024-03-15")]
+
+
+@pytest.mark.parametrize("rating", ["", 0, -1, 99, "N/A", None])
+def test_every_way_to_give_no_stars(data, rating):
+    rows = frame(("ann", "inn1", rating, "The bed was soft.", "", ""))
+    after = added(data, rows.drop(columns="rating") if rating is None else rows)
+    assert len(after.reviews) == len(data.reviews) + 1 and np.isnan(after.reviews["rating"].iloc[-1])
+
+
+@pytest.mark.parametrize("lacking", ["rating", "text", "date"])
+def test_the_log_without_a_column_is_nothing_new(data, lacking):
+    assert added(data, LOG.drop(columns=lacking)).reviews.equals(data.reviews)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        frame(SPAM, status="hidden"),
+        frame(SPAM, status="deleted", text="[deleted]", rating=""),
+        frame(SPAM, status="spam")[["user", "item", "status"]],
+    ],
+    ids=["hidden", "blanked", "named"],
+)
+def test_a_withdrawal_lasts_in_any_form_and_spares_the_users_next_review(data, marked):
+    clean = added(data, marked)
+    assert len(clean.reviews) == len(data.reviews) - 1 and added(clean, marked) is clean
+    titled = frame(SPAM, text=f"Wow\n{SPAM[3]}")
+    for older in (frame(SPAM, SPAM), titled, frame(SPAM).drop(columns=["text", "date"])):
+        assert "sam" not in set(added(clean, older).reviews["user"])
+    later = added(clean, frame(SPAM, text="The bed was only fair.", date=""), marked)
+    assert later.reviews["text"].iloc[-1] == "The bed was only fair."
+
+
+def test_spam_that_never_came_in_stays_out_but_a_pending_review_may_be_approved(data):
+    junk = ("joe", *SPAM[1:])
+    after = added(data, frame(junk, status="spam"), frame(junk, PENDING, status="published"))
+    assert after.reviews["user"][len(data.reviews) :].tolist() == ["pam"]
+    flagged = added(after, frame(PENDING))
+    assert len(flagged.reviews) == len(data.reviews)
+    assert added(flagged, frame(PENDING, status="published")).reviews["user"].iloc[-1] == "pam"
+
+
+def test_a_pending_edit_or_a_cancelled_order_withdraws_no_review(undated):
+    rows = frame((*SPAM[:3], "Great!", "", "pending"), (*SPAM[:2], "", "", "", "cancelled"))
+    assert added(undated, rows).reviews.equals(undated.reviews)
+
+
+def test_one_strangers_spam_or_removal_costs_no_other_stranger_their_rating(undated):
+    twins = frame(*[("", "inn5", 4, "", "", "")] * 3).drop(columns=["text", "date"])
+    three, spam = added(undated, twins), twins[:1].assign(status="spam")
+    two = added(three, spam, spam, twins)
+    assert len(two.reviews) == len(undated.reviews) + 2
+    assert len(added(two, pd.concat([spam, twins])).reviews) == len(three.reviews)
+    gone = remove_named(three, make_config(remove_users=three.reviews["user"].iloc[-1]))
+    assert added(gone, twins) is gone and len(added(gone, pd.concat([twins, twins[:1]])).reviews) == len(
+        three.reviews
+    )
+
+
+def test_any_row_that_was_set_aside_can_be_removed():
+    faulty, lone = ("bea", "inn1", "?", "", "", ""), ("lou", "inn1", 3, "The bed was soft.", "", "")
+    data = prepare(make_config(k_core=2), frame(*USUAL, PENDING, faulty, lone))
+    gone = remove_named(data, make_config(remove_users="bea,lou", remove_reviews="pam:inn3"))
+    assert Removed.of(gone).lists("bea") and added(gone, frame(PENDING, lone, status="published")) is gone
+    assert remove_named(gone, make_config(remove_users="bea", remove_reviews="pam:inn3")) is gone
+
+
+def test_an_unsigned_copy_goes_with_a_removed_review(data):
+    text = (
+        "The bed was soft and the pool was warm, and we stayed there until late at night on each of our days."
+    )
+    copied = added(data, frame(*((user, "inn1", 5, text, "", "") for user in ("ann", "", "bob"))))
+    left = remove_named(copied, make_config(remove_users="ann")).reviews
+    assert left["user"][left["text"] == text].tolist() == ["bob"]
+
+
+def test_one_row_is_read_as_the_whole_log_was():
+    log = LOG[:60].assign(title="Stay " + LOG["date"], summary="About " + LOG["item"])
+    log = log.rename(columns={"rating": "review_rating"}).assign(overall=log["item"].str[-1] + ".5")
+    log.loc[:11, "user"] = "0"
+    data, row = prepare(make_config(), log), log[:1].assign(item="hut", review_rating="")
+    for rows in (row, row.drop(columns="review_rating")):
+        user, rating, text = added(data, rows).reviews.iloc[-1][["user", "rating", "text"]]
+        assert is_stranger(user) and np.isnan(rating) and text == "Stay 01/03/2024\nThe bed was soft 0."
+
+
+def test_a_column_that_the_runs_flag_names_may_be_empty(data):
+    inherited = make_config(text_column="text", rating_column="rating", time_column="date")
+    rows = frame(("ann", "hut", "", "", "", ""))
+    assert len(read_arrivals(data, type(inherited)(**inherited.values()), rows).reviews) == 1
+
+
+def test_dates_follow_their_own_order_or_the_runs_and_are_never_guessed(data):
+    unclear = frame(("ann", "hut", 4, "", "03/04/2024", ""))
+    american = pd.concat([unclear.assign(user="bob", date="03/25/2024"), unclear])
+    assert added(data, american).reviews["time"].iloc[-1] == day("2024-03-04")
+    in_iso = prepare(make_config(), LOG.assign(date="2024-01-01"))
+    with pytest.raises(FairtellError, match="'03/04/2024' at row 1 could be day first or month first"):
+        added(in_iso, unclear)
+    assert added(in_iso, american[:1], unclear).reviews["time"].iloc[-1] == day("2024-03-04")
+
+
+def test_a_weighted_run_does_not_lose_its_propensities(tmp_path, capsys):
+    command("train", LOG[:60].drop(columns="text").assign(propensity=0.5), tmp_path / "run", *QUICK)
+    frame(SPAM).to_csv(tmp_path / "new.csv", index=False)
+    assert main(["update", str(tmp_path / "new.csv"), "--ckpt", str(tmp_path / "run")]) == 1
+    assert "have no item_propensity, by which the run is weighted" in capsys.readouterr().err
