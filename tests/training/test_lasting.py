@@ -9,8 +9,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from tiny import FIXTURES, TINY, command, flags
+from tiny import FIXTURES, command, flags
 from tiny import eager as eager_mode
+from training.commands import QUICK, run
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -29,7 +30,6 @@ from fairtell.training.changes import add_reviews
 
 pytestmark = pytest.mark.usefixtures("eager")
 
-QUICK = flags(**TINY | {"batch_size": 256}, model="mf", config_path="plain", all_ratings=True, epochs=1)
 COLUMNS = ["user", "item", "rating", "text", "split"]
 OWN = [
     ("zelda", "hotel1", 1, "The bed was lumpy, said Zebedee.", "train"),
@@ -47,10 +47,6 @@ OWN = [
 (STRANGER,) = stranger_ids([("hotel1", 1, np.nan, "The room was dirty, said Xerxes.")])
 REMOVAL = ["--remove_users", f"zelda,{STRANGER}", "--remove_reviews", "yuri:hotel1"]
 GONE = (b"zelda", b"zebedee", b"yolanda", b"xerxes")
-
-
-def run(*words):
-    assert main([*map(str, words)]) == 0
 
 
 def update(source, folder, *words):
@@ -74,7 +70,7 @@ def weights(folder):
 
 @pytest.fixture(scope="module")
 def log():
-    rows = raw_reviews(200)
+    rows = raw_reviews(200)[:120]
     sides = [{5: "test", 6: "valid"}.get(at % 10, "train") for at in range(len(rows))]
     return pd.concat([rows.assign(split=sides)[COLUMNS], pd.DataFrame(OWN, columns=COLUMNS)])
 
@@ -88,7 +84,7 @@ def home(log, tmp_path_factory):
         run("train", saved(log, home / "log.csv"), "--output_path", home / "first", *QUICK, *cache)
         run(
             "prepare",
-            saved(log[:150], home / "other.csv"),
+            saved(log[:60], home / "other.csv"),
             "--output_path",
             home / "cache" / f"prepared-{'0' * 24}",
         )
@@ -160,7 +156,7 @@ def test_overwriting_leaves_nothing_of_the_removed_and_all_of_the_users_own(home
     )
     run("eval", old, "--dataset_path", new)
     run("eval", old, "--output_path", old / "scores", "--generated_file_path", "said.txt")
-    run("export", old, "--file_name", old / "bundles" / "week1")
+    assert main(["export", str(old), "--file_name", str(old / "bundles" / "week1")]) == 0
     (old / "data" / ".partial-killed").mkdir()
     shutil.copy(old / "data" / "kept_reviews.csv", old / "data" / ".partial-killed")
     shutil.copytree(FIXTURES / "bundle_v2", old / "of_other_data")
@@ -174,7 +170,7 @@ def test_overwriting_leaves_nothing_of_the_removed_and_all_of_the_users_own(home
     assert all(path.exists() for path in (*own, old / "of_other_data" / "model.mindir"))
 
 
-def test_the_latest_review_is_the_opinion_in_train_and_update_alike(log, tmp_path):
+def test_the_latest_review_is_the_opinion_in_train_and_update_alike(home, log, tmp_path):
     praise = pd.DataFrame({"user": ["a", "b", "c"], "item": "sofa", "rating": 5, "text": "The bed was neat."})
     blame = praise.assign(rating=1, text="It fell apart, so I take it all back.")
     old, praise, blame = (
@@ -183,10 +179,9 @@ def test_the_latest_review_is_the_opinion_in_train_and_update_alike(log, tmp_pat
     )
     whole = saved(pd.concat([old, blame, praise]), tmp_path / "whole.csv")
     run("train", whole, "--output_path", tmp_path / "trained", *QUICK)
-    run("train", saved(old, tmp_path / "old.csv"), "--output_path", tmp_path / "old", *QUICK)
-    update(tmp_path / "old", tmp_path / "praised", saved(praise, tmp_path / "praise.csv"))
+    update(home / "first", tmp_path / "praised", saved(praise, tmp_path / "praise.csv"))
     update(tmp_path / "praised", tmp_path / "blamed", saved(blame, tmp_path / "blame.csv"))
-    update(tmp_path / "old", tmp_path / "at_once", whole)
+    update(home / "first", tmp_path / "at_once", whole)
     qualities = []
     for name in ("trained", "blamed", "at_once"):
         opened = open_run(tmp_path / name, make_config())
@@ -273,7 +268,11 @@ def test_an_update_that_was_cut_short_in_its_epochs_goes_on(home, tmp_path, monk
 
 def recommended(capsys, model, user, *words):
     capsys.readouterr()
-    run("explain", "--ckpt", model, "--user", user, "--recommend", 999, "--json", *words)
+    words = ["explain", "--ckpt", str(model), "--user", user, "--recommend", "999", "--json", *words]
+    if model.is_dir():
+        run(*words)
+    else:  # a bundle is a graph
+        assert main(words) == 0
     return [answer["item"] for answer in json.loads(capsys.readouterr().out)]
 
 
@@ -282,7 +281,7 @@ def test_what_is_served_knows_every_review_and_eval_only_those_that_trained(home
     catalog = open_run(folder, make_config()).catalog
     assert "latecomer" not in catalog.users and "igloo" not in catalog.items
     assert "served_weights" in open_run(folder, make_config()).load_ranker().settings
-    run("export", folder)
+    assert main(["export", str(folder)]) == 0
     for model in (folder, folder / "model.mindir"):
         for user in ("yuri", "latecomer", "zelda"):
             assert set(recommended(capsys, model, user)) == set(log["item"]) - set(

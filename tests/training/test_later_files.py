@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from tiny import TINY, flags
 from tiny import eager as eager_mode
+from training import commands
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -22,7 +22,7 @@ from fairtell.training.changes import add_reviews, remove_named
 
 pytestmark = pytest.mark.usefixtures("eager")
 
-QUICK = flags(**TINY | {"batch_size": 256}, model="mf", config_path="plain", epochs=1, split_method="random")
+QUICK = [*commands.QUICK, "--split_method", "random", "--propensity", "auto"]
 COLUMNS = ["user", "item", "rating", "text", "date", "status"]
 SPAM = ("sam", "inn1", 5, "The bed was perfect, so buy now.", "20/03/2024", "published")
 GUEST = ("", "inn2", 1, "The room was dirty.", "21/03/2024", "published")
@@ -46,6 +46,7 @@ def frame(*rows, **cells):
 
 
 LOG = frame(*USUAL, SPAM, GUEST, PENDING, *UNSTARRED)
+BOOKS = LOG[:60].assign(author="Writer of " + LOG["item"], propensity=0.5).drop(columns=["user", "text"])
 
 
 def command(name, rows, folder, *words):
@@ -53,7 +54,7 @@ def command(name, rows, folder, *words):
     if rows is not None:
         rows.to_csv(path := folder.with_suffix(".csv"), index=False)
         words = (path, *words)
-    assert main([name, *map(str, words), "--output_path", str(folder)]) == 0
+    commands.run(name, *words, "--output_path", folder)
     return load_prepared(folder / "data").reviews
 
 
@@ -79,6 +80,15 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def books_run(tmp_path_factory):
+    with eager_mode():
+        command(
+            "train", BOOKS.drop(columns="date"), folder := tmp_path_factory.mktemp("books") / "run", *QUICK
+        )
+    return folder
+
+
+@pytest.fixture(scope="module")
 def data(run):
     return load_prepared(run / "data")
 
@@ -89,7 +99,7 @@ def undated():
 
 
 def test_a_row_with_neither_stars_nor_words_is_history_and_erases_no_opinion(run, capsys):
-    assert main(["recommend", str(run), "--user", "u0", "--k", "99", "--json"]) == 0
+    commands.run("recommend", run, "--user", "u0", "--k", 99, "--json")
     assert {answer["item"] for answer in json.loads(capsys.readouterr().out)} == {
         f"inn{n}" for n in (4, 5, 6, 8)
     }
@@ -108,7 +118,7 @@ def test_a_file_of_spam_withdraws_it_and_an_older_log_does_not_bring_it_back(run
     reviews = update(run, tmp_path / "clean", frame(SPAM, GUEST, status="spam"))
     assert set(data.reviews["text"]) - set(reviews["text"]) == {SPAM[3], GUEST[3]}
     assert update(tmp_path / "clean", tmp_path / "older", LOG).equals(reviews)
-    assert "were marked as spam, deleted or the like: 2" in capsys.readouterr().err
+    assert "were marked as spam or the like: 2" in capsys.readouterr().err
     stats = (tmp_path / "older" / "data" / "stats.json").read_text()
     assert not [word for word in ('"sam', '"pam', "inn1", "buy now") if word in stats]
 
@@ -124,10 +134,8 @@ def test_the_removed_stay_out_when_approved_or_given_without_text(run, data, tmp
     assert anew["user"].tolist() == reviews["user"].tolist()
 
 
-def test_an_undated_run_gains_dates_and_never_takes_a_books_author_for_the_user(tmp_path):
-    books = LOG[:60].assign(author="Writer of " + LOG["item"]).drop(columns=["user", "text"])
-    command("train", books.drop(columns="date"), tmp_path / "run", *QUICK)
-    reviews = update(tmp_path / "run", tmp_path / "next", books[13:15].assign(item=["inn4", "hut"]))
+def test_an_undated_run_gains_dates_and_never_takes_a_books_author_for_the_user(books_run, tmp_path):
+    reviews = update(books_run, tmp_path / "next", BOOKS[13:15].assign(item=["inn4", "hut"]))
     assert len(reviews) == 61 and all(map(is_stranger, reviews["user"]))
     assert reviews["time"].dropna().tolist() == [day("2024-03-14"), day("2024-03-15")]
 
@@ -137,6 +145,11 @@ def test_every_way_to_give_no_stars(data, rating):
     rows = frame(("ann", "inn1", rating, "The bed was soft.", "", ""))
     after = added(data, rows.drop(columns="rating") if rating is None else rows)
     assert len(after.reviews) == len(data.reviews) + 1 and np.isnan(after.reviews["rating"].iloc[-1])
+
+
+def test_a_thumb_down_is_not_taken_for_a_row_without_stars():
+    data = prepare(make_config(), LOG.drop(columns="text").assign(rating=[0, 1] * 31 + [0, "", ""]))
+    assert added(data, frame(UNSTARRED[0], rating=0)).reviews["rating"].iloc[-1] == 0
 
 
 @pytest.mark.parametrize("lacking", ["rating", "text", "date"])
@@ -232,8 +245,7 @@ def test_dates_follow_their_own_order_or_the_runs_and_are_never_guessed(data):
     assert added(in_iso, american[:1], unclear).reviews["time"].iloc[-1] == day("2024-03-04")
 
 
-def test_a_weighted_run_does_not_lose_its_propensities(tmp_path, capsys):
-    command("train", LOG[:60].drop(columns="text").assign(propensity=0.5), tmp_path / "run", *QUICK)
+def test_a_weighted_run_does_not_lose_its_propensities(books_run, tmp_path, capsys):
     frame(SPAM).to_csv(tmp_path / "new.csv", index=False)
-    assert main(["update", str(tmp_path / "new.csv"), "--ckpt", str(tmp_path / "run")]) == 1
+    assert main(["update", str(tmp_path / "new.csv"), "--ckpt", str(books_run)]) == 1
     assert "have no item_propensity, by which the run is weighted" in capsys.readouterr().err

@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 from mindspore import load_checkpoint
-from tiny import FIXTURES, TINY, command, eager, fairtell, flags, tiny_config
+from tiny import FIXTURES, TINY, command, eager, flags, tiny_config
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -72,7 +72,7 @@ def test_a_killed_run_resumed_in_another_process_equals_an_unbroken_one(nete_run
     assert histories[0] == histories[1]
 
 
-def test_sigterm_kill_9_and_a_full_disk_each_leave_checkpoints_that_load(tmp_path):
+def test_sigterm_kill_9_and_a_full_disk_each_leave_checkpoints_that_load(tmp_path, capsys):
     words = ["train", "--output_path", tmp_path, "--resume", "true", *flags(**TINY | QUICK, epochs=10**6)]
 
     def epochs():
@@ -103,10 +103,15 @@ def test_sigterm_kill_9_and_a_full_disk_each_leave_checkpoints_that_load(tmp_pat
 
     before = (tmp_path / "last.ckpt").read_bytes()
     room = len(before) // 2  # the kernel refuses writes past this size, as on a full disk
-    done = fairtell(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
-    assert done.returncode == 1
-    assert "Traceback" not in done.stderr
-    assert f"cannot write {tmp_path}" in done.stderr.splitlines()[-1]
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        status = main([*map(str, words)])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    errors = capsys.readouterr().err
+    assert status == 1 and "Traceback" not in errors
+    assert f"cannot write {tmp_path}" in errors.splitlines()[-1]
     assert (tmp_path / "last.ckpt").read_bytes() == before
     assert not list(tmp_path.glob(".partial-*"))
     open_run(tmp_path, make_config()).load_model()

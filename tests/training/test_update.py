@@ -24,7 +24,7 @@ from fairtell.training.update import next_catalog, run_update
 
 pytestmark = pytest.mark.usefixtures("eager")
 
-QUICK = {"config_path": "plain", "batch_size": 256, "epochs": 1}
+QUICK = {"config_path": "plain", "batch_size": 512, "epochs": 1}
 NEW = pd.DataFrame(
     {"user": [f"newcomer{n}" for n in range(6)], "item": "treehouse", "rating": 5}
     | {"text": [f"The hammock was {word}." for word in ["heavenly", "comfortable"] * 3]}

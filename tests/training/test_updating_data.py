@@ -1,6 +1,8 @@
 """What an update does to a run's data. No model is needed."""
 
+import random
 from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -20,7 +22,6 @@ from fairtell.reading import is_stranger
 from fairtell.training.changes import add_reviews, remove_named
 
 COLUMNS = ["user", "item", "rating", "text"]
-LONG = "The sauna was spotless and the pool was warm, and we stayed until late at night on all of our days"
 ODD = [
     ("Smith, J", "a:b", 4, "The bed was soft."),
     ("Smith, J:a", "b", 2, "The bed was hard."),
@@ -37,8 +38,7 @@ def frame(*rows):
 
 @pytest.fixture(scope="module")
 def log():
-    rows = pd.concat([raw_reviews(200), frame(*ODD)], ignore_index=True)
-    rows.loc[5, "text"] = LONG
+    rows = pd.concat([raw_reviews(200)[:40], frame(*ODD)], ignore_index=True)
     return rows.assign(
         split=[{5: "test", 6: "valid"}.get(at % 10, "train") for at in range(len(rows) - 6)] + ["train"] * 6
     )
@@ -110,16 +110,20 @@ def test_the_latest_review_is_by_time_and_else_by_order(drawn):
     )
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(st.sampled_from([1, 5]), st.booleans()), min_size=1, max_size=4), st.booleans())
-def test_the_whole_log_leaves_its_last_review_the_latest_whatever_the_run_had(data, drawn, dated):
-    whole = frame(*(("ann", "hut", rating, "") for rating, _ in drawn))
-    if dated:
-        whole["time"] = [f"202{year}-01-01" for year in range(len(whole))]
-        data = replace(data, stored_reviews=data.reviews.assign(time=0.0))
-    had = whole[[stored for _, stored in drawn]]
-    after = added(added(data, had) if len(had) else data, whole)
-    assert latest_reviews(after.reviews).query("user == 'ann'")["rating"].tolist() == [drawn[-1][0]]
+@pytest.mark.parametrize("dated", [False, True])
+def test_the_whole_log_leaves_its_last_review_the_latest_whatever_the_run_had(data, dated):
+    """Each user is one case: up to four ratings of an item, of which the run has any."""
+    cases = [case for count in range(1, 5) for case in product(product([1, 5], [False, True]), repeat=count)]
+    rows = [
+        (f"ann{user}", "hut", rating, f"202{year}-01-01", stored)
+        for user, case in enumerate(cases)
+        for year, (rating, stored) in enumerate(case)
+    ]
+    whole = pd.DataFrame(rows, columns=["user", "item", "rating", "time", "stored"])
+    stored, whole = whole.pop("stored"), whole.drop(columns=[] if dated else "time")
+    after = added(added(data, whole[stored]), whole)
+    latest = latest_reviews(after.reviews).query("item == 'hut'").set_index("user")["rating"]
+    assert latest.to_dict() == {f"ann{user}": case[-1][0] for user, case in enumerate(cases)}
     assert not dated or len(after.reviews) == len(data.reviews) + len(whole)
     assert added(after, whole) is after
 
@@ -153,25 +157,23 @@ def test_an_older_file_does_not_undo_an_edit(log):
     assert added(after, dated) is after
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(
-    st.lists(
-        st.tuples(st.integers(0, 9), st.integers(0, 3), st.sampled_from(["train", "test"])),
-        min_size=1,
-        max_size=5,
-    )
-)
-def test_no_pair_or_copy_ever_lies_across_the_split(data, drawn):
-    pairs = [*data.reviews[["user", "item"]].values[3:8].tolist(), *(["ann", f"hut{n}"] for n in range(5))]
-    texts = [LONG, LONG.replace("sauna", "garden"), "The bed was soft.", data.reviews["text"][0]]
-    new = frame(*((*pairs[pair], 3, texts[text]) for pair, text, _ in drawn)).assign(
-        split=[row[2] for row in drawn]
-    )
-    after = added(data, new)
-    used = after.reviews[after.reviews["split"] != "unused"]
-    for same in (used.groupby(["user", "item"]), used[used["text"].isin(texts[:2])].groupby("text")):
-        assert (same["split"].nunique() == 1).all()
-    assert LONG not in set(used["text"][used["split"] == "train"])
+def test_no_pair_or_copy_ever_lies_across_the_split(data):
+    """Sixty random cases at once, each with users and long texts of its own."""
+    draw, stored, new = random.Random(0), [], []
+    for case in range(60):
+        pairs = [(f"ann{case}", f"hut{n}") for n in range(6)]
+        texts = [f"{'a b c d e ' * 4}{case} {kind}" for kind in ("train", "valid", "test", "new")]
+        stored += [(*pair, 2, text, text.split()[-1]) for pair, text in zip(pairs, texts[:3], strict=False)]
+        for _ in range(draw.randint(1, 5)):
+            new.append((*draw.choice(pairs), 3, draw.choice([*texts, ""]), draw.choice(["train", "test"])))
+    stored, new = (pd.DataFrame(rows, columns=[*COLUMNS, "split"]) for rows in (stored, new))
+    after = added(added(data, stored), new)
+    drawn = after.reviews[len(data.reviews) :]
+    assert drawn["split"][: len(stored)].tolist() == stored["split"].tolist()
+    assert set(drawn["split"][len(stored) :]) == {"train", "valid", "test", "unused"}
+    used = drawn[drawn["split"] != "unused"]
+    for same in (used.groupby(["user", "item"]), used[used["text"] != ""].groupby("text")):
+        assert set(same["split"].nunique()) == {1}
     assert added(after, new) is after
 
 

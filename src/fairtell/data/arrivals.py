@@ -57,19 +57,21 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
         arrivals = _log_arrivals(data, config, frame)
     given, log = arrivals.reviews, arrivals.log
     _check_scale(given["rating"], data, source)
-    if log.has_ratings and not data.has_ratings:
-        logger.warning("This run was trained without ratings, so the new ones are left out.")
-    if log.has_text and not data.has_text:
-        logger.warning("This run was trained without text, so that of the new reviews is left out.")
+    for part in ("text", "ratings"):
+        if len(given) and (has := getattr(log, f"has_{part}")) != getattr(data, f"has_{part}"):
+            flag = f"--{part.removesuffix('s')}_column"
+            logger.warning(
+                f"This run was trained without {part}, so it takes none from the new reviews."
+                if has
+                else f"The new reviews have no {part}. If they are in another column, name it with {flag}."
+            )
     as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
     removed = Removed.of(data).covers(as_given, data.reviews)
     withdrawn = Withheld.of(data).bars(as_given, log.aside, data.reviews) & ~removed
-    for cause, barred in (
-        ("removed from the run", removed),
-        ("marked as spam, deleted or the like", withdrawn),
-    ):
-        if barred.any():
-            logger.info(f"Reviews left out because they were {cause}: {barred.sum():,}")
+    if removed.any():
+        logger.info(f"Reviews left out because they were removed from the run: {removed.sum():,}")
+    if withdrawn.any():
+        logger.info(f"Reviews left out because they were marked as spam or the like: {withdrawn.sum():,}")
     return replace(arrivals, reviews=given[~(removed | withdrawn)].reset_index(drop=True))
 
 
@@ -78,21 +80,12 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     for note in read.notes:
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
-    for column, lacks in (
-        ("text", data.has_text > read.has_text),
-        ("rating", data.has_ratings > read.has_ratings),
-    ):
-        if lacks and len(read.rows):
-            logger.warning(
-                f"The new reviews have no {column}. If a column holds it, name it with --{column}_column."
-            )
     as_stored = _names_as_stored(data)
     read.rows["user"], read.aside["user"] = (rows["user"].map(as_stored) for rows in (read.rows, read.aside))
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
-    log = replace(read, rows=_completed(read.rows, data), extracted=read.extracted and data.has_text)
+    log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
     if not data.has_text:
-        log.rows = log.rows.drop(columns=["feature", "opinion"], errors="ignore")
-    log.has_text = data.has_text
+        log.rows, log.extracted = log.rows.drop(columns=["feature", "opinion"], errors="ignore"), False
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
     rows_read = len(log.rows) + log.dropped.total()
@@ -111,11 +104,9 @@ def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:
         wanted = numbers if data.has_text else numbers[:0]
         return examples[examples["review"].isin(wanted)], new.claims[new.claims["review"].isin(wanted)]
 
-    log, whole_texts = (
-        ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings),
-        new.format_version > 1,
-    )
-    return Arrivals(_completed(reviews, data), extract, new.stats.get("rows_read", 0), whole_texts, log)
+    log = ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings)
+    rows_read = new.stats.get("rows_read", 0)
+    return Arrivals(_completed(reviews, data), extract, rows_read, new.format_version > 1, log)
 
 
 def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewLog:
@@ -137,9 +128,8 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
 def _check_scale(ratings: pd.Series, data: Prepared, source: str) -> None:
     """Stars end at 5 or 10. Any other scale may have more to it than the run has seen."""
     low, high = data.reviews["rating"].agg(["min", "max"])
-    beyond = ratings[
-        ((ratings - (low + high) / 2).abs() > high - low) | ((ratings > high) & (high in (5, 10)))
-    ]
+    half = (high - low) / 2
+    beyond = ratings[(ratings < low - half) | (ratings > high + half * (high not in (5, 10)))]
     if high > low and len(beyond):
         raise FairtellError(
             f"{source} has the rating {beyond.iloc[0]:g}, and the run's ratings are {low:g} to {high:g}. "
@@ -158,9 +148,9 @@ def _completed(rows: pd.DataFrame, data: Prepared) -> pd.DataFrame:
     if "text" in lacking:  # new stars alone leave the words as they were
         written = rows[PAIR].merge(latest_reviews(data.reviews)[[*PAIR, "text"]], how="left")["text"]
         rows["text"] = rows["text"].where(rows["rating"].isna(), written.fillna("").to_numpy())
-    return rows.assign(
-        **{name: rows[name].where(at < 0, data.reviews[name].to_numpy()[at]) for name in lacking}
-    )
+    for name in lacking:
+        rows[name] = rows[name].where(at < 0, data.reviews[name].to_numpy()[at])
+    return rows
 
 
 def _names_as_stored(data: Prepared) -> Callable[[str], str]:
@@ -204,10 +194,8 @@ def _extract(
     wanted = (rows["review"].isin(numbers) & (rows["text"] != "")).to_numpy()
     if not wanted.any():
         return data.train[:0], data.claims[:0]
-    log, rows = (
-        replace(log, rows=log.rows[wanted].reset_index(drop=True)),
-        rows[wanted].reset_index(drop=True),
-    )
+    log = replace(log, rows=log.rows[wanted].reset_index(drop=True))
+    rows = rows[wanted].reset_index(drop=True)
     known = frozenset().union(*(table["feature"].unique() for table in data.tables.values()))
     list_is_gone = "features_path" not in config.given and not Path(config.features_path or ".").exists()
     if list_is_gone:

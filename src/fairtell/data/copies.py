@@ -114,7 +114,7 @@ class _Version(NamedTuple):
 
 
 def _versions(reviews: pd.DataFrame) -> list[_Version]:
-    stars = zip(*(reviews[name].fillna(0).tolist() for name in (*PAIR, "rating")), strict=True)
+    stars = zip(*(reviews[name].tolist() for name in PAIR), reviews["rating"].fillna(-np.inf), strict=True)
     rows = zip(stars, reviews["time"].tolist(), map(wordings, reviews["text"]), strict=True)
     return [
         _Version(key, None if isnan(time) else time, whole, body or None) for key, time, (whole, body) in rows

@@ -154,7 +154,8 @@ def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[st
             title = require_column(path, header, name, f"{role}_column")
             if (twin := flagged.setdefault(title, role)) != role:
                 raise FairtellError(f"--{twin}_column and --{role}_column both name '{name}'; change one")
-    free = [title for title in header if title not in flagged]
+    usual = _ROLE_NAMES.union(*PARTS.values())  # sifted first, as JSON may bring thousands of columns
+    free = [title for title in header if title not in flagged and name_key(title) in usual]
     found = {
         role: [title for title in flagged if flagged[title] == role]
         or [*filter(None, (first_column(path, free, [name]) for name in names))]

@@ -42,11 +42,12 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         after = without(after, gone)
     if len(arrivals.reviews):
         after = _with_new(after, arrivals)
-    if after is data:
-        return data
     # A few rows can show that something is so, but hardly that it is not.
     shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
-    return _recounted(after, verdicts=data.stats.get("verdicts", {}) | shown)
+    verdicts = data.stats.get("verdicts", {})
+    if after is data and shown.keys() <= verdicts.keys():
+        return data
+    return _recounted(after, verdicts=verdicts | shown)
 
 
 def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:

@@ -1,0 +1,16 @@
+"""Commands in this process, on models too small to be worth compiling."""
+
+from unittest import mock
+
+import mindspore
+from tiny import TINY, flags
+
+from fairtell.cli import main
+
+QUICK = flags(**TINY | {"batch_size": 512}, model="mf", config_path="plain", all_ratings=True, epochs=1)
+
+
+def run(*words):
+    """Every command asks for graph mode, which would undo `eager`."""
+    with mock.patch.object(mindspore, "GRAPH_MODE", mindspore.PYNATIVE_MODE):
+        assert main([*map(str, words)]) == 0
