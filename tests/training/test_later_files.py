@@ -107,11 +107,13 @@ def test_a_row_with_neither_stars_nor_words_is_history_and_erases_no_opinion(run
     assert latest.query("user == 'u0' and item == 'inn0'")["rating"].tolist() == [1]
 
 
-def test_one_starless_row_is_taken_with_its_date_in_the_runs_order(run, tmp_path):
-    reviews = update(
-        run, tmp_path / "next", frame(("ann", "inn1", "", "The bed was soft.", "03/04/2024", ""))
-    )
+def test_one_starless_row_is_taken_with_its_date_in_the_runs_order(run, tmp_path, capsys):
+    starless = frame(("ann", "hut", "", "The bed was soft.", "03/04/2024", ""))
+    reviews = update(run, tmp_path / "next", starless, "--grounding", "claims")
     assert reviews.iloc[-1][["user", "split", "time"]].tolist() == ["ann", "unused", day("2024-04-03")]
+    assert "hut" in json.loads((tmp_path / "next" / "evidence.json").read_text())["items"]
+    assert main(["eval", str(run), "--dataset_path", str(tmp_path / "next.csv")]) == 1
+    assert "have no rating" in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_a_file_of_spam_withdraws_it_and_an_older_log_does_not_bring_it_back(run, data, tmp_path, capsys):
@@ -235,14 +237,15 @@ def test_a_column_that_the_runs_flag_names_may_be_empty(data):
     assert len(read_arrivals(data, type(inherited)(**inherited.values()), rows).reviews) == 1
 
 
-def test_dates_follow_their_own_order_or_the_runs_and_are_never_guessed(data):
+def test_dates_follow_their_own_order_or_the_runs_and_are_never_guessed(data, undated):
     unclear = frame(("ann", "hut", 4, "", "03/04/2024", ""))
     american = pd.concat([unclear.assign(user="bob", date="03/25/2024"), unclear])
     assert added(data, american).reviews["time"].iloc[-1] == day("2024-03-04")
-    in_iso = prepare(make_config(), LOG.assign(date="2024-01-01"))
     with pytest.raises(FairtellError, match="'03/04/2024' at row 1 could be day first or month first"):
-        added(in_iso, unclear)
-    assert added(in_iso, american[:1], unclear).reviews["time"].iloc[-1] == day("2024-03-04")
+        added(undated, unclear)
+    assert added(undated, american[:1], unclear).reviews["time"].iloc[-1] == day("2024-03-04")
+    never_clear = prepare(make_config(), LOG[:60].assign(date="01/02/2024", text=""))
+    assert "time" not in added(never_clear, unclear).reviews
 
 
 def test_a_weighted_run_does_not_lose_its_propensities(books_run, tmp_path, capsys):

@@ -118,7 +118,6 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
         verdicts=data.stats.get("verdicts", {}),
         ratings=data.reviews["rating"].dropna().to_numpy(float),
         has_text=data.has_text,
-        has_times="time" in data.reviews,
     )
     if frame is not None:
         return reading.read_frame(frame, asked, precedent)

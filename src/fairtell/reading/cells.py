@@ -54,8 +54,7 @@ class Cells:
         self.table, self.numbers = table, array("q")
         self.dropped: Counter[str] = Counter()
         self._first_dropped: dict[str, str] = {}
-        self._columns: dict[str, _Column | None] = {}
-        found = self._columns
+        found: dict[str, _Column | None] = {}
         for number, cells in table.rows:
             if isinstance(cells, str):
                 self._count(cells, number)
@@ -72,7 +71,8 @@ class Cells:
             raise self.nothing_usable("correct the rows")
         self.reasons = np.full(len(self.numbers), "", dtype=object)  # blank for a row that is kept
         self.header = table.header + [name for name in found if name not in table.header]
-        self.filled = {name: c for name, c in found.items() if c and c.cells and c.first_list is None}
+        self._columns = {name: column for name, column in found.items() if column}
+        self.filled = {name: c for name, c in self._columns.items() if c.cells and c.first_list is None}
 
     def cells(self, title: str | None, flag: str = "") -> np.ndarray:
         """A column's stripped text. With a `flag` that could name another column, lists are refused."""
@@ -85,7 +85,7 @@ class Cells:
         return dense
 
     def place(self, row: int) -> str:
-        return f"{self.table.path}, {self.table.where(self.numbers[row])}"
+        return self.table.place(self.numbers[row])
 
     def example(self, title: str, mask: np.ndarray) -> str:
         row = int(mask.argmax())

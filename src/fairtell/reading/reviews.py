@@ -19,7 +19,7 @@ from fairtell.reading.text import excerpt, listing
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 NO_RATINGS, NO_TEXT = "no ratings were found", "no review text was found"  # how two notes start
 TOTALS = ("total", "totals", "grand total", "sum", "average")
-DAY_FIRST = "days come first"
+DAY_FIRST, _UNCLEAR_DATES = "days come first", "its dates are unclear"  # two verdicts
 _EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
 _DONE = ("completed", "paid", "shipped", "delivered", "fulfilled")
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
@@ -59,7 +59,6 @@ class Precedent:
     verdicts: dict[str, bool]
     ratings: np.ndarray  # empty if it had none
     has_text: bool
-    has_times: bool
 
 
 def review_log(
@@ -76,7 +75,7 @@ class _Reading(Cells):
         self, table: Table, config: Config, precedent: Precedent | None, extra: Collection[str]
     ) -> None:
         self.is_later, self.extra = precedent is not None, extra
-        self.precedent = precedent or Precedent({}, {}, np.empty(0), has_text=False, has_times=False)
+        self.precedent = precedent or Precedent({}, {}, np.empty(0), has_text=False)
         self.verdicts, self.notes = dict(self.precedent.verdicts), list[str]()
         self.used: dict[str, str] = {}  # each role's column
         self.passed_over: list[str] = []  # columns that proved to describe the item
@@ -202,20 +201,15 @@ class _Reading(Cells):
     def _moderate(self, bare: np.ndarray, has_text: bool) -> None:
         """A `bare` row, without stars or words, is an order."""
         rated = self.titles["rating"] or self.precedent.ratings.size
+        has_reviews = has_text or rated or self.precedent.has_text
         for title in (title for title in self.filled if title in self.unclaimed):
-            key, is_order = name_key(title), None
+            key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
             if key.endswith(("status", "state")):
                 states = np.array([*map(name_key, self.cells(title))])
                 self.drop(values.UNDONE, title, np.isin(states, _UNDONE) & (bare | (not rated)))
                 shown = not rated and not {*states}.isdisjoint((*_UNDONE, *_DONE))
-                is_order = self._settled(
-                    f"'{key}' is of an order", shown or None
-                )  # "pending" is then no verdict
-            if (
-                (has_text or rated or self.precedent.has_text)
-                and not is_order
-                and (kind := MODERATION.fullmatch(key))
-            ):
+                is_order = self._settled(f"'{key}' is of an order", shown or None)
+            if has_reviews and not is_order and (kind := MODERATION.fullmatch(key)):
                 for reason, mask in values.withheld(kind, self.cells(title)).items():
                     self.drop(reason, title, mask)
 
@@ -227,27 +221,27 @@ class _Reading(Cells):
             if self.is_later or not np.isnan(ratings).all():
                 return ratings
             self._do_without("rating", f"the column '{self.used['rating']}' holds no rating", "fill it in")
-        if not (earlier.size and self.titles["rating"]):  # else the column is there, and these have no stars
+        if not earlier.size or not self.titles["rating"]:  # else the run's column is there, and empty
             columns.refuse_look_alike(self.table.path, self.unclaimed, "rating")
-            asked = columns.requested_attributes(self.config)
-            for title in (*self.unclaimed, *self.passed_over) if earlier.size else ():
-                numbers = pd.to_numeric(
-                    pd.Series(self.cells(title)).replace("", None), errors="coerce"
-                ).dropna()
-                if (
-                    title.lower() not in asked
-                    and len(numbers)
-                    and numbers.between(earlier.min(), earlier.max()).all()
-                ):
-                    raise FairtellError(
-                        f"{self.table.path} lacks the run's column of ratings; if they are in "
-                        f"'{excerpt(title)}', name it with --rating_column, and otherwise remove it"
-                    )
+            if earlier.size and (title := self._on_scale(earlier)):
+                raise FairtellError(
+                    f"{self.table.path} lacks the run's column of ratings; if they are in "
+                    f"'{excerpt(title)}', name it with --rating_column, and otherwise remove it"
+                )
         self.notes.append(
             f"{NO_RATINGS}, so none is predicted or shown, and each row counts as a purchase; "
             "if a column holds them, name it with --rating_column"
         )
         return np.full(len(cells), np.nan)
+
+    def _on_scale(self, ratings: np.ndarray) -> str | None:
+        """An unused column whose numbers all lie on the scale of the `ratings`."""
+        for title in (*self.unclaimed, *self.passed_over):
+            if title in self.filled and title.lower() not in columns.requested_attributes(self.config):
+                numbers = pd.to_numeric(pd.Series(self.filled[title].cells), errors="coerce").dropna()
+                if len(numbers) and numbers.between(ratings.min(), ratings.max()).all():
+                    return title
+        return None
 
     def _keep_starless(self, found: dict[str, np.ndarray], bare: np.ndarray) -> None:
         """They are their user's history, unless the file is a whole grid of users and items."""
@@ -262,9 +256,7 @@ class _Reading(Cells):
                 f"{kept.sum():,} (first {self.example(self.used['rating'], kept)})"
             )
             if "0" in self.cells(self.used["rating"])[kept]:
-                self.notes.append(
-                    "among whole stars, 0 means 'not rated'; if it is a rating, write it as 0/5"
-                )
+                self.notes.append("among whole stars, 0 means 'not rated'; write a rating of 0 as 0/5")
 
     def _text_parts(self, items: np.ndarray, users: np.ndarray) -> dict[str, tuple[str, np.ndarray]]:
         """The kind and the cells of each column that a review's text is made of."""
@@ -321,9 +313,11 @@ class _Reading(Cells):
             times, day_first = values.parse_times(cells, self.verdicts.get(DAY_FIRST))
         except values.UnusableTimes as error:
             cause = f"in '{title}', {self.example(title, cells == error.args[0])} {error.args[1]}"
-            if isinstance(error, values.UnclearTimes):  # dates are needed to tell a user's latest review
+            if isinstance(error, values.UnclearTimes):
+                # Dates tell a user's latest review. A run does without them only if its own log had to.
                 versions = pd.DataFrame(core)[(self.reasons == "") & (core["user"] != "")].drop_duplicates()
-                if self.precedent.has_times or versions.duplicated(["user", "item"]).any():
+                can_do_without = self._settled(_UNCLEAR_DATES, not self.is_later or None)
+                if versions.duplicated(["user", "item"]).any() or not can_do_without:
                     raise FairtellError(f"{self.table.path}: {cause}; {cure}, or remove the column") from None
             self._do_without("time", cause, cure)
             return None

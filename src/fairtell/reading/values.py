@@ -23,7 +23,7 @@ _AMOUNT = re.compile(
 _NUMERALS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three", "four", "five"))}
 _GROUPED = re.compile(r"\W?[1-9]\d{0,2},\d{3}")
 _VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0.0}
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-", "\\n")
+_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 
 
