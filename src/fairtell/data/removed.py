@@ -69,7 +69,7 @@ def _paired(rows: Traces, others: Traces) -> dict[int, int]:
     for agree in (eq, lambda one, other: one.time == other.time and one.fits(other), Trace.fits):
         for row, trace in _without(rows, pairs).items():
             fitting = (at for at, other in waiting[trace.place].items() if agree(trace, other))
-            if (at := next(fitting, None)) is not None:
+            if (at := next(fitting, -1)) >= 0:
                 pairs[row] = at
                 del waiting[trace.place][at]
     return pairs

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
@@ -134,14 +135,12 @@ def require_column(path: Path, header: Sequence[str], name: str, flag: str) -> s
 def as_far_as_present(config: Config, header: Sequence[str]) -> Config:
     """For a later file, which may lack columns that the run's flags name. The usual names then count."""
     keys = {*map(name_key, header)}
-
-    def present(names: str) -> str:  # a flag may list several columns, and a title may hold a comma
-        return (
-            names if name_key(names) in keys else ",".join(n for n in names.split(",") if name_key(n) in keys)
-        )
-
-    inherited = {*COLUMN_KEYS} - config.given | {"attribute_columns"}
-    return replace(config, **{key: present(getattr(config, key)) for key in inherited})
+    flags: dict[str, Any] = {}
+    for key in {*COLUMN_KEYS} - config.given | {"attribute_columns"}:
+        # A flag may list several columns, and a title may hold a comma.
+        if name_key(names := getattr(config, key)) not in keys:
+            flags[key] = ",".join(name for name in names.split(",") if name_key(name) in keys)
+    return replace(config, **flags)
 
 
 def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[str, list[str]]:

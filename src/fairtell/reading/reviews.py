@@ -247,8 +247,8 @@ class _Reading(Cells):
         """They are their user's history, unless the file is a whole grid of users and items."""
         self._drop("bad rating", "rating", np.isinf(found["rating"]))
         users, items = len({*found["user"]}), len({*found["item"]})
-        is_grid = bare.any() and min(users, items) >= _GRID_SIDE and len(bare) == users * items
-        is_grid = self._settled("every pair is listed", True if is_grid else None)
+        is_full = bare.any() and min(users, items) >= _GRID_SIDE and len(bare) == users * items
+        is_grid = self._settled("every pair is listed", True if is_full else None)
         self._drop("not rated", "rating", bare & (bool(is_grid) | (found["user"] == "")))
         if (kept := np.isnan(found["rating"]) & (self.reasons == "")).any():
             self.notes.append(

@@ -186,7 +186,7 @@ def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
         traces = [*(Counter(removed.traces) | Counter(own.traces)).elements()]
         own = Removed(removed.salt, dict(sorted((removed.hashes | own.hashes).items())), traces)
     else:  # hashes under two salts cannot be joined, but what they cover here can be listed again
-        pairs = dict.fromkeys(zip(covered["user"], covered["item"], strict=True), np.inf)
+        pairs: dict[Mark, float] = dict.fromkeys(zip(covered["user"], covered["item"], strict=True), np.inf)
         own = own.plus({*filter(removed.lists, covered["user"])}, covered, pairs)
     data = own.kept_in(data)
     if covered.empty:
