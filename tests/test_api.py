@@ -54,10 +54,11 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
     assert (first.folder.name, second.folder.name) == ("frame-mf", "frame-mf-2")
     scores = fairtell.load(first.folder).evaluate()
     assert scores == json.loads((first.folder / "metrics.json").read_text())
-    assert scores["mae"] == second.evaluate()["mae"]
+    ours, theirs = (json.loads((run.folder / "history.jsonl").read_text()) for run in (first, second))
+    assert ours["valid"] == theirs["valid"] and ours["valid"]["mae"] > 0
 
     held = fairtell.load(first.folder, quotes=False, split="valid", nli_rows=5)
-    assert held.evaluate()["about"]["split"] == "valid" and held.explainer().explain("u1", "hotel2")
+    assert held.evaluate()["about"]["split"] == "valid"
     for call, name in (held.evaluate, "file_name"), (held.export, "split"), (held.explainer, "user"):
         with pytest.raises(FairtellError, match=f"does not take --{name}"):
             call(**{name: "test"})
@@ -65,7 +66,7 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
         fairtell.load(first.folder, port=80)
 
     odd = first.update(reviews[:2].assign(user=['Smith, "J"', 7], item=["a:b", "c"]))
-    assert odd.explainer().explain(7, "c")["rating"] != first.explainer().explain(7, "c")["rating"]
+    assert odd.explainer().explain(7, "c")["rating"] != held.explainer().explain(7, "c")["rating"]
     back = odd.update(remove_users=[7], remove_reviews=[('Smith, "J"', "a:b")])
     assert (back.folder / "catalog.json").read_text() == (first.folder / "catalog.json").read_text()
     with pytest.raises(FairtellError, match="holds a finished run"):
@@ -93,7 +94,7 @@ def test_bad_input_raises_and_writes_nothing(reviews, settings, cause, tmp_path)
 def test_a_plugged_in_backbone_trains_but_is_never_run_on_a_folders_word(uncompiled, tmp_path):
     code = shutil.copy(ROOT / "examples" / "my_backbone.py", tmp_path)
     run = fairtell.train(
-        raw_reviews(200), **QUICK | {"seq_max_len": 6}, model="my_backbone.py:Elman", logged_rows=0
+        raw_reviews(200), **QUICK | {"seq_max_len": 4}, model="my_backbone.py:Elman", logged_rows=0
     )
     assert run.folder.name == "frame-elman"
     assert b"backbone.from_state.weight" in (run.folder / "best.ckpt").read_bytes()

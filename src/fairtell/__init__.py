@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Any
 from fairtell.errors import FairtellError
 
 if TYPE_CHECKING:
-    from fairtell.api import Run, load, train
+    from fairtell.api import Explainer, Run, load, train
     from fairtell.models.backbones import Backbone, Recurrent
-    from fairtell.serving.explainer import Explainer
 
 __version__ = "0.1.0"
 __all__ = ["Backbone", "Explainer", "FairtellError", "Recurrent", "Run", "__version__", "load", "train"]
 
 _HOMES = {
-    "Explainer": "serving.explainer",
-    **dict.fromkeys(("Run", "load", "train"), "api"),
+    **dict.fromkeys(("Explainer", "Run", "load", "train"), "api"),
     **dict.fromkeys(("Backbone", "Recurrent"), "models.backbones"),
 }
 

@@ -1,5 +1,6 @@
-"""The Python interface: each call builds the settings of a command, and runs that command's job.
+"""The Python interface. People's code depends on it, so it only ever grows.
 
+Each call on a `Run` builds the settings of a command, and runs that command's job.
 The jobs import MindSpore, so they are imported only once the device is chosen.
 """
 
@@ -11,38 +12,45 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, count
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from fairtell.cli.commands import ASKING_KEYS, COMMANDS, Command, configure
-from fairtell.config import Config
+from fairtell.cli.commands import ASKING_KEYS, COMMANDS, DEVICE_KEYS, WORKER_KEYS, Command, configure
+from fairtell.config import Config, make_config
 from fairtell.config.loading import typed_settings
 from fairtell.devices.runtime import before_running, start
-from fairtell.errors import FairtellError
+from fairtell.errors import BadField, FairtellError
 from fairtell.reading.tables import cell_text
-from fairtell.serving.explainer import Explainer
+from fairtell.serving import lists
+from fairtell.serving.questions import each_row
+from fairtell.serving.schema import (
+    Answer,
+    Attribute,
+    Description,
+    Item,
+    Like,
+    Query,
+    Results,
+    Similar,
+    is_listing,
+)
+
+if TYPE_CHECKING:
+    from fairtell.serving.answers import Answerer
 
 Reviews: TypeAlias = pd.DataFrame | str | PathLike[str] | None
 Id = str | int
+Ids = Iterable[Id] | None
 
 # What `train` and `load` were given that also holds for later calls on their run.
-_KEPT_KEYS = (
-    "device_target",
-    "device_id",
-    "strict_device",
-    "threads",
-    "workers",
-    "dask_scheduler",
-    "model",
-    "quality",
-)
+_KEPT_KEYS = (*DEVICE_KEYS, *WORKER_KEYS, "model", "quality")
 _CALLS = {name: COMMANDS[name] for name in ("eval", "export", "update")}
 _CALLS["explainer"] = Command("", "", "ckpt", ASKING_KEYS)
 _CALLS["load"] = Command("", "", more=tuple(key for call in _CALLS.values() for key in call.keys))
@@ -85,15 +93,9 @@ class Run:
     def _job(self, name: str, settings: dict[str, Any]) -> AbstractContextManager[Config]:
         call = _CALLS[name]
         # A held setting is no mistake in a call that has no use for it.
-        idle = {
-            key
-            for needed, keys in call.only_with.items()
-            for key in keys
-            if needed not in self._settings | settings
-        }
-        held = {
-            key: value for key, value in self._settings.items() if key in {"config_path", *call.listed} - idle
-        }
+        absent = call.only_with.keys() - self._settings.keys() - settings.keys()
+        taken = {"config_path", *call.listed}.difference(*(call.only_with[needed] for needed in absent))
+        held = {key: value for key, value in self._settings.items() if key in taken}
         return _job(name, held | settings)
 
     def evaluate(self, reviews: Reviews = None, **settings: Any) -> dict[str, Any]:
@@ -138,6 +140,98 @@ class Run:
             from fairtell.serving.loading import load_answerer
 
             return Explainer(load_answerer(config))
+
+
+class Explainer:
+    """Ratings and sentences from a trained model. Make one with `Explainer.load`.
+
+    An answer is a dict. `text` is the sentence to show, `support` and `evidence` say who says so, and
+    `reason` says why there is none. docs/serving.md lists every key. Bad input raises `FairtellError`.
+    """
+
+    def __init__(self, answerer: Answerer) -> None:
+        self._answerer = answerer
+
+    @classmethod
+    def load(
+        cls,
+        path: str | PathLike[str],
+        *,
+        device_target: str = "CPU",
+        grounding: str | None = None,
+        quotes: bool | None = None,
+        suppress_path: str | PathLike[str] | None = None,
+    ) -> Explainer:
+        """Open a run folder, a checkpoint in one, or an exported X.mindir with its X.json.
+
+        `suppress_path` is a table of items and features to hide. It is read again whenever it changes.
+        """
+        hidden = suppress_path and fspath(suppress_path)
+        options = {"grounding": grounding, "quotes": quotes, "suppress_path": hidden}
+        chosen = {key: value for key, value in options.items() if value is not None}
+        config = start(make_config(ckpt=fspath(path), device_target=device_target, **chosen))
+        from fairtell.serving.loading import load_answerer
+
+        return cls(load_answerer(config))
+
+    def explain(self, user: Id, item: Id, feature: str | None = None, attribute: Attribute = None) -> Answer:
+        """Without a `feature`, the item's best reason for this user is given.
+
+        `attribute` is for a model that reads protected attributes: a value, "name=value", or a mapping.
+        """
+        return self._answerer.explain([self._answerer.reader.question(user, item, feature, attribute)])[0]
+
+    def explain_many(self, rows: Iterable[Mapping[str, Any]] | pd.DataFrame) -> list[Answer]:
+        """One answer for each row, in order. A row's keys are the arguments of `explain`."""
+        records = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else rows
+        return self._answerer.explain(each_row(self._answerer.reader.row, enumerate(records)))
+
+    def recommend(
+        self,
+        user: Id | None = None,
+        k: int = 10,
+        attribute: Attribute = None,
+        *,
+        history: Ids = None,
+        query: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        feature: str | None = None,
+        items: Ids = None,
+        exclude: Ids = None,
+        long_tail: float = 0.0,
+    ) -> Results[Answer]:
+        """The `k` best new items for a `user`, for a visitor with a `history` of items, or for anyone.
+
+        With a `query` ("quiet, near the beach") or a `feature`, the items are those whose reviewers say so.
+        `where` filters on the catalogue's columns, `items` ranks only those, and `exclude` leaves some out.
+        `long_tail`, from 0 to 1, trades accuracy for rarely reviewed items. A short list has a `reason`.
+        """
+        asked = {"user": user, "history": history, "attribute": attribute, "k": k, "long_tail": long_tail}
+        narrowed = {"query": query, "where": where, "feature": feature, "items": items, "exclude": exclude}
+        return self._answerer.recommend(Query.of(asked | narrowed))
+
+    def recommend_many(self, users: Ids = None, k: int = 10, **options: Any) -> pd.DataFrame:
+        """The lists of `users`, or of all, with a row for each item. `options` are those of `recommend`."""
+        if "user" in options or not (users is None or is_listing(users)):
+            raise BadField("users", "must be a list of user ids")
+        query = Query.of(options | {"k": k})
+        found = self._answerer.lists(self._answerer.persons(query, users), query)
+        return pd.concat(lists.recommendations(found), ignore_index=True)
+
+    def similar(self, item: Id, k: int = 10, **options: Any) -> Results[Similar]:
+        """The `k` items most like `item`, each with the praise that is `shared`, and what sets it `apart`.
+
+        `options` are `query`, `where`, `items` and `exclude`, as in `recommend`.
+        """
+        return self._answerer.similar(Like.of(options | {"item": item, "k": k}))
+
+    def describe(self, item: Id, k: int = 10) -> Description:
+        """Up to `k` `pros` and `k` `cons` of an item, each with its count of reviewers and its quotes."""
+        return self._answerer.describe(Item.of({"item": item, "k": k}))
+
+    def describe_many(self, items: Ids = None, k: int = 10) -> pd.DataFrame:
+        """The pros and cons of `items`, or of all, with a row for each."""
+        return pd.concat(lists.pros_and_cons(self._answerer.descriptions(items, k)), ignore_index=True)
 
 
 def _source(reviews: Reviews, settings: dict[str, Any]) -> tuple[pd.DataFrame | None, dict[str, Any]]:

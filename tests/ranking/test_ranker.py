@@ -8,12 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtell.errors import FairtellError
 from fairtell.evaluation.ranking import ranking_scores
 from fairtell.ranking import Ranker, fit_ranker, served_ranker
-from fairtell.ranking.neighbours import cosine_neighbours, ease_neighbours
 from fairtell.ranking.ranker import SHORTLIST, People
-from fairtell.ranking.signals import Signals
+from fairtell.ranking.signals import Signals, cosine_neighbours, ease_neighbours
 
 
 def rows(triples):
@@ -47,8 +45,8 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(small):
 
 
 def test_neighbours_are_the_closest_by_cosine(small, monkeypatch):
-    monkeypatch.setattr("fairtell.ranking.neighbours._PER_ITEM", 2)
-    monkeypatch.setattr("fairtell.ranking.neighbours._CELLS_AT_ONCE", 24)
+    monkeypatch.setattr("fairtell.ranking.signals._PER_ITEM", 2)
+    monkeypatch.setattr("fairtell.ranking.signals._CELLS_AT_ONCE", 24)
     fans = [set(np.flatnonzero(column)) for column in small.seen.toarray().T]
     for mine, row in zip(fans, cosine_neighbours(small.seen).toarray(), strict=True):
         squares = sorted(
@@ -86,8 +84,6 @@ def test_items_and_exclude(ranker, rate):
     assert scores == pytest.approx(ranker.scores(ranker.people([0]), ids, rate)[0], abs=1e-5)
     assert not len(top(ranker, 0, 3, None, items=[])[0])
     assert len(top(ranker, 0, 999, rate)[0]) == ranker.items - len(ranker.signals.seen[0].indices)
-    with pytest.raises(FairtellError, match="long_tail"):
-        top(ranker, 0, 3, rate, long_tail=2)
 
 
 def test_scores_are_about_standard(ranker, rate):

@@ -54,6 +54,7 @@ def test_a_faulty_table_is_refused(read, flag, text, message):
     [
         ("item,feature,note\nb,,recalled\n,pool,\n,,later\n", [("b", ""), ("", "pool")]),
         ("SKU\n007\n", [("007", "")]),
+        ("item,feature\n7,\nB,pool\n", [("7", ""), ("B", "pool"), ("007", ""), ("b", "pool")]),
         ("item,feature\n", []),
     ],
 )
@@ -92,14 +93,27 @@ def test_a_range_over_several_units_is_refused():
     with pytest.raises(FairtellError, match="mixes units: g, kg"):
         shop.matching({"weight": {"max": 300}})
     assert shop.matching({"price": {"max": 3000}}).tolist() == [False, True]
+    with pytest.raises(FairtellError, match=r"mixes units: \$, €"):
+        Shop({"item": [*"ab"], "name": ["", ""], "price": ["$5", "€5"]}).matching({"price": {"max": 9}})
 
 
-def test_a_private_column_filters_and_is_not_shown(read):
+def test_a_private_column_filters_for_its_owner_and_is_not_shown(read):
     shop = read(
         "items_path", "item,Cost price,supplier,Public note,price\nb,1,S,n,2\n007,3,T,n,4\nc,3,T,n,4\n"
     )
     assert shop.details("b") == {"public note": "n", "price": "2"} and shop.choices() == {"price": ["2", "4"]}
     assert shop.matching({"supplier": ["S"]}).tolist() == [True, False, False]
+
+
+def test_clients_get_every_column_but_the_private_ones():
+    ordinary = "brand,style,city,roast,abv,costume,notebook size,headphones,public cost,comment status"
+    private = (
+        "cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_rank,stock"
+    )
+    columns = {title: ["1", "25"] for title in ("item", "name", *ordinary.split(","))}
+    columns |= {"in_stock": ["TRUE", ""], "private beach": ["Yes", "no"]}
+    shop = Shop(columns | {title: ["1", "25"] for title in private.split(",")} | {"high margin": ["y", "n"]})
+    assert shop.for_clients().columns == columns
 
 
 @pytest.mark.parametrize(

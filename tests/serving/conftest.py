@@ -1,8 +1,9 @@
+import json
 import re
 import shutil
 import subprocess
 import threading
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from fairtell.config import make_config
 from fairtell.data.catalog import EOS, build_catalog
 
 LIMITS = {"batch_size": 4, "max_body_kb": 8, "max_request_rows": 20}
+KEY = "sesame"
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
@@ -33,13 +35,26 @@ def explainer(bundle):
     return fairtell.Explainer.load(bundle)
 
 
-@contextmanager
-def really_serving(tmp_path_factory, key="", **settings):
-    """A real `fairtell serve`, on its own copy of the bundle. It must stop cleanly, with no traceback."""
+@pytest.fixture(scope="session")
+def running(tmp_path_factory):
+    """A real `fairtell serve` with a key. It must stop cleanly, with no traceback.
+
+    Its copy of the bundle holds private columns, as an older export may.
+    """
     pytest.importorskip("fastapi_offline", reason="needs the serve extra")
     folder = shutil.copytree(FIXTURES / "bundle_v1", tmp_path_factory.mktemp("served") / "bundle")
-    line, environment = command("serve", folder / "model.mindir", *flags(**LIMITS | settings, port=0))
-    environment["FAIRTELL_API_KEY"], log = key, folder / "serve.log"
+    stored, log = json.loads((folder / "model.json").read_text()), folder / "serve.log"
+    columns = {
+        "item": ["hotel2", "hotel3"],
+        "name": ["", ""],
+        "roof": ["flat", "tiled"],
+        "floors": ["2", "9"],
+    }
+    private = {"unit cost": ["31", "47"], "margin": ["5%", "9%"], "supplier": ["Acme", "Zenith"]}
+    (folder / "model.json").write_text(json.dumps(stored | {"shop": {"columns": columns | private}}))
+    settings = flags(**LIMITS | {"batch_size": 2}, port=0, reload_seconds=0.1, stall_seconds=8)
+    line, environment = command("serve", folder / "model.mindir", *settings)
+    environment["FAIRTELL_API_KEY"] = KEY
     with log.open("w") as errors:
         process = subprocess.Popen(
             line, env=environment, cwd=folder, stdout=subprocess.PIPE, stderr=errors, text=True
@@ -47,7 +62,7 @@ def really_serving(tmp_path_factory, key="", **settings):
     try:
         address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
         assert address, log.read_text()
-        yield SimpleNamespace(address=address[0], process=process, folder=folder, log=log, key=key)
+        yield SimpleNamespace(address=address[0], process=process, folder=folder, log=log, key=KEY)
     finally:
         process.terminate()
         process.communicate(timeout=60)
@@ -55,23 +70,13 @@ def really_serving(tmp_path_factory, key="", **settings):
 
 
 @pytest.fixture(scope="session")
-def running(tmp_path_factory):
-    with really_serving(tmp_path_factory, reload_seconds=0.1) as served:
-        yield served
+def client(running):
+    """Of the real server, with its key."""
+    import httpx
 
-
-@pytest.fixture
-def locked(tmp_path_factory):
-    """With a key, and little patience."""
-    with really_serving(
-        tmp_path_factory, "sesame", batch_size=1, stall_seconds=8, reload_seconds=999
-    ) as served:
-        yield served
-
-
-@pytest.fixture(scope="session")
-def server(running):
-    return running.address
+    key = {"authorization": f"Bearer {KEY}"}
+    with httpx.Client(base_url=running.address, headers=key, trust_env=False, timeout=120) as opened:
+        yield opened
 
 
 @cache
@@ -150,7 +155,7 @@ class InProcess:
         return getattr(self.service, job)(argument)
 
     def close(self):
-        self.alive = False
+        self.alive, self.service = False, None  # FastAPI's caches would keep a graph until Python exits
 
 
 @pytest.fixture
@@ -163,9 +168,10 @@ def serve():
     from fairtell.serving.http.app import Server, make_app
     from fairtell.serving.http.worker import LiveModel
 
-    def start(kind="default", key="", told="127.0.0.1", **settings):
+    def start(kind="default", key="", told="127.0.0.1", answerer=None, **settings):
         """It is `told` where it listens, which is on loopback all the same."""
-        model = stack.enter_context(closing(LiveModel(lambda: InProcess(stand_in(kind)))))
+        answerer = answerer or stand_in(kind)
+        model = stack.enter_context(closing(LiveModel(lambda: InProcess(answerer))))
         model.load()
         listener = stack.enter_context(_listen("127.0.0.1", 0))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -184,8 +190,8 @@ def serve():
             address=address,
             client=client,
             model=model,
-            answerer=stand_in(kind),
-            explainer=fairtell.Explainer(stand_in(kind)),
+            answerer=answerer,
+            explainer=fairtell.Explainer(answerer),
             stop=stop,
             markup=MARKUP,
         )

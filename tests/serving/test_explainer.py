@@ -11,7 +11,7 @@ import pytest
 from tiny import FIXTURES, ROOT, command, eager, tiny_config, tiny_data
 
 from fairtell import Explainer, FairtellError
-from fairtell.data.catalog import UNK, build_catalog
+from fairtell.data.catalog import EOS, UNK, build_catalog
 from fairtell.evidence.habits import learn_habits
 from fairtell.serving.answers import Answerer
 from fairtell.serving.schema import Query
@@ -129,14 +129,14 @@ def test_a_fair_model_takes_its_attribute_and_an_unknown_feature_is_copied():
 def test_batches_take_few_sizes_and_a_rating_model_gives_ratings_alone(model, sizes):
     with eager():
         answerer = untrained(model=model, batch_size=12)
-        calls, question = recording(answerer), answerer.reader.question("u1", "hotel2", "helipad")
-        for count in range(1, 15):
-            answers = answerer.explain([question] * count)
-            assert len(answers) == count
+        question = answerer.reader.question("u1", "hotel2", "helipad")
+        (answer,) = answerer.explain([question])
+    said = answer["explanation"], answer["feature"], answer["cold_start"]
+    assert (said == ("", "", False)) == (model == "mf") and np.isfinite(answer["rating"])
+    answerer.run_graph = lambda inputs: (np.ones(len(inputs[0])), np.full((len(inputs[2]), 1), EOS))
+    calls = recording(answerer)
+    assert [len(answerer.explain([question] * count)) for count in range(1, 15)] == [*range(1, 15)]
     assert {len(inputs[0]) for inputs in calls} == sizes
-    said = answers[0]["explanation"], answers[0]["feature"], answers[0]["cold_start"]
-    assert (said == ("", "", False)) == (model == "mf")
-    assert np.isfinite(answers[0]["rating"])
 
 
 def test_the_client_in_the_manual_needs_mindspore_alone(explainer, bundle):

@@ -3,10 +3,11 @@
 import json
 import shutil
 import tempfile
+from dataclasses import replace
 
 import pytest
 from mindspore.train import serialization
-from tiny import FIXTURES, ROOT, TINY, flags, open_to_others
+from tiny import FIXTURES, ROOT, TINY, eager, flags, open_to_others
 
 from fairtell.cli import main
 from fairtell.cli.dispatch import parse
@@ -21,23 +22,46 @@ def run(tmp_path_factory):
     """A rating model, which compiles in a moment. Its bundle holds the evidence all the same."""
     folder = tmp_path_factory.mktemp("mf") / "run"
     settings = flags(**TINY | {"batch_size": 256}, model="mf", debias="none", epochs=1, output_path=folder)
-    assert main(["train", *settings]) == 0
+    items = folder.with_name("items.csv")
+    items.write_text("item,name\nhotel2,Older\n")
+    with eager():
+        assert main(["train", *settings, "--items_path", str(items)]) == 0
     return folder
 
 
-def test_a_bundle_stays_private_and_without_quotes_until_they_are_asked_for(run, tmp_path):
-    def quotes(*words):
-        assert main(["export", str(run), "--file_name", str(tmp_path / "out" / "m"), *map(str, words)]) == 0
-        stored = json.loads((tmp_path / "out" / "m.json").read_text())
+def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
+    run, tmp_path, monkeypatch, capsys
+):
+    (scratch := tmp_path / "Zoë's temp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(serialization, "TOTAL_SAVE", 0)  # the size above which MindSpore splits the file
+    out, items = tmp_path / "out", tmp_path / "items.csv"
+    items.write_text("item,name,Roof,Cost per item,supplier\nhotel2,Newer,flat,31.4159,Acme\n")
+
+    def exported(*words):
+        assert main(["export", str(run), "--file_name", str(out / "m"), *map(str, words)]) == 0
+        stored = json.loads(text := (out / "m.json").read_text())
+        assert stored["shop"]["columns"] == {"item": ["hotel2"], "name": ["Newer"], "roof": ["flat"]}
+        assert "31.4159" not in text and '"Acme"' not in text
         return stored["quotes"], len(json.dumps([stored["evidence"], stored["sayings"]]))
 
-    without = quotes("--quotes", "false")
-    assert not without[0] and open_to_others(tmp_path / "out") == []
-    (tmp_path / "out" / "m.mindir").chmod(0o640)
-    assert quotes() == quotes("--config_path", ROOT / "default_config.yaml") == without
-    assert open_to_others(tmp_path / "out") == ["m.mindir"]
-    chosen, size = quotes("--quotes", "true")
-    assert chosen and size > without[1]
+    without = exported("--quotes", "false", "--items_path", items)
+    told = capsys.readouterr().err
+    assert "Left out as private: cost per item, supplier." in told and "work out: roof." in told
+    assert not without[0] and open_to_others(out) == []
+    assert sorted(path.name for path in out.iterdir()) == ["m.json", "m.mindir"]
+    assert not list(scratch.iterdir()) and serialization.TOTAL_SAVE == 0
+    (out / "m.mindir").chmod(0o640)
+    assert exported("--config_path", ROOT / "default_config.yaml") == without
+    assert open_to_others(out) == ["m.mindir"]
+    updated = Shop({"item": ["hotel2"], "name": ["Newest"]})
+    assert chosen(out / "m.json", own=updated) == replace(updated, quotes=False)
+    has_quotes, size = exported("--quotes", "true")
+    assert has_quotes and size > without[1]
+
+
+def chosen(manifest, *words, own=None):
+    return export.shop_to_export(parse("export", list(words)), own or Shop(), manifest, {"hotel2"})
 
 
 def without_quotes(stored):
@@ -54,23 +78,23 @@ def without_quotes(stored):
         (json.dumps(QUOTED), True),
         (json.dumps(without_quotes(QUOTED)), False),
         ((FIXTURES / "bundle_v1" / "model.json").read_text(), True),  # it had no choice
-        (json.dumps(QUOTED)[:-9], False),
-        ("[]", False),
     ],
-    ids=["quoted", "unquoted", "format 1", "cut short", "foreign"],
+    ids=["quoted", "unquoted", "format 1"],
 )
 def test_a_bundle_that_stores_no_choice_is_judged_by_what_it_holds(tmp_path, text, kept):
     (tmp_path / "m.json").write_text(text)
-    assert export.keeps_quotes(parse("export", []), tmp_path / "m.json", Shop()) == kept
+    assert chosen(tmp_path / "m.json").quotes == kept
 
 
-def test_a_large_model_is_one_file_wherever_the_temporary_folder_is(run, tmp_path, monkeypatch):
-    (scratch := tmp_path / "Zoë's temp").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    monkeypatch.setattr(serialization, "TOTAL_SAVE", 0)  # the size above which MindSpore splits the file
-    assert main(["export", str(run), "--output_path", str(tmp_path / "out")]) == 0
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["model.json", "model.mindir"]
-    assert not list(scratch.iterdir()) and serialization.TOTAL_SAVE == 0
+@pytest.mark.parametrize("text", [json.dumps(QUOTED)[:-9], "[]"], ids=["cut short", "foreign"])
+def test_what_a_damaged_bundle_hid_does_not_come_back_unasked(run, tmp_path, capsys, text):
+    (manifest := tmp_path / "model.json").write_text(text)
+    (tmp_path / "model.mindir").touch()
+    assert main(["export", str(run), "--output_path", str(tmp_path)]) == 1
+    assert (
+        "may have hidden items" in capsys.readouterr().err.splitlines()[-1] and manifest.read_text() == text
+    )
+    assert chosen(manifest, "--overwrite") == Shop(quotes=False)
 
 
 def test_weights_that_no_file_can_hold_get_one_line_and_the_old_bundle_stays(

@@ -13,20 +13,27 @@ from fairtell.storage.runs import new_run, open_run
 STORED = json.loads((FIXTURES / "bundle_v2" / "answers.json").read_text())
 
 
-def test_the_bundle_ranks_as_it_did_and_its_claims_are_points():
-    explainer = Explainer.load(FIXTURES / "bundle_v2" / "model.mindir")
+@pytest.fixture(scope="module")
+def explainer():
+    return Explainer.load(FIXTURES / "bundle_v2" / "model.mindir")
+
+
+def test_the_bundle_ranks_as_it_did_and_its_claims_are_points(explainer):
     answers = explainer.recommend("u1", 3) + explainer.explain_many(STORED[3:])
     assert [one["item"] for one in answers] == [one["item"] for one in STORED]
     assert [one["rating"] for one in answers] == pytest.approx([one["rating"] for one in STORED], abs=1e-3)
-    for old in filter(lambda one: one["text"], STORED):
+    said = [one for one in STORED if one["text"]]
+    assert said
+    for old in said:
         points = explainer._answerer.model.evidence.points(old["item"])
         assert max(one.support for one in points if one.feature == old["feature"]) >= old["support"]
         assert explainer.explain("u1", old["item"], old["feature"])["evidence"]
 
 
-def test_a_bundle_that_is_opened_without_quotes_gives_none():
-    explainer = Explainer.load(FIXTURES / "bundle_v2" / "model.mindir", quotes=False)
-    answers = explainer.recommend("u1", 3) + explainer.describe(STORED[0]["item"])["pros"]
+def test_a_bundle_that_is_opened_without_quotes_gives_none(explainer):
+    plain = Explainer.load(FIXTURES / "bundle_v2" / "model.mindir", quotes=False)
+    plain._answerer.run_graph = explainer._answerer.run_graph  # the same graph, which is warm already
+    answers = plain.recommend("u1", 3) + plain.describe(STORED[0]["item"])["pros"]
     assert any(one["text"] for one in answers) and not any(one["evidence"] for one in answers)
 
 

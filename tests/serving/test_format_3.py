@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from tiny import FIXTURES, eager
@@ -17,9 +18,8 @@ def test_the_run_opens_whole_and_scores_as_it_did(tmp_path):
     model, data = run.load_model(), run.load_data()
     assert run.config.output_words == 20 and not model.backbone.words.lists_all
     assert run.load_ranker().items == len(run.catalog.items)
-    held_out = HeldOut(
-        model, encode(data.valid, run.catalog, run.config.seq_max_len), run.catalog, run.config
-    )
+    examples = encode(data.valid, run.catalog, run.config.seq_max_len)
+    held_out = HeldOut(model, examples, run.catalog, replace(run.config, batch_size=len(data.valid)))
     with eager():
         losses = held_out()[1]
     last = json.loads((run.folder / "history.jsonl").read_text().splitlines()[-1])

@@ -11,7 +11,7 @@ from selenium.webdriver.common.keys import Keys  # noqa: E402
 from selenium.webdriver.support.wait import WebDriverWait  # noqa: E402
 
 QUIET = """headless disable-gpu disable-quic no-first-run disable-background-networking
-    disable-component-update disable-sync disable-dev-shm-usage"""
+    disable-component-update disable-sync disable-dev-shm-usage force-prefers-reduced-motion"""
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +40,13 @@ def wait(browser, selector, condition=any):
     return texts(browser, selector)
 
 
-def visit(browser, address, width=1200):
+def resize(browser, width):
     screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+
+
+def visit(browser, address, width=1200):
+    resize(browser, width)
     browser.get(address)
     wait(browser, ".item")
 
@@ -63,14 +67,20 @@ def names(answers):
 def submit(browser, **fields):
     browser.execute_script("document.getElementById('more').open = true")
     for name, value in fields.items():
-        browser.find_element("name", name).clear()
-        browser.find_element("name", name).send_keys(value)
+        browser.execute_script(
+            "document.getElementsByName(arguments[0])[0].value = arguments[1]", name, value
+        )
     browser.find_element("name", name).send_keys(Keys.ENTER)
     settled(browser)
 
 
 def fits(browser):
     return browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def fits_wide_and_narrow(browser):
+    """It leaves the window narrow."""
+    return all(resize(browser, width) or fits(browser) for width in (1200, 390))
 
 
 def hosts_are_all(browser, server):
@@ -175,22 +185,20 @@ def test_waiting_failing_hanging_and_a_stopped_server_each_look_like_what_they_a
     assert "cannot be reached" in wait(browser, "#error")[0]
 
 
-@pytest.mark.parametrize("width", [1200, 390])
-def test_a_fairness_model_is_given_its_attribute(browser, serve, width):
+def test_a_fairness_model_is_given_its_attribute(browser, serve):
     served = serve("fairness")
-    visit(browser, served.address, width)
+    visit(browser, served.address, 390)
     click(browser, "#more summary")
     assert "female" not in str(served.model.current.calls)
     click(browser, "option[value=female]")
     settled(browser)
     assert "female" in str(served.model.current.calls[-1])
-    assert texts(browser, ".rating strong") and fits(browser)
+    assert texts(browser, ".rating strong") and fits_wide_and_narrow(browser)
 
 
-@pytest.mark.parametrize("width", [1200, 390])
-def test_a_rating_model_offers_only_what_it_has(browser, serve, width):
-    visit(browser, serve("ratings").address, width)
-    assert "writes no sentences" in texts(browser, "#about")[0] and fits(browser)
+def test_a_rating_model_offers_only_what_it_has(browser, serve):
+    visit(browser, serve("ratings").address)
+    assert "writes no sentences" in texts(browser, "#about")[0] and fits_wide_and_narrow(browser)
     assert texts(browser, ".rating") and not texts(browser, ".text, .silent")
     click(browser, "#more summary")
     assert "Feature" not in texts(browser, "form")[0]
@@ -198,8 +206,8 @@ def test_a_rating_model_offers_only_what_it_has(browser, serve, width):
     assert wait(browser, ".title") and texts(browser, ".cards .item") and not texts(browser, ".say, .silent")
 
 
-def test_free_text_is_marked_as_unchecked(browser, server, explainer):
-    visit(browser, server)
+def test_free_text_is_marked_as_unchecked(browser, serve, explainer):
+    visit(browser, serve(answerer=explainer._answerer).address)
     submit(browser, user="u1", feature="room")
     assert texts(browser, ".text") == [one["text"] for one in explainer.recommend("u1", 12, feature="room")]
     assert set(texts(browser, ".support")) == {"Not checked against reviews"}

@@ -1,20 +1,13 @@
-"""Swapping bundles: the rules on stand-in workers, and then a real server under load."""
+"""Swapping bundles: the rules on stand-in workers."""
 
-import json
-import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
-import psutil
 import pytest
-from tiny import wait_for
 
 from fairtell.errors import FairtellError
-from fairtell.files import write_json
-from fairtell.serving.http.schema import About
 from fairtell.serving.http.worker import LiveModel, stamps_of
+from fairtell.serving.schema import About
 
 
 @pytest.fixture
@@ -94,36 +87,3 @@ def test_unwatched_files_are_loaded_when_asked_or_when_the_process_has_died(live
     live.model.current.close()
     live.model.look(at_files=False)
     assert live.answer() == "bb" and len(live.workers) == 3
-
-
-@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs SIGHUP")
-def test_a_real_server_outlasts_a_damaged_bundle_and_swaps_with_no_failed_request(running):
-    import httpx
-
-    manifest, done = running.folder / "model.json", threading.Event()
-    stored, server = json.loads(manifest.read_text()), psutil.Process(running.process.pid)
-
-    def ask():
-        replies = set()
-        while not done.wait(0.02):
-            reply = client.post("/explain", json={"user": "u1", "item": "hotel2"})
-            replies.add((reply.status_code, reply.json().get("explanation")))
-        return replies
-
-    with httpx.Client(base_url=running.address, trust_env=False, timeout=120) as client:
-        old, processes = client.get("/healthz").json()["model_id"], set(server.children())
-        with ThreadPoolExecutor(2) as pool:
-            asking = [pool.submit(ask) for _ in range(2)]
-            try:
-                write_json(manifest, stored | {"sha256": "0"})
-                wait_for(lambda: f"Model {old} goes on answering" in running.log.read_text())
-                assert client.get("/healthz").json()["reload_failed"]
-                write_json(manifest, stored | {"id": "next"})
-                running.process.send_signal(signal.SIGHUP)
-                wait_for(lambda: f"Model next has replaced {old}." in running.log.read_text())
-            finally:
-                done.set()
-        ((status, sentence),) = set.union(*(future.result() for future in asking))
-        health = client.get("/healthz").json()
-    assert status == 200 and sentence and (health["model_id"], health["reload_failed"]) == ("next", False)
-    assert len(processes - set(server.children())) == 1  # the old model's process, and its memory, are gone

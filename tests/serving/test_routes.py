@@ -21,6 +21,7 @@ def logged(caplog, monkeypatch):
         monkeypatch.setattr(logging.getLogger(name), "handlers", [caplog.handler])
         monkeypatch.setattr(logging.getLogger(name), "propagate", False)
         caplog.set_level(logging.INFO, name)
+        caplog.clear()  # of what the first test to make a stand-in has logged
         return caplog
 
     return listen
@@ -63,7 +64,7 @@ def test_every_example_in_the_reference_is_what_the_route_replies(serve):
         client.post("/describe", json={"item": "hotel0"}).json(),
         document["components"]["schemas"],
     )
-    assert described == served.answerer.describe("hotel0")
+    assert described == served.explainer.describe("hotel0")
     assert set(described) == set(schemas["Description"]["properties"])
     assert set(described["pros"][0]) == set(schemas["Reason"]["properties"])
 

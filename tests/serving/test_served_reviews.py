@@ -14,6 +14,7 @@ CASES = ROOT / "tests" / "opinions" / "cases"
 SECRETS = re.compile(
     r"07700|900123|2025550143|7946|cheap-pizza|my-place|zelda|quillfeather|chemo|mary|daughter"
 )
+QUICK = {"model": "nrt", "debias": "none", "batch_size": 256, "epochs": 1, "logged_rows": 0}
 HELD_OUT = [(f"diner0{number}", "kiosk", 5, "The coffee was excellent.", "test") for number in (1, 2, 3)]
 
 
@@ -27,7 +28,7 @@ def folder(tmp_path_factory):
     rows["split"] = ["valid" if at % 10 == 9 else "train" for at in range(len(rows))]
     pd.concat([rows, pd.DataFrame(HELD_OUT, columns=rows.columns)]).to_csv(home / "log.csv", index=False)
     with eager():
-        settings = flags(**TINY | {"seq_max_len": 12}, epochs=1, logged_rows=0, output_path=home / "run")
+        settings = flags(**TINY | QUICK, output_path=home / "run")
         run("train", home / "log.csv", *settings[2:])
     run("export", home / "run")
     return home / "run"

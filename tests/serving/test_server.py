@@ -1,19 +1,22 @@
+"""A real `fairtell serve`. One is started for all of these tests."""
+
 import json
+import re
+import signal
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
+from tiny import ROOT, wait_for
 
 from fairtell.cli import main
-
-httpx = pytest.importorskip("httpx")
+from fairtell.files import write_json
 
 PAIR = {"user": "u1", "item": "hotel2"}
-
-
-@pytest.fixture
-def client(server):
-    with httpx.Client(base_url=server, trust_env=False, timeout=120) as opened:
-        yield opened
+NO_KEY = {"authorization": ""}
 
 
 def test_the_routes_answer_as_the_python_interface_does(client, explainer):
@@ -87,6 +90,18 @@ def test_a_bad_request_is_refused_by_its_field(client, route, body, status, fiel
     assert reply.json()["detail"].startswith(field)
 
 
+def test_a_client_can_filter_on_unusual_columns_and_cannot_tell_a_private_one_from_none(client):
+    found = client.post("/recommend", json={"where": {"roof": "Tiled", "floors": {"min": 3}}}).json()
+    assert [one["item"] for one in found] == ["hotel3"]
+    for route, body in ("/recommend", {}), ("/similar", {"item": "hotel2"}):
+        for title, wanted in ("unit cost", {"max": 40}), ("Margin", "5%"), ("supplier", "Acme"), ("zz", 1):
+            reply = client.post(route, json=body | {"where": {title: wanted}})
+            assert reply.status_code == 422
+            assert reply.json()["detail"] == f"where names '{title}', which is none of: item, name"
+    told = "".join(client.get(route).text for route in ("/healthz", "/openapi.json", "/search?kind=item"))
+    assert "hotel2" in told and not re.search("unit cost|margin|supplier|Acme", told)
+
+
 def test_half_an_emoji_is_no_server_error(client):
     assert client.post("/explain", content=json.dumps({**PAIR, "feature": "\ud83d"})).status_code < 500
     assert client.post("/explain", content=json.dumps({**PAIR, "\ud83d": 1})).status_code == 422
@@ -99,8 +114,66 @@ def test_a_chunked_body_has_the_same_limit(client, size, status):
     assert reply.request.headers["transfer-encoding"] == "chunked" and reply.status_code == status
 
 
-def test_a_port_in_use_gets_one_line(server, bundle, capsys):
-    port = server.rpartition(":")[2]
+def test_a_port_in_use_gets_one_line(running, bundle, capsys):
+    port = running.address.rpartition(":")[2]
     assert main(["serve", str(bundle), "--port", port]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert f"port {port} is in use" in line
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs SIGHUP")
+def test_it_outlasts_a_damaged_bundle_and_swaps_with_no_failed_request(running, client):
+    manifest, done = running.folder / "model.json", threading.Event()
+    stored, server = json.loads(manifest.read_text()), psutil.Process(running.process.pid)
+
+    def ask():
+        replies = set()
+        while not done.wait(0.1):
+            reply = client.post("/explain", json=PAIR)
+            replies.add((reply.status_code, reply.json().get("explanation")))
+        return replies
+
+    old, processes = client.get("/healthz").json()["model_id"], set(server.children())
+    with ThreadPoolExecutor(2) as pool:
+        asking = [pool.submit(ask) for _ in range(2)]
+        try:
+            write_json(manifest, stored | {"sha256": "0"})
+            wait_for(lambda: f"Model {old} goes on answering" in running.log.read_text())
+            assert client.get("/healthz").json()["reload_failed"]
+            write_json(manifest, stored | {"id": "next"})
+            running.process.send_signal(signal.SIGHUP)
+            wait_for(lambda: f"Model next has replaced {old}." in running.log.read_text())
+        finally:
+            done.set()
+    ((status, sentence),) = set.union(*(future.result() for future in asking))
+    health = client.get("/healthz").json()
+    assert status == 200 and sentence and (health["model_id"], health["reload_failed"]) == ("next", False)
+    assert len(processes - set(server.children())) == 1  # the old model's process, and its memory, are gone
+
+
+def dockers_check(server):
+    """The exit code of the image's health check, with this server in the place of process 1."""
+    text = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
+    *_, program = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", text, re.MULTILINE)[1])
+    assert program.count("Process(1)") == 1
+    return subprocess.run(
+        [sys.executable, "-c", program.replace("Process(1)", f"Process({server.pid})")]
+    ).returncode
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="stops a process")
+def test_it_reports_a_frozen_model_and_replaces_it(running, client):
+    server = psutil.Process(running.process.pid)
+    model = max(server.children(), key=lambda child: child.memory_info().rss)
+    loads = running.log.read_text().count("has replaced")
+    assert client.post("/explain", json=PAIR, headers=NO_KEY).status_code == 401
+    assert (client.head("/healthz", headers=NO_KEY).status_code, dockers_check(server)) == (200, 0)
+    model.suspend()
+    wait_for(lambda: model.status() == psutil.STATUS_STOPPED)
+    assert client.get("/healthz", headers=NO_KEY).json() == {"status": "down"} and model.is_running()
+    assert (client.head("/healthz", headers=NO_KEY).status_code, dockers_check(server)) == (503, 1)
+    assert client.post("/explain", json=PAIR).status_code == 503
+    wait_for(lambda: running.log.read_text().count("has replaced") > loads)
+    assert client.get("/healthz").status_code == 200
+    assert client.post("/explain", json=PAIR).json()["explanation"]
+    assert "--stall_seconds" in running.log.read_text() and running.key not in running.log.read_text()

@@ -25,7 +25,7 @@ from fairtell.ranking.shop import Shop
 from fairtell.serving import loading
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle
-from fairtell.serving.export import keeps_quotes
+from fairtell.serving.export import shop_to_export
 from fairtell.serving.http.service import Service
 from fairtell.storage.runs import open_run
 from fairtell.training.stages import _shop_of
@@ -158,6 +158,9 @@ def test_similar_items_say_what_they_share_and_what_sets_them_apart(store):
         ({"where": {"colour": 1}}, "where names 'colour', which is none of: item, name, brand, price"),
         ({"where": {"price": {"below": 3}}}, "where must give a range"),
         ({"where": {"brand": {"max": 3}}}, "holds no numbers"),
+        ({"where": {"brand": "A", "Brand": "B"}}, "names 'brand' twice"),
+        ({"history": [], "long_tail": 2}, "long_tail must be"),
+        ({"k": True}, "k must be"),
         ({"wher": {}}, "wher is not an argument"),
     ],
 )
@@ -197,6 +200,14 @@ def test_a_suppress_list_holds_at_once_and_everywhere(tmp_path):
     assert "dune" in everything()
 
 
+def test_a_hidden_item_is_found_by_its_name_and_no_filter_tells_of_it(tmp_path):
+    (path := tmp_path / "hidden.csv").write_text("item\nSEA LOFT at Old Mill Quay\n")
+    store = explainer_of(path)
+    assert "bay" in (listed := items(store.recommend())) and "new" not in listed
+    assert store.recommend(where={"brand": "C"}).reason == store.recommend(where={"brand": "Z"}).reason
+    assert Service(store._answerer).about().health["filters"] == {"brand": ["A", "B"]}
+
+
 def test_praise_of_what_only_one_item_is_named_for_is_not_shared(store):
     evidence = store._answerer.model.evidence
     shared, _ = compared(evidence, evidence.points("bay"), evidence.points("cove"), {"beach"})
@@ -227,6 +238,20 @@ def test_lists_in_a_file_are_those_of_recommend(store, run, tmp_path, monkeypatc
         "pro": "The beach was close.",
         "con": "The rooms were noisy.",
     }
+
+
+def test_an_id_in_a_csv_file_is_exact_or_else_parquet_is_named(run, tmp_path):
+    path, users = tmp_path / "lists.csv", ["-7b", "+44", "-1.5", "'=1", "007"]
+    run("recommend", "--output_path", path, "--k", 1, "--users", ",".join(users))
+    assert pd.read_csv(path, dtype=str)["user"].tolist() == users
+    assert run("recommend", "--user", "-7b", "--k", 1).out.startswith("-7b\t")
+    before = path.read_bytes()
+    for user in ("=1+1", "-A1", "-2+3", "@SUM(A1)", "+1|x"):
+        words = "recommend", "--k", 1, "--users", f"u1,{user}", "--overwrite", "--output_path"
+        (line,) = run(*words, path, code=1).err.splitlines()
+        assert "Parquet" in line and user in line and path.read_bytes() == before
+        run(*words, path.with_suffix(".parquet"))
+        assert pd.read_parquet(path.with_suffix(".parquet"))["user"].tolist() == ["u1", user]
 
 
 def test_the_commands_ask_what_python_does(store, run, tmp_path):
@@ -278,9 +303,8 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     run.record = {}
     assert _shop_of(run, DATA, resume=False) == Shop({}, [("hotel1", ""), ("", "pool")], quotes=False)
     assert main(["update", "--ckpt", "b", "--items_path", "items.csv", "--output_path", "c"]) == 0
-    assert not keeps_quotes(
-        make_config(), tmp_path / "c" / "model.json", open_run("c", make_config()).load_shop()
-    )
+    own = open_run("c", make_config()).load_shop()
+    assert not shop_to_export(make_config(), own, tmp_path / "c" / "model.json", set()).quotes
     run.folder, run.config = tmp_path / "new", make_config(dataset_path="b/data")
     assert _shop_of(run, DATA, resume=False).suppressed == [("hotel1", ""), ("", "pool")]
     assert Shop().keeping(SHOP, {"bay"}) == SHOP

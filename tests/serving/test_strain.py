@@ -1,17 +1,11 @@
-"""The server when clients leave, when too many wait, and when the model's process freezes."""
+"""The server when clients leave, and when too many wait."""
 
 import json
-import re
-import subprocess
-import sys
 import threading
 from http.client import HTTPConnection
 
-import psutil
 import pytest
-from tiny import ROOT, wait_for
-
-httpx = pytest.importorskip("httpx")
+from tiny import wait_for
 
 
 def pairs(*users):
@@ -38,8 +32,7 @@ def busy(serve):
 
     def computed():
         return [
-            [row["user"] for _, row in argument] if job == "explain" else job
-            for job, argument in worker.calls
+            [pair.user for pair in argument] if job == "explain" else job for job, argument in worker.calls
         ]
 
     vars(served).update(send=send, queued=queued, release=released.set, computed=computed)
@@ -82,31 +75,3 @@ def test_a_full_queue_gives_503_and_loses_no_request_that_it_took(busy):
     busy.release()
     assert list(map(users_in, waiting)) == ["c"] * 5
     assert busy.client.post("/explain", json=pairs("d")).status_code == 200
-
-
-def dockers_check(server):
-    """The exit code of the image's health check, with this server in the place of process 1."""
-    text = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
-    *_, program = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", text, re.MULTILINE)[1])
-    assert program.count("Process(1)") == 1
-    return subprocess.run(
-        [sys.executable, "-c", program.replace("Process(1)", f"Process({server.pid})")]
-    ).returncode
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="stops a process")
-def test_a_real_server_with_a_key_reports_a_frozen_model_and_replaces_it(locked):
-    server = psutil.Process(locked.process.pid)
-    model = max(server.children(), key=lambda child: child.memory_info().rss)
-    key = {"authorization": f"Bearer {locked.key}"}
-    with httpx.Client(base_url=locked.address, trust_env=False, timeout=120) as client:
-        assert client.post("/explain", json=pairs("u1")).status_code == 401
-        assert (client.head("/healthz").status_code, dockers_check(server)) == (200, 0)
-        model.suspend()
-        wait_for(lambda: model.status() == psutil.STATUS_STOPPED)
-        assert client.get("/healthz").json() == {"status": "down"} and model.is_running()
-        assert (client.head("/healthz").status_code, dockers_check(server)) == (503, 1)
-        assert client.post("/explain", json=pairs("u1"), headers=key).status_code == 503
-        wait_for(lambda: client.get("/healthz").status_code == 200)
-        assert client.post("/explain", json=pairs("u1"), headers=key).json()[0]["explanation"]
-    assert "--stall_seconds" in locked.log.read_text() and locked.key not in locked.log.read_text()

@@ -13,15 +13,14 @@ from fairtell.devices.blas import one_blas_thread
 from fairtell.ranking.ranker import Names, Ranker, Rate, batches
 from fairtell.ranking.signals import NAMES, Signals
 
-Rows = dict[str, np.ndarray]  # "user", "item" and "rating"
+Rows = dict[str, np.ndarray]
+_KINDS = {"user": int, "item": int, "rating": float}  # of their columns
 
 _FOLDS = 8
 _ENOUGH_USERS, _USERS_PER_FOLD = 6_000, 2_000
 _LIKELY, _DRAWN = 80, 40
 # What a log too small to learn from gets, and what the weights are pulled towards.
-_PRIOR = np.array(
-    [{"walk_1_strong": 1.0, "walk_2_strong": 1.0, "popularity": 0.1}.get(n, 0.0) for n in NAMES]
-)
+_PRIOR = np.array([{"walk_1_strong": 1, "walk_2_strong": 1, "popularity": 0.1}.get(n, 0) for n in NAMES])
 _PULL = 5.0
 _PRIOR_SLOPE, _LEAST_SLOPE = 2.0, 0.1  # log-odds per standard deviation of the ratings
 _MOST_RATED = 50_000
@@ -34,9 +33,8 @@ def fit_ranker(train: Rows, valid: Rows, users: int, items: int, rate: Rate, see
     train, valid = _typed(train), _typed(valid)
     rows = np.random.default_rng(seed).permutation(len(valid["user"]))[:_MOST_RATED]
     predicted = rate(valid["user"][rows], valid["item"][rows]) if len(rows) else ()
-    ranker = Ranker(
-        Signals.fit(train, users, items), _liking_curve(train["rating"], valid["rating"][rows], predicted)
-    )
+    curve = _liking_curve(train["rating"], valid["rating"][rows], predicted)
+    ranker = Ranker(Signals.fit(train, users, items), curve)
     _weigh(ranker, train, rate, seed)
     return ranker
 
@@ -55,13 +53,8 @@ def served_ranker(trained: Ranker | None, reviews: pd.DataFrame, catalog: Catalo
         for side, known in (("user", catalog.users), ("item", catalog.items))
     )
     names = Names(users, items)
-    rows = _typed(
-        {
-            "user": names.user_ids(reviews["user"]),
-            "item": names.item_ids(reviews["item"]),
-            "rating": _filled(reviews),
-        }
-    )
+    ids = {"user": names.user_ids(reviews["user"]), "item": names.item_ids(reviews["item"])}
+    rows = _typed(ids | {"rating": _filled(reviews)})
     settings: dict[str, Any] = dict(trained.settings if trained else _liking_curve(rows["rating"], (), ()))
     ranker = Ranker(signals := Signals.fit(rows, len(users), len(items)), settings, names)
     if "served_weights" in settings:
@@ -74,11 +67,8 @@ def served_ranker(trained: Ranker | None, reviews: pd.DataFrame, catalog: Catalo
 def _filled(reviews: pd.DataFrame) -> pd.Series:
     """A review without a rating gets the item's usual one."""
     ratings = reviews["rating"]
-    return (
-        ratings.fillna(ratings.groupby(reviews["item"]).transform("mean"))
-        .fillna(ratings.mean())
-        .fillna(BOUGHT)
-    )
+    usual = ratings.groupby(reviews["item"]).transform("mean")
+    return ratings.fillna(usual).fillna(ratings.mean()).fillna(BOUGHT)
 
 
 def _weigh(ranker: Ranker, rows: Rows, rate: Rate, seed: int) -> None:
@@ -89,9 +79,7 @@ def _weigh(ranker: Ranker, rows: Rows, rate: Rate, seed: int) -> None:
 
 
 def _typed(rows: Rows) -> Rows:
-    return {
-        name: np.asarray(rows[name], kind) for name, kind in (("user", int), ("item", int), ("rating", float))
-    }
+    return {name: np.asarray(rows[name], kind) for name, kind in _KINDS.items()}
 
 
 def _choice_weights(train: Rows, users: int, items: int, rng: np.random.Generator) -> np.ndarray:

@@ -33,9 +33,8 @@ class Likeness:
         words = ((at, term, 1.0) for at, name in enumerate(names) for term in terms_of(name))
         counts = np.pad(signals.counts, (0, len(items) - len(signals.counts))) if signals else np.inf
         sure = diags(np.sqrt(np.ones(len(items)) - FEW_REVIEWS / (counts + FEW_REVIEWS)), dtype=np.float32)
-        self.vectors = hstack(
-            [sure @ _tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))], "csr"
-        )
+        by_praise, by_name = sure @ _tf_idf(praise, len(items)), BY_NAME**0.5 * _tf_idf(words, len(items))
+        self.vectors = hstack([by_praise, by_name], "csr")
         self.near = _by_reviewers(signals, len(items)) if signals else csr_matrix((len(items), len(items)))
 
     def to_all(self, items: np.ndarray) -> np.ndarray:
@@ -60,12 +59,9 @@ def _by_reviewers(signals: Signals, items: int) -> csr_matrix:
 def _tf_idf(cells: Iterable[tuple[int, str, float]], items: int) -> csr_matrix:
     """Rows of nearly unit length. An item with little to its name stays shorter, and so like fewer others."""
     terms: dict[str, int] = {}
-    flat = np.fromiter(
-        (part for at, term, one in cells for part in (at, terms.setdefault(term, len(terms)), one)), float
-    )
-    matrix = csr_matrix(
-        (flat[2::3], (flat[0::3].astype(int), flat[1::3].astype(int))), (items, len(terms) + 1)
-    )
+    numbered = ((at, terms.setdefault(term, len(terms)), weight) for at, term, weight in cells)
+    rows, columns, weights = np.fromiter(numbered, np.dtype((float, 3))).T
+    matrix = csr_matrix((weights, (rows.astype(int), columns.astype(int))), (items, len(terms) + 1))
     matrix = matrix @ diags(np.log((items + 1) / (matrix.getnnz(axis=0) + 0.5)))
     lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())
     return (diags(1 / np.hypot(lengths, 0.5 * lengths.mean() + 1e-9)) @ matrix).astype(np.float32).tocsr()

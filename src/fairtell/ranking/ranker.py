@@ -9,7 +9,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fairtell.data.catalog import Index
-from fairtell.errors import FairtellError
 from fairtell.files import packed_arrays, unpacked_arrays
 from fairtell.ranking.signals import NAMES, Signals
 
@@ -21,11 +20,8 @@ NAMED, LEAST_GAIN = 2, 0.01  # of the user's items, for one answer; in the units
 RESCORED_ITEMS, RESCORED_REVIEWS = 10_000, 250_000  # beyond these, scoring again for `because` is too slow
 LEAST_LINK = 0.1  # of an item's links to the history: what is named there
 _CELLS_AT_ONCE = 1_000_000
-_MATRICES, _PARTS, _VECTORS = (
-    ("seen", "cosine", "ease"),
-    ("data", "indices", "indptr"),
-    ("user_level", "quality"),
-)
+_MATRICES, _VECTORS = ("seen", "cosine", "ease"), ("user_level", "quality")
+_PARTS = ("data", "indices", "indptr")
 
 
 @dataclass(frozen=True)
@@ -89,23 +85,20 @@ class Ranker:
 
         `allowed` is (people, items), and by default holds all that are not in their histories.
         """
-        allowed = people.histories.toarray() == 0 if allowed is None else allowed
         return next(self._best(people, allowed, k, rate, [long_tail]))
 
     def lists(self, users: Ids, k: int, rate: Rate, long_tails: Sequence[float] = (0.0,)) -> np.ndarray:
         """(long_tails, users, k) ids as `top` gives them."""
         found = np.full((len(long_tails), len(users), k), -1)
         for rows in batches(len(users), self.items):
-            people = self.people(users[rows])
-            unseen = people.histories.toarray() == 0
-            for turn, (ids, _) in enumerate(self._best(people, unseen, k, rate, long_tails)):
+            for turn, (ids, _) in enumerate(self._best(self.people(users[rows]), None, k, rate, long_tails)):
                 found[turn, rows, : ids.shape[1]] = ids
         return found
 
     def scores(self, people: People, items: np.ndarray, rate: Rate, long_tail: float = 0.0) -> np.ndarray:
         """(people, items) as in `top`: about how many standard deviations each is above their average one."""
         users = people.users
-        choice = self._choice(people.histories) + people.leanings - self._discount(long_tail)
+        choice = self._choice(people.histories) + people.leanings - long_tail * self.signals.log_popularity
         rated = rate(users.repeat(len(items)), np.tile(items, len(users))).reshape(len(users), -1)
         return _standardised(choice[:, items] + self._liking(rated), choice + self._rough_liking(users))
 
@@ -147,12 +140,12 @@ class Ranker:
         return (self.signals.cosine + self.signals.ease).T.tocsr()
 
     def _best(
-        self, people: People, allowed: np.ndarray, k: int, rate: Rate, long_tails: Sequence[float]
+        self, people: People, allowed: np.ndarray | None, k: int, rate: Rate, long_tails: Sequence[float]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ids and scores for each of `long_tails`. Biases stand in for `rate` until there is a shortlist."""
-        users = people.users
+        users, allowed = people.users, people.histories.toarray() == 0 if allowed is None else allowed
         choice, rough = self._choice(people.histories) + people.leanings, self._rough_liking(users)
-        choices = [choice - self._discount(long_tail) for long_tail in long_tails]
+        choices = [choice - long_tail * self.signals.log_popularity for long_tail in long_tails]
         lots = _lots(users, self.items)
         size = min(max(SHORTLIST, 2 * k), self.items)
         shortlists = [
@@ -181,11 +174,6 @@ class Ranker:
                 blend += self.settings["weights"][name] * signal
             choice[linked] = blend
         return choice
-
-    def _discount(self, long_tail: float) -> np.ndarray:
-        if not 0 <= long_tail <= 1:
-            raise FairtellError(f"long_tail must be between 0 and 1, not {long_tail}")
-        return long_tail * self.signals.log_popularity
 
     def _liking(self, ratings: np.ndarray) -> np.ndarray:
         odds = self.settings["slope"] * np.asarray(ratings) + self.settings["intercept"]
@@ -216,13 +204,11 @@ class Ranker:
         settings: dict[str, Any] = {name: float(stored[name]) for name in ("slope", "intercept")}
         for kind in ("weights", *stored.keys() & {"served_weights"}):
             settings[kind] = {name: float(stored[kind][name]) for name in NAMES}
-        names = (
-            Names(*(list(map(str, content[side])) for side in ("users", "items")))
-            if "users" in content
-            else None
-        )
-        if names and seen.shape != (len(names.users) + 1, len(names.items)):
-            raise ValueError("the ranker's names do not fit its arrays")
+        names = None
+        if "users" in content:
+            names = Names(list(map(str, content["users"])), list(map(str, content["items"])))
+            if seen.shape != (len(names.users) + 1, len(names.items)):
+                raise ValueError("the ranker's names do not fit its arrays")
         return cls(Signals(seen, cosine, ease, user_level, quality), settings, names)
 
 
@@ -239,8 +225,7 @@ def _standardised(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def _lots(users: np.ndarray, items: int) -> np.ndarray:
     """(users, items) tiny fixed amounts that break ties, in another order for each user."""
-    mixed = (
-        np.arange(items, dtype=np.uint32) + (users[:, None].astype(np.uint32) + 1) * 0x632BE5AB
-    ) * 0x2C1B3C6D
+    offsets = (users[:, None].astype(np.uint32) + 1) * 0x632BE5AB
+    mixed = (np.arange(items, dtype=np.uint32) + offsets) * 0x2C1B3C6D
     mixed = (mixed ^ (mixed >> 15)) * 0x297A2D39
     return mixed * 1e-19

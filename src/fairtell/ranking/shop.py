@@ -3,17 +3,21 @@
 import logging
 import math
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairtell.config import Config
+from fairtell.config import Config, make_config
 from fairtell.errors import BadField, FairtellError
+from fairtell.evidence.suppression import Suppressed
+from fairtell.files import stamps_of
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
 from fairtell.reading.reviews import TOTALS
@@ -25,12 +29,21 @@ logger = logging.getLogger("fairtell")
 
 _IDS = ("id", "handle")
 _NAMES = ("name", "title", "item_name", "product_name", "product_title", "display_name")
-# A shop's export also holds costs, stock and suppliers. Any column filters, but only these are shown.
+# The columns that an answer carries. Others filter too, unless they are private.
 _PUBLIC = re.compile(
     "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
     "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)"
 )
-_AMOUNT = re.compile(r"(?:[A-Z]{1,3} ?)?[^\w.-]{0,2}(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
+# Whoever may filter on a column can work out its cells, so these stay in the run's folder.
+_PRIVATE = re.compile(
+    r"cost(?!ume)|margin|mark ?up|profit|revenue|commission|rebate|supplier|vendor|wholesale|distributor"
+    r"|purchas|(?:buy|buying|trade|dealer|net|floor|min|minimum) ?price|reorder|warehouse|e ?mail"
+    r"|internal|confidential|secret|password|\b(?:cogs?|landed|phone|contact|notes?|remarks?|comments?)\b"
+)
+# As a yes or a no, as in "in stock" or "private beach", these give nothing away.
+_PRIVATE_UNLESS_YES_NO = re.compile(r"private|stock|inventory|quantity|qty|on ?hand|\b(sales|sold|orders)\b")
+_YES_NO = re.compile(r"|yes|no|y|n|true|false|0|1|(?:in|outof|low)stock")
+_AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = ("archived", "discontinued", "inactive")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
@@ -61,27 +74,32 @@ class Shop:
 
     @cached_property
     def public(self) -> dict[str, list[str]]:
-        return {
-            title: cells
-            for title, cells in self.columns.items()
-            if _PUBLIC.fullmatch(name_key(title)) or re.match(r"public[\W_]", title)
-        }
+        return {title: cells for title, cells in self.columns.items() if _is_shown(title)}
+
+    def for_clients(self) -> "Shop":
+        """Without its private columns, as a bundle and a server hold it."""
+        kept = {title: cells for title, cells in self.columns.items() if not _is_private(title, cells)}
+        if private := [title for title in self.columns if title not in kept]:
+            logger.info(
+                f"Left out as private: {listing(private)}. To let clients filter on such a column, start its "
+                "title with 'public'"
+            )
+        if others := [title for title in list(kept)[2:] if title not in self.public]:
+            logger.info(
+                f"Clients can filter on, and so work out: {listing(others)}. To leave such a column out, "
+                "start its title with 'internal'"
+            )
+        return replace(self, columns=kept)
 
     @cached_property
     def hidden(self) -> list[tuple[str, str]]:
         """The suppress list, and the items that the catalogue marks as drafts, unpublished or the like."""
-        marks = (
-            mask
-            for title, cells in self.columns.items()
-            if (kind := MODERATION.fullmatch(name_key(title)))
-            for mask in (
-                *withheld(kind, np.array(cells, object)).values(),
-                np.isin([*map(name_key, cells)], _GONE),
-            )
-        )
-        return self.suppressed + [
-            (self.columns["item"][at], "") for mask in marks for at in np.flatnonzero(mask)
-        ]
+        marks: list[np.ndarray] = []
+        for title, cells in self.columns.items():
+            if kind := MODERATION.fullmatch(name_key(title)):
+                marks += withheld(kind, np.array(cells, object)).values()
+                marks.append(np.isin([*map(name_key, cells)], _GONE))
+        return self.suppressed + [(item, "") for mask in marks for item in compress(self.rows, mask)]
 
     def name(self, item: str) -> str | None:
         return (self.columns["name"][self.rows[item]] or None) if item in self.rows else None
@@ -90,24 +108,30 @@ class Shop:
         row = self.rows.get(item)
         return {} if row is None else {title: cells[row] for title, cells in self.public.items()}
 
-    def choices(self) -> dict[str, list[str]]:
-        """The values of each public column that has few."""
-        values = {title: set(cells) - {""} for title, cells in self.public.items()}
+    def choices(self, hidden: Collection[str] = ()) -> dict[str, list[str]]:
+        """The values of each public column that has few, among the items that are not `hidden`."""
+        rows = [at for item, at in self.rows.items() if item not in hidden]
+        values = {title: {cells[at] for at in rows} - {""} for title, cells in self.public.items()}
         return {
             title: [value for _, value in sorted(zip(np.nan_to_num(_numbers(found)), found, strict=True))]
             for title, found in values.items()
-            if 1 < len(found) <= min(MOST_CHOICES, len(self.rows) - 1)
+            if 1 < len(found) <= min(MOST_CHOICES, len(rows) - 1)
         }
 
-    def title(self, name: str) -> str:
+    def titled(self, where: Mapping[str, Wanted]) -> dict[str, Wanted]:
+        """`where`, with its columns spelt as the catalogue has them."""
+        titles = list(map(self._title, where))
+        if twice := [title for title in titles if titles.count(title) > 1]:
+            raise BadField("where", f"names '{excerpt(twice[0])}' twice")
+        return dict(zip(titles, where.values(), strict=True))
+
+    def _title(self, name: str) -> str:
         if not self.columns:
             raise BadField("where", "needs a catalogue, and this model has none. Export with --items_path")
         titles = [title for title in self.columns if name_key(title) == name_key(name)]
         if not titles:
-            raise BadField(
-                "where",
-                f"names '{excerpt(name)}', which is none of: {listing(['item', 'name', *self.public])}",
-            )
+            shown = listing(["item", "name", *self.public])
+            raise BadField("where", f"names '{excerpt(name)}', which is none of: {shown}")
         return name if name in titles else titles[0]
 
     def matching(self, where: Mapping[str, Wanted]) -> np.ndarray:
@@ -143,7 +167,7 @@ class Shop:
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
         shop = replace(self, columns=read_items(config, known)) if config.items_path else self
         if config.suppress_path:
-            shop = replace(shop, suppressed=read_suppressed(config, {*known, *shop.rows}))
+            shop = replace(shop, suppressed=read_suppressed(config, known, shop))
         return shop
 
     def keeping(self, earlier: "Shop", known: Collection[str]) -> "Shop":
@@ -163,6 +187,17 @@ class Shop:
         return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes}
 
 
+def _is_shown(title: str) -> bool:
+    return bool(_PUBLIC.fullmatch(name_key(title)) or re.match(r"public[\W_]", title))
+
+
+def _is_private(title: str, cells: list[str]) -> bool:
+    if _is_shown(title) or MODERATION.fullmatch(name_key(title)):
+        return False
+    words, is_yes_no = re.sub(r"[\W_]+", " ", title), all(_YES_NO.fullmatch(name_key(one)) for one in cells)
+    return bool(_PRIVATE.search(words) or (_PRIVATE_UNLESS_YES_NO.search(words) and not is_yes_no))
+
+
 def _key(value: str) -> str:
     whole, point, decimals = value.partition(".")
     if point and (whole.lstrip("-") + decimals).isdecimal():
@@ -173,7 +208,7 @@ def _key(value: str) -> str:
 def _numbers(cells: Collection[str]) -> np.ndarray:
     """Of amounts such as "$1,299.00" or "120 EUR". Only the whole column shows what "1.200" means."""
     found = [_AMOUNT.fullmatch(cell) for cell in cells]
-    digits = [re.sub(r"[\s']", "", one[1]) if one else "" for one in found]
+    digits = [re.sub(r"[\s']", "", one[2]) if one else "" for one in found]
     dotted = [cell for cell in cells if "." in cell]  # no price has three decimals
     is_european = any(re.search(r",\d\d?$|\.\d{3}[.,]", one) for one in digits) or (
         bool(dotted) and all(re.search(r"\.\d{3}\b", one) and _MONEY.search(one) for one in dotted)
@@ -191,7 +226,9 @@ def _numbers(cells: Collection[str]) -> np.ndarray:
 
 
 def _units(cells: Collection[str]) -> set[str]:
-    return {one[2].strip(" .").lower() for one in map(_AMOUNT.fullmatch, cells) if one and one[2].strip(" .")}
+    """What follows each number, with any currency that stands before it."""
+    amounts = filter(None, map(_AMOUNT.fullmatch, cells))
+    return {"".join([*_MONEY.findall(one[1]), one[3]]).strip(" .").lower() for one in amounts} - {""}
 
 
 def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
@@ -231,7 +268,7 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
     }
 
 
-def read_suppressed(config: Config, known: Collection[str]) -> list[tuple[str, str]]:
+def read_suppressed(config: Config, known: Collection[str], shop: Shop) -> list[tuple[str, str]]:
     """A header alone is an empty list."""
     table = read_table(path := Path(config.suppress_path), config, flagged=False)
     titles = [first_column(path, list(table), role_names(config, role)) for role in ("item", "feature")]
@@ -240,6 +277,39 @@ def read_suppressed(config: Config, known: Collection[str]) -> list[tuple[str, s
         raise FairtellError(f"{path} needs the columns item and feature, and has: {listing(list(table))}")
     items, features = (table[title].map(bare_id) if title else [""] * len(table) for title in titles)
     rules = [rule for rule in dict.fromkeys(zip(items, features, strict=True)) if any(rule)]
-    if unknown := [item for item, _ in rules if item and item not in known]:
-        logger.warning(f"{path} names items that the model does not know: {listing(unknown, 5)}")
+    unknown = [rule for rule in rules if rule[0] and rule[0] not in known and rule[0] not in shop.rows]
+    if unknown:
+        # An item must not stay on show because its id lost its zeros or its case, or it was given by name.
+        meant = defaultdict(list)
+        for item in sorted({*known, *shop.rows}):
+            for spelling in {item, shop.name(item) or item}:
+                meant[_key(spelling).lstrip("0")].append(item)
+        rules += [(one, feature) for item, feature in unknown for one in meant[_key(item).lstrip("0")]]
+        strangers = listing([item for item, _ in unknown], 5)
+        logger.warning(f"{path} has ids that no item has. Any item so named or spelt is hidden: {strangers}")
     return rules
+
+
+class SuppressList:
+    """The rules in force: the shop's own, and those of a file which may change at any time."""
+
+    def __init__(self, shop: Shop, path: str, known: Collection[str]) -> None:
+        self.shop, self.known = shop, known
+        self.paths = [Path(path).absolute()] if path else []
+        self.stamps = stamps_of(self.paths)
+        self.rules = self._read()
+
+    def now(self) -> Suppressed:
+        """A file that has gone, or cannot be read, brings nothing back into view."""
+        if (stamps := stamps_of(self.paths)) != self.stamps:
+            try:
+                self.rules = self._read()
+            except FairtellError as error:
+                logger.warning(f"The suppress list stays as it was: {error}")
+            self.stamps = stamps
+        return self.rules
+
+    def _read(self) -> Suppressed:
+        configs = (make_config(suppress_path=str(path)) for path in self.paths)
+        listed = (read_suppressed(config, self.known, self.shop) for config in configs)
+        return Suppressed(self.shop.hidden + next(listed, []))

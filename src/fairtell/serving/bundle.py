@@ -57,23 +57,17 @@ def bundle_paths(name: Path | str) -> tuple[Path, Path]:
     return Path(f"{stem}.mindir"), Path(f"{stem}.json")
 
 
-def manifest(
-    graph_path: Path, signature: dict[str, Any], model: Bundle, rater: bytes = b""
-) -> dict[str, Any]:
+def manifest(graph: Path, signature: dict[str, Any], model: Bundle, rater: bytes = b"") -> dict[str, Any]:
     """`rater` is a second MindIR file. It travels in the manifest, so that a bundle is two files."""
-    about = {"format_version": FORMAT_VERSION, "fairtell": __version__, "sha256": sha256(graph_path)}
-    parts = {
-        name: part and part.to_json()
-        for name in ("habits", "evidence", "ranker")
-        for part in [getattr(model, name)]
-    }
+    about = {"format_version": FORMAT_VERSION, "fairtell": __version__, "sha256": sha256(graph)}
+    parts: dict[str, Any] = {"habits": model.habits, "evidence": model.evidence, "ranker": model.ranker}
     return {
         **about,
         "id": model.id,
         "created": model.created,
         "signature": signature,
         **model.catalog.to_json(),
-        **parts,
+        **{name: part and part.to_json() for name, part in parts.items()},
         "sayings": model.sayings().to_json() if model.sayings else None,
         "shop": model.shop.to_json(),
         "writes": model.writes,
@@ -117,9 +111,7 @@ def load_bundle(name: Path | str) -> Bundle:
     graph_path, manifest_path = bundle_paths(name)
     for path in (graph_path, manifest_path):
         if not path.is_file():
-            raise FairtellError(
-                f"{path} does not exist. A bundle is the pair X.mindir and X.json that export writes"
-            )
+            raise FairtellError(f"{path} does not exist. A bundle is the pair X.mindir and X.json of export")
     stored = read_json(manifest_path)
     check_version(stored, manifest_path, FORMAT_VERSION)
     try:
@@ -138,9 +130,7 @@ def load_bundle(name: Path | str) -> Bundle:
     except (KeyError, TypeError, ValueError) as error:
         raise FairtellError(f"{manifest_path} is damaged or is no bundle's: {error}. Export again") from error
     if sha256(graph_path) != checksum:
-        raise FairtellError(
-            f"{graph_path} is damaged, or is not the file that {manifest_path.name} was made for"
-        )
+        raise FairtellError(f"{graph_path} is damaged, or is not the file that {manifest_path.name} is for")
     about = stored.get("id") or checksum[:16], stored.get("created") or modified(graph_path)
     graph, writes, said = load_graph(graph_path), stored.get("writes"), (lambda: sayings) if sayings else None
     return Bundle(graph, catalog, habits, evidence, ranker, *about, _rater(rater), writes, said, shop)

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,23 @@ from fairtell.reading.text import excerpt, listing
 from fairtell.reading.values import listed_ids
 from fairtell.serving import lists, loading
 from fairtell.serving.answers import ONLY_RATES, Answerer
-from fairtell.serving.questions import Person
-from fairtell.serving.schema import Answer, Description, Like, Query, Reason, Results, Similar
+from fairtell.serving.questions import Person, each_row
+from fairtell.serving.schema import (
+    ID_LISTS,
+    Answer,
+    Description,
+    Item,
+    Like,
+    Query,
+    Reason,
+    Results,
+    Row,
+    Similar,
+    as_id,
+)
 
 logger = logging.getLogger("fairtell")
 
-ROLES = ("user", "item", "feature")
 _CONDITION = re.compile(r"([^=<>!~]+?)\s*(<=|>=|=)\s*(.*)", re.S)
 
 
@@ -41,14 +52,18 @@ def _naming_flags(job: Callable[[Config], None]) -> Callable[[Config], None]:
 @_naming_flags
 def run_explain(config: Config) -> None:
     _check_flags(config)
-    table = _read_questions(config, ("user", "item")) if config.input_path else None
+    table = _read_table(config, ["user", "item"])
     answerer = loading.load_answerer(config)
-    if table is not None:
-        return _print_answers(_explain_table(answerer, table, config), config)
     if config.recommend:
-        return _print_answers(answerer.recommend(_query(config, config.recommend)), config)
+        found = answerer.recommend(Query.of(_flags(Query, config) | {"k": config.recommend}))
+        return _print_answers(_told(found), config)
+    reader = answerer.reader
+    if table is not None:
+        fallback = reader.attributes(config.attribute)  # here, so that its fault is the flag's and no row's
+        questions = _each(lambda row: reader.row(row, config.feature, fallback), table, config)
+        return _print_answers(answerer.explain(questions), config)
     (answer,) = answerer.explain(
-        [answerer.reader.question(config.user, config.item, config.feature, config.attribute)]
+        [reader.question(config.user, config.item, config.feature, config.attribute)]
     )
     if config.json:
         return _print_json(answer)
@@ -63,49 +78,32 @@ def run_explain(config: Config) -> None:
 def run_recommend(config: Config) -> None:
     if len(whom := [f"--{key}" for key in ("user", "users", "input_path") if key in config.given]) > 1:
         raise FairtellError(f"{whom[0]} does not go with {whom[1]}; leave one out")
-    query, path = _query(config, config.k), _destination(config)
-    table = _read_questions(config, ("user",)) if config.input_path else None
+    query, path = Query.of(_flags(Query, config)), _destination(config)
+    table = _read_table(config, ["user"])
     answerer = loading.load_answerer(config)
-    like, request = answerer.reader.person(query), answerer.reader.request(query)
+    persons = [like := answerer.person(query)]
     if table is not None:
         persons = _persons(answerer, table, like, config)
     elif "users" in config.given:
-        persons = [
-            like._replace(user=answerer.reader.id("users", one)) for one in listed_ids(config.users) or [""]
-        ]
-    elif path and not (whom or like.history):
-        if not (persons := lists.everyone(answerer, like)):
-            raise FairtellError("the model knows no users, as its reviews name none. Give ids with --users")
-    else:
-        persons = [like]
+        persons = answerer.persons(query, listed_ids(config.users) or [""])
+    elif path and not (whom or like.history) and not (persons := answerer.persons(query, None)):
+        raise FairtellError("the model knows no users, as its reviews name none. Give ids with --users")
     if unknown := {item for person in persons for item in person.history if item not in answerer.stock.ids}:
-        logger.warning(
-            _shown(f"The model knows nothing of these items of a history: {listing(sorted(unknown), 5)}")
-        )
-    found = _told(answerer.lists(persons, request))
+        _tell(f"The model knows nothing of these items of a history: {listing(sorted(unknown), 5)}")
+    tell_once = cache(_tell)
+    found = (_told(answers, tell_once) for answers in answerer.lists(persons, query))
     if path:
         _write(lists.recommendations(found), path)
     else:
         _print_answers([answer for answers in found for answer in answers], config)
 
 
-def _told(found: Iterator[Results[Answer]]) -> Iterator[Results[Answer]]:
-    """Each cause of a short list is told once."""
-    told = {""}
-    for answers in found:
-        if answers.reason not in told:
-            told.add(answers.reason)
-            _tell_shortage(answers)
-        yield answers
-
-
 @_naming_flags
 def run_similar(config: Config) -> None:
     if not config.item:
         raise FairtellError("name the item to compare others with, as --item")
-    query = Like.model_construct(item=config.item, k=config.k, **_narrowing(config))
-    found = loading.load_answerer(config).similar(query)
-    _tell_shortage(found)
+    query = Like.of(_flags(Like, config))
+    found = _told(loading.load_answerer(config).similar(query))
     if config.json:
         return _print_json(found)
     for one in found:
@@ -117,17 +115,15 @@ def run_similar(config: Config) -> None:
 
 @_naming_flags
 def run_describe(config: Config) -> None:
-    if path := _destination(config):
-        items = [config.item] if config.item else None
-        answerer = loading.load_answerer(config)
-        if not _write(lists.pros_and_cons(answerer, items, config.k), path) and items:
-            logger.warning(answerer.describe(config.item)["reason"])
+    if not ((path := _destination(config)) or config.item):
+        raise FairtellError("name the item to describe with --item, or a file for all with --output_path")
+    answerer = loading.load_answerer(config)
+    if path:
+        described = answerer.descriptions([config.item] if config.item else None, config.k)
+        if not _write(lists.pros_and_cons(described), path) and config.item:
+            _tell(answerer.describe(Item.of(_flags(Item, config)))["reason"])
         return None
-    if not config.item:
-        raise FairtellError(
-            "name the item to describe with --item, or a file for all items with --output_path"
-        )
-    found = loading.load_answerer(config).describe(config.item, config.k)
+    found = answerer.describe(Item.of(_flags(Item, config)))
     if config.json:
         return _print_json(found)
     since = f" since it changed, on {found['since']}" if found["since"] else ""
@@ -138,24 +134,12 @@ def run_describe(config: Config) -> None:
     return None
 
 
-def _query(config: Config, k: int) -> Query:
-    return Query.model_construct(
-        user=config.user if "user" in config.given else None,
-        history=listed_ids(config.history),
-        k=k,
-        **{key: getattr(config, key) for key in ("attribute", "feature", "long_tail")},
-        **_narrowing(config),
-    )
-
-
-def _narrowing(config: Config) -> dict[str, Any]:
-    items = listed_ids(config.items) if "items" in config.given else None
-    return {
-        "query": config.query,
-        "where": _where(config.where),
-        "items": items,
-        "exclude": listed_ids(config.exclude),
-    }
+def _flags(kind: type[Like | Query | Item], config: Config) -> dict[str, Any]:
+    """A request's fields are the flags of the same names. A blank --user or --items is not an absent one."""
+    absent = {"user", "items"} - config.given
+    readers = {"where": _where, **dict.fromkeys(ID_LISTS, listed_ids)}
+    values = {key: getattr(config, key) for key in kind.model_fields if key not in absent}
+    return {key: readers[key](value) if key in readers else value for key, value in values.items()}
 
 
 def _where(text: str) -> Any:
@@ -171,9 +155,8 @@ def _where(text: str) -> Any:
             else:
                 where.setdefault(name, {})["max" if sign == "<=" else "min"] = float(value)
     except (AttributeError, TypeError, ValueError, RecursionError):
-        raise BadField(
-            "where", f"'{excerpt(text)}' is neither JSON nor like brand=A,brand=B,price<=5"
-        ) from None
+        problem = f"'{excerpt(text)}' is neither JSON nor like brand=A,brand=B,price<=5"
+        raise BadField("where", problem) from None
     return where
 
 
@@ -191,25 +174,26 @@ def _write(frames: Iterator[pd.DataFrame], path: Path) -> int:
     return rows
 
 
-def _tell_shortage(found: Sequence[Any]) -> None:
-    if reason := getattr(found, "reason", ""):
-        logger.warning(_shown(reason))
+def _tell(note: str) -> None:
+    logger.warning(_shown(note))
+
+
+def _told(found: Results[Row], tell: Callable[[str], None] = _tell) -> Results[Row]:
+    """Says why a list is short, if it is."""
+    if found.reason:
+        tell(found.reason)
+    return found
 
 
 def _print_answers(answers: Sequence[Answer], config: Config) -> None:
-    _tell_shortage(answers)
     if config.json:
         return _print_json(answers)
     for answer in answers:
+        ids = _cell(answer["user"] or "visitor"), _cell(answer["item"])
         rating = "" if answer["rating"] is None else f"{answer['rating']:.2f}"
-        cells = (
-            _cell(answer["user"] or "visitor"),
-            _cell(answer["item"]),
-            rating,
-            _sentence(answer),
-            _note(answer),
+        print(
+            "\t".join((*ids, rating, _sentence(answer), _note(answer), _cell(answer["name"] or ""))).rstrip()
         )
-        print("\t".join((*cells, _cell(answer["name"] or ""))).rstrip())
         for match in answer["matches"]:
             quote = f" “{_shown(match['evidence'][0]['quote'])}”" if match["evidence"] else ""
             print(f"\t{_cell(match['wish'])}: {_counts(match)}.{quote}")
@@ -232,7 +216,8 @@ def _shown(text: str) -> str:
 
 def _cell(text: str) -> str:
     """The lines may be opened in a spreadsheet, where a leading quote would also hide a formula."""
-    return f"'{_shown(text)}" if text.lstrip("'").startswith(tuple('=+-@"')) else _shown(text)
+    bare = text.lstrip("'")
+    return f"'{_shown(text)}" if bare.startswith('"') or lists.RUNS_AS_FORMULA.match(bare) else _shown(text)
 
 
 def _sentence(answer: Answer) -> str:
@@ -275,11 +260,13 @@ def _check_flags(config: Config) -> None:
             raise FairtellError(f"--{key} does not go with --{mode}; leave one out")
 
 
-def _read_questions(config: Config, required: Sequence[str]) -> pd.DataFrame:
+def _read_table(config: Config, required: list[str]) -> pd.DataFrame | None:
     """Columns are found by the names that `train` knows, so a review file serves as it is."""
+    if not config.input_path:
+        return None
     table = read_table(path := Path(config.input_path), config)
     header = list(table.columns)
-    for role in ROLES:
+    for role in ("user", "item", "feature"):
         if name := chosen_name(config, role):
             require_column(path, header, name, f"{role}_column")
         if title := first_column(path, header, role_names(config, role)):
@@ -289,25 +276,18 @@ def _read_questions(config: Config, required: Sequence[str]) -> pd.DataFrame:
     return table
 
 
+def _each(read: Callable[[Any], Row], table: pd.DataFrame, config: Config) -> list[Row]:
+    return each_row(read, table.to_dict("index").items(), f"{config.input_path}, ")
+
+
 def _persons(answerer: Answerer, table: pd.DataFrame, like: Person, config: Config) -> list[Person]:
     """Each user of the table once, with the items of their rows as their history."""
-    reader, persons = answerer.reader, dict[str, Person]()
-    for number, row in zip(table.index, table.to_dict("records"), strict=True):
-        try:
-            user, attributes = reader.id("user", row["user"]), reader.row_attributes(row, like.attributes)
-        except BadField as error:
-            raise FairtellError(f"{config.input_path}, row {number}: {error}") from None
+    persons: dict[str, Person] = {}
+
+    def add(row: dict[str, str]) -> None:
+        user, attributes = as_id("user", row["user"]), answerer.reader.row_attributes(row, like.attributes)
         person = persons.setdefault(user, Person(user, list(like.history), attributes))
-        person.history.extend([reader.id("item", row["item"])] if row.get("item") else [])
+        person.history.extend([as_id("item", row["item"])] if row.get("item") else [])
+
+    _each(add, table, config)
     return list(persons.values())
-
-
-def _explain_table(answerer: Answerer, table: pd.DataFrame, config: Config) -> list[Answer]:
-    reader, questions = answerer.reader, []
-    fallback = reader.attributes(config.attribute)  # here, so that its fault is the flag's and no row's
-    for number, row in zip(table.index, table.to_dict("records"), strict=True):
-        try:
-            questions.append(reader.row(row, config.feature, fallback))
-        except BadField as error:
-            raise FairtellError(f"{config.input_path}, row {number}: {error}") from None
-    return answerer.explain(questions)

@@ -1,5 +1,6 @@
 """The `export` command: one MindIR from ids to a rating and a sentence, checked by reloading it."""
 
+import hashlib
 import json
 import logging
 import shutil
@@ -22,7 +23,6 @@ from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, u
 from fairtell.ranking.shop import Shop
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
-from fairtell.storage.run_folder import shop_of_bundle
 from fairtell.storage.runs import Run, open_run
 
 logger = logging.getLogger("fairtell")
@@ -33,30 +33,21 @@ MOST_BYTES = 2_000_000_000  # of weights. A MindIR file is one protobuf message,
 
 
 def signature(run: Run) -> dict[str, Any]:
+    def tensor(name: str, shape: list[Any], meaning: str, dtype: str = "int32") -> dict[str, Any]:
+        return {"name": name, "dtype": dtype, "shape": shape} | ({"meaning": meaning} if meaning else {})
+
     inputs = [
-        ("user", ["B"], "position in users, or len(users) for an unknown one"),
-        ("item", ["B"], "position in items, or len(items) for an unknown one"),
-        ("feature", ["M"], "position in words, or 3 (<unk>); the first M <= B pairs are explained"),
+        tensor("user", ["B"], "position in users, or len(users) for an unknown one"),
+        tensor("item", ["B"], "position in items, or len(items) for an unknown one"),
+        tensor("feature", ["M"], "position in words, or 3 (<unk>); the first M <= B pairs are explained"),
     ]
     if run.catalog.attributes:
         meaning = "position in each attribute's values, or their number for a missing one"
-        inputs.append(("attributes", ["M", len(run.catalog.attributes)], meaning))  # type: ignore[list-item]
-    return {
-        "inputs": [
-            {"name": name, "dtype": "int32", "shape": shape, "meaning": text} for name, shape, text in inputs
-        ],
-        "outputs": [
-            {"name": "rating", "dtype": "float32", "shape": ["B"]}
-            | ({} if run.catalog.rated else {"meaning": "always 1, as the log had no ratings"}),
-            {
-                "name": "tokens",
-                "dtype": "int32",
-                "shape": ["M", "T"],
-                "meaning": "positions in words, up to 1 (<eos>)",
-            },
-        ],
-        "decoding": run.config.decoding_settings(),
-    }
+        inputs.append(tensor("attributes", ["M", len(run.catalog.attributes)], meaning))
+    unrated = "" if run.catalog.rated else "always 1, as the log had no ratings"
+    tokens = tensor("tokens", ["M", "T"], "positions in words, up to 1 (<eos>)")
+    outputs = [tensor("rating", ["B"], unrated, "float32"), tokens]
+    return {"inputs": inputs, "outputs": outputs, "decoding": run.config.decoding_settings()}
 
 
 def checked_rows(run: Run, data: Prepared) -> list[np.ndarray]:
@@ -65,13 +56,8 @@ def checked_rows(run: Run, data: Prepared) -> list[np.ndarray]:
     mentions = catalog.word_ids(data.valid["mention"]) if len(data.valid) else [UNK]
     sizes = [len(catalog.users), len(catalog.items)]
     inputs = [*(rng.integers(size + 1, size=count) for size in sizes), np.resize(mentions, count)]
-    if catalog.attributes:
-        inputs.append(
-            rng.integers(
-                [len(values) + 1 for values in catalog.attributes.values()],
-                size=(count, len(catalog.attributes)),
-            )
-        )
+    if choices := [len(values) + 1 for values in catalog.attributes.values()]:
+        inputs.append(rng.integers(choices, size=(count, len(choices))))
     return [column.astype(np.int32) for column in inputs]
 
 
@@ -87,9 +73,7 @@ def verify(reloaded: Graph, rater: Rater, graph: Generator, inputs: list[np.ndar
             or not np.allclose([got_ratings, alone], ratings[:size], rtol=1e-4, atol=1e-4)
             or (got_tokens != tokens[:size]).any(axis=1).mean() > TOLERATED_SHARE
         ):
-            raise FairtellError(
-                f"the exported graph differs from the checkpoint at batch {size}, so it was not kept"
-            )
+            raise FairtellError(f"the graph differs from the checkpoint at batch {size}, so it was not kept")
 
 
 def bundle_name(run: Run) -> Path:
@@ -98,23 +82,36 @@ def bundle_name(run: Run) -> Path:
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 
-def keeps_quotes(config: Config, manifest_path: Path, shop: Shop) -> bool:
-    """A bundle without quotes passes that on to the one that replaces it, unless --quotes is given."""
+def shop_to_export(config: Config, own: Shop, manifest_path: Path, known: set[str]) -> Shop:
+    """The run's `own` choices, then those of the bundle that is replaced, and then the flags."""
+    shop = own
+    if manifest_path.exists():
+        try:
+            stored = read_json(manifest_path)
+            quotes = bool(stored["quotes"] if "quotes" in stored else _holds_quotes(stored))
+            earlier = Shop.from_json(stored.get("shop", {}))
+        except (FairtellError, AttributeError, LookupError, TypeError, ValueError):
+            if not (config.overwrite or config.suppress_path):
+                raise FairtellError(
+                    f"{manifest_path} cannot be read, and may have hidden items. Give --suppress_path again, "
+                    "or --overwrite true to do without"
+                ) from None
+            stored, quotes, earlier = {}, False, Shop()
+        # A catalogue that was given to the last export is the newer one, until the run gets another.
+        if stored.get("run_catalogue") == _digest(own) and earlier.columns:
+            shop = replace(shop, columns=earlier.columns)
+        shop = replace(shop.keeping(earlier, known), quotes=quotes)
+    if not config.suppress_path and shop.suppressed != own.suppressed:
+        logger.info(f"The new bundle keeps the suppress list of {manifest_path}. --suppress_path replaces it")
     if "quotes" in config.given or not config.quotes:
-        return config.quotes
-    if not manifest_path.exists():
-        if not shop.quotes:
-            logger.info("The bundle of the run before had no quotes, nor has this. --quotes true adds them")
-        return shop.quotes
-    try:
-        stored = read_json(manifest_path)
-        quoted = stored["quotes"] if "quotes" in stored else _holds_quotes(stored)
-    except (FairtellError, AttributeError, LookupError, TypeError, ValueError):
-        logger.warning(f"{manifest_path} cannot be read, and may have had no quotes. --quotes true adds them")
-        return False
-    if not quoted:
-        logger.info(f"{manifest_path} has no quotes, so the new bundle has none. --quotes true adds them")
-    return bool(quoted)
+        shop = replace(shop, quotes=config.quotes)
+    elif not shop.quotes:
+        logger.info("The bundle before this one had no quotes, so this has none. --quotes true adds them")
+    return shop.given(config, known).for_clients()
+
+
+def _digest(shop: Shop) -> str:
+    return hashlib.sha256(json.dumps(shop.columns).encode()).hexdigest()
 
 
 def _holds_quotes(stored: dict[str, Any]) -> bool:
@@ -141,19 +138,14 @@ def write_graph(run: Run, cell: nn.Cell, inputs: list[Tensor], path: Path) -> No
 def export_run(config: Config) -> Path:
     run = open_run(config.ckpt, config, (*DECODING_KEYS, "grounding"))
     if run.config.decoding == "sample":
-        raise FairtellError(
-            "--decoding sample cannot be exported, as a bundle is repeatable. Use greedy or beam"
-        )
+        raise FairtellError("--decoding sample cannot be exported, as it is random. Use greedy or beam")
     data, model = run.load_data(), run.load_model()
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
-    stored, known = run.load_shop(), set(data.reviews["item"])
-    quotes = keeps_quotes(config, manifest_path, stored)
-    shop = replace(stored.keeping(shop_of_bundle(manifest_path), known), quotes=quotes).given(config, known)
-    if not config.suppress_path and shop.suppressed != stored.suppressed:
-        logger.info(f"The new bundle keeps the suppress list of {manifest_path}. --suppress_path replaces it")
-    run.config = replace(run.config, quotes=quotes)
+    own = run.load_shop()
+    shop = shop_to_export(config, own, manifest_path, set(data.reviews["item"]))
+    run.config = replace(run.config, quotes=shop.quotes)
     logger.info("Compiling the model, to export it and to check the file")
     with tempfile.TemporaryDirectory() as folder:  # the slow part, so that a kill leaves nothing here
         made, rater = Path(folder) / "model.mindir", Path(folder) / "rater.mindir"
@@ -161,21 +153,20 @@ def export_run(config: Config) -> Path:
         write_graph(run, Ratings(model, run.catalog), dynamic_inputs(run)[:2], rater)
         checked = Generator(model, run.config, run.catalog)
         verify(load_graph(made), load_graph(rater), checked, checked_rows(run, data))
-        bundle_id = run.model_id(
-            run.config.decoding_settings(), run.config.grounding, quotes, *[shop.to_json()] * bool(shop)
-        )
+        choices = run.config.decoding_settings(), run.config.grounding, shop.quotes
+        bundle_id = run.model_id(*choices, *[shop.to_json()] * bool(shop))
         bundle = replace(bundle_of(run, data, model), id=bundle_id, shop=shop)
         described = manifest(made, signature(run), bundle, rater.read_bytes())
+        described |= {"quotes": shop.quotes, "run_catalogue": _digest(own)}
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
-            write_json(manifest_path, described | {"quotes": quotes}, indent=None)
+            write_json(manifest_path, described, indent=None)
     return graph_path
 
 
 def run_export(config: Config) -> Path:
     graph_path, manifest_path = bundle_paths(export_run(config))
     sizes = ", ".join(map(str, CHECKED_BATCHES))
-    print(
-        f"Wrote {graph_path} and {manifest_path}. Reloaded, it matches the checkpoint at batch sizes {sizes}."
-    )
+    checked = f"Reloaded, it matches the checkpoint at batch sizes {sizes}."
+    print(f"Wrote {graph_path} and {manifest_path}. {checked}")
     return graph_path

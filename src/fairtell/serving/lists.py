@@ -1,46 +1,31 @@
 """Answers as tables, for a site that serves them with no model at all."""
 
-import logging
+import csv
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from fairtell.data.tables import FORMULA, write_csv
+from fairtell.data.tables import FORMULA
 from fairtell.errors import FairtellError
 from fairtell.files import atomic
-from fairtell.reading import is_stranger
-from fairtell.serving.questions import Person
-from fairtell.serving.schema import Answer, Reason
+from fairtell.reading.text import excerpt
+from fairtell.serving.schema import Answer, Description, Reason
 
-if TYPE_CHECKING:
-    from fairtell.serving.answers import Answerer
-
-logger = logging.getLogger("fairtell")
+# Of an id. A sign before a number, or before one word that starts with a digit as in -7b, computes nothing.
+RUNS_AS_FORMULA = re.compile(r"(?![+-](?:\d[\w.]*)?\Z)[=+\-@\t\r]")
 
 _ROWS_AT_ONCE = 50_000
-_REASON = {"text": "string", "feature": "string", "support": "Int64", "against": "Int64", "quote": "string"}
-_LISTS = {
-    **{"user": "string", "rank": "Int64", "item": "string", "name": "string"},
-    **{"score": "Float64", "rating": "Float64", **_REASON, "reason": "string"},
-    **dict.fromkeys(("because_item", "because_name", "because_feature"), "string"),
-}
-_SIDES = {
-    "item": "string",
-    "name": "string",
-    "reviewers": "Int64",
-    "side": "string",
-    "rank": "Int64",
-    **_REASON,
-}
-
-
-def everyone(answerer: "Answerer", like: Person) -> list[Person]:
-    """A review without a user has an id that no site knows."""
-    return [like._replace(user=user) for user in answerer.stock.users if not is_stranger(user)]
+_REASON = ["text", "feature", "support", "against", "quote"]
+_BECAUSE = ["because_item", "because_name", "because_feature"]
+_IDS = ("user", "item", "because_item")
+_NUMBERS = {"score": "Float64", "rating": "Float64"}
+_NUMBERS |= dict.fromkeys(("rank", "reviewers", "support", "against"), "Int64")
 
 
 def recommendations(found: Iterable[list[Answer]]) -> Iterator[pd.DataFrame]:
@@ -52,18 +37,17 @@ def recommendations(found: Iterable[list[Answer]]) -> Iterator[pd.DataFrame]:
                 listed = one["user"], rank, one["item"], one["name"], one["score"], one["rating"]
                 yield *listed, *_cells(one), one["reason"], *cause
 
-    return _frames(rows(), _LISTS)
+    return _frames(rows(), ["user", "rank", "item", "name", "score", "rating", *_REASON, "reason", *_BECAUSE])
 
 
-def pros_and_cons(answerer: "Answerer", items: Iterable[Any] | None, k: Any) -> Iterator[pd.DataFrame]:
-    described = (answerer.describe(item, k) for item in (answerer.stock.items if items is None else items))
+def pros_and_cons(described: Iterable[Description]) -> Iterator[pd.DataFrame]:
     rows = (
         (one["item"], one["name"], one["reviewers"], side, rank, *_cells(reason))
         for one in described
         for side, reasons in (("pro", one["pros"]), ("con", one["cons"]))
         for rank, reason in enumerate(reasons, 1)
     )
-    return _frames(rows, _SIDES)
+    return _frames(rows, ["item", "name", "reviewers", "side", "rank", *_REASON])
 
 
 def _cells(reason: Reason) -> tuple[Any, ...]:
@@ -71,11 +55,11 @@ def _cells(reason: Reason) -> tuple[Any, ...]:
     return reason["text"], reason["feature"], reason["support"], reason["against"], quote
 
 
-def _frames(rows: Iterator[tuple[Any, ...]], types: dict[str, str]) -> Iterator[pd.DataFrame]:
+def _frames(rows: Iterator[tuple[Any, ...]], columns: list[str]) -> Iterator[pd.DataFrame]:
     """At least one, so that an empty table has its columns."""
-    size = _ROWS_AT_ONCE
+    size, types = _ROWS_AT_ONCE, {name: _NUMBERS.get(name, "string") for name in columns}
     while size == _ROWS_AT_ONCE:
-        frame = pd.DataFrame(list(islice(rows, size)), columns=list(types), dtype=object).astype(types)
+        frame = pd.DataFrame(list(islice(rows, size)), columns=columns, dtype=object).astype(types)
         size = len(frame)
         yield frame
 
@@ -91,28 +75,31 @@ def check_destination(path: Path, overwrite: bool) -> None:
 
 def write_table(frames: Iterator[pd.DataFrame], path: Path) -> int:
     """Returns the number of rows."""
-    sizes, escaped = [], False
+    rows = 0
+    with atomic(path) as scratch, ExitStack() as opened:
+        for at, frame in enumerate(frames):
+            rows += len(frame)
+            if path.suffix.lower() == ".csv":
+                options = {"index": False, "quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\n"}
+                _for_spreadsheets(frame, path).to_csv(scratch, mode="a", header=not at, **options)
+                continue
+            import pyarrow.parquet
 
-    def counted() -> Iterator[pd.DataFrame]:
-        nonlocal escaped
-        for frame in frames:
-            sizes.append(len(frame))
-            escaped |= any(
-                frame[name].str.match(FORMULA.pattern).any() for name in {"user", "item"} & {*frame}
-            )
-            yield frame
-
-    if path.suffix.lower() == ".csv":
-        write_csv(counted(), path)
-        if escaped:
-            logger.warning("Ids that look like formulas have an apostrophe before them. A .parquet has none")
-        return sum(sizes)
-    import pyarrow.parquet
-
-    tables = (pyarrow.Table.from_pandas(frame, preserve_index=False) for frame in counted())
-    first = next(tables)
-    with atomic(path) as scratch, pyarrow.parquet.ParquetWriter(scratch, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
+            table = pyarrow.Table.from_pandas(frame, preserve_index=False)
+            if not at:
+                writer = opened.enter_context(pyarrow.parquet.ParquetWriter(scratch, table.schema))
             writer.write_table(table)
-    return sum(sizes)
+    return rows
+
+
+def _for_spreadsheets(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """An apostrophe keeps text from running as a formula. An id with one would no longer join the shop's."""
+    for name, cells in frame.select_dtypes("string").items():
+        if name not in _IDS:
+            frame[name] = cells.mask(cells.str.match(FORMULA.pattern, na=False), "'" + cells)
+        elif unsafe := next(filter(RUNS_AS_FORMULA.match, cells.dropna()), None):
+            raise FairtellError(
+                f"a spreadsheet would run the id '{excerpt(unsafe)}' as a formula, so {path} is not written. "
+                "Parquet holds every id as it is: give --output_path a name that ends in .parquet"
+            )
+    return frame

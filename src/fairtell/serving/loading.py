@@ -27,8 +27,11 @@ from fairtell.storage.runs import BEST, Run, open_run
 QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "encoding", "separator"}
 
 
-def load_answerer(config: Config) -> Answerer:
-    return Answerer(_open(config), config.batch_size, config.suppress_path)
+def load_answerer(config: Config, for_clients: bool = False) -> Answerer:
+    """A run folder, like an older bundle, holds private columns, which are for its owner alone."""
+    model = _open(config)
+    model.shop = model.shop.for_clients() if for_clients else model.shop
+    return Answerer(model, config.batch_size, config.suppress_path)
 
 
 def bundle_of(run: Run, data: Prepared, model: Recommender, held_out: bool = False) -> Bundle:
@@ -70,9 +73,7 @@ def _open(config: Config) -> Bundle:
             raise FairtellError(f"--{fixed[0]} is fixed in an exported model. Export again, or use --ckpt")
         bundle = load_bundle(path)
         if "grounding" in config.given and config.grounding == "claims" and bundle.evidence is None:
-            raise FairtellError(
-                f"{path} holds no evidence. Export again with --grounding claims, or use --ckpt"
-            )
+            raise FairtellError(f"{path} holds no evidence. Export with --grounding claims, or use --ckpt")
         bundle = bundle if config.quotes else bundle.without_quotes()
         return replace(bundle, evidence=None) if config.grounding == "none" else bundle
     if not path.exists():

@@ -1,7 +1,7 @@
 """Which items to list, in which order, and which of a person's own led there."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from fairtell.evidence.suppression import Suppressed
 from fairtell.evidence.wishes import parts_of
 from fairtell.ranking import Rate
 from fairtell.ranking.likeness import Likeness
-from fairtell.ranking.ranker import NAMED, People
+from fairtell.ranking.ranker import NAMED, Ids, People
 from fairtell.serving.bundle import Bundle
-from fairtell.serving.questions import Person, Request
+from fairtell.serving.questions import Person
+from fairtell.serving.schema import Narrowing, Query
 
 BY_EVIDENCE = 500  # items most praised for what was asked, which a person's taste then reorders
 TASTE = 0.25  # of the evidence's weight
@@ -29,6 +30,7 @@ LEAST_LEANING = 0.5  # that `because` names
 MOST_PARTS = 8
 
 Ranked = dict[str, float]  # items and their scores, the best first
+Points = Callable[[str], list[Point]]  # of an item, those that may be shown
 
 
 class Selection(NamedTuple):
@@ -39,6 +41,7 @@ class Selection(NamedTuple):
     wish: list[Met]
     unlisted: list[str]  # ids that the caller gave, and the model has never seen
     shortage: str  # what leaves so few, should the list run short
+    points: Points
 
 
 class Stock:
@@ -50,8 +53,8 @@ class Stock:
         self.items = [*names.items, *(item for item in model.shop.rows if item not in names.item_ids)]
         self.ids = Index(self.items)
         self.catalogued = self.ids(model.shop.rows)
-        praised = model.evidence.praised if model.evidence else {}
-        self.praised = {name: (self.ids(own), np.array([*own.values()])) for name, own in praised.items()}
+        self.praised = model.evidence.praised if model.evidence else {}
+        self.praise = {name: (self.ids(own), np.array([*own.values()])) for name, own in self.praised.items()}
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -67,65 +70,62 @@ class Stock:
 
     @cached_property
     def likeness(self) -> Likeness:
-        model = self.model
-        names = (model.shop.name(item) or "" for item in self.items)
-        praised = model.evidence.praised if model.evidence else {}
-        return Likeness(self.items, praised, names, model.ranker.signals if model.ranker else None)
+        names, ranker = (self.model.shop.name(item) or "" for item in self.items), self.model.ranker
+        return Likeness(self.items, self.praised, names, ranker.signals if ranker else None)
 
-    def select(self, request: Request, suppressed: Suppressed) -> Selection:
-        allowed = ~self._mask([*request.exclude, *suppressed.items])
-        shortage = "No other item is left."
-        if request.items is not None:
-            allowed, shortage = allowed & self._mask(request.items), "No other item was listed."
-        if request.where:
-            passes = np.zeros_like(allowed)
-            passes[self.catalogued] = self.model.shop.matching(request.where)
+    def points(self, hidden: Suppressed) -> Points:
+        evidence = self.model.evidence
+        return cache(lambda item: hidden.points(item, evidence.points(item)) if evidence else [])
+
+    def select(self, asked: Narrowing, hidden: Suppressed, feature: str = "") -> Selection:
+        shown, points = ~self._mask(hidden.items), self.points(hidden)
+        allowed, shortage = shown & ~self._mask(asked.exclude), "No other item is left."
+        if asked.items is not None:
+            allowed, shortage = allowed & self._mask(asked.items), "No other item was listed."
+        if where := self.model.shop.titled(asked.where):
+            # Were a hidden item counted, the reason would tell what its cells hold.
+            passes = shown & (self._spread(self.catalogued, self.model.shop.matching(where)) > 0)
             allowed &= passes
-            shortage = (
-                f"No {'other ' * bool(passes.any())}item passes the filter on {', '.join(request.where)}."
-            )
-        wish = self._wish(request.query, suppressed)
-        if request.query and not wish:
-            nothing = f'The wish "{request.query}" names nothing that reviewers could say of an item.'
-            return Selection(np.zeros_like(allowed), None, [], [], nothing)
+            shortage = f"No {'other ' * bool(passes.any())}item passes the filter on {', '.join(where)}."
+        wish = self._wish(asked.query, hidden)
+        if asked.query and not wish:
+            nothing = f'The wish "{asked.query}" names nothing that reviewers could say of an item.'
+            return Selection(np.zeros_like(allowed), None, [], [], nothing, points)
         strengths = {met.part.text: self._spread(self._of_sayings, met.strength) for met in wish}
-        if request.feature and self.model.evidence:
-            strengths[request.feature] = self._praise(request.feature)
+        if feature and self.model.evidence:
+            strengths[feature] = self._praise(feature)
         if not strengths:
-            gone = {*request.exclude, *suppressed.items}
-            unlisted = [item for item in request.items or () if item not in self.ids and item not in gone]
-            return Selection(allowed, None, [], [] if request.where else unlisted, shortage)
+            gone = {*asked.exclude, *hidden.items}
+            unlisted = [item for item in asked.items or () if item not in self.ids and item not in gone]
+            return Selection(allowed, None, [], [] if where else unlisted, shortage, points)
         praise = np.prod(list(strengths.values()), axis=0) ** (1 / len(strengths))
         if allowed.any():
             shortage = _unmet({text: one > 0 for text, one in strengths.items()}, allowed)
-        if slip := next(
-            filter(None, (self.matcher.misspelling(met.part) for met in wish if not met.strength.any())), None
-        ):
+        slips = (self.matcher.misspelling(met.part) for met in wish if not met.strength.any())
+        if slip := next(filter(None, slips), None):
             shortage = 'No review says "{}". Did you mean "{}"?'.format(*slip)
-        return Selection(allowed & (praise > 0), praise, wish, [], shortage)
+        return Selection(allowed & (praise > 0), praise, wish, [], shortage, points)
 
     def best(
-        self,
-        persons: Sequence[Person],
-        people: People,
-        request: Request,
-        selection: Selection,
-        rate: Rate,
-        points: Callable[[str], list[Point]],
+        self, persons: Sequence[Person], people: People, asked: Query, selection: Selection, rate: Rate
     ) -> list[Ranked]:
         """A caller's own list may hold what a person has already. Items with no reviews come last."""
-        ranker, k, rate = self.model.ranker, request.k, self._for_every_name(rate)
+        ranker, k = self.model.ranker, asked.k
+
+        def rated(user: np.ndarray, item: np.ndarray) -> np.ndarray:
+            """The graph rates an item beyond its catalog as the unknown one. Its reviews add to that."""
+            own = ranker.signals.quality[item] * (item >= len(self.model.catalog.items)) if ranker else 0
+            return rate(user, item) + own
+
         allowed = np.tile(selection.allowed, (len(persons), 1))
-        for row, person, user in (
-            zip(allowed, persons, people.users, strict=True) if request.items is None else ()
-        ):
-            row[self._known(person.history)] = False
-            row[self.reviewed_by(user)] = False
+        if asked.items is None:
+            for row, person, user in zip(allowed, persons, people.users, strict=True):
+                row[self._known(person.history)] = row[self.reviewed_by(user)] = False
         if selection.praise is None and ranker:
-            ids, scores = ranker.top(people, k, rate, allowed[:, : self.reviewed], request.long_tail)
+            ids, scores = ranker.top(people, k, rated, allowed[:, : self.reviewed], asked.long_tail)
             lists = [self._named(own[own >= 0], row) for own, row in zip(ids, scores, strict=True)]
         else:
-            lists = self._by_praise(people, allowed, request, selection.praise, rate, points)
+            lists = self._by_praise(people, allowed, asked, selection, rated)
         for ranked, row in zip(lists, allowed, strict=True):
             if len(ranked) < k:
                 new = [self.items[at] for at in self.reviewed + np.flatnonzero(row[self.reviewed :])[:k]]
@@ -145,7 +145,7 @@ class Stock:
         """For each item of each person's list in turn, their own items that raise its score the most."""
         ids = [self.ids(items) for items in lists]
         person, item = np.repeat(np.arange(len(ids)), list(map(len, ids))), np.concatenate(ids)
-        found: list[Sequence[int]] = [[] for _ in item]
+        found: list[Ids] = [[] for _ in item]
         if ranker := self.model.ranker:
             rows = np.flatnonzero(item < self.reviewed)
             leanings = np.broadcast_to(people.leanings, people.histories.shape)[person[rows], item[rows]]
@@ -155,49 +155,41 @@ class Stock:
             for at, some in groupby(by_likeness, lambda row: int(person[row])):
                 history, listed = self._known(persons[at].history), list(some)
                 for row, gains in zip(listed, self.likeness.between(history, item[listed]).T, strict=True):
-                    found[row] = [
-                        history[one] for one in _greatest(gains, NAMED) if 2 * gains[one] > gains.max()
-                    ]
+                    most = _greatest(gains, NAMED)
+                    found[row] = history[most[2 * gains[most] > gains.max()]]
         return [[self.items[at] for at in own] for own in found]
 
     def _by_praise(
-        self,
-        people: People,
-        allowed: np.ndarray,
-        request: Request,
-        praise: np.ndarray | None,
-        rate: Rate,
-        points: Callable[[str], list[Point]],
+        self, people: People, allowed: np.ndarray, asked: Query, selection: Selection, rate: Rate
     ) -> list[Ranked]:
         """The most clearly praised first. A bundle of format 1 has only the predicted rating to go by."""
-        ids, ranker = np.flatnonzero(allowed[:, : self.reviewed].any(0)), self.model.ranker
-        if not len(ids):
+        ranker, praise = self.model.ranker, selection.praise
+        if not len(ids := np.flatnonzero(allowed[:, : self.reviewed].any(0))):
             return [{} for _ in allowed]
         if praise is not None:
-            ids = ids[_greatest(praise[ids], max(BY_EVIDENCE, 2 * request.k))]
+            ids = ids[_greatest(praise[ids], max(BY_EVIDENCE, 2 * asked.k))]
         if ranker:
-            scores = ranker.scores(people, ids, rate, request.long_tail)
+            scores = ranker.scores(people, ids, rate, asked.long_tail)
         else:
             scores = rate(people.users.repeat(len(ids)), np.tile(ids, len(allowed))).reshape(len(allowed), -1)
 
         def is_borne_out(at: int) -> bool:
             """Praise under another name does not count where reviews fault the feature under its own."""
-            if praise is None or not request.feature:
+            if praise is None or not asked.feature:
                 return True
-            return bool(candidates(about(points(self.items[ids[at]]), request.feature), RECOMMENDATION))
+            return bool(
+                candidates(about(selection.points(self.items[ids[at]]), asked.feature), RECOMMENDATION)
+            )
 
         lists = []
         for taste, row in zip(scores, allowed, strict=True):
             own = np.flatnonzero(row[ids])
             if praise is not None and len(own):
                 # Bounded, so that no taste lifts an item that one reviewer praised above those that many did.
-                taste = (
-                    praise[ids]
-                    / praise[ids[own]].max()
-                    * (1 + TASTE * np.tanh(taste - np.median(taste[own])))
-                )
+                leaning = 1 + TASTE * np.tanh(taste - np.median(taste[own]))
+                taste = praise[ids] / praise[ids[own]].max() * leaning
             order = own[np.argsort(-taste[own], kind="stable")]
-            best = list(islice(filter(is_borne_out, order), min(request.k, len(order))))
+            best = list(islice(filter(is_borne_out, order), min(asked.k, len(order))))
             lists.append(self._named(ids[best], taste[best]))
         return lists
 
@@ -212,7 +204,7 @@ class Stock:
     def _praise(self, feature: str) -> np.ndarray:
         found, (named, alike, kinds) = np.zeros(len(self.items)), meant(feature, self.praised)
         for name in named + alike or kinds:
-            found = np.maximum(found, self._spread(*self.praised[name]))
+            found = np.maximum(found, self._spread(*self.praise[name]))
         return found
 
     def people(self, persons: Sequence[Person]) -> People:
@@ -244,16 +236,6 @@ class Stock:
             seen = ranker.signals.seen
             return seen.indices[seen.indptr[user] : seen.indptr[user + 1]]
         return self.model.habits.reviewed[user] if user < len(self.users) else []
-
-    def _for_every_name(self, rate: Rate) -> Rate:
-        """The graph rates an id beyond its catalog as the unknown one. Such an item's reviews add to that."""
-        ranker, users, items = self.model.ranker, len(self.model.catalog.users), len(self.model.catalog.items)
-
-        def rated(user: np.ndarray, item: np.ndarray) -> np.ndarray:
-            own = ranker.signals.quality[item] * (item >= items) if ranker else 0
-            return rate(np.minimum(user, users), np.minimum(item, items)) + own
-
-        return rated
 
     def _known(self, items: Iterable[str]) -> np.ndarray:
         return self.ids(item for item in items if item in self.ids)

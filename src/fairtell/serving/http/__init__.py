@@ -48,16 +48,14 @@ def _listen(host: str, port: int) -> socket.socket:
         raise FairtellError("--host is empty; name an address, such as 127.0.0.1")
     if port > 65535:
         raise FairtellError(f"--port must be at most 65535, not {port}")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
+        problem = f"cannot listen on {host}:{port} ({error}); check --host and --port"
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise FairtellError(
-                f"port {port} is in use; choose another --port, or 0 for a free one"
-            ) from None
-        raise FairtellError(f"cannot listen on {host}:{port} ({error}); check --host and --port") from None
+            problem = f"port {port} is in use; choose another --port, or 0 for a free one"
+        raise FairtellError(problem) from None
     # Connections inherit this. Without it, a reply's body waits 40 ms for its header's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -17,34 +17,51 @@ from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client.exposition import choose_encoder
-from pydantic import ValidationError
+from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
 from fairtell import __version__
 from fairtell.config import Config
-from fairtell.reading.text import excerpt
-from fairtell.serving.http.schema import (
+from fairtell.errors import BadField, FairtellError
+from fairtell.serving.http import traffic
+from fairtell.serving.http.traffic import (
     FAILED,
     FORBIDDEN,
     INVALID,
     NOT_JSON,
     TOO_LARGE,
     UNAVAILABLE,
-    Refusal,
     Refused,
-    field_at,
 )
-from fairtell.serving.http.traffic import Gate, Metrics, Observed, Queue, is_loopback, refusal
 from fairtell.serving.http.worker import LiveModel
-from fairtell.serving.schema import Answer, Body, Description, Found, Item, Like, Pair, Query, Search, Similar
+from fairtell.serving.schema import (
+    ID_LISTS,
+    Answer,
+    Body,
+    Description,
+    Found,
+    Item,
+    Like,
+    Pair,
+    Query,
+    Search,
+    Similar,
+)
 
 PAGE = Path(__file__).with_name("page")
 # Were a review ever put into the page as markup, it could neither run nor fetch anything.
 PAGE_HEADERS = {"content-security-policy": "default-src 'self'; img-src data:; base-uri 'none'"}
 JSON, REASON = "application/json", "fairtell-reason"
+BODIES: dict[str, type[Body]] = {"/explain": Pair, "/recommend": Query, "/similar": Like, "/describe": Item}
+UNQUOTED = " " + string.punctuation.replace("%", "")
 MAX_ID_CHARS = 256  # a reply repeats the user in each of its rows
 MAX_ATTRIBUTES = 100
 STOP_SECONDS = 5.0  # for the requests under way; Docker kills after 10
+
+
+class Refusal(BaseModel):
+    detail: str = Field(description="What is wrong, in one line.")
+    field: str = Field(description="The input at fault: `user`, `[3].item`, or `body` for the whole.")
 
 
 def make_app(model: LiveModel, config: Config, address: str, key: bytes) -> FastAPI:
@@ -52,27 +69,46 @@ def make_app(model: LiveModel, config: Config, address: str, key: bytes) -> Fast
     app = FastAPIOffline(
         title="fairtell", version=__version__, redoc_url=None, swagger_ui_parameters={"validatorUrl": None}
     )
-    metrics, most = Metrics(model), config.max_request_rows
+    metrics, most = traffic.Metrics(model), config.max_request_rows
     too_many = f"asks for over {most} rows; ask for fewer, or raise --max_request_rows"
     refusals = _refusals(NOT_JSON, TOO_LARGE, INVALID, UNAVAILABLE)
 
-    def call(job: str, argument: Any) -> Any:
-        if job == "explain":
-            metrics.batches.observe(len(argument))
-        return model.call(job, argument)
+    def call(job: str, rows: list[Any]) -> list[Any]:
+        try:
+            if job != "explain":
+                return [model.call(job, row) for row in rows]
+            metrics.batches.observe(len(rows))
+            return model.call(job, rows)
+        except EOFError:
+            raise Refused(UNAVAILABLE, "model", "has stopped, and is being loaded again") from None
 
-    queue = Queue(call, config.batch_size, config.max_queue)
+    queue = traffic.Queue(call, config.batch_size, config.max_queue)
     metrics.queued.set_function(lambda: queue.requests)
 
-    def fields_of(kind: type[Body], content: Any, place: str = "") -> dict[str, Any]:
-        _check_shape(kind, content, most, place)
-        fields = _checked(kind, content, place)
-        if fields.get("k", 0) > most:
-            if "k" in content:
-                raise Refused(INVALID, "k", too_many)
-            fields["k"] = most
-        _check_ids(fields, model.current.about.longest_id, place)
-        return fields
+    def checked(kind: type[Body], content: Any, place: str = "") -> Any:
+        if not isinstance(content, dict):
+            names = ", ".join(kind.model_fields)
+            raise BadField(place or "body", f"must be a JSON object, with fields among: {names}")
+        try:
+            for name in kind.model_fields:
+                _check_limits(
+                    name, content.get(name), most, max(MAX_ID_CHARS, model.current.about.longest_id)
+                )
+            asked = kind.of(content)
+        except BadField as fault:
+            raise _placed(fault, place) from None
+        if getattr(asked, "k", 0) <= most:
+            return asked
+        if "k" in content:
+            raise BadField("k", too_many)
+        return asked.model_copy(update={"k": most})
+
+    async def answered(route: str, request: Request) -> Response:
+        asked = checked(BODIES[route], await _read_json(request, config.max_body_kb))
+        (found,) = await queue.ask(route[1:], [asked], request.receive)
+        metrics.count(route, found if isinstance(found, list) else [found])
+        reason = quote(getattr(found, "reason", ""), UNQUOTED, errors="replace")
+        return JSONResponse(found, headers={REASON: reason} if reason else None)
 
     @app.post("/explain", response_model=Answer | list[Answer], responses=refusals)
     async def explain(request: Request) -> Response:
@@ -82,20 +118,13 @@ def make_app(model: LiveModel, config: Config, address: str, key: bytes) -> Fast
         if is_list and len(content) > most:
             raise Refused(TOO_LARGE, "body", too_many)
         rows = {f"[{at}]": row for at, row in enumerate(content)} if is_list else {"": content}
-        pairs = [(place, fields_of(Pair, row, place)) for place, row in rows.items()]
+        pairs = [checked(Pair, row, place) for place, row in rows.items()]
         answers = await queue.ask("explain", pairs, request.receive)
-        for answer in answers:
-            if isinstance(answer, Refused):
-                raise answer
+        for place, answer in zip(rows, answers, strict=True):
+            if isinstance(answer, BadField):
+                raise _placed(answer, place)
         metrics.count("/explain", answers)
         return JSONResponse(answers if is_list else answers[0])
-
-    async def listed(job: str, kind: type[Body], request: Request) -> Response:
-        fields = fields_of(kind, await _read_json(request, config.max_body_kb))
-        found = await queue.ask(job, fields, request.receive)
-        metrics.count(f"/{job}", found)
-        reason = quote(found.reason, " " + string.punctuation.replace("%", ""), errors="replace")
-        return JSONResponse(found, headers={REASON: reason} if reason else None)
 
     why = {"description": "Why the list is short or empty, percent-encoded.", "schema": {"type": "string"}}
     lists = refusals | {200: {"headers": {REASON: why}}}
@@ -103,28 +132,25 @@ def make_app(model: LiveModel, config: Config, address: str, key: bytes) -> Fast
     @app.post("/recommend", response_model=list[Answer], responses=lists)
     async def recommend(request: Request) -> Response:
         """The best items for a user, a visitor or a wish, each with its reason."""
-        return await listed("recommend", Query, request)
+        return await answered("/recommend", request)
 
     @app.post("/similar", response_model=list[Similar], responses=lists)
     async def similar(request: Request) -> Response:
         """The items most like one, each with the praise that the two share and what sets it apart."""
-        return await listed("similar", Like, request)
+        return await answered("/similar", request)
 
     @app.post("/describe", response_model=Description, responses=refusals)
     async def describe(request: Request) -> Response:
         """An item's pros and cons, with the number of reviewers behind each. The model must hold evidence."""
-        fields = fields_of(Item, await _read_json(request, config.max_body_kb))
-        description = await queue.ask("describe", fields, request.receive)
-        metrics.count("/describe", [description])
-        return JSONResponse(description)
+        return await answered("/describe", request)
 
     @app.get("/search", response_model=Found, responses=_refusals(FORBIDDEN, INVALID))
     async def search(request: Request) -> Response:
         """Users, items or features by a part of their name, and the nearest to a name that is not known."""
         if not config.search:
             raise Refused(FORBIDDEN, "search", "is turned off on this server")
-        fields = fields_of(Search, dict(request.query_params))
-        return JSONResponse(await queue.ask("search", fields, request.receive))
+        fields = dict(checked(Search, dict(request.query_params)))
+        return JSONResponse((await queue.ask("search", [fields], request.receive))[0])
 
     def health() -> dict[str, Any]:
         worker = model.current
@@ -149,21 +175,21 @@ def make_app(model: LiveModel, config: Config, address: str, key: bytes) -> Fast
     async def page() -> Response:
         return FileResponse(PAGE / "index.html", headers=PAGE_HEADERS)
 
-    @app.exception_handler(Refused)
-    async def refuse(_: Request, error: Refused) -> Response:
-        return refusal(error)
+    @app.exception_handler(FairtellError)
+    async def refuse(_: Request, error: FairtellError) -> Response:
+        return traffic.refusal(error)
 
     @app.exception_handler(Exception)
     async def fail(*_: Any) -> Response:
-        return refusal(Refused(FAILED, "server", "failed; its log has the cause"))
+        return traffic.refusal(Refused(FAILED, "server", "failed; its log has the cause"))
 
     def openapi() -> dict[str, Any]:
         return _reference(app, model.current.about.examples | {"/healthz": (None, health())}, most)
 
     app.openapi = openapi  # type: ignore[method-assign]
     app.mount("/page", StaticFiles(directory=PAGE))
-    app.add_middleware(Gate, key=key, loopback=is_loopback(address), own_name=config.host)
-    app.add_middleware(Observed, metrics=metrics, log=config.access_log)
+    app.add_middleware(traffic.Gate, key=key, loopback=traffic.is_loopback(address), own_name=config.host)
+    app.add_middleware(traffic.Observed, metrics=metrics, log=config.access_log)
     return app
 
 
@@ -177,19 +203,13 @@ def _reference(app: FastAPI, examples: dict[str, tuple[Any, Any]], most_rows: in
     `examples` holds a request and its real reply, for each route that the model can answer.
     """
     described = get_openapi(title=app.title, version=app.version, routes=app.routes)
-    paths, pair = described["paths"], Pair.model_json_schema()
-    bodies = {
-        "/explain": {"anyOf": [pair, {"type": "array", "items": pair, "maxItems": most_rows}]},
-        "/recommend": Query.model_json_schema(),
-        "/similar": Like.model_json_schema(),
-        "/describe": Item.model_json_schema(),
-    }
-    for route, schema in bodies.items():
-        example = {"example": examples[route][0]} if route in examples else {}
-        paths[route]["post"]["requestBody"] = {
-            "required": True,
-            "content": {JSON: {"schema": schema, **example}},
-        }
+    paths = described["paths"]
+    for route, kind in BODIES.items():
+        schema = kind.model_json_schema()
+        if kind is Pair:
+            schema = {"anyOf": [schema, {"type": "array", "items": schema, "maxItems": most_rows}]}
+        body = {"schema": schema} | ({"example": examples[route][0]} if route in examples else {})
+        paths[route]["post"]["requestBody"] = {"required": True, "content": {JSON: body}}
     query, asked = Search.model_json_schema(), examples["/search"][0]
     paths["/search"]["get"]["parameters"] = [
         {
@@ -224,50 +244,29 @@ async def _read_json(request: Request, limit_kb: int) -> Any:
         raise Refused(NOT_JSON, "body", f"is not valid JSON ({error})") from None
 
 
-def _check_shape(kind: type[Body], content: Any, most: int, place: str) -> None:
-    """Before pydantic, which would describe every fault of a long list while other clients wait."""
-    names = ", ".join(kind.model_fields)
-    if not isinstance(content, dict):
-        raise Refused(INVALID, place or "body", f"must be a JSON object, with fields among: {names}")
-    for name, value in content.items():
-        field = field_at(place, excerpt(name))
-        if name not in kind.model_fields:
-            raise Refused(INVALID, field, f"is not a field; they are: {names}")
-        lists = value.values() if isinstance(value, dict) else [value]
-        if sum(len(one) for one in lists if isinstance(one, list)) > most:
-            raise Refused(TOO_LARGE, field, f"lists over {most} ids; list fewer, or raise --max_request_rows")
-        if isinstance(value, dict) and len(value) > MAX_ATTRIBUTES:
-            raise Refused(TOO_LARGE, field, f"has over {MAX_ATTRIBUTES} entries")
+def _check_limits(name: str, value: Any, most: int, longest_id: int) -> None:
+    """Sizes come first, as other clients wait while entries are read. JSON's 1.10 or true is no id."""
+    lists = value.values() if isinstance(value, dict) else [value]
+    if sum(len(one) for one in lists if isinstance(one, list)) > most:
+        raise Refused(TOO_LARGE, name, f"lists over {most} ids; list fewer, or raise --max_request_rows")
+    if isinstance(value, dict) and len(value) > MAX_ATTRIBUTES:
+        raise Refused(TOO_LARGE, name, f"has over {MAX_ATTRIBUTES} entries")
+    ids = {name: value} if name in ("user", "item", "q") and value is not None else {}
+    if name in ID_LISTS and isinstance(value, list):
+        ids = {f"{name}[{at}]": one for at, one in enumerate(value)}
+    for field, one in ids.items():
+        if type(one) not in (str, int):
+            raise BadField(field, "must be text")
+        if len(str(one)) > longest_id:
+            raise BadField(field, f"is over {longest_id} characters, so it is no id")
+    if name in ("feature", "query") and not isinstance(value, str | None):
+        raise BadField(name, "must be text")
 
 
-def _checked(kind: type[Body], content: dict[str, Any], place: str) -> dict[str, Any]:
-    try:
-        return dict(kind.model_validate(content))
-    except ValidationError as error:
-        fault = error.errors()[0]
-    problems = {
-        "missing": "is missing",
-        "string_type": "must be text",
-        "int_type": "must be a whole number",
-        "float_type": "must be a number",
-        "list_type": "must be a list of item ids",
-        "dict_type": "must be an object",
-    }
-    problem = problems.get(fault["type"], f"is invalid: {fault['msg'].lower()}")
-    name, *inner = fault["loc"]
-    position = f"[{inner[0]}]" if inner and isinstance(inner[0], int) else ""
-    raise Refused(INVALID, field_at(place, f"{name}{position}"), problem)
-
-
-def _check_ids(fields: dict[str, Any], longest_known: int, place: str = "") -> None:
-    """No id that the model knows is too long."""
-    most = max(MAX_ID_CHARS, longest_known)
-    ids: dict[str, Any] = {name: fields[name] for name in ("user", "item", "q") if name in fields}
-    for name in ("items", "exclude", "history"):
-        ids |= {f"{name}[{at}]": value for at, value in enumerate(fields.get(name) or ())}
-    for name, value in ids.items():
-        if len(str(value)) > most:
-            raise Refused(INVALID, field_at(place, name), f"is over {most} characters, so it is no id")
+def _placed(fault: BadField, place: str) -> BadField:
+    """`place` is a row's position in a list, as "[3]"."""
+    fault.field = f"{place}.{fault.field}" if place else fault.field
+    return fault
 
 
 class Server(uvicorn.Server):

@@ -1,8 +1,7 @@
 """What the routes ask of one model. It runs in the model's process, and gives plain data."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import chain, islice
 from typing import Any
@@ -10,13 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_matrix
 
-from fairtell.errors import BadField, FairtellError
+from fairtell.errors import BadField
 from fairtell.reading import is_stranger
 from fairtell.reading.text import folded
 from fairtell.serving.answers import Answerer
-from fairtell.serving.http.schema import INVALID, About, Refused, field_at
-from fairtell.serving.questions import MAX_FEATURE_CHARS, Question, as_text
-from fairtell.serving.schema import Answer, Description, Found, Like, Query, Results, Similar
+from fairtell.serving.questions import MAX_FEATURE_CHARS, Question
+from fairtell.serving.schema import About, Answer, Found, Item, Like, Pair, Query
 
 EXAMPLE_USER = "newcomer"  # examples reach monitors and logs, so they name no real user
 BUCKETS = 65_521
@@ -29,42 +27,30 @@ SUGGESTIONS = 3
 class Service:
     def __init__(self, answerer: Answerer) -> None:
         self.answerer, self.reader = answerer, answerer.reader
+        self.recommend, self.similar, self.describe = answerer.recommend, answerer.similar, answerer.describe
         shop, weights = answerer.model.shop, _weights(answerer)
-        facets = shop.choices()
+        self.filters = shop.choices(answerer.suppress_list.now().items)
 
         def label(item: str) -> str:
             """The brand, and other such columns, tell one "Vanilla" from another."""
-            more = (value for title, value in shop.details(item).items() if title in facets)
+            more = (value for title, value in shop.details(item).items() if title in self.filters)
             return "\t".join([shop.name(item) or item, *more, item]) if item in shop.rows else item
 
         self.names = {kind: Names(weights[kind], label if kind == "item" else str) for kind in weights}
 
-    def explain(self, rows: list[tuple[str, dict[str, Any]]]) -> list[Answer | Refused]:
-        """Each row comes with its place in its request. Requests share a batch, so a bad row fails alone."""
-        read: list[Question | Refused] = []
-        for place, fields in rows:
+    def explain(self, pairs: list[Pair]) -> list[Answer | BadField]:
+        """Requests share a batch, so a bad row fails alone."""
+        read: list[Question | BadField] = []
+        for pair in pairs:
             try:
-                with _refusing(place):
-                    read.append(self.reader.question(**fields))
-            except Refused as refusal:
-                read.append(refusal)
+                read.append(self.reader.question(**dict(pair)))
+            except BadField as fault:
+                read.append(fault)
         answers = iter(self.answerer.explain([row for row in read if isinstance(row, Question)]))
-        return [row if isinstance(row, Refused) else next(answers) for row in read]
-
-    def recommend(self, fields: dict[str, Any]) -> Results[Answer]:
-        with _refusing():
-            return self.answerer.recommend(Query.model_construct(**fields))
-
-    def similar(self, fields: dict[str, Any]) -> Results[Similar]:
-        with _refusing():
-            return self.answerer.similar(Like.model_construct(**fields))
-
-    def describe(self, fields: dict[str, Any]) -> Description:
-        with _refusing():
-            return self.answerer.describe(**fields)
+        return [row if isinstance(row, BadField) else next(answers) for row in read]
 
     def search(self, fields: dict[str, Any]) -> Found:
-        kind, text, answerer = fields["kind"], as_text("q", fields["q"]), self.answerer
+        kind, text, answerer = fields["kind"], fields["q"], self.answerer
         hidden, shop, stock = answerer.suppress_list.now(), answerer.model.shop, answerer.stock
 
         def shows(name: str) -> bool:
@@ -72,11 +58,8 @@ class Service:
 
         known = text in (stock.user_ids if kind == "user" else stock.ids)
         if kind == "feature":
-            known = 0 < len(text) <= MAX_FEATURE_CHARS and self.reader.feature(text)[1]
-        known, matches = (
-            known and (kind == "item" or shows(text)),
-            self.names[kind].matches(text, fields["k"], shows),
-        )
+            known = 0 < len(text) <= MAX_FEATURE_CHARS and self.reader.feature(text)[1] and shows(text)
+        matches = self.names[kind].matches(text, fields["k"], shows)
         nearest = [] if known or not text else list(filter(shows, self.names[kind].nearest(text)))
         named = [item for item in matches + nearest if kind == "item" and item in shop.rows]
         names = {item: name for item in named if (name := shop.name(item))}
@@ -89,17 +72,17 @@ class Service:
         while user in stock.user_ids:
             user += "_"
         shown = self.search({"kind": "item", "q": "", "k": 1})["matches"]
-        pair = {"user": user, "item": shown[0] if shown else catalog.items[0]}
-        requests: dict[str, dict[str, Any]] = {
-            "/recommend": {"user": pair["user"], "k": 2},
-            "/similar": {"item": pair["item"], "k": 2},
-            "/describe": {"item": pair["item"], "k": 2},
-            "/search": {"kind": "item", "q": pair["item"][:3], "k": 3},
+        item = shown[0] if shown else catalog.items[0]
+        pair, for_user, of_item = {"user": user, "item": item}, {"user": user, "k": 2}, {"item": item, "k": 2}
+        typed = {"kind": "item", "q": item[:3], "k": 3}
+        examples: dict[str, tuple[Any, Any]] = {
+            "/explain": (pair, self.explain([Pair.of(pair)])[0]),
+            "/recommend": (for_user, self.recommend(Query.of(for_user))),
+            "/similar": (of_item, self.similar(Like.of(of_item))),
+            "/search": (typed, self.search(typed)),
         }
-        (answer,) = self.answerer.explain([self.reader.question(**pair)])
-        if model.evidence is None:
-            del requests["/describe"]
-        examples = {route: (body, getattr(self, route[1:])(body)) for route, body in requests.items()}
+        if model.evidence:
+            examples["/describe"] = of_item, self.describe(Item.of(of_item))
         health = {
             "model_id": model.id,
             "model_created": model.created,
@@ -114,20 +97,10 @@ class Service:
             "evidence": model.evidence is not None,
             "ranker": model.ranker is not None,
             "wishes": bool(model.evidence and model.sayings),
-            "filters": model.shop.choices(),
+            "filters": self.filters,
         }
         longest_id = max(map(len, chain(catalog.users, catalog.items, stock.users, stock.items)))
-        return About(health, {"/explain": (pair, answer), **examples}, longest_id)
-
-
-@contextmanager
-def _refusing(place: str = "") -> Iterator[None]:
-    try:
-        yield
-    except BadField as error:
-        raise Refused(INVALID, field_at(place, error.field), error.problem) from None
-    except FairtellError as error:
-        raise Refused(INVALID, place or "body", f"cannot be answered: {error}") from None
+        return About(health, examples, longest_id)
 
 
 def _weights(answerer: Answerer) -> dict[str, Mapping[str, float]]:
@@ -137,9 +110,7 @@ def _weights(answerer: Answerer) -> dict[str, Mapping[str, float]]:
     reviews = Counter(chain.from_iterable(reviewed))
     features = dict(zip(model.catalog.features, map(float, model.habits.feature_counts), strict=True))
     return {
-        "user": {
-            user: len(own) for user, own in zip(stock.users, reviewed, strict=True) if not is_stranger(user)
-        },
+        "user": {user: len(reviewed[at]) for at, user in enumerate(stock.users) if not is_stranger(user)},
         "item": {item: reviews[at] for at, item in enumerate(stock.items)},
         "feature": model.evidence.times_described() if model.evidence else features,
     }
@@ -157,15 +128,15 @@ class Names:
         self.sizes = self.pairs.getnnz(axis=1)
 
     def matches(self, text: str, most: int, shows: Callable[[str], bool] = bool) -> list[str]:
-        text, typed, labels = folded(text), self.typed, self.labels
+        text, names, typed, labels = folded(text), self.names, self.typed, self.labels
         found: Sequence[int] = range(len(labels))
         for word in dict.fromkeys(text.split()):
             found = [at for at in found if word in labels[at]]
         if text:
             found = sorted(
-                found, key=lambda at: (self.names[at] != text != typed[at]) - typed[at].startswith(text)
+                found, key=lambda at: (names[at] != text != typed[at]) - typed[at].startswith(text)
             )
-        return list(islice(filter(shows, (self.names[at] for at in found)), most))
+        return list(islice(filter(shows, (names[at] for at in found)), most))
 
     def nearest(self, text: str) -> list[str]:
         text = folded(text)

@@ -23,20 +23,33 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fairtell.serving.http.schema import FORBIDDEN, GONE, NO_KEY, UNAVAILABLE, Refused
+from fairtell.errors import BadField, FairtellError
+from fairtell.reading.tables import cell_text
 from fairtell.serving.http.worker import LiveModel
 
 logger = logging.getLogger("fairtell.access")
 
 KEY_VARIABLE = "FAIRTELL_API_KEY"
 LOGGED_CHARS = 100
+NOT_JSON, NO_KEY, FORBIDDEN, TOO_LARGE, INVALID, GONE = 400, 401, 403, 413, 422, 499
+FAILED, UNAVAILABLE = 500, 503
 
 
-def refusal(error: Refused) -> Response:
-    reply = JSONResponse(error.body(), error.status)
-    if error.status == UNAVAILABLE:
+class Refused(BadField):
+    """A fault with a status of its own. Any other `FairtellError` is `INVALID`."""
+
+    def __init__(self, status: int, field: str, problem: str) -> None:
+        super().__init__(field, problem)
+        self.status = status
+
+
+def refusal(error: FairtellError) -> Response:
+    fault = error if isinstance(error, BadField) else BadField("body", f"cannot be answered: {error}")
+    body = {"detail": cell_text(f"{fault.field} {fault.problem}"), "field": fault.field}
+    reply = JSONResponse(body, getattr(fault, "status", INVALID))
+    if reply.status_code == UNAVAILABLE:
         reply.headers["retry-after"] = "1"
-    if error.status == NO_KEY and error.field == "authorization":
+    if reply.status_code == NO_KEY and fault.field == "authorization":
         for scheme in ("Bearer", "Basic"):  # a browser asks its user for the second
             reply.headers.append("www-authenticate", f'{scheme} realm="fairtell"')
     return reply
@@ -64,10 +77,8 @@ class Gate:
         if self.key:
             if hmac.compare_digest(_offered_key(headers), self.key):
                 return None
-            problem = (
-                f"must be `Bearer KEY`, with the server's {KEY_VARIABLE}. In a browser, it is the password"
-            )
-            return Refused(NO_KEY, "authorization", problem)
+            problem = f"must be `Bearer KEY`, with the server's {KEY_VARIABLE}."
+            return Refused(NO_KEY, "authorization", f"{problem} In a browser, it is the password")
         if not self.loopback:
             return Refused(NO_KEY, "server", f"listens beyond loopback, so start it with {KEY_VARIABLE} set")
         # Any web page can point a name of its own at 127.0.0.1, and then read the replies.
@@ -88,28 +99,26 @@ def _offered_key(headers: Headers) -> bytes:
 @dataclass(eq=False)
 class _Turn:
     job: str
-    argument: Any  # for explain, a list of rows
-    reply: asyncio.Future[Any]
+    rows: list[Any]
+    reply: asyncio.Future[list[Any]]
 
 
 class Queue:
     """One call of the model at a time. Rows to explain that arrive meanwhile share the next one."""
 
-    def __init__(self, call: Callable[[str, Any], Any], batch_size: int, most: int) -> None:
+    def __init__(self, call: Callable[[str, list[Any]], list[Any]], batch_size: int, most: int) -> None:
         self.call, self.batch_size, self.most = call, batch_size, most
         self.requests = 0  # waiting, or being answered
         self.waiting: deque[_Turn] = deque()
         self.draining: asyncio.Task[None] | None = None
         self.thread = ThreadPoolExecutor(1, "model")
 
-    async def ask(self, job: str, argument: Any, receive: Receive) -> Any:
-        """The model's reply. If the client hangs up first, no more is computed for it."""
+    async def ask(self, job: str, rows: list[Any], receive: Receive) -> list[Any]:
+        """A reply for each row. If the client hangs up first, no more is computed for it."""
         if self.requests >= self.most:
             raise Refused(UNAVAILABLE, "server", "has too many requests; try again, or raise --max_queue")
         self.requests += 1
-        answering = asyncio.create_task(
-            self._rows(argument) if job == "explain" else self._turn(job, argument)
-        )
+        answering = asyncio.create_task(self._answer(job, rows))
         leaving = asyncio.create_task(_hang_up_of(receive))
         try:
             await asyncio.wait((answering, leaving), return_when=asyncio.FIRST_COMPLETED)
@@ -121,50 +130,45 @@ class Queue:
             answering.cancel()
             leaving.cancel()
 
-    async def _rows(self, rows: Sequence[Any]) -> list[Any]:
+    async def _answer(self, job: str, rows: list[Any]) -> list[Any]:
         """A long request queues a batch at a time, so that short ones get their turns."""
         results = []
         for start in range(0, len(rows), self.batch_size):
-            results += await self._turn("explain", rows[start : start + self.batch_size])
+            self.waiting.append(turn := _Turn(job, rows[start : start + self.batch_size], asyncio.Future()))
+            if self.draining is None or self.draining.done():
+                self.draining = asyncio.create_task(self._drain())
+            try:
+                results += await turn.reply
+            finally:
+                with suppress(ValueError):
+                    self.waiting.remove(turn)
         return results
-
-    async def _turn(self, job: str, argument: Any) -> Any:
-        self.waiting.append(turn := _Turn(job, argument, asyncio.get_running_loop().create_future()))
-        if self.draining is None or self.draining.done():
-            self.draining = asyncio.create_task(self._drain())
-        try:
-            return await turn.reply
-        finally:
-            with suppress(ValueError):
-                self.waiting.remove(turn)
 
     def _next(self) -> list[_Turn]:
         turns = [first := self.waiting.popleft()]
-        if first.job == "explain":
-            room = self.batch_size - len(first.argument)
-            for turn in list(self.waiting):
-                if turn.job == "explain" and len(turn.argument) <= room:
-                    room -= len(turn.argument)
-                    self.waiting.remove(turn)
-                    turns.append(turn)
+        room = self.batch_size - len(first.rows)
+        for turn in list(self.waiting):
+            if first.job == turn.job == "explain" and len(turn.rows) <= room:
+                room -= len(turn.rows)
+                self.waiting.remove(turn)
+                turns.append(turn)
         return turns
 
     async def _drain(self) -> None:
         while self.waiting:
             turns = self._next()
-            job, shared = turns[0].job, turns[0].job == "explain"
-            argument = [row for turn in turns for row in turn.argument] if shared else turns[0].argument
-            work = asyncio.get_running_loop().run_in_executor(self.thread, self.call, job, argument)
+            rows = [row for turn in turns for row in turn.rows]
+            work = asyncio.get_running_loop().run_in_executor(self.thread, self.call, turns[0].job, rows)
             await asyncio.wait([work])
             error, start = work.exception(), 0  # it reaches each caller, and the next call still runs
             for turn in turns:
-                share = slice(start, start := start + len(turn.argument))
+                share = slice(start, start := start + len(turn.rows))
                 if turn.reply.cancelled():
                     continue
                 if error:
                     turn.reply.set_exception(error)
                 else:
-                    turn.reply.set_result(work.result()[share] if shared else work.result())
+                    turn.reply.set_result(work.result()[share])
 
 
 async def _hang_up_of(receive: Receive) -> None:

@@ -25,7 +25,7 @@ from fairtell.config import Config
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
 from fairtell.files import Stamps, stamps_of
-from fairtell.serving.http.schema import UNAVAILABLE, About, Refused
+from fairtell.serving.schema import About
 
 logger = logging.getLogger("fairtell")
 
@@ -46,11 +46,8 @@ class Worker:
         self.beat, self.stall_seconds = context.RawValue(c_bool), config.stall_seconds
         self.process = context.Process(target=_work, args=(theirs, self.beat, config), daemon=True)
         self.process.start()
+        self.pid = self.process.pid
         theirs.close()
-
-    @property
-    def pid(self) -> int | None:
-        return self.process.pid
 
     @property
     def alive(self) -> bool:
@@ -67,19 +64,18 @@ class Worker:
         try:
             self.about, self.stamps = self._reply()
         except (EOFError, OSError):
-            raise FairtellError(
-                "the model's process ended while it loaded; check the free memory, or export again"
-            ) from None
+            cure = "check the free memory, or export again"
+            raise FairtellError(f"the model's process ended while it loaded; {cure}") from None
         Thread(target=self._end_if_stalled, name="stalls", daemon=True).start()
 
     def call(self, job: str, argument: Any) -> Any:
-        """`job` names a method of `Service`."""
+        """`job` names a method of `Service`. Raises `EOFError` if the process has ended."""
         try:
             self.pipe.send((job, argument))
             return self._reply()
         except (EOFError, OSError):
             self.ended = True
-            raise Refused(UNAVAILABLE, "model", "has stopped, and is being loaded again") from None
+            raise EOFError from None
 
     def close(self) -> None:
         self.process.kill()  # it holds nothing to save
@@ -92,9 +88,7 @@ class Worker:
             silent = 0.0 if self.beat.value else silent + BEAT_SECONDS
             self.beat.value = False
             if silent > max(self.stall_seconds, 4 * BEAT_SECONDS):
-                logger.warning(
-                    f"The model gave no reply for {silent:.0f} s (--stall_seconds), so it is ended."
-                )
+                logger.warning(f"The model was silent for {silent:.0f} s (--stall_seconds), so it is ended.")
                 self.ended = True
                 return self.process.kill()
 
@@ -218,7 +212,7 @@ def _work(pipe: Connection, beat: c_bool, config: Config) -> None:
             job, argument = pipe.recv()
             try:
                 reply = getattr(service, job)(argument)
-            except Refused as refusal:
+            except FairtellError as refusal:
                 reply = refusal
             except Exception:
                 reply = RuntimeError(traceback.format_exc())
@@ -234,7 +228,7 @@ def _load(config: Config) -> tuple[Any, Stamps]:
     paths = () if name.is_dir() or name.suffix == ".ckpt" else bundle_paths(name)
     while True:
         stamps = stamps_of(paths)
-        answerer = load_answerer(config)
+        answerer = load_answerer(config, for_clients=True)
         if stamps == stamps_of(paths):  # or else the graph may not be the one whose checksum was compared
             answerer.warm_up()
             return Service(answerer), stamps
