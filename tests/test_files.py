@@ -6,7 +6,7 @@ from stat import S_IMODE
 from unittest.mock import Mock
 
 import pytest
-from tiny import command, open_to_others
+from tiny import FIXTURES, command, open_to_others
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -51,6 +51,13 @@ def test_a_groups_right_to_read_stays_with_that_group(tmp_path, monkeypatch, all
         monkeypatch.setattr(os, "chown", Mock(side_effect=PermissionError))
     write_text(path, "b")
     assert (path.stat().st_uid, path.stat().st_gid, S_IMODE(path.stat().st_mode)) == expected
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path, capsys):
+    os.mkfifo(pipe := tmp_path / "items.csv")
+    bundle = FIXTURES / "bundle_v3/model.mindir"
+    assert main(["describe", str(bundle), "--output_path", str(pipe), "--overwrite"]) == 1
+    assert "device or pipe" in capsys.readouterr().err and pipe.is_fifo()
 
 
 def test_prepared_data_and_the_cache_are_private(tmp_path, monkeypatch):

@@ -4,6 +4,11 @@
 class FairtellError(Exception):
     """Bad input or a bad environment. The message is one line that names the cause and the cure."""
 
+    def __init__(self, cause: str, advice: str = "") -> None:
+        """`advice` is kept apart where a caller may know a better one."""
+        super().__init__(f"{cause}. {advice}" if advice else cause)
+        self.cause, self.advice = cause, advice
+
 
 class BadField(FairtellError):
     """One input of a question is at fault."""

@@ -48,6 +48,8 @@ def put_in_place(new: Path, path: Path) -> None:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same name; it replaces `path` only if the block finishes."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise FairtellError(f"cannot write {path}: a file would replace this device or pipe. Name a file")
     staging = None
     try:
         make_folder(path.parent)
@@ -66,9 +68,8 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def _staging_here() -> str:
-    return (
-        f"{STAGING_PREFIX}{zlib.crc32(os.fsencode(platform.node())):x}-"  # a folder may be on a shared disk
-    )
+    """It names this machine, as a folder may be on a shared disk."""
+    return f"{STAGING_PREFIX}{zlib.crc32(os.fsencode(platform.node())):x}-"
 
 
 def _sweep(folder: Path) -> None:

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from fairtell.errors import FairtellError
 from fairtell.files import PRIVATE_FILE
 
@@ -18,6 +20,10 @@ EVENT_FILES = "events.out.tfevents.*.fairtell"
 def is_watched() -> bool:
     """A notebook's stream is no terminal, but it redraws a line as one does."""
     return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
+
+
+def step_bar(label: str, steps: int, done: int) -> tqdm:
+    return tqdm(desc=label, total=steps, initial=done, unit="step", leave=False, disable=not is_watched())
 
 
 class Board:

@@ -7,13 +7,12 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from tiny import eager
 
-from fairtell.cli import main
-from fairtell.cli.doctor import examination
+from fairtell.cli import doctor, main
 from fairtell.config import make_config
 from fairtell.devices import cuda, runtime
 from fairtell.devices.children import child
-from fairtell.devices.cuda import cards
 
 
 @pytest.fixture
@@ -21,8 +20,8 @@ def installed(monkeypatch):
     """The set of libraries that load."""
     present = set()
     monkeypatch.setattr(cuda, "loads", lambda library: os.path.basename(library) in present)
-    monkeypatch.setattr(examination.platform, "system", lambda: "Linux")
-    monkeypatch.setattr(examination.platform, "machine", lambda: "x86_64")
+    monkeypatch.setattr(doctor.platform, "system", lambda: "Linux")
+    monkeypatch.setattr(doctor.platform, "machine", lambda: "x86_64")
     monkeypatch.delenv("CUDA_HOME", raising=False)
     return present
 
@@ -35,26 +34,31 @@ def toolkit(folder, monkeypatch, release):
     monkeypatch.setenv("CUDA_HOME", str(folder))
 
 
-def doctor(capsys, *flags):
+def findings(capsys, *flags):
     code = main(["doctor", "--json", "true", *flags])
     return code, json.loads(capsys.readouterr().out)["devices"]
 
 
 def test_training_on_the_cpu_agrees_with_the_cpu_and_moves_the_loss(capsys, monkeypatch):
-    compared, compare = [], examination.compare
-    monkeypatch.setattr(examination, "compare", lambda *given: compared.append(given) or compare(*given))
-    code, devices = doctor(capsys, "--device_target", "cpu")
+    """One side is the real trial, compiled in its own process. The other runs here, uncompiled."""
+    with eager():
+        here = doctor.train(make_config(**doctor.SMALL_MODEL), doctor.STEPS)
+    trials = [lambda *_: here, doctor.trial]
+    monkeypatch.setattr(doctor, "trial", lambda *given: trials.pop()(*given))
+    compared, compare = [], doctor.compare
+    monkeypatch.setattr(doctor, "compare", lambda *given: compared.append(given) or compare(*given))
+    code, devices = findings(capsys, "--device_target", "cpu")
     assert (code, devices["CPU"]["state"]) == (0, "works"), devices
     ((_, losses, reference),) = compared
     assert losses == pytest.approx(reference, rel=1e-4)
     # So a device that makes no updates, or wrong ones, would be caught.
-    assert compare("GPU", losses[:2] * examination.STEPS, reference).state == "broken"
+    assert compare("GPU", losses[:2] * doctor.STEPS, reference).state == "broken"
     assert compare("GPU", [*losses[:-1], float("nan")], reference).state == "broken"
 
 
 def test_a_machine_without_cards_is_healthy_unless_one_was_asked_for(capsys, installed, monkeypatch):
-    monkeypatch.setattr(examination, "trial", lambda *_: [])
-    code, devices = doctor(capsys)
+    monkeypatch.setattr(doctor, "trial", lambda *_: [])
+    code, devices = findings(capsys)
     assert code == 0 and [found["state"] for found in devices.values()] == ["works", *["unavailable"] * 2]
     assert devices["GPU"]["missing"] == [cuda.DRIVER, *cuda.LIBRARIES]
     assert "CANN" in devices["Ascend"]["cure"]
@@ -68,7 +72,7 @@ def test_a_machine_without_cards_is_healthy_unless_one_was_asked_for(capsys, ins
 def test_the_one_missing_library_and_the_wrong_toolkit_are_named(installed, tmp_path, monkeypatch):
     installed |= {cuda.DRIVER, *cuda.LIBRARIES} - {"libcudnn.so.8"}
     toolkit(tmp_path, monkeypatch, "12.4")
-    lack = examination.lack_of("GPU")
+    lack = doctor.lack_of("GPU")
     assert lack.missing == ["libcudnn.so.8"] and "CUDA 12.4" in lack.detail
 
 
@@ -102,10 +106,20 @@ def test_start_prepares_cuda_for_a_gpu_run(monkeypatch):
         runtime.start(make_config(device_target="GPU"))
 
 
+def test_a_trial_reports_the_cause_without_advice_on_a_flag_of_its_own(monkeypatch, tmp_path):
+    def attempt(*_):
+        raise runtime.UnusableDevice("there is no card 3. Only 1", "Drop --strict_device")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(doctor, "attempt", attempt)
+    doctor._report("GPU", "3", "0")
+    assert json.loads((tmp_path / doctor.RESULT).read_text()) == "there is no card 3. Only 1"
+
+
 def test_a_crash_is_a_finding(capsys, installed, monkeypatch):
     installed |= {cuda.DRIVER, *cuda.LIBRARIES}
-    monkeypatch.setattr(examination, "child", lambda *_, **options: child("-c", "exit(11)", **options))
-    code, devices = doctor(capsys, "--device_target", "GPU")
+    monkeypatch.setattr(doctor, "child", lambda *_, **options: child("-c", "exit(11)", **options))
+    code, devices = findings(capsys, "--device_target", "GPU")
     assert (code, devices["GPU"]["state"]) == (1, "broken") and "exit code 11" in devices["GPU"]["detail"]
 
 
@@ -122,7 +136,7 @@ def card(installed, monkeypatch):
     driver = SimpleNamespace(
         cuInit=lambda flags: 0, cuDeviceGet=lambda out, at: 101 * (at != 0), cuDeviceGetAttribute=attribute
     )
-    monkeypatch.setattr(cards, "ctypes", SimpleNamespace(**vars(ctypes) | {"CDLL": lambda name: driver}))
+    monkeypatch.setattr(cuda, "ctypes", SimpleNamespace(**vars(ctypes) | {"CDLL": lambda name: driver}))
     return capability
 
 
@@ -140,7 +154,7 @@ def test_doctor_reads_the_card_and_warns_of_a_long_compile(
     capsys, monkeypatch, card, capability, usable, slow
 ):
     card += capability
-    monkeypatch.setattr(examination, "trial", lambda *_: [1.0])
+    monkeypatch.setattr(doctor, "trial", lambda *_: [1.0])
     code = main(["doctor", "--gpu_id", "0", "--json", "true"])
     out, err = capsys.readouterr()
     found = json.loads(out)["devices"]["GPU"]
@@ -166,6 +180,6 @@ def test_a_job_warns_of_a_long_compile_and_leaves_an_old_card(monkeypatch, card,
 
 def test_a_missing_card_has_no_capability_and_several_cards_need_nccl_compiled(card):
     card += (8, 0)
-    assert cards.capability(1) is None
-    assert "NCCL" in cards.capability(0).warning(several=True)
-    assert not cards.Capability(6, 1).warning(several=True)
+    assert cuda.capability(1) is None
+    assert "NCCL" in cuda.capability(0).warning(several=True)
+    assert not cuda.Capability(6, 1).warning(several=True)

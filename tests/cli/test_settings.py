@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from types import SimpleNamespace
 
 import pytest
 from tiny import FIXTURES, ROOT
@@ -10,6 +11,7 @@ from fairtell.cli import main
 from fairtell.cli.commands import COMMANDS
 from fairtell.cli.dispatch import parse
 from fairtell.config.schema import SETTINGS
+from fairtell.training import _check_threshold
 
 CONFIGURED = [name for name, command in COMMANDS.items() if not command.usage]
 RUN, BUNDLE, PREPARED = (FIXTURES / name for name in ("run_v3", "bundle_v2/model.mindir", "prepared_v2"))
@@ -37,6 +39,10 @@ RUN, BUNDLE, PREPARED = (FIXTURES / name for name in ("run_v3", "bundle_v2/model
         ("score a --k_core 5", "--k_core has no effect without --dataset_path"),
         ("explain --user a --item b --long_tail 1", "--long_tail has no effect without --recommend"),
         ("explain --user a --item b --encoding gbk", "--encoding has no effect without --input_path"),
+        ("update --remove_users a --remove-users=b", "--remove_users is given twice"),
+        ("recommend --where a=1 --where b=2", "--where is given twice"),
+        ("export --suppress_path a --suppress_path b", "--suppress_path is given twice"),
+        ("train --output_path mistyped --resume true --epochs 9", "mistyped holds no run to resume"),
         (["train", PREPARED, "--split_method", "all"], "--split_method has no effect, as"),
         (["export", RUN, "--batch_size", 3], "--batch_size cannot change"),
         (["describe", "--mindir", BUNDLE, "--item", "a", "--model", "peter"], "--model is fixed"),
@@ -48,6 +54,20 @@ def test_a_flag_that_would_be_ignored_is_refused_by_name(capsys, tmp_path, monke
     assert main(words.split() if isinstance(words, str) else [*map(str, words)]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and not list(tmp_path.iterdir())
+
+
+def test_a_threshold_that_gives_every_sentence_one_tone_is_refused(capsys, tmp_path):
+    assert main(["train", str(PREPARED), "--mean_rating", "50", "--output_path", str(tmp_path)]) == 1
+    assert "--mean_rating 50 is outside the ratings" in capsys.readouterr().err.splitlines()[-1]
+    assert not list(tmp_path.iterdir())
+    _check_threshold(SimpleNamespace(rating_low=4, rating_high=5, positive_from=3))  # all are pleased indeed
+
+
+def test_mindspores_cache_of_graphs_is_refused(capsys, monkeypatch):
+    monkeypatch.setenv("MS_COMPILER_CACHE_ENABLE", "1")
+    assert main(["describe", str(BUNDLE), "--item", "hotel1"]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "MS_COMPILER_CACHE_ENABLE" in line
 
 
 def test_every_setting_is_in_the_help_of_some_command():

@@ -10,7 +10,7 @@ from fairtell.data.preparing import obtain
 from fairtell.devices.runtime import start
 from fairtell.fairness import fine_tuning
 from fairtell.storage import checkpoint
-from fairtell.training import run_train, stages, trainer
+from fairtell.training import run_train, trainer
 
 SMALL = {"sample_reviews": 600, "seq_max_len": 2, "min_words": 0, "batch_size": 128, "all_sentences": False}
 SMALL |= {"grounding": "none", "rating_factors": 0}  # the planted sentences make no claim
@@ -53,7 +53,7 @@ def built_once(build):
 @pytest.fixture(scope="session")
 def compiled():
     """The patches by which runs with `coffee_flags` share their graphs."""
-    places = [(stages, "set_up"), (trainer, "Validator"), (fine_tuning, "set_up"), (fine_tuning, "Judge")]
+    places = [(trainer, "set_up"), (trainer, "Validator"), (fine_tuning, "set_up"), (fine_tuning, "Judge")]
     return [(module, name, built_once(getattr(module, name))) for module, name in places]
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import tiny_data
 
+from fairtell.cli import main
 from fairtell.config import make_config
-from fairtell.data.prepared import Prepared, save_prepared
+from fairtell.data.prepared import Prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import filled_in, find_attributes, with_attributes
-from fairtell.fairness.balancing import balanced_rows, balancing_weights
+from fairtell.fairness.quality import balanced_rows, balancing_weights
 
 
 def data_with(users="aabbcc", items="xyxyxz", **columns):
@@ -41,6 +44,21 @@ def test_only_the_commonest_values_are_kept():
     (style,) = find(data_with(style="rqrqrp"), "style", max_groups=2)
     assert style.values == ["q", "r"]
     assert style.groups("xyz").tolist() == [1, 0, 2]
+
+
+def test_groups_are_pooled_only_on_request(tmp_path, capsys):
+    data = tiny_data()
+    tables = [rows.assign(town=rows["item"]) for rows in data.tables.values()]
+    save_prepared(Prepared(*tables, data.stats), tmp_path)
+    words = ["--fairness", "coffee", "--attribute", "town", "--output_path", str(tmp_path / "run")]
+    assert main(["train", str(tmp_path), *words]) == 1
+    assert "Give --max_groups 10 to pool the rest" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+    many = load_prepared(tmp_path)
+    stored = replace(make_config(attribute="town"), given=frozenset())  # as a run that was made before
+    assert len(find_attributes(many, stored)[0].values) == 10
+    assert len(find(many, "town", max_groups=10)[0].values) == 10
+    assert len(find(many, "town", max_groups=0)[0].values) > 10
 
 
 @pytest.mark.parametrize(

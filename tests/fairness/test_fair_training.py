@@ -13,10 +13,10 @@ from fairtell.debiasing.step import MINIMISE, Adam, GroupStep
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.attributes import find_attributes
-from fairtell.fairness.games import FineTuningGame, RemovalGame, WithRemoval
+from fairtell.fairness.fine_tuning import Tuning
+from fairtell.fairness.games import FineTuningGame
 from fairtell.fairness.quality import Quality, QualityError
-from fairtell.fairness.removal import centre_groups
-from fairtell.fairness.selection import Tuning
+from fairtell.fairness.removal import RemovalGame, WithRemoval, centre_groups
 from fairtell.models.inference import HeldOut
 from fairtell.storage import checkpoint
 from fairtell.storage.run_folder import output_folder
@@ -159,7 +159,7 @@ class NoLoss(nn.Cell):
 def play_removal(tiny, group, steps):
     users, batches = tiny.model.backbone.users, tiny.batches
     game = RemovalGame(
-        tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, batches.widths, [group]
+        tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, batches.widths, attributes=[group]
     )
     removal = GroupStep(WithRemoval(NoLoss(), game.discriminators, 1.0), Adam([users]), MINIMISE)
     owners = to_tensors(game.discriminators.owners(np.random.default_rng(0)))

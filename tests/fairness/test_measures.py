@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from fairtell.fairness.fine_tuning import criterion
 from fairtell.fairness.measures import Grouping, counterfactual, ddp, ddp_by_chance
 from fairtell.fairness.probe import probe
-from fairtell.fairness.selection import criterion
 from fairtell.metrics.intervals import bootstrap_intervals
 
 

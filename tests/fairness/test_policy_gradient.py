@@ -9,8 +9,7 @@ from tiny import eager, tiny_game
 
 from fairtell.data.batches import to_tensors
 from fairtell.data.catalog import EOS
-from fairtell.fairness.policy import SampleLikelihood, Sampler
-from fairtell.fairness.rewards import Leads, rewards, swapped
+from fairtell.fairness.games import Leads, SampleLikelihood, Sampler, rewards, swapped
 from fairtell.models.decoding.rules import Stepper
 
 FEATURE, TOP_K, TEMPERATURE, ETA, LEAD = 4, 3, 0.8, 0.7, 0.9

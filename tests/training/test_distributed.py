@@ -17,9 +17,9 @@ import pytest
 from mindspore import Tensor
 from tiny import command
 
-from fairtell.cli import distribute
+from fairtell.cli import distribute, main
 from fairtell.cli.dispatch import split_words
-from fairtell.devices import cluster
+from fairtell.devices import cluster, runtime
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.storage import checkpoint
 
@@ -58,6 +58,20 @@ def test_what_cannot_work_is_refused_before_a_worker_starts(monkeypatch, words, 
     monkeypatch.setattr(distribute, "_launch", None)
     with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(FairtellError, match=message):
         distribute.run_distribute(*split_words(words.format(taken=server.getsockname()[1]).split()))
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (f"{TWO_HOSTS} --node_rank 0", "All hosts must use the same kind of device"),
+        ("2 --strict_device true", "Drop --strict_device to run on CPU"),
+    ],
+)
+def test_a_missing_device_gets_advice_that_can_be_followed(monkeypatch, capsys, words, advice):
+    monkeypatch.setattr(runtime, "_use", lambda *_: "there is no card")
+    monkeypatch.setattr(distribute, "_own_address", lambda hosts: hosts.master_addr)
+    assert main(["distribute", *words.split(), "--device_target", "Ascend"]) == 1
+    assert capsys.readouterr().err == f"fairtell: error: Ascend cannot be used: there is no card. {advice}\n"
 
 
 @pytest.mark.parametrize(

@@ -35,15 +35,13 @@ def test_the_rate_leaves_out_compiling_and_comes_every_half_minute(monkeypatch, 
     assert said.messages[1:] == [f"Epoch 1/1, step {n} of 100: 128 rows/s, loss 0.5" for n in (6, 36, 66, 96)]
 
 
-def test_a_runaway_is_judged_from_the_first_weighted_epoch():
-    losses = [(3, 1), (2.7e5, 602), (2.1e6, 1.9e4), (1.5e7, 7.2e5)]
+def test_a_runaway_is_judged_from_the_first_epoch():
+    losses = [(2.7e5, 602), (2.1e6, 1.9e4), (1.5e7, 7.2e5)]
     history = [
         {"epoch": n, "train": {"text_loss": t, "rating_loss": r}} for n, (t, r) in enumerate(losses, 1)
     ]
-    *calm, warning, later = (
-        runaway_warning(history[:n], make_config(weight_from_epoch=2)) for n in (1, 2, 3, 4)
-    )
-    assert not any([*calm, later])
+    calm, warning, later = (runaway_warning(history[:n], make_config()) for n in (1, 2, 3))
+    assert calm is later is None
     assert "32 times" in warning
 
 

@@ -26,15 +26,15 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.flush()
     except Interrupted as error:
         return _fail(str(error), SIGNAL_EXIT + error.signal_number)
-    except FairtellError as error:
-        return _fail(f"error: {error}", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", SIGNAL_EXIT + signal.SIGINT)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except OSError as error:
+    except (FairtellError, OSError) as error:
         return _fail(f"error: {error}", 1)
+    except ModuleNotFoundError as error:
+        return _fail(f"error: {name} needs {error.name}, which is not installed. Run `pip install .`", 1)
     except MemoryError:
         return _fail("error: out of memory. Lower --batch_size, --vocab_size or --emsize", 1)
     return 0

@@ -3,7 +3,8 @@
 import gc
 import logging
 import textwrap
-from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import resolve_name
 
 from fairtell import __version__
 from fairtell.cli.commands import COMMANDS, configure
@@ -14,7 +15,15 @@ from fairtell.config.schema import KEY_TYPES, SETTINGS, SUBJECTS, Config
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
 
+logger = logging.getLogger("fairtell")
+
 OTHER_SWITCHES = ("cuda", "tables_only")
+# A second value for one of these is meant to add to the first, so it must not replace it.
+LIST_KEYS = ("remove_users", "remove_reviews", "attribute", "where", "history", "users", "items", "exclude")
+FILE_KEYS = ("dataset_path", "input_path", "items_path", "suppress_path")
+# The commands that work in the Dockerfile's image, and the packages that it lacks for the others.
+IN_THE_IMAGE = ("serve", "explain", "recommend", "similar", "describe", "export", "doctor")
+NOT_IN_THE_IMAGE = ("sklearn", "matplotlib", "rouge_score")
 
 
 def dispatch(name: str, words: list[str]) -> None:
@@ -28,20 +37,30 @@ def dispatch(name: str, words: list[str]) -> None:
         )
     elif "-h" in words or "--help" in words:
         print(command_help(name))
+    elif name not in IN_THE_IMAGE and (lacking := [one for one in NOT_IN_THE_IMAGE if not find_spec(one)]):
+        raise FairtellError(
+            f"{name} needs {', '.join(lacking)}, and this installation can only serve a model. "
+            "Run it where `pip install .` has installed all of fairtell"
+        )
     else:
-        command = COMMANDS[name]
-        _log_to_screen()
-        gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often slows it
-        arguments: tuple[object, ...]
-        if command.usage:
-            arguments = split_words(words)
-        else:
-            config = parse(name, words)
-            arguments = (start(config, own_process=True) if command.uses_device else config,)
-        module, function = command.job.split(":")
-        job = getattr(import_module(f"fairtell.{module}"), function)
-        gc.freeze()  # MindSpore collects before each compile, and need not search the libraries every time
-        job(*arguments)
+        _run(name, words)
+
+
+def _run(name: str, words: list[str]) -> None:
+    logging.raiseExceptions = False  # a full disk is reported by the write that matters
+    logger.setLevel(logging.INFO)
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False  # stderr, as stdout is for results
+    gc.set_threshold(100_000)  # compiling makes many objects, and collecting them often slows it
+    command = COMMANDS[name]
+    arguments: tuple[object, ...]
+    if command.usage:
+        arguments = split_words(words)
+    else:
+        config = parse(name, words)
+        arguments = (start(config, own_process=True) if command.uses_device else config,)
+    job = resolve_name(f"fairtell.{command.job}")
+    gc.freeze()  # MindSpore collects before each compile, and need not search the libraries every time
+    job(*arguments)
 
 
 def parse(name: str, words: list[str]) -> Config:
@@ -54,7 +73,7 @@ def parse(name: str, words: list[str]) -> Config:
 
 
 def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    """`--key value`, `--key=value`, and a switch alone for true. The last of a repeated flag wins.
+    """`--key value`, `--key=value`, and a switch alone for true. The last of a repeated setting wins.
 
     argparse would take `--user -a7` and `--lr -1e-3` for two flags, and needs every flag listed beforehand.
     """
@@ -67,17 +86,17 @@ def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
             continue
         key, equals, value = word[2:].partition("=")
         key = key.replace("-", "_")
-        if not equals:
-            follows = bool(rest) and not rest[0].startswith("--")
-            if (KEY_TYPES.get(key) is bool or key in OTHER_SWITCHES) and not follows:
-                value = "true"
-            elif follows:
-                value = rest.pop(0)
-            else:
-                if key not in KEY_TYPES:
-                    typed_settings({key: "cpu"})  # an unknown flag is the likelier mistake
-                raise FairtellError(f"--{key} needs a value; write --{key}=VALUE for one that starts with --")
-        flags.pop(key, None)
+        if not equals and rest and not rest[0].startswith("--"):
+            value = rest.pop(0)
+        elif not equals and (KEY_TYPES.get(key) is bool or key in OTHER_SWITCHES):
+            value = "true"
+        elif not equals:
+            if key not in KEY_TYPES:
+                typed_settings({key: "cpu"})  # an unknown flag is the likelier mistake
+            raise FairtellError(f"--{key} needs a value; write --{key}=VALUE for one that starts with --")
+        if flags.pop(key, value) != value and key in (*LIST_KEYS, *FILE_KEYS):
+            advice = "Give one list, with commas" if key in LIST_KEYS else "Name one file"
+            raise FairtellError(f"--{key} is given twice, and the first would be lost", advice)
         flags[key] = value
     return flags, bare
 
@@ -119,12 +138,3 @@ def _flag(key: str) -> str:
     shown = "" if value in ("", None) else f"  [{str(value).lower() if isinstance(value, bool) else value}]"
     options = " " + "|".join(setting.options) if setting.choices else ""
     return f"  --{key}{options}{shown}\n" + textwrap.indent(textwrap.fill(setting.help, 90), " " * 6)
-
-
-def _log_to_screen() -> None:
-    """Messages go to stderr, which leaves stdout to results."""
-    logging.raiseExceptions = False  # a full disk is reported by the write that matters
-    logger = logging.getLogger("fairtell")
-    logger.setLevel(logging.INFO)
-    logger.handlers = [logging.StreamHandler()]
-    logger.propagate = False

@@ -21,9 +21,9 @@ from fairtell.cli.commands import configure
 from fairtell.config import Config
 from fairtell.config.values import check_workers
 from fairtell.devices.children import child, descendants
-from fairtell.devices.runtime import card_count, start
+from fairtell.devices.runtime import UnusableDevice, card_count, start
 from fairtell.errors import FairtellError, Interrupted
-from fairtell.files import make_folder
+from fairtell.files import make_folder, write_text
 
 logger = logging.getLogger("fairtell")
 
@@ -65,11 +65,9 @@ def run_distribute(flags: dict[str, str], bare: list[str]) -> None:
     config = configure("train", flags)
     try:
         config = start(replace(config, strict_device=config.strict_device or hosts.several))
-    except FairtellError as error:
-        if not hosts.several:
-            raise
-        cause = str(error).split(". Drop --strict_device")[0]
-        raise FairtellError(f"{cause}. All hosts must use the same kind of device") from None
+    except UnusableDevice as error:
+        advice = "All hosts must use the same kind of device" if hosts.several else error.advice
+        raise FairtellError(error.cause, advice) from None
     folder = _check(config, hosts)
     # A worker that fell back to the CPU alone would leave the others waiting.
     flags = flags | {"device_target": config.device_target, "strict_device": "true"}
@@ -157,19 +155,20 @@ def _launch(flags: list[str], hosts: Hosts, address: str, run: Path) -> None:
         variables["MS_NODE_TIMEOUT"] = os.environ.get("MS_NODE_TIMEOUT", str(PATIENCE_SECONDS))
         logger.info(f"Waiting for all {hosts.worker_num} workers to join at {hosts.master_addr}")
     make_folder(run)
-    make_folder(folder)
     logs = [folder / f"worker_{rank}.log" for rank in hosts.ranks]
-    for log in logs:
-        log.write_text("")
+    own_log = folder / f"msrun_{hosts.node_rank}.log"
+    for log in (*logs, own_log):
+        write_text(log, "")
     with (
         tempfile.TemporaryDirectory() as scratch,  # a killed worker cannot delete its copy of the run
-        (folder / f"msrun_{hosts.node_rank}.log").open("w") as own_log,
+        own_log.open("w") as output,
         deferred_signals() as signals,
         child(
             *("-c", MSRUN, *words, *flags),
             variables=variables | {"TMPDIR": scratch},
-            stdout=own_log,
-            stderr=own_log,
+            stdout=output,
+            stderr=output,
+            umask=0o077,  # the workers' logs hold sentences
             start_new_session=True,
         ) as msrun,
     ):

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
+from fairtell.config.defaults import defaults
 from fairtell.data.catalog import Catalog, Index
+from fairtell.data.copies import PAIR
 from fairtell.data.prepared import COLUMNS, OPTIONAL_COLUMNS, Prepared, is_prepared, load_prepared
 from fairtell.errors import FairtellError
 from fairtell.reading import read_reviews
@@ -19,7 +21,6 @@ logger = logging.getLogger("fairtell")
 SIDES = ("user", "item")
 MISSING = "(missing)"
 MOST_LUCK = 0.1
-PAIR = ["user", "item"]
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,7 @@ class Attribute:
 def find_attributes(data: Prepared, config: Config, catalog: Catalog | None = None) -> list[Attribute]:
     """The columns of --attribute. One that a trained model reads keeps the values in its `catalog`."""
     known = catalog.attributes if catalog else {}
-    return [
-        _attribute(data, name, known.get(name), config.max_groups)
-        for name in dict.fromkeys(config.attribute_names)
-    ]
+    return [_attribute(data, name, known.get(name), config) for name in dict.fromkeys(config.attribute_names)]
 
 
 def filled_in(data: Prepared, attributes: Sequence[Attribute]) -> Prepared:
@@ -62,19 +60,19 @@ def filled_in(data: Prepared, attributes: Sequence[Attribute]) -> Prepared:
     return replace(data, **{split: filled(rows) for split, rows in data.tables.items()})
 
 
-def _attribute(data: Prepared, name: str, values: Sequence[str] | None, max_groups: int) -> Attribute:
+def _attribute(data: Prepared, name: str, values: Sequence[str] | None, config: Config) -> Attribute:
     if name not in data.attributes:
         raise FairtellError(
             f"--attribute {name} is not in the data, which has: {', '.join(data.attributes) or 'none'}"
         )
     rows = pd.concat([table[["review", *SIDES, name]] for table in data.tables.values()])
     rows = rows[rows[name] != ""].drop_duplicates([*SIDES, name])
-    values = list(values or _commonest(data.train, name, max_groups))
+    values = list(values or _commonest(data.train, name, config))
     side = _side(rows, name)
     return Attribute(name, side, values, dict(zip(rows[side], rows[name], strict=True)))
 
 
-def _commonest(train: pd.DataFrame, name: str, max_groups: int) -> list[str]:
+def _commonest(train: pd.DataFrame, name: str, config: Config) -> list[str]:
     column = train.drop_duplicates("review")[name]
     counts = column[column != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if len(counts) < 2:
@@ -82,13 +80,15 @@ def _commonest(train: pd.DataFrame, name: str, max_groups: int) -> list[str]:
         raise FairtellError(
             f"--attribute {name} has {found} in the training rows. Name a column with two or more"
         )
-    kept = counts.iloc[: max_groups or None]
+    kept = counts.iloc[: config.max_groups or None]
     if len(kept) < len(counts):
-        logger.warning(
-            f"--attribute {name} has {len(counts):,} values. The {len(kept)} commonest, of "
-            f"{kept.sum() / len(column):.0%} of the reviews, are kept (--max_groups); "
-            "the rest count as missing"
-        )
+        share = f"its {len(kept)} commonest cover {kept.sum() / len(column):.0%} of the reviews"
+        found = f"--attribute {name} has {len(counts):,} values, and {share}"
+        # A gap between pooled groups is neither seen nor closed. A run keeps its own choice.
+        is_chosen = "max_groups" in config.given or config.max_groups != defaults().values["max_groups"]
+        if "attribute" in config.given and not is_chosen:
+            raise FairtellError(found, f"Give --max_groups {len(kept)} to pool the rest, or 0 to keep all")
+        logger.info(f"{found}. The rest count as missing")
     return sorted(kept.index)
 
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from tqdm import tqdm
 
 from fairtell.config import Config
 from fairtell.data.encoding import Examples
-from fairtell.screen import is_watched
+from fairtell.screen import step_bar
 
 logger = logging.getLogger("fairtell")
 
@@ -80,12 +81,7 @@ def add_step(sums: dict[str, float], report: dict[str, np.ndarray], batch: Examp
     """The sums are plain floats, to be saved."""
     present = batch["present"] > 0
     gains: dict[str, Any] = {name: value for name, value in report.items() if value.ndim == 0}
-    gains |= {
-        "_steps": 1,
-        "_rows": present.sum(),
-        "_tokens": batch["mask"].sum(),
-        "_gate": report["gate"].sum(),
-    }
+    gains.update(_steps=1, _rows=present.sum(), _tokens=batch["mask"].sum(), _gate=report["gate"].sum())
     for part in WEIGHTED:
         weights = report[f"{part}_weight"][present].astype(float)
         gains |= {f"_{part}_sum": weights.sum(), f"_{part}_squares": (weights**2).sum()}
@@ -127,7 +123,7 @@ def describe(record: dict[str, Any], config: Config) -> str:
         weights = (
             f"{part}: ESS {train[f'{part}_weight_ess']:.0%}, max {train[f'{part}_weight_max']:.1f}x mean, "
             f"{train[f'{part}_weight_clipped']:.0%} clipped"
-            for part in ("rating", "text")
+            for part in WEIGHTED
             if train[f"{part}_loss"]
         )
         lines.append("  weights  " + "; ".join(weights))
@@ -144,21 +140,16 @@ def _cure(config: Config) -> str:
 
 
 def runaway_warning(history: list[dict[str, Any]], config: Config) -> str | None:
-    """Advice, at the first epoch whose loss is `GROWTH` times that of the first weighted epoch."""
-    epochs = [record for record in history if record["epoch"] >= config.weight_from_epoch]
-
-    def grown(record: dict[str, Any]) -> list[tuple[str, float]]:
-        first = {part: epochs[0]["train"].get(f"{part}_loss", 0) for part in ("text", "rating")}
-        growth = {part: record["train"][f"{part}_loss"] / loss for part, loss in first.items() if loss > 0}
-        return [(part, times) for part, times in growth.items() if times >= GROWTH]
-
-    if not epochs or not grown(epochs[-1]) or any(map(grown, epochs[:-1])):
-        return None
-    part, times = grown(epochs[-1])[0]
-    return (
-        f"The weighted {part} loss is running away: it is {times:,.0f} times that of epoch "
-        f"{epochs[0]['epoch']}, so the model is unlikely to learn. Train again with {_cure(config)}"
-    )
+    """Advice, if the last epoch is the first whose loss is `GROWTH` times that of epoch 1."""
+    for record, part in product(history, ("text", "rating")):
+        first, loss = (one["train"].get(f"{part}_loss", 0) for one in (history[0], record))
+        if 0 < GROWTH * first <= loss:
+            warning = (
+                f"The weighted {part} loss is running away: it is {loss / first:,.0f} times that of epoch 1, "
+                f"so the model is unlikely to learn. Train again with {_cure(config)}"
+            )
+            return warning if record is history[-1] else None
+    return None
 
 
 class Pace:
@@ -172,7 +163,7 @@ class Pace:
         if not self.compiled:
             logger.info("Compiling the training step, which may take a minute")
         self.label, self.steps, self.clock = label, steps, time.monotonic()
-        self.bar = tqdm(None, label, steps, False, initial=done, unit="step", disable=not is_watched())
+        self.bar = step_bar(label, steps, done)
         return self.bar
 
     def step(self, number: int, rows: int, loss: float) -> None:

@@ -1,7 +1,6 @@
 """What a run goes through: --init_ckpt, training, COFFEE's fine-tuning, the ranker and the evidence."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,17 +13,13 @@ from fairtell.data.copies import latest_reviews
 from fairtell.data.encoding import interactions, select, training_rows
 from fairtell.data.prepared import Prepared
 from fairtell.debiasing.confounders import make_model
-from fairtell.debiasing.game import Game
-from fairtell.debiasing.setup import set_up
 from fairtell.devices.blas import one_blas_thread
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, filled_in, with_attributes
-from fairtell.fairness.balancing import balanced_rows
 from fairtell.fairness.fine_tuning import FineTuner
-from fairtell.fairness.games import RemovalGame
-from fairtell.fairness.quality import Quality
-from fairtell.files import write_json_lines
+from fairtell.fairness.quality import Quality, balanced_rows
+from fairtell.fairness.removal import RemovalGame
 from fairtell.models.inference import Ratings
 from fairtell.models.recommender import Recommender
 from fairtell.ranking import fit_ranker, served_ranker
@@ -36,7 +31,6 @@ from fairtell.storage.runs import (
     BEST,
     DATA,
     EVIDENCE,
-    HISTORY,
     LAST,
     PRETRAINED,
     RANKER,
@@ -45,33 +39,17 @@ from fairtell.storage.runs import (
     open_run,
     stored_settings,
 )
-from fairtell.training.trainer import Trainer
+from fairtell.training.trainer import Trainer, save
 from fairtell.training.unrated import check_settings, keep_untrained
 
 logger = logging.getLogger("fairtell")
 
 GROUP_KEYS = ("attribute", "max_groups")
 OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
-OPTIMISER_KEYS = (
-    "epochs",
-    "optimizer",
-    "lr",
-    "lr_decay",
-    "lr_anneal",
-    "max_lr",
-    "clip",
-    "endure_times",
-    "l2_reg",
-)
-FREE_KEYS = (
-    *OVERRIDABLE_KEYS,
-    *OWN_KEYS,
-    *FINE_TUNING_KEYS,
-    *GROUP_KEYS,
-    *OPTIMISER_KEYS,
-    "fairness",
-    "removal_reg",
-)
+RATE_KEYS = ("lr", "lr_decay", "lr_anneal", "max_lr")
+OPTIMISER_KEYS = ("epochs", "optimizer", *RATE_KEYS, "clip", "endure_times", "l2_reg")
+FAIRNESS_KEYS = ("fairness", "removal_reg", *GROUP_KEYS, *FINE_TUNING_KEYS)
+FREE_KEYS = (*OVERRIDABLE_KEYS, *OWN_KEYS, *OPTIMISER_KEYS, *FAIRNESS_KEYS)
 
 
 class Stages:
@@ -97,20 +75,19 @@ class Stages:
             raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
         self.weights = start
         self.shop = _shop_of(run, data, resume) if shop is None else shop
-        self.players: Callable[..., Game] = Game
-        self.chosen: np.ndarray | None = None
+        self.game: dict[str, Any] = {}  # how a --fairness changes it
         under_way = resume and all((run.folder / name).exists() for name in (BEST, LAST))
         if config.init_ckpt and not self.pretrained and not under_way:
             source = open_source(replace(config, given=config.given & {"model"}))
             self.weights, self.history = starting_weights(source, run), source.history()
         if config.fairness in ("adversarial", "coffee"):
-            self.players = partial(RemovalGame, attributes=attributes)
+            self.game["players"] = partial(RemovalGame, attributes=attributes)
         if config.fairness == "balanced" or self.fine_tunes:
             self.quality = Quality(config.quality, run.catalog.forms)
         if config.fairness == "balanced":
             rows = training_rows(data.train, config)
             groups = [attribute.groups(rows[attribute.side]) for attribute in attributes]
-            self.chosen = balanced_rows(self.quality(rows["sentence"].tolist()), groups, config.seed)
+            self.game["chosen"] = balanced_rows(self.quality(rows["sentence"].tolist()), groups, config.seed)
         if self.fine_tunes:
             self.unit = self.quality.spread(data.train["sentence"].tolist())
 
@@ -118,7 +95,7 @@ class Stages:
         if cluster().is_leader and self.shop != self.run.load_shop():
             self.run.save_part(SHOP, self.shop)
         if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
-            self._keep_pretrained(self.weights, self.history)
+            save(self.run, PRETRAINED, self.weights, self.history)
         elif not (self.data.has_ratings or self.data.has_text):
             self._record(finished=self.run.record["finished"])
             keep_untrained(self.run)
@@ -133,22 +110,15 @@ class Stages:
 
     def _train(self) -> None:
         run = self.run
-        build = partial(set_up, players=self.players, chosen=self.chosen)
-        trainer = Trainer(run, self.data, self.resume, build, self.weights)
+        trainer = Trainer(run, self.data, self.resume, self.weights, **self.game)
         self._record(finished=run.record["finished"] and trainer.progress.done(run.config))
         trainer.fit(more_follows=self.fine_tunes)
         if self.fine_tunes:
-            self._keep_pretrained(trainer.best, trainer.progress.history)
+            save(run, PRETRAINED, trainer.best, trainer.progress.history)
         kept = ", ".join(f"{part} from epoch {epoch}" for part, epoch in trainer.progress.best_epoch.items())
         if cluster().is_leader:
             run.check_is_there()
             logger.info(f"Saved {run.folder / (PRETRAINED if self.fine_tunes else BEST)} ({kept})")
-
-    def _keep_pretrained(self, weights: checkpoint.Arrays, history: list[dict[str, Any]]) -> None:
-        if cluster().is_leader:
-            self.run.check_is_there()
-            write_json_lines(self.run.folder / HISTORY, history)
-            checkpoint.save(self.run.folder / PRETRAINED, weights, self.run.id)
 
     def _record(self, finished: bool) -> None:
         config = self.run.config
@@ -187,18 +157,16 @@ def _train_ranker(run: Run, model: Recommender, data: Prepared) -> None:
     train = select(train, (train["user"] < len(catalog.users)) & (train["item"] < len(catalog.items)))
     rate = Ratings(model, catalog).of
     ranker = fit_ranker(train, valid, len(catalog.users), len(catalog.items), rate, run.config.seed)
-    ranker.settings["served_weights"] = served_ranker(ranker, reviews, catalog, run.config.seed).settings[
-        "weights"
-    ]
+    served = served_ranker(ranker, reviews, catalog, run.config.seed)
+    ranker.settings["served_weights"] = served.settings["weights"]
     run.save_part(RANKER, ranker)
 
 
 def open_source(call: Config) -> Run:
     """The run that --init_ckpt names. Its `config` is the new run's."""
-    try:
-        source = open_run(call.init_ckpt, call, FREE_KEYS)
-    except FairtellError as error:
-        raise FairtellError(str(error).replace("--ckpt ", "--init_ckpt ")) from None
+    if not Path(call.init_ckpt).exists():
+        raise FairtellError(f"--init_ckpt {call.init_ckpt} does not exist")
+    source = open_run(call.init_ckpt, call, FREE_KEYS)
     return replace(source, config=replace(source.config, **{key: getattr(call, key) for key in OWN_KEYS}))
 
 

@@ -3,8 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from signal import SIGTERM
 from typing import Any
@@ -13,11 +14,9 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.data.batches import TrainingBatches
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples, select
 from fairtell.data.prepared import Prepared
-from fairtell.debiasing.game import Game
 from fairtell.debiasing.setup import set_up
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError, Interrupted
@@ -38,23 +37,25 @@ logger = logging.getLogger("fairtell")
 
 SECONDS_BETWEEN_SAVES = 600  # within a long epoch
 STEPS_BETWEEN_POINTS = 10  # of TensorBoard's curves
-
-SetUp = Callable[..., tuple[Game, TrainingBatches, Examples]]
 SHOWN_SENTENCES = 3
+
+
+def save(run: Run, name: str, weights: checkpoint.Arrays, history: list[Any], state: Any = None) -> None:
+    """The leader writes a checkpoint, after the epochs that led to it."""
+    if cluster().is_leader:
+        run.check_is_there()
+        write_json_lines(run.folder / HISTORY, history)
+        checkpoint.save(run.folder / name, weights, run.id, state)
 
 
 class Trainer:
     def __init__(
-        self,
-        run: Run,
-        data: Prepared,
-        resume: bool,
-        set_up: SetUp = set_up,
-        start: checkpoint.Arrays | None = None,
+        self, run: Run, data: Prepared, resume: bool, start: checkpoint.Arrays | None, **game: Any
     ) -> None:
+        """`start` holds the first weights, and `game` the options of `set_up`."""
         self.run, self.config = run, run.config
         config, catalog = run.config, run.catalog
-        self.game, self.batches, valid = set_up(data, catalog, config)
+        self.game, self.batches, valid = set_up(data, catalog, config, **game)
         self.model = self.game.model
         self.weights = self.model.named_weights() | self.game.opponents()
         if start is not None:
@@ -62,7 +63,7 @@ class Trainer:
         self.validator = Validator(self.model, data.valid, valid, catalog, config)
         self.progress, self.pace = Progress(config.lr, config.max_lr), Pace()
         self.board = Board(run.folder, config.tensorboard and cluster().is_leader)
-        self.has_validated = self.has_written = False
+        self.say_once = cache(logger.info)
         self.best = checkpoint.snapshot(self.weights)
         if resume and (run.folder / LAST).exists():
             self._resume()
@@ -117,9 +118,7 @@ class Trainer:
                     saved = clock
 
     def _validate(self) -> dict[str, float]:
-        if not self.has_validated:
-            logger.info("Compiling the validation pass")
-            self.has_validated = True
+        self.say_once("Compiling the validation pass")
         return {name: cluster().of_leader(value) for name, value in self.validator.losses().items()}
 
     def _end_epoch(self) -> None:
@@ -136,9 +135,8 @@ class Trainer:
             self.run.check_is_there()
             forget_scores(self.run.folder)
             checkpoint.save(self.run.folder / BEST, self.best, self.run.id)
-        if self.model.writes and self.config.logged_rows and not self.has_written:
-            logger.info("Compiling the decoder, for the log's sentences (--logged_rows 0 skips this)")
-            self.has_written = True
+        if self.model.writes and self.config.logged_rows:
+            self.say_once("Compiling the decoder, for the log's sentences (--logged_rows 0 skips this)")
         record: dict[str, Any] = {
             "epoch": progress.epoch,
             "seconds": round(progress.sums["_seconds"], 2),
@@ -165,15 +163,8 @@ class Trainer:
             )
 
     def _save_last(self) -> None:
-        if cluster().is_leader:
-            self.run.check_is_there()
-            state = checkpoint.snapshot(self.game.state())
-            checkpoint.save(self.run.folder / LAST, state, self.run.id, asdict(self.progress))
-        self._write_history()
-
-    def _write_history(self) -> None:
-        if cluster().is_leader:
-            write_json_lines(self.run.folder / HISTORY, self.progress.history)
+        weights = checkpoint.snapshot(self.game.state())
+        save(self.run, LAST, weights, self.progress.history, asdict(self.progress))
 
     def _resume(self) -> None:
         last, best = self.run.folder / LAST, self.run.folder / BEST
@@ -181,20 +172,15 @@ class Trainer:
         if state is None:
             raise FairtellError(f"{last} holds weights alone, so training cannot go on from it")
         checkpoint.restore(self.game.state(), arrays, last)
-        self.progress = Progress(**state)
-        if self.progress.epoch > 1 or best.exists():
+        self.progress = progress = Progress(**state)
+        if progress.epoch > 1 or best.exists():
             self.best, _ = checkpoint.load(best, self.run.id)
-        self._write_history()
-        progress = self.progress
-        if progress.done(self.config):
-            cause = (
-                "--endure_times epochs without gain"
-                if progress.epoch <= self.config.epochs
-                else "its --epochs"
-            )
-            logger.info(f"This run has finished already, after {cause}")
-        else:
+        if not progress.done(self.config):
             logger.info(f"Resuming at epoch {progress.epoch}, step {progress.step}")
+        elif progress.epoch > self.config.epochs:
+            logger.info("This run has finished already, after its --epochs")
+        else:
+            logger.info("This run has finished already, after --endure_times epochs without gain")
 
 
 class Validator:
@@ -229,8 +215,6 @@ class Validator:
         _, tokens = generate(self.generator, self.inputs, self.config.batch_size)
         mentions = self.rows["mention"].tolist()
         generated = [self.catalog.sentence(*pair) for pair in zip(tokens, mentions, strict=True)]
-        samples = [
-            f"[{mention}] {text}"
-            for mention, text in zip(mentions[:SHOWN_SENTENCES], generated, strict=False)
-        ]
-        return {**quick_scores(self.rows["sentence"].tolist(), generated, mentions), "samples": samples}
+        samples = [f"[{mention}] {text}" for mention, text in zip(mentions, generated, strict=True)]
+        scores = quick_scores(self.rows["sentence"].tolist(), generated, mentions)
+        return {**scores, "samples": samples[:SHOWN_SENTENCES]}

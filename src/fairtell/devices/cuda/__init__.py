@@ -12,6 +12,7 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 DRIVER = "libcuda.so.1"
 # What the plugin links against, and the wheel that holds each.
@@ -26,6 +27,9 @@ LIBRARIES = {
     "libnvrtc.so.11.2": "nvidia-cuda-nvrtc-cu11",
 }
 WHEELS_HOME = Path(__file__).parent
+MAJOR_ATTRIBUTE, MINOR_ATTRIBUTE = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
+# The plugin's machine code serves these major versions. The driver compiles its PTX for later ones.
+OLDEST, NEWEST, NEWEST_IN_NCCL = 6, 8, 6
 
 
 def loads(library: str | Path) -> bool:
@@ -87,3 +91,46 @@ def import_mindspore_for_gpu() -> None:
         del os.environ["CUDA_HOME"]
         if own_home is not None:
             os.environ["CUDA_HOME"] = own_home
+
+
+class Capability(NamedTuple):
+    """A card's compute capability, which decides whether the plugin holds code for it."""
+
+    major: int
+    minor: int
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+    @property
+    def obstacle(self) -> str:
+        """Why the card cannot be used, if it cannot."""
+        if self.major >= OLDEST:
+            return ""
+        return f"the card has compute capability {self}, and MindSpore needs {OLDEST}.0 or later"
+
+    def warning(self, several: bool = False) -> str:
+        """Of a long first compile, if one lies ahead. `several` cards also need NCCL."""
+        if self.major <= (NEWEST_IN_NCCL if several else NEWEST):
+            return ""
+        lacking = "MindSpore" if self.major > NEWEST else "MindSpore's NCCL"
+        return (
+            f"{lacking} holds no machine code for this card (compute capability {self}), so the driver must "
+            "compile it. The first run may be silent for many minutes; later runs reuse the result."
+        )
+
+
+def capability(device_id: int) -> Capability | None:
+    """None where there is no driver, or no such card."""
+    card, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    try:
+        driver = ctypes.CDLL(DRIVER)
+        failed = (
+            driver.cuInit(0)
+            or driver.cuDeviceGet(ctypes.byref(card), device_id)
+            or driver.cuDeviceGetAttribute(ctypes.byref(major), MAJOR_ATTRIBUTE, card)
+            or driver.cuDeviceGetAttribute(ctypes.byref(minor), MINOR_ATTRIBUTE, card)
+        )
+    except (OSError, AttributeError):
+        return None
+    return None if failed else Capability(major.value, minor.value)
