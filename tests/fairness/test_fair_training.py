@@ -1,14 +1,19 @@
 import json
+import shutil
 import signal
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 from mindspore import Tensor, nn
 from tiny import eager, tiny_game
 
+from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.batches import to_tensors
 from fairtell.data.encoding import encode
+from fairtell.data.prepared import load_prepared
+from fairtell.data.removed import Removed
 from fairtell.debiasing.step import MINIMISE, Adam, GroupStep
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError, Interrupted
@@ -233,3 +238,24 @@ def test_a_start_that_does_not_fit_is_refused(train, coffee_run, tmp_path):
     ]:
         with pytest.raises(FairtellError, match=message):
             train(folder, init_ckpt=coffee_run, **settings)
+
+
+def test_a_resumed_run_does_not_run_the_code_that_its_folder_names(coffee_run, tmp_path, capsys):
+    run = shutil.copytree(coffee_run, tmp_path / "run")
+    (tmp_path / "theirs.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    record = read_record(run)
+    record["config"]["quality"] = f"{tmp_path / 'theirs.py'}:score"
+    (run / "run.json").write_text(json.dumps(record))
+    words = ["train", "--output_path", str(run), "--resume", "true"]
+    assert main(words) == 1
+    assert "Give that flag again" in capsys.readouterr().err and not (tmp_path / "ran").exists()
+    assert main([*words, "--quality", record["config"]["quality"]]) == 1
+    assert "has no function score" in capsys.readouterr().err
+
+
+def test_a_start_from_an_older_run_does_not_bring_a_removed_user_back(raw_run, tmp_path, capsys):
+    data, cleaned = load_prepared(raw_run / "data"), shutil.copytree(raw_run, tmp_path / "cleaned")
+    removed = Removed.of(data).plus({data.train["user"][0]}, data.reviews[:0], None)
+    (cleaned / "data/stats.json").write_text(json.dumps(data.stats | {"removed": asdict(removed)}))
+    assert main(["train", "--init_ckpt", str(raw_run), "--output_path", str(cleaned), "--overwrite"]) == 1
+    assert "holds reviews that were removed" in capsys.readouterr().err and (cleaned / "best.ckpt").exists()

@@ -105,7 +105,8 @@ class FineTuner:
                     self._check() if tuning.check_is_due else self._step()
                 except QualityError as error:
                     self._save_last()
-                    raise FairtellError(f"{error}. The run is saved; go on with {resume}") from error
+                    advice = f"The run is saved; go on with {resume} --quality {self.config.quality}"
+                    raise FairtellError(str(error), advice) from error
                 bar.update(tuning.step - bar.n)
         kept = tuning.best["step"]
         if not kept:

@@ -46,6 +46,8 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
                 logger.info("This update has finished already. `update --epochs N` trains it further")
                 return folder
             raise FairtellError(f"{folder} holds an update that was cut short. {way_on(folder, run.record)}")
+        if run.config.fairness in ("balanced", "coffee"):
+            run.check_quality_is_asked_for()
         data, resume = run.load_data(), True
         _check_frame(frame, run)
         attributes = _attributes(data, run.config, run.catalog)
@@ -108,7 +110,13 @@ def _new_run(
         if source.config.fairness in ("balanced", "coffee"):
             source.check_quality_is_asked_for()
         _check_frame(frame, source)
-        config, data, catalog = source.config, source_data(source), source.catalog
+        config, stored, catalog = source.config, source_data(source), source.catalog
+        data = still_removed(stored, folder, config)
+        if len(data.reviews) < len(stored.reviews):  # its ids and weights would bring them back
+            raise FairtellError(
+                f"--init_ckpt {config.init_ckpt} holds reviews that were removed from {folder}. "
+                "Remove them from it with `fairtell update` first"
+            )
     else:
         data = still_removed(obtain(config, frame), folder, config)
         catalog = build_catalog(data, replace(config, fairness="none"))
