@@ -14,6 +14,7 @@ from fairtell.training import run_train, trainer
 
 SMALL = {"sample_reviews": 600, "seq_max_len": 2, "min_words": 0, "batch_size": 128, "all_sentences": False}
 SMALL |= {"grounding": "none", "rating_factors": 0}  # the planted sentences make no claim
+SMALL |= {"logged_rows": 0}
 
 
 @pytest.fixture(scope="session")

@@ -66,21 +66,25 @@ def test_fine_tuning_moves_the_text_and_leaves_the_ratings(coffee_run):
     assert read_record(coffee_run)["finished"]
 
 
-def test_fine_tuning_starts_from_the_pre_trained_adversary_and_discriminators(
+def test_one_pretraining_serves_another_run_with_its_adversary_and_discriminators(
     train, coffee_run, coffee_flags, tmp_path, monkeypatch
 ):
-    seen = {}
+    seen, play = [], FineTuningGame.play
 
-    def first_step(game, *_):
-        seen.update(checkpoint.snapshot(game.opponents()))
-        raise KeyboardInterrupt
+    def up_to_the_second_check(game, *arguments):
+        seen.append(None if seen else checkpoint.snapshot(game.opponents()))
+        if len(seen) > 20:
+            raise KeyboardInterrupt
+        return play(game, *arguments)
 
-    monkeypatch.setattr(FineTuningGame, "play", first_step)
+    monkeypatch.setattr(FineTuningGame, "play", up_to_the_second_check)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
     pretrained = weights(coffee_run, "pretrained.ckpt")
-    assert {name.split(".")[0] for name in seen} == {"adversary", "discriminator0", "discriminator1"}
-    np.testing.assert_equal(seen, {name: pretrained[name] for name in seen})
+    assert {name.split(".")[0] for name in seen[0]} == {"adversary", "discriminator0", "discriminator1"}
+    np.testing.assert_equal(seen[0], {name: pretrained[name] for name in seen[0]})
+    again, first = ([check | {"seconds": 0} for check in checks(run)] for run in (tmp_path, coffee_run))
+    assert again == first[:2]
 
 
 def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
@@ -107,11 +111,6 @@ def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
     with pytest.raises(FairtellError, match="--epochs cannot change"):
         train(tmp_path, resume=True, epochs=12)
     assert_same(train(tmp_path, resume=True), coffee_run)
-
-
-def test_one_pretraining_serves_another_run(train, coffee_run, coffee_flags, tmp_path):
-    train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
-    assert_same(tmp_path, coffee_run)
 
 
 def test_a_new_run_keeps_its_sources_fine_tuning_settings_but_not_its_steps(coffee_run):

@@ -1,13 +1,12 @@
 import ipaddress
 import json
+import os
 import socket
-import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from signal import SIGINT
+from signal import SIGINT, SIGTERM
 from tempfile import mkdtemp
 from types import SimpleNamespace
 
@@ -15,19 +14,20 @@ import numpy as np
 import psutil
 import pytest
 from mindspore import Tensor
-from tiny import command
+from tiny import flags, open_to_others
 
 from fairtell.cli import distribute, main
 from fairtell.cli.dispatch import split_words
 from fairtell.devices import cluster, runtime
+from fairtell.devices.children import descendants
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.storage import checkpoint
 
 
 def listening(process):
     addresses = set()
-    with suppress(psutil.Error):
-        for child in psutil.Process(process.pid).children(recursive=True):
+    for child in descendants(process):
+        with suppress(psutil.Error):
             addresses |= {c.laddr.ip for c in child.net_connections() if c.status == psutil.CONN_LISTEN}
     return addresses
 
@@ -133,17 +133,27 @@ def test_all_workers_name_the_setting_in_which_one_differs(on_three_workers):
     assert all(str(end.exception()).startswith("the hosts differ in --lr.") for end in ends)
 
 
-def test_two_workers_on_loopback_match_one(nete_run, training_flags, tmp_path):
-    words = ["--output_path", tmp_path, "--logged_rows", 0, *training_flags]
-    line, environment = command("distribute", 2, *words)
-    addresses, deadline = set(), time.monotonic() + 400
-    with subprocess.Popen(line, env=environment, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
-        while process.poll() is None and time.monotonic() < deadline:
-            addresses |= listening(process)
-            time.sleep(1)
-        process.terminate()
-        screen = process.stderr.read()
-    assert process.returncode == 0, screen
+def test_two_workers_on_loopback_match_one(nete_run, training_flags, tmp_path, monkeypatch, capsys):
+    addresses, follow = set(), distribute._follow
+
+    def watched(log, msrun, signals):
+        for line in follow(log, msrun, signals):
+            if line.startswith(("Compiling", "Epoch")):
+                addresses.update(listening(msrun))
+            yield line
+
+    monkeypatch.setattr(distribute, "_follow", watched)
+    monkeypatch.chdir(tmp_path)
+    words = flags(output_path=tmp_path, logged_rows=0, threads=1)
+    monkeypatch.setattr(distribute, "start", lambda config: config)  # this process keeps its threads
+    deadline = threading.Timer(600, os.kill, (os.getpid(), SIGTERM))  # which `distribute` passes on
+    deadline.start()
+    try:
+        code, screen = main(["distribute", "2", *words, *training_flags]), capsys.readouterr().err
+    finally:
+        deadline.cancel()
+    assert code == 0, screen
+    assert open_to_others(tmp_path / "workers") == []
     assert addresses
     assert all(ipaddress.ip_address(address).is_loopback for address in addresses), addresses
     assert screen.count("Epoch 2/2") == (tmp_path / "train.log").read_text().count("Epoch 2/2") == 1

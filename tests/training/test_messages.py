@@ -15,7 +15,7 @@ from fairtell.storage import runs
 from fairtell.training import progress, run_train
 from fairtell.training.progress import runaway_warning
 
-QUICK = {"model": "mf", "config_path": "plain", "batch_size": 256, "endure_times": 9}
+QUICK = {"model": "mf", "config_path": "plain", "batch_size": 256, "endure_times": 9, "grounding": "none"}
 
 
 def test_a_log_file_says_that_it_compiles_and_then_how_fast_it_goes(nete_run):

@@ -48,18 +48,8 @@ def runs(tmp_path_factory, nete_run):
         "peter": (home / "first").rename(home / "peter"),
     }
     for folder in folders.values():
-        assert (
-            main(
-                [
-                    "eval",
-                    "--ckpt",
-                    str(folder / "best.ckpt"),
-                    "--config_path",
-                    str(ROOT / "default_config.yaml"),
-                ]
-            )
-            == 0
-        )
+        words = flags(ckpt=folder / "best.ckpt", config_path=ROOT / "default_config.yaml")
+        assert main(["eval", *words]) == 0
         assert main(["export", "--ckpt", str(folder), "--file_name", str(folder / "X")]) == 0
     return folders
 

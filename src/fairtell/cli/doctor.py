@@ -38,7 +38,7 @@ TOLERANCE = 0.01  # accelerators multiply with fewer bits; a wrong gradient move
 TIMEOUT_SECONDS = 3600  # the driver may have to compile every kernel first
 RESULT = "result.json"  # a trial's losses, or why there are none
 SMALL_MODEL = {
-    "sample_reviews": 200, "seq_max_len": 4, "emsize": 8, "id_emsize": 4, "rnn_dim": 8, "hidden_size": 8,
+    "sample_reviews": 200, "seq_max_len": 2, "emsize": 8, "id_emsize": 4, "rnn_dim": 8, "hidden_size": 8,
     "nlayers": 1, "batch_size": 16, "lr": 0.02,
 }  # fmt: skip
 
