@@ -1,22 +1,27 @@
 import json
+import shutil
 import signal
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 from mindspore import Tensor, nn
 from tiny import eager, tiny_game
 
+from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.batches import to_tensors
 from fairtell.data.encoding import encode
+from fairtell.data.prepared import load_prepared
+from fairtell.data.removed import Removed
 from fairtell.debiasing.step import MINIMISE, Adam, GroupStep
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.attributes import find_attributes
-from fairtell.fairness.games import FineTuningGame, RemovalGame, WithRemoval
+from fairtell.fairness.fine_tuning import Tuning
+from fairtell.fairness.games import FineTuningGame
 from fairtell.fairness.quality import Quality, QualityError
-from fairtell.fairness.removal import centre_groups
-from fairtell.fairness.selection import Tuning
+from fairtell.fairness.removal import RemovalGame, WithRemoval, centre_groups
 from fairtell.models.inference import HeldOut
 from fairtell.storage import checkpoint
 from fairtell.storage.run_folder import output_folder
@@ -61,21 +66,25 @@ def test_fine_tuning_moves_the_text_and_leaves_the_ratings(coffee_run):
     assert read_record(coffee_run)["finished"]
 
 
-def test_fine_tuning_starts_from_the_pre_trained_adversary_and_discriminators(
+def test_one_pretraining_serves_another_run_with_its_adversary_and_discriminators(
     train, coffee_run, coffee_flags, tmp_path, monkeypatch
 ):
-    seen = {}
+    seen, play = [], FineTuningGame.play
 
-    def first_step(game, *_):
-        seen.update(checkpoint.snapshot(game.opponents()))
-        raise KeyboardInterrupt
+    def up_to_the_second_check(game, *arguments):
+        seen.append(None if seen else checkpoint.snapshot(game.opponents()))
+        if len(seen) > 20:
+            raise KeyboardInterrupt
+        return play(game, *arguments)
 
-    monkeypatch.setattr(FineTuningGame, "play", first_step)
+    monkeypatch.setattr(FineTuningGame, "play", up_to_the_second_check)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
     pretrained = weights(coffee_run, "pretrained.ckpt")
-    assert {name.split(".")[0] for name in seen} == {"adversary", "discriminator0", "discriminator1"}
-    np.testing.assert_equal(seen, {name: pretrained[name] for name in seen})
+    assert {name.split(".")[0] for name in seen[0]} == {"adversary", "discriminator0", "discriminator1"}
+    np.testing.assert_equal(seen[0], {name: pretrained[name] for name in seen[0]})
+    again, first = ([check | {"seconds": 0} for check in checks(run)] for run in (tmp_path, coffee_run))
+    assert again == first[:2]
 
 
 def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
@@ -102,11 +111,6 @@ def test_a_run_stopped_in_and_between_both_stages_ends_the_same(
     with pytest.raises(FairtellError, match="--epochs cannot change"):
         train(tmp_path, resume=True, epochs=12)
     assert_same(train(tmp_path, resume=True), coffee_run)
-
-
-def test_one_pretraining_serves_another_run(train, coffee_run, coffee_flags, tmp_path):
-    train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
-    assert_same(tmp_path, coffee_run)
 
 
 def test_a_new_run_keeps_its_sources_fine_tuning_settings_but_not_its_steps(coffee_run):
@@ -159,7 +163,7 @@ class NoLoss(nn.Cell):
 def play_removal(tiny, group, steps):
     users, batches = tiny.model.backbone.users, tiny.batches
     game = RemovalGame(
-        tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, batches.widths, [group]
+        tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, batches.widths, attributes=[group]
     )
     removal = GroupStep(WithRemoval(NoLoss(), game.discriminators, 1.0), Adam([users]), MINIMISE)
     owners = to_tensors(game.discriminators.owners(np.random.default_rng(0)))
@@ -233,3 +237,24 @@ def test_a_start_that_does_not_fit_is_refused(train, coffee_run, tmp_path):
     ]:
         with pytest.raises(FairtellError, match=message):
             train(folder, init_ckpt=coffee_run, **settings)
+
+
+def test_a_resumed_run_does_not_run_the_code_that_its_folder_names(coffee_run, tmp_path, capsys):
+    run = shutil.copytree(coffee_run, tmp_path / "run")
+    (tmp_path / "theirs.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    record = read_record(run)
+    record["config"]["quality"] = f"{tmp_path / 'theirs.py'}:score"
+    (run / "run.json").write_text(json.dumps(record))
+    words = ["train", "--output_path", str(run), "--resume", "true"]
+    assert main(words) == 1
+    assert "Give that flag again" in capsys.readouterr().err and not (tmp_path / "ran").exists()
+    assert main([*words, "--quality", record["config"]["quality"]]) == 1
+    assert "has no function score" in capsys.readouterr().err
+
+
+def test_a_start_from_an_older_run_does_not_bring_a_removed_user_back(raw_run, tmp_path, capsys):
+    data, cleaned = load_prepared(raw_run / "data"), shutil.copytree(raw_run, tmp_path / "cleaned")
+    removed = Removed.of(data).plus({data.train["user"][0]}, data.reviews[:0], None)
+    (cleaned / "data/stats.json").write_text(json.dumps(data.stats | {"removed": asdict(removed)}))
+    assert main(["train", "--init_ckpt", str(raw_run), "--output_path", str(cleaned), "--overwrite"]) == 1
+    assert "holds reviews that were removed" in capsys.readouterr().err and (cleaned / "best.ckpt").exists()
