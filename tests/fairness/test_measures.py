@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from fairtell.fairness.fine_tuning import criterion
-from fairtell.fairness.measures import Grouping, counterfactual, ddp, ddp_by_chance
-from fairtell.fairness.probe import probe
+from fairtell.fairness.measures import Grouping, counterfactual, ddp, ddp_by_chance, probe
 from fairtell.metrics.intervals import bootstrap_intervals
 
 

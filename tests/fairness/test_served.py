@@ -2,7 +2,7 @@ import numpy as np
 
 from fairtell.evidence.choosing import worded
 from fairtell.evidence.points import Evidence, Point, packed
-from fairtell.fairness.served import evened
+from fairtell.fairness.quality import evened
 
 
 def length(texts):

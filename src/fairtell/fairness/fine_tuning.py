@@ -20,10 +20,9 @@ from fairtell.debiasing.setup import set_up
 from fairtell.errors import FairtellError, Interrupted
 from fairtell.fairness.attributes import Attribute
 from fairtell.fairness.games import FineTuningGame, Leads, swapped
-from fairtell.fairness.measures import ddp, ddp_by_chance, sampling_noise
+from fairtell.fairness.measures import Trial, ddp, ddp_by_chance, grouping_of, sampling_noise, some_rows
 from fairtell.fairness.quality import Quality, QualityError
 from fairtell.fairness.removal import centre_groups
-from fairtell.fairness.trials import Trial, grouping_of, some_rows
 from fairtell.files import write_json_lines
 from fairtell.models.inference import HeldOut, perplexity
 from fairtell.screen import Board, step_bar

@@ -14,8 +14,7 @@ from fairtell.debiasing.chooser import lessons, train_chooser
 from fairtell.evidence import choosing
 from fairtell.evidence.building import build_evidence
 from fairtell.evidence.points import Evidence, Point
-from fairtell.fairness.quality import Quality
-from fairtell.fairness.served import evened
+from fairtell.fairness.quality import Quality, evened
 from fairtell.models.inference import HeldOut, uncompiled
 from fairtell.models.recommender import Recommender
 from fairtell.opinions.meaning import spelt_words

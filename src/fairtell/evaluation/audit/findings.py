@@ -13,11 +13,19 @@ from fairtell.evaluation.judge import scored_split
 from fairtell.evaluation.tasks import answers_to
 from fairtell.evidence.discretion import censor
 from fairtell.fairness.attributes import Attribute, filled_in, find_attributes
-from fairtell.fairness.measures import Grouping, counterfactual, ddp, ddp_by_chance
-from fairtell.fairness.probe import probe
+from fairtell.fairness.measures import (
+    Grouping,
+    Trial,
+    Written,
+    counterfactual,
+    ddp,
+    ddp_by_chance,
+    grouping_of,
+    probe,
+    some_rows,
+)
 from fairtell.fairness.quality import Quality
 from fairtell.fairness.removal import embeddings_of
-from fairtell.fairness.trials import Trial, Written, grouping_of, some_rows
 from fairtell.metrics import quick_scores
 from fairtell.metrics.intervals import bootstrap_intervals
 from fairtell.models.decoding import Generator
