@@ -24,7 +24,7 @@ import pandas as pd
 
 from fairtell.cli.commands import ASKING_KEYS, COMMANDS, DEVICE_KEYS, WORKER_KEYS, Command, configure
 from fairtell.config import Config, make_config
-from fairtell.config.loading import typed_settings
+from fairtell.config.values import typed_settings
 from fairtell.devices.runtime import before_running, start
 from fairtell.errors import BadField, FairtellError
 from fairtell.reading.tables import cell_text

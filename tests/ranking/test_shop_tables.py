@@ -86,6 +86,14 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
     assert shop.hidden == [("b", "")] and list(shop.public) == ["price"]
 
 
+@pytest.mark.parametrize(
+    ("title", "cells"),
+    [("active", ["TRUE", "FALSE"]), ("is_enabled", ["1", "0"]), ("discontinued", ["", "yes"])],
+)
+def test_a_switch_hides_an_item(title, cells):
+    assert Shop({"item": [*"ab"], "name": ["", ""], title: cells}).hidden == [("b", "")]
+
+
 def test_a_range_over_several_units_is_refused():
     shop = Shop(
         {"item": [*"ab"], "name": ["", ""], "weight": ["1 kg", "500 g"], "price": ["16.99, 24.99", "5.99"]}

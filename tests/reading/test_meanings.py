@@ -254,6 +254,32 @@ def test_orders_with_notes_are_still_orders(read):
     assert log.rows["item"].tolist() == ["x", "x"]
 
 
+def test_the_review_of_a_returned_order_is_kept(read):
+    log = read("customer,sku,text,order_status\na,x,It was broken.,returned\nb,x,,returned\nc,x,,paid\n")
+    assert log.rows["user"].tolist() == ["a", "c"]
+
+
+@pytest.mark.parametrize(("title", "codes"), [("status", "10"), ("status_id", "13"), ("Is Active", "tf")])
+def test_a_status_in_codes_is_refused(read, refusal, title, codes):
+    rows = "user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n"
+    assert f"'{title}' holds the codes" in refusal(rows.format(title, *codes))
+    assert len(read(rows.format(title, *codes), attribute=title).rows) == 2
+    assert len(read(rows.format(title, codes[0], codes[0])).rows) == 2
+
+
+def test_reviews_under_an_unknown_title_are_not_passed_over(read, refusal):
+    rows = "user,item,rating,{}\na,x,5,Fine\nb,x,1,The room was filthy and the staff were all rude to us.\n"
+    assert "if 'feedback' holds the reviews" in refusal(rows.format("feedback"))
+    assert read(rows.format("feedback"), text_column="feedback").has_text
+    assert not read(rows.format("product_description")).has_text
+
+
+def test_one_address_is_one_person_unless_it_is_the_shops(read):
+    rows = [("Tom", "t@x.example"), ("Tom B", "T@x.example"), *((n, "noreply@x.example") for n in "abcdef")]
+    log = read("item,rating,reviewer_name,email\n" + "".join(f"x,5,{name},{at}\n" for name, at in rows))
+    assert log.rows["user"][0] == log.rows["user"][1] and log.rows["user"].nunique() == 7
+
+
 def test_namesakes_are_told_apart_by_their_addresses(read):
     rows = [
         ("Sarah", "a@x.example"),

@@ -252,3 +252,49 @@ def test_a_weighted_run_does_not_lose_its_propensities(books_run, tmp_path, caps
     frame(SPAM).to_csv(tmp_path / "new.csv", index=False)
     assert main(["update", str(tmp_path / "new.csv"), "--ckpt", str(books_run)]) == 1
     assert "have no item_propensity, by which the run is weighted" in capsys.readouterr().err
+
+
+NUMBERED = frame(*USUAL).assign(user=lambda rows: rows["user"].str[1:].astype(int) + 100)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (frame(SPAM).rename(columns={"text": "feedback"}), "if 'feedback' holds the reviews"),
+        (frame(SPAM, rating=1).rename(columns={"rating": "recommended"}), "thumbs up and down"),
+        (frame(SPAM, status=0), "'status' holds the codes 0"),
+        (NUMBERED, "60 of the new reviews are in the run under other user ids, such as 'u0' for '100'"),
+        (LOG.assign(item=LOG["item"].str.upper()), "under other item ids, such as 'inn0' for 'INN0'"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(run, tmp_path, capsys, rows, message):
+    rows.to_csv(tmp_path / "new.csv", index=False)
+    assert main(
+        ["update", str(tmp_path / "new.csv"), "--ckpt", str(run), "--output_path", str(tmp_path / "b")]
+    )
+    assert message in capsys.readouterr().err.splitlines()[-1] and not (tmp_path / "b").exists()
+
+
+@pytest.mark.parametrize(("dropped", "part"), [("rating", "ratings"), ("text", "text")])
+def test_a_run_refuses_what_it_would_lose(dropped, part):
+    with pytest.raises(FairtellError, match=f"would lose the {part}"):
+        added(prepare(make_config(), frame(*USUAL).drop(columns=dropped)), frame(SPAM))
+
+
+def test_ids_that_pandas_wrote_as_floats_are_the_same_people(tmp_path):
+    before = command("train", NUMBERED, tmp_path / "a", *QUICK)
+    whole = pd.concat([NUMBERED, frame(GUEST, user=np.nan)])
+    after = update(tmp_path / "a", tmp_path / "b", whole, "--remove_users", "100")
+    assert "100.0," in (tmp_path / "b.csv").read_text()
+    assert [*after["user"][:-1]] == [*before["user"][before["user"] != "100"]]
+
+
+def test_a_person_is_known_and_stays_removed_under_any_name_at_their_address():
+    def signed(rows, names):
+        return rows.assign(email=rows["user"] + "@x.example", reviewer_name=names).drop(columns="user")
+
+    data = prepare(make_config(), signed(frame(*USUAL), [row[0].upper() for row in USUAL]))
+    first, renamed = data.reviews["user"][0], signed(frame(SPAM, user="u0"), "Una K.")
+    assert added(data, renamed).reviews["user"].iloc[-1] == first
+    data = remove_named(data, make_config(remove_users=first))
+    assert len(added(data, renamed).reviews) == len(USUAL) - 4

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from fairtell.config.defaults import defaults
-from fairtell.config.loading import load, typed_settings
+from fairtell.config.loading import defaults, load
 from fairtell.config.schema import (
     CALL_KEYS,
     DATA_KEYS,
@@ -16,6 +15,7 @@ from fairtell.config.schema import (
     USE_ONLY_KEYS,
     Config,
 )
+from fairtell.config.values import typed_settings
 from fairtell.errors import FairtellError
 from fairtell.files import read_json
 
@@ -304,7 +304,7 @@ def _check_prepared(folder: Path, typed: Mapping[str, Any]) -> None:
     if (record := folder.parent / "run.json").is_file():  # it is a run's data
         known.append(read_json(record).get("config", {}))
     for key in keys:
-        if all(typed[key] != settings.get(key) for settings in (defaults().values, *known)):
+        if all(typed[key] != settings.get(key) for settings in (defaults(), *known)):
             raise FairtellError(
                 f"--{key} has no effect, as {folder} is prepared already. Give it to `fairtell prepare`"
             )

@@ -8,10 +8,9 @@ from pkgutil import resolve_name
 
 from fairtell import __version__
 from fairtell.cli.commands import COMMANDS, configure
-from fairtell.config.aliases import ALIASES
-from fairtell.config.defaults import defaults
-from fairtell.config.loading import suggestion, typed_settings
+from fairtell.config.loading import defaults
 from fairtell.config.schema import KEY_TYPES, SETTINGS, SUBJECTS, Config
+from fairtell.config.values import ALIASES, suggestion, typed_settings
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
 
@@ -134,7 +133,7 @@ def _section(heading: str, keys: list[str]) -> str:
 
 
 def _flag(key: str) -> str:
-    setting, value = SETTINGS[key], defaults().values[key]
+    setting, value = SETTINGS[key], defaults()[key]
     shown = "" if value in ("", None) else f"  [{str(value).lower() if isinstance(value, bool) else value}]"
     options = " " + "|".join(setting.options) if setting.choices else ""
     return f"  --{key}{options}{shown}\n" + textwrap.indent(textwrap.fill(setting.help, 90), " " * 6)

@@ -19,7 +19,7 @@ import psutil
 
 from fairtell.cli.commands import configure
 from fairtell.config import Config
-from fairtell.config.values import check_workers
+from fairtell.config.schema import check_workers
 from fairtell.devices.children import child, descendants
 from fairtell.devices.runtime import UnusableDevice, card_count, start
 from fairtell.errors import FairtellError, Interrupted

@@ -1,9 +1,10 @@
 """New reviews, read and extracted as the run's own were."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.columns import COLUMN_KEYS
 from fairtell.reading.reviews import NO_RATINGS, NO_TEXT, Precedent, ReviewLog
-from fairtell.reading.values import display_name, is_stranger, stranger_ids
+from fairtell.reading.values import aliases_by_hash, is_stranger, name_and_address, stranger_ids
 
 logger = logging.getLogger("fairtell")
 
@@ -80,7 +81,7 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     for note in read.notes:
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
-    as_stored = _names_as_stored(data)
+    as_stored = _names_as_stored(data, [*read.rows["user"], *read.aside["user"]])
     read.rows["user"], read.aside["user"] = (rows["user"].map(as_stored) for rows in (read.rows, read.aside))
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
@@ -152,13 +153,17 @@ def _completed(rows: pd.DataFrame, data: Prepared) -> pd.DataFrame:
     return rows
 
 
-def _names_as_stored(data: Prepared) -> Callable[[str], str]:
-    """A run may know a reviewer by their display name alone, or have removed them under it."""
+def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
+    """A run may know a reviewer under another name at their address, by a name alone, or as "100.0"."""
     known, removed = set(data.reviews["user"]), Removed.of(data)
+    aliases = aliases_by_hash([*data.reviews["user"], *users])
 
+    @cache
     def stored(user: str) -> str:
-        name = display_name(user)
-        return name if name != user and user not in known and (name in known or removed.lists(name)) else user
+        name, address = name_and_address(user)
+        first = aliases.get(address, [user])[0]
+        spellings = (user, first, name, f"{user}.0", re.sub(r"^(\d+)\.0$", r"\1", user))
+        return next((one for one in spellings if one in known or removed.lists(one)), first)
 
     return stored
 

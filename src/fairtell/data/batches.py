@@ -15,7 +15,6 @@ For USER's weights
     item_propensity, feature_propensity     p̂(i|u) and p̂(f|u,i)
     user_count, item_count                  training reviews: |I_u|, and the same for the item
     share                                   1 / the review's examples, so that its rating counts once
-    weighted                                0 in the epochs before --weight_from_epoch
 Drawn anew at each training step
     noise, word_noise       (B, 3) and (P,): which dropout masks to use
     shown_user, shown_item, shown_feature, shown_attributes    what the text is written from, some dropped
@@ -141,7 +140,6 @@ class TrainingBatches(Batches):
         size = len(numbers)
         batch["noise"] = rng.integers(MASK_POOL, size=(size, NOISE_DRAWS), dtype=np.int32)
         batch["word_noise"] = rng.integers(MASK_POOL, size=batch["tokens"].shape, dtype=np.int32)
-        batch["weighted"] = np.full(size, epoch >= self.config.weight_from_epoch, dtype=np.float32)
         self._drop_ids(batch, rng)
         if self.config.estimator_name == "dr":
             self._impute(batch, rng)

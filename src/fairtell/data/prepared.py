@@ -226,19 +226,19 @@ def save_prepared(prepared: Prepared, folder: Path | str) -> None:
 def load_prepared(folder: Path | str) -> Prepared:
     folder = Path(folder)
     if not is_prepared(folder):
-        raise FairtellError(f"{folder} holds no prepared data: {STATS} is missing. Run `fairtell prepare`")
+        raise FairtellError(f"{folder} holds no prepared data: {STATS} is missing", "Run `fairtell prepare`")
     stats = read_json(_current(folder, STATS))
     check_version(stats, folder / STATS, FORMAT_VERSION)
     checksums = stats.pop("checksums", None)
     if not isinstance(checksums, dict):
-        raise FairtellError(f"{folder / STATS} is damaged: it has no checksums. {_CURE}")
+        raise FairtellError(f"{folder / STATS} is damaged: it has no checksums", _CURE)
 
     def table(name: str, numbers: tuple[str, ...] = NUMBER_COLUMNS) -> pd.DataFrame:
         path = _current(folder, f"{name}.csv")
         if not path.is_file():
-            raise FairtellError(f"{path} is missing. {_CURE}")
+            raise FairtellError(f"{path} is missing", _CURE)
         if sha256(path) != checksums.get(path.name):
-            raise FairtellError(f"{path} was changed or cut short after it was prepared. {_CURE}")
+            raise FairtellError(f"{path} was changed or cut short after it was prepared", _CURE)
         return read_csv(path, numbers)
 
     train, valid, test = map(table, SPLITS)

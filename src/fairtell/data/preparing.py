@@ -13,7 +13,7 @@ import pandas as pd
 
 from fairtell import reading
 from fairtell.config import DATA_KEYS, Config
-from fairtell.config.defaults import defaults
+from fairtell.config.loading import defaults
 from fairtell.data.assembling import assemble
 from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
@@ -25,7 +25,7 @@ logger = logging.getLogger("fairtell")
 PLOT = "long_tail.png"
 OWN_CACHE = "~/.cache/fairtell"
 TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
-_READING_VERSION = 2  # raise it when a file is read in another way, so that the cache is not used
+_READING_VERSION = 3  # raise it when a file is read in another way, so that the cache is not used
 _SAMPLE_PAIRS, _TOP_FEATURES = 8, 12
 
 
@@ -67,7 +67,7 @@ def run_prepare(config: Config) -> None:
 
 
 def _warn_of_unused_settings(config: Config) -> None:
-    usual = defaults().values
+    usual = defaults()
     unused = [
         f"--{key}" for key in DATA_KEYS if key not in TRAINING_TOO and getattr(config, key) != usual[key]
     ]

@@ -175,7 +175,12 @@ class Removed(_List):
         for row, (user, item, rating, text) in enumerate(_cells(reviews)):
             # Before there were traces, a stranger's bare rating was listed by this mark.
             place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
-            marks = [(user,), place, *_text_marks(user, item, rating, text)]
+            marks = [
+                (user,),
+                (values.name_and_address(user)[1],),
+                place,
+                *_text_marks(user, item, rating, text),
+            ]
             until = max(self.until(*mark) for mark in marks)
             covered[row] = until > -inf and not times[row] > until
         if self.traces:

@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from fairtell.config.defaults import HOME
+from fairtell.config.loading import HOME
 
 PACKAGE = Path(__file__).resolve().parents[1]
 

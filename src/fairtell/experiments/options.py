@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fairtell.config.aliases import ALIASES
-from fairtell.config.loading import suggestion, typed_settings
 from fairtell.config.schema import KEY_TYPES
+from fairtell.config.values import ALIASES, suggestion, typed_settings
 from fairtell.errors import FairtellError
 from fairtell.evaluation.model_free import MODEL_FREE
 from fairtell.report.measures import model_free_label

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, FINE_TUNING_KEYS, Config, make_config
-from fairtell.config.loading import find_config, read_yaml, typed_settings
+from fairtell.config.loading import find_config, read_yaml
 from fairtell.config.schema import USE_ONLY_KEYS
 from fairtell.config.settings.training import RATING_MODELS
-from fairtell.config.values import convert
+from fairtell.config.values import convert, typed_settings
 from fairtell.errors import FairtellError
 from fairtell.experiments.options import (
     MODEL_FREE_ROWS,

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairtell.config import DATA_KEYS, DECODING_KEYS, Config
-from fairtell.config.defaults import defaults
+from fairtell.config.loading import defaults
 from fairtell.config.settings.training import RATING_MODELS
 from fairtell.data.preparing import obtain
 from fairtell.errors import FairtellError, Interrupted
@@ -75,7 +75,7 @@ class Store:
             raise Changed(f"{self._change(job, folder)}. Add --overwrite true to train changed runs again")
         with self._step(job, folder, "train"):
             if record:
-                flags = _flags(job, *DEVICE_KEYS, "tensorboard") | {"resume": True}
+                flags = _flags(job, *DEVICE_KEYS, "tensorboard", "quality") | {"resume": True}
             else:
                 flags = _flags(job, *sorted(job.config.given - {"config_path", *EVAL_KEYS}))
                 flags |= {"overwrite": self.overwrite} | ({"init_ckpt": job.start} if job.start else {})
@@ -148,7 +148,7 @@ class Store:
             record = read_record(folder)
         except FairtellError as error:
             return str(error)
-        saved, wanted = defaults().values | record["config"], job.config.values()
+        saved, wanted = defaults() | record["config"], job.config.values()
         if keys := outputs.differences(saved, wanted):
             changes = ", ".join(f"--{key} {saved[key]} (now {wanted[key]})" for key in keys)
             return f"its run was trained with {changes}"

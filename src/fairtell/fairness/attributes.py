@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config
-from fairtell.config.defaults import defaults
+from fairtell.config.loading import defaults
 from fairtell.data.catalog import Catalog, Index
 from fairtell.data.copies import PAIR
 from fairtell.data.prepared import COLUMNS, OPTIONAL_COLUMNS, Prepared, is_prepared, load_prepared
@@ -85,7 +85,7 @@ def _commonest(train: pd.DataFrame, name: str, config: Config) -> list[str]:
         share = f"its {len(kept)} commonest cover {kept.sum() / len(column):.0%} of the reviews"
         found = f"--attribute {name} has {len(counts):,} values, and {share}"
         # A gap between pooled groups is neither seen nor closed. A run keeps its own choice.
-        is_chosen = "max_groups" in config.given or config.max_groups != defaults().values["max_groups"]
+        is_chosen = "max_groups" in config.given or config.max_groups != defaults()["max_groups"]
         if "attribute" in config.given and not is_chosen:
             raise FairtellError(found, f"Give --max_groups {len(kept)} to pool the rest, or 0 to keep all")
         logger.info(f"{found}. The rest count as missing")

@@ -23,7 +23,7 @@ from fairtell.reading.columns import MODERATION, first_column, name_key, role_na
 from fairtell.reading.reviews import TOTALS
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
-from fairtell.reading.values import bare_id, withheld
+from fairtell.reading.values import NO, YES, bare_id, withheld
 
 logger = logging.getLogger("fairtell")
 
@@ -46,6 +46,7 @@ _YES_NO = re.compile(r"|yes|no|y|n|true|false|0|1|(?:in|outof|low)stock")
 _AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = ("archived", "discontinued", "inactive")
+_SWITCH = re.compile(rf"(?:is)?(?:active|enabled|(?P<off>disabled|{'|'.join(_GONE)}))")
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
@@ -99,6 +100,8 @@ class Shop:
             if kind := MODERATION.fullmatch(name_key(title)):
                 marks += withheld(kind, np.array(cells, object)).values()
                 marks.append(np.isin([*map(name_key, cells)], _GONE))
+            if switch := _SWITCH.fullmatch(name_key(title)):
+                marks.append(np.isin([cell.lower() for cell in cells], YES if switch["off"] else NO))
         return self.suppressed + [(item, "") for mask in marks for item in compress(self.rows, mask)]
 
     def name(self, item: str) -> str | None:

@@ -1,5 +1,6 @@
 """A table's cells by column, with the reason for each row that is left out."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Container
@@ -14,6 +15,8 @@ from fairtell.reading.text import excerpt
 from fairtell.reading.values import HIDDEN, PENDING
 
 MAX_LABELS, MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
+_SENTENCE = re.compile(r"\w (is|was|are|were|very|too|not|but|really) \w")
+_SAMPLED_ROWS = 500  # in which a column must show that it holds sentences
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
 
@@ -54,6 +57,7 @@ class Cells:
         self.table, self.numbers = table, array("q")
         self.dropped: Counter[str] = Counter()
         self._first_dropped: dict[str, str] = {}
+        self.worded: set[str] = set()  # the columns that hold sentences, whether or not they are kept
         found: dict[str, _Column | None] = {}
         for number, cells in table.rows:
             if isinstance(cells, str):
@@ -65,6 +69,8 @@ class Cells:
                 if name not in found:
                     key = name_key(name)
                     found[name] = _Column(key in needed or bool(MODERATION.fullmatch(key)))
+                if row < _SAMPLED_ROWS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
+                    self.worded.add(name)
                 if (column := found[name]) and not column.add(row, cell):
                     found[name] = None
         if not self.numbers:

@@ -66,6 +66,14 @@ _LOOKS_LIKE = {
     "rating": r"(?!.*(count|total|num(ber)?of|average|avg|mean|helpful|sentiment))"
     r".*((?<!ope)rating.*|stars?|score|grade)",
 }
+# Prose that is no review.
+OF_THE_SHOP = re.compile(
+    r"name$|title$|description|details$|about|address|notes?$|instructions?$|reply|response|^features$"
+)
+# Columns that may say whether a review is on show, but whose codes differ from shop to shop.
+CODED_STATUS = re.compile(
+    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
+)
 CORE = ("user", "item", "rating")
 COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)
 SPLITS = {

@@ -23,6 +23,7 @@ DAY_FIRST, _UNCLEAR_DATES = "days come first", "its dates are unclear"  # two ve
 _EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
 _DONE = ("completed", "paid", "shipped", "delivered", "fulfilled")
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+_THUMBS = ("votedup", "recommend", "recommended")
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -92,7 +93,8 @@ class _Reading(Cells):
         users = self._users(items)
         self._drop("missing item", "item", items == "")
         self._drop("totals", "item", (users == "") & np.array([item.lower() in TOTALS for item in items]))
-        parts = self._text_parts(items, users)
+        if not (parts := self._text_parts(items, users)):
+            self._refuse_unread_prose()
         if not (parts or self.titles["rating"] or "user" in self.used):
             raise FairtellError(
                 f"{self.table.path} has no user, rating or text column among: {listing(self.header)}; "
@@ -190,11 +192,15 @@ class _Reading(Cells):
     def _users(self, items: np.ndarray) -> np.ndarray:
         authors = [title for title in self.titles["user"] if name_key(title).startswith("author")]
         self._pass_over("user", authors, items, self.cells(None))
-        users = self._ids("user")
+        users = values.whole_numbers(self._ids("user"))
         title = self.used.get("user", "")
         email = next((other for other in self.filled if name_key(other) in _EMAILS and other != title), None)
         if email and name_key(title).endswith(("name", "reviewer", "author", "customer")):
             users = values.told_apart(users, self.cells(email))
+            if not self.is_later:  # where the run's own ids come first
+                theirs = values.aliases(users, map(str.lower, self.cells(email))).values()
+                first = {one: ids[0] for ids in theirs for one in ids}
+                users = np.array([first.get(user, user) for user in users], dtype=object)
             self.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
         return users
 
@@ -206,17 +212,56 @@ class _Reading(Cells):
             key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
             if key.endswith(("status", "state")):
                 states = np.array([*map(name_key, self.cells(title))])
-                self.drop(values.UNDONE, title, np.isin(states, _UNDONE) & (bare | (not rated)))
+                self.drop(values.UNDONE, title, np.isin(states, _UNDONE) & bare)
                 shown = not rated and not {*states}.isdisjoint((*_UNDONE, *_DONE))
                 is_order = self._settled(f"'{key}' is of an order", shown or None)
+            if has_reviews and not is_order:
+                self._refuse_coded_status(title)
             if has_reviews and not is_order and (kind := MODERATION.fullmatch(key)):
                 for reason, mask in values.withheld(kind, self.cells(title)).items():
                     self.drop(reason, title, mask)
+
+    def _refuse_coded_status(self, title: str) -> None:
+        codes = {cell.lower() for cell in self.filled[title].cells}
+        is_coded = all(code.isdecimal() or code in (*values.YES, *values.NO) for code in codes)
+        if (
+            not is_coded
+            or codes <= {*values.YES}
+            or title.lower() in columns.requested_attributes(self.config)
+        ):
+            return
+        if columns.CODED_STATUS.fullmatch(name_key(title)):
+            raise FairtellError(
+                f"{self.table.path}: '{title}' holds the codes {listing(sorted(codes), 4)}, which do not say "
+                "which reviews may be shown; write published, pending or spam in it, call it 'published' if "
+                "0 or false hides a review, or else remove it"
+            )
+
+    def _refuse_unread_prose(self) -> None:
+        for title in self.unclaimed:
+            if (
+                title in self.worded
+                and title not in self.extra
+                and not columns.OF_THE_SHOP.search(name_key(title))
+            ):
+                raise FairtellError(
+                    f"{self.table.path} has no text column that fairtell knows; if '{excerpt(title)}' holds "
+                    "the reviews, name it with --text_column, and otherwise remove it"
+                )
 
     def _ratings(self, items: np.ndarray, users: np.ndarray) -> np.ndarray:
         self._pass_over("rating", [t for t in self.titles["rating"] if t in self.filled], items, users)
         cells, earlier = self._take("rating"), self.precedent.ratings
         if "rating" in self.used:
+            if (
+                name_key(self.used["rating"]) in _THUMBS
+                and not np.isin(earlier, (0, 1)).all()
+                and {*cells} <= {*"01", ""}
+            ):
+                raise FairtellError(
+                    f"{self.table.path}: '{self.used['rating']}' holds thumbs up and down, and the run has "
+                    "stars; put the new ratings on the run's scale, or remove the column"
+                )
             ratings = values.parse_ratings(cells, earlier, self.place)
             if self.is_later or not np.isnan(ratings).all():
                 return ratings

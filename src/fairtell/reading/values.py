@@ -238,10 +238,10 @@ WITHHELD = (SPAM, DELETED, HIDDEN, PENDING, UNDONE)
 _WORDS = {
     SPAM: "spam|junk|fake|fraud(ulent)?",
     DELETED: "deleted|removed|trash(ed)?|withdrawn",
-    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private",
+    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
-_YES, _NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
+YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 
 
 def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
@@ -250,9 +250,9 @@ def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
     def reason(cell: str) -> str:
         word = name_key(cell)
         dated = kind["when"] and re.match(r"(?!0001|1970|1900).*[1-9]", cell)
-        if kind["withheld"] and (dated or cell.lower() in _YES):
+        if kind["withheld"] and (dated or cell.lower() in YES):
             word = kind["withheld"]
-        elif kind["shown"] and cell.lower() in _NO:
+        elif kind["shown"] and cell.lower() in NO:
             word = "unpublished"
         return next((name for name, words in _WORDS.items() if re.fullmatch(words, word)), "")
 
@@ -320,6 +320,7 @@ PLACEHOLDER = re.compile(
 GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
 ANONYMOUS = "Anonymous"
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
+_MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
 _COPY_CHARS = 50  # strangers do not write the same text of this length
 
 
@@ -383,8 +384,31 @@ def told_apart(names: np.ndarray, emails: np.ndarray) -> np.ndarray:
     return np.array([*map(user, names, emails)], dtype=object)
 
 
-def display_name(user: str) -> str:
-    return re.sub(r" #[0-9a-f]{8}$", "", user)
+def name_and_address(user: str) -> tuple[str, str]:
+    """The two parts of an id that `told_apart` made. Any other id has no address."""
+    return (found[1], found[2]) if (found := re.fullmatch(r"(.*) (#[0-9a-f]{8})", user)) else (user, "")
+
+
+def aliases(users: Iterable[str], addresses: Iterable[str]) -> dict[str, list[str]]:
+    """For each address of one person, the ids that they wrote under, from the first on."""
+    found: dict[str, list[str]] = {}
+    for user, address in dict.fromkeys(zip(users, addresses, strict=True)):
+        if address and name_and_address(user)[1]:
+            found.setdefault(address, []).append(user)
+    return {address: ids for address, ids in found.items() if len(ids) <= _MOST_ALIASES}
+
+
+def aliases_by_hash(users: Iterable[str]) -> dict[str, list[str]]:
+    """`aliases`, where only the ids are left."""
+    ids = [*dict.fromkeys(users)]
+    return aliases(ids, (name_and_address(user)[1] for user in ids))
+
+
+def whole_numbers(ids: np.ndarray) -> np.ndarray:
+    """One blank cell makes pandas write every id as "100.0"."""
+    if all(re.fullmatch(r"(-?\d+\.0)?", one) for one in ids):
+        return np.array([one.removesuffix(".0") for one in ids], dtype=object)
+    return ids
 
 
 def bare_id(value: str) -> str:

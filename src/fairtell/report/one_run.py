@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairtell.config.defaults import defaults
+from fairtell.config.loading import defaults
 from fairtell.report.blocks import Block, Cell, Heading, Number, Sentence, Table, Text
 from fairtell.report.formats import on_screen, write_page
 from fairtell.report.measures import RATING, SENTIMENT_KEYS, cautions, glossary, model_free_label, score_table
@@ -109,7 +109,7 @@ def _samples(predictions: pd.DataFrame, writes: bool) -> Table:
 
 
 def _settings(settings: dict[str, Any]) -> Table:
-    usual = defaults().values
+    usual = defaults()
     rows = [
         [f"--{key}", str(value).rpartition(".py:")[2], str(usual.get(key, ""))]
         for key, value in settings.items()

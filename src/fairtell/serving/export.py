@@ -23,7 +23,7 @@ from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, u
 from fairtell.ranking.shop import Shop
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
-from fairtell.storage.runs import Run, open_run
+from fairtell.storage.runs import Run, open_run, way_on
 
 logger = logging.getLogger("fairtell")
 
@@ -136,9 +136,12 @@ def write_graph(run: Run, cell: nn.Cell, inputs: list[Tensor], path: Path) -> No
 
 
 def export_run(config: Config) -> Path:
-    run = open_run(config.ckpt, config, (*DECODING_KEYS, "grounding"))
+    run = open_run(config.ckpt, config, (*DECODING_KEYS, "grounding")).with_sorted_ids()
     if run.config.decoding == "sample":
         raise FairtellError("--decoding sample cannot be exported, as it is random. Use greedy or beam")
+    if run.config.fairness == "coffee" and not run.record["finished"]:
+        cause = f"{run.folder} has not finished training, so it may not be fair"
+        raise FairtellError(cause, way_on(run.folder, run.record))
     data, model = run.load_data(), run.load_model()
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:

@@ -41,6 +41,7 @@ class Run:
     catalog: Catalog
     record: dict[str, Any]
     weights_path: Path
+    stored_catalog: Catalog | None = None  # that of the checkpoints, if `catalog` is in another order
 
     @property
     def id(self) -> str:
@@ -49,6 +50,13 @@ class Run:
     def model_id(self, *more: Any) -> str:
         """Unlike `id`, it changes with the weights, as when a run is trained further."""
         return _short_hash(self.id, sha256(self.weights_path), self.record.get("ranker"), *more)
+
+    def with_sorted_ids(self) -> "Run":
+        """For serving. A bundle lists the ids, and their order in a file may follow protected groups."""
+        catalog = replace(self.catalog, users=sorted(self.catalog.users), items=sorted(self.catalog.items))
+        return (
+            self if catalog == self.catalog else replace(self, catalog=catalog, stored_catalog=self.catalog)
+        )
 
     def check_is_there(self) -> None:
         """Before a write, which would make a deleted folder anew with half a run in it."""
@@ -105,6 +113,8 @@ class Run:
             logger.warning(
                 f"{self.folder} has not finished training{risk}. {way_on(self.folder, self.record)}"
             )
+        if self.stored_catalog and self.stored_catalog != self.catalog:
+            arrays = checkpoint.carried_over(arrays, self.stored_catalog, self.catalog, self.config)
         model = make_model(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)
         return model
@@ -145,9 +155,7 @@ class Run:
         try:
             data = load_prepared(self.folder / DATA)
         except FairtellError as error:
-            raise FairtellError(
-                f"{str(error).split('. Run `')[0]}. Restore the run's data, or train again"
-            ) from None
+            raise FairtellError(error.cause, "Restore the run's data, or train again") from None
         sources = {self.folder / DATA: data}
         if "dataset_path" in self.config.given:
             from fairtell.data.preparing import obtain

@@ -11,7 +11,7 @@ import pandas as pd
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, Config
 from fairtell.config.presets import may_expect_the_release, recipe
-from fairtell.config.values import check_workers
+from fairtell.config.schema import check_workers
 from fairtell.data.catalog import Catalog, build_catalog, rating_scale
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain

@@ -15,7 +15,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
 from fairtell.data.assembling import sizes
-from fairtell.data.copies import PAIR, counterparts, latest_reviews
+from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_reviews
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
@@ -27,10 +27,12 @@ from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
 from fairtell.reading.reviews import DAY_FIRST
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import bare_id, listed_ids
+from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids
 from fairtell.storage.runs import DATA
 
 logger = logging.getLogger("fairtell")
+
+_FEWEST_RENAMED = 10  # fewer may be alike by chance
 
 
 def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
@@ -41,6 +43,7 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         logger.info(f"Stored reviews that go, as the file now withholds them: {len(gone):,}")
         after = without(after, gone)
     if len(arrivals.reviews):
+        _check_nothing_is_left_out(data, arrivals)
         after = _with_new(after, arrivals)
     # A few rows can show that something is so, but hardly that it is not.
     shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
@@ -50,6 +53,40 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     return _recounted(after, verdicts=verdicts | shown)
 
 
+def _check_nothing_is_left_out(data: Prepared, arrivals: Arrivals) -> None:
+    """A one-star review would count as a purchase. The text of a log in another language had no use before."""
+    has_no_use = "text" in data.stats.get("columns", {})
+    for part, lost in (
+        ("ratings", arrivals.log.has_ratings and not data.has_ratings),
+        ("text", arrivals.log.has_text and not (data.has_text or has_no_use)),
+    ):
+        if lost:
+            raise FairtellError(
+                f"the run was trained without {part}, so it would lose the {part} of the new reviews. "
+                "Train anew on the whole log, or remove that column"
+            )
+
+
+def _check_ids(fresh: pd.DataFrame, rows: int, unlisted: pd.DataFrame, stored: int) -> None:
+    """Under other ids, the run's reviews would count twice, and the removed would return.
+
+    `fresh` are those of the file's `rows` that seem new, and `unlisted` those `stored` that it lacks.
+    """
+    telling = unlisted[unlisted["text"].str.count(" ") >= OWN_WORDS - 1]
+    # A shop does list old reviews under a new size of a product, but not most of its log.
+    for renamed, same, total in (("user", "item", rows), ("item", "user", max(rows, stored))):
+        keys = [same, "rating", "text"]
+        twins = fresh.drop_duplicates(keys).merge(telling.drop_duplicates(keys), on=keys)
+        if {"time_x", "time_y"} <= {*twins}:
+            twins = twins[~((twins["time_x"] - twins["time_y"]).abs() > DAY)]
+        if len(twins) >= max(_FEWEST_RENAMED, total / 2):
+            new, old = (excerpt(twins[f"{renamed}_{side}"].iloc[0]) for side in "xy")
+            raise FairtellError(
+                f"{len(twins):,} of the new reviews are in the run under other {renamed} ids, such as "
+                f"'{old}' for '{new}'. Give the run's ids, or train anew on the whole log"
+            )
+
+
 def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
     """A stored review gives way only to itself, with more of its text."""
     given = _said_once(arrivals.reviews)
@@ -57,6 +94,7 @@ def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
     data = _dated(data, given, at)
     old = data.reviews
     fresh, stored = at < 0, old["review"].to_numpy()[at]
+    _check_ids(given[fresh], len(given), old[~old["review"].isin(stored[~fresh])], len(old))
     fuller &= np.isin(stored, latest_reviews(old)["review"])  # an earlier one must not become the last
     # A stored review that follows a new one of its pair in the file moves behind it, and stays the later.
     taken = given.assign(taken=fresh | fuller).groupby(PAIR)["taken"].cummax().to_numpy(bool)
@@ -148,6 +186,9 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
 
     named = _pairs(config, given, known) if config.remove_reviews else set()
     users = _users(config, known) if config.remove_users else set()
+    for address, ids in aliases_by_hash([*reviews["user"], *users]).items():
+        if users.intersection(ids):  # the address is listed too, for names that are yet to come
+            users |= {address, *ids}
     asked = reviews[[pair in named or pair[0] in users for pair in pairs]]
     copies = reviews[reviews["original"].isin(asked["original"])]
     own = among(copies.assign(item=copies["original"]), asked.assign(item=asked["original"]))

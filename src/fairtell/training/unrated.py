@@ -2,7 +2,7 @@
 
 import logging
 
-from fairtell.config.defaults import defaults
+from fairtell.config.loading import defaults
 from fairtell.config.schema import SUBJECTS
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
@@ -32,7 +32,7 @@ def check_settings(run: Run) -> None:
             f"--model {config.model} predicts ratings, and the data has none. Leave out --model, or name "
             "their column with --rating_column"
         )
-    usual, lacks = defaults().values, "no ratings" if has_text else "neither ratings nor text"
+    usual, lacks = defaults(), "no ratings" if has_text else "neither ratings nor text"
     keys = [key for key in (RATING_KEYS if has_text else NETWORK_KEYS) if key in config.given]
     if idle := [f"--{key}" for key in keys if getattr(config, key) != usual[key]]:
         logger.warning(f"The data has {lacks}, so these have no effect: {', '.join(idle)}")

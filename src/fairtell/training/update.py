@@ -11,12 +11,11 @@ import pandas as pd
 
 from fairtell.config import OVERRIDABLE_KEYS, Config
 from fairtell.data.arrivals import READING_KEYS, read_arrivals
-from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, UNK, Catalog, Index, build_catalog, rated_reviews
+from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, Catalog, Index, build_catalog, rated_reviews
 from fairtell.data.encoding import interactions
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import cache_root
 from fairtell.data.removed import Removed, Withheld, clean_cache
-from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.propensities import check_columns
 from fairtell.debiasing.setup import prime_rater
@@ -26,7 +25,7 @@ from fairtell.files import atomic, write_json_lines
 from fairtell.models.backbones import RATING_MODELS
 from fairtell.models.backbones.word_list import listed_words
 from fairtell.storage import checkpoint
-from fairtell.storage.checkpoint import Arrays
+from fairtell.storage.checkpoint import Arrays, carried_over
 from fairtell.storage.run_folder import check_free, claimed, clear, forget_removed, record_in, shop_in
 from fairtell.storage.runs import BEST, EVIDENCE, HISTORY, LAST, RANKER, SHOP, Run, new_run, open_run, way_on
 from fairtell.training.changes import add_reviews, remove_named, stats_in, still_removed
@@ -34,9 +33,7 @@ from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 
 logger = logging.getLogger("fairtell")
 
-LISTS = ("users", "items", "features", "words")
 SWEEPS = 4
-WORD_BIAS = "backbone.words.bias"
 
 
 def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
@@ -222,24 +219,6 @@ def _in_old_order(names: list[str], old: list[str]) -> list[str]:
     return [names[at] for at in np.argsort(Index(old)(names), kind="stable")]
 
 
-def carried_over(arrays: Arrays, old: Catalog, new: Catalog, config: Config) -> Arrays:
-    """Each name keeps its row. A new one gets the unknown's, or the mean row of a table without one."""
-    carried = dict(arrays)
-    for name, axis, listed in _listed_axes(old, config):
-        if name not in carried:
-            continue
-        rows, before, after = np.moveaxis(carried[name], axis, 0), getattr(old, listed), getattr(new, listed)
-        at = Index(before)(after)
-        if len(rows) > len(before):
-            at = np.append(at, np.arange(len(before), len(rows)))
-        elif name == WORD_BIAS:  # <unk> is never written, but a new word with its bias could be
-            rows = np.append(rows, rows.min())
-        else:
-            rows = np.concatenate([rows, [rows[UNK] if listed == "words" else rows.mean(0)]])
-        carried[name] = np.ascontiguousarray(np.moveaxis(rows[at], 0, axis), carried[name].dtype)
-    return carried
-
-
 def folded_in(arrays: Arrays, old: Catalog, new: Catalog, data: Prepared, config: Config) -> Arrays:
     """The biases of MF and SVD++, solved for the new ids. Their factors are 0 until they are trained."""
     rated = interactions(rated_reviews(data, config, "train"), new)
@@ -253,27 +232,3 @@ def folded_in(arrays: Arrays, old: Catalog, new: Catalog, data: Prepared, config
         solved = np.bincount(ids, target - bias[other][rated[other]], size) / mass
         np.copyto(bias[side][:size], solved, where=is_new[side])
     return {f"rater.{side}_bias": values for side, values in bias.items()}
-
-
-def _listed_axes(catalog: Catalog, config: Config) -> list[tuple[str, int, str]]:
-    """The axes of weights that follow one of the catalog's lists, in any backbone.
-
-    They are found by lengthening each list by a number of its own, and seeing which axes grow by it.
-    """
-
-    def shapes(catalog: Catalog) -> dict[str, tuple[int, ...]]:
-        weights = list(make_model(config, catalog).get_parameters())
-        if config.has_adversary:
-            weights += Adversary(config, catalog).get_parameters()
-        return {one.name: one.shape for one in weights}
-
-    longer = {
-        name: getattr(catalog, name)[:1] * n + getattr(catalog, name) for n, name in enumerate(LISTS, 1)
-    }
-    grown = shapes(replace(catalog, **longer))
-    return [
-        (name, axis, LISTS[gain - 1])
-        for name, shape in shapes(catalog).items()
-        for axis, gain in enumerate(np.subtract(grown[name], shape))
-        if 0 < gain <= len(LISTS)
-    ]
