@@ -85,6 +85,5 @@ def test_logged_propensities_are_used_for_real_data_but_not_peeked_at_in_the_sam
     assert not np.allclose(estimate(catalog), true)
     assert np.allclose(estimate(catalog, propensity="logged"), true)
     assert np.allclose(estimate(replace(catalog, synthetic=False)), true)
-    assert np.allclose(estimate(catalog, propensity="logged", propensity_shrink=1), estimate(catalog))
     with pytest.raises(FairtellError, match="--time_column"):
         check_columns(rows, tiny_config(propensity="time"))

@@ -65,7 +65,7 @@ def release():
     numbers |= {name: f"initial_{name}" for name in ("item_propensity", "feature_propensity")}
     batch = {ours: np.array(given[theirs], np.int32) for ours, theirs in ids.items()}
     batch |= {ours: np.array(given[theirs], np.float32) for ours, theirs in numbers.items()}
-    batch |= {name: np.ones(6, np.float32) for name in ("present", "share", "weighted")}
+    batch |= {name: np.ones(6, np.float32) for name in ("present", "share")}
     batch |= {
         "shown_user": batch["user"],
         "shown_item": batch["item"],

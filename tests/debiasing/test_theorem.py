@@ -47,7 +47,7 @@ def estimates(logs, part, losses, **settings):
         "item_propensity": np.concatenate([log.item_propensity for log in logs]),
         "feature_propensity": np.concatenate([log.feature_propensity for log in logs]),
     }
-    batch = {name: Tensor(column, float32) for name, column in batch.items()} | {"weighted": Tensor(1.0)}
+    batch = {name: Tensor(column, float32) for name, column in batch.items()}
     with eager():
         weights = Weights(config, catalog, {})(batch, initial(batch))[f"{part}_weight"].asnumpy()
     found = []

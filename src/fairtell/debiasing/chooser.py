@@ -159,7 +159,6 @@ def examples_of(train: Choices, catalog: Catalog, config: Config) -> tuple[Examp
         "share": ones / np.bincount(row)[row].astype(np.float32),
         "user_count": rows.groupby("user")["review"].transform("nunique").to_numpy(np.float32),
         "present": ones,
-        "weighted": ones,
     }
     if len(row):
         examples |= initial_propensities(rows, examples, catalog, config, ("item_propensity",))

@@ -23,7 +23,6 @@ class WeightedLoss(nn.Cell):
         self.estimate = ESTIMATORS[config.estimator_name]
         self.rating_reg, self.text_reg = config.rating_reg, config.text_reg
         self.text_average, self.positions = config.text_average, config.seq_max_len + 1
-        self.divide_by_features = config.divide_by_features
 
     def propensities(self, batch: Batch, losses: Losses) -> tuple[Tensor, Tensor, Tensor]:
         if self.adversary is not None:
@@ -39,18 +38,17 @@ class WeightedLoss(nn.Cell):
         return mean(lengths, batch["present"], self.total)
 
     def construct(self, batch: Batch, losses: Losses, weights: Tensors) -> tuple[Tensor, Tensor]:
-        once_a_review = batch["present"] * batch["share"]
         rating = {
             "losses": losses["rating"],
             "weights": weights["rating_weight"],
-            "share": once_a_review,
+            "share": batch["present"] * batch["share"],  # a review counts once
             "imputed": losses["imputed"],
             "imputed_uniform": losses["imputed_uniform"],
         }
         text = {
             "losses": losses["text"] / self.divisor(batch),
             "weights": weights["text_weight"],
-            "share": once_a_review if self.divide_by_features else batch["present"],
+            "share": batch["present"],
         }
         return self.estimate(rating, self.total), self.estimate(text, self.total)
 

@@ -132,8 +132,7 @@ def initial_propensities(
             estimate = fit_softmax([train[key] for key in given], ids, mass, reviews, popular, config)
         else:
             estimate = popular[ids]
-        mixed = (1 - config.propensity_shrink) * estimate + config.propensity_shrink * popular[ids]
-        estimates[name] = mixed.astype(np.float32)
+        estimates[name] = estimate.astype(np.float32)
     return estimates
 
 

@@ -65,8 +65,7 @@ class Weights(nn.Cell):
 
     def construct(self, batch: Batch, p: Three) -> Tensors:
         rating, text = self.unclipped(batch, p)
-        # batch["weighted"] is 0 in the epochs before --weight_from_epoch.
-        on_rating, on_text = self.on_rating * batch["weighted"], self.on_text * batch["weighted"]
+        on_rating, on_text = self.on_rating, self.on_text
         return {
             "rating_weight": on_rating * ops.minimum(rating, self.rating_cap) + (1 - on_rating),
             "text_weight": on_text * ops.minimum(text, self.text_cap) + (1 - on_text),
