@@ -4,8 +4,8 @@
     confounders    z1, z2 and z3, their treatment heads, and the model that holds them
     adversary      the propensities p that the max step moves
     weights        from propensities to the weights 1 / (p·|I_u|)
-    estimators     from weights and losses to one number
 
-One training step is read in four files: `game` (who moves when), `objective` (what each side wants),
-`losses` (the pass over the model) and `step` (the cell that takes a gradient step). `setup` builds a game.
+One training step is read in four files: `game` (who moves when), `objective` (what each side wants,
+and the estimators), `losses` (the pass over the model) and `step` (the cell that takes a gradient step).
+`setup` builds a game.
 """

@@ -8,9 +8,14 @@ from mindspore import Tensor, nn, ops
 from fairtell.config import Config
 from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
-from fairtell.models.layers import cross_entropy, lookup, uniform
+from fairtell.models.layers import cross_entropy, join_rows, lookup, uniform
 
 Three = tuple[Tensor, Tensor, Tensor]  # for the rating's item, the text's item and the feature
+in_three = ops.Split(0, 3)  # the three are worked out end to end, in a third of the kernels
+
+
+def initial(batch: Batch) -> Three:
+    return batch["item_propensity"], batch["item_propensity"], batch["feature_propensity"]
 
 
 class Adversary(nn.Cell):
@@ -30,23 +35,11 @@ class Adversary(nn.Cell):
     def construct(self, batch: Batch, z: Three) -> Three:
         """The three propensities at the observed item and feature, each (B,)."""
         user, item = lookup(self.user, batch["user"]), lookup(self.item, batch["item"])
-        return (
-            self.propensity(user * z[0], self.item, batch["item"], batch["item_propensity"], self.log_items),
-            self.propensity(user * z[1], self.item, batch["item"], batch["item_propensity"], self.log_items),
-            self.propensity(
-                user * item * z[2],
-                self.feature,
-                batch["feature"],
-                batch["feature_propensity"],
-                self.log_features,
-            ),
-        )
-
-    def propensity(
-        self, query: Tensor, table: Tensor, observed: Tensor, initial: Tensor, log_count: float
-    ) -> Tensor:
-        log_p = -cross_entropy(query, table / self.temperature, observed)
+        queries, items = join_rows((user * z[0], user * z[1])), ops.cat((batch["item"], batch["item"]))
+        of_items = cross_entropy(queries / self.temperature, self.item, items)  # -log p
+        of_feature = cross_entropy(user * item * z[2] / self.temperature, self.feature, batch["feature"])
         if self.bound == 0:
-            return ops.exp(log_p)
+            return in_three(ops.exp(-ops.cat((of_items, of_feature))))
         # Bounded, the softmax's distance from uniform moves p̂, so that the game starts at p̂.
-        return initial * ops.exp(self.bound * ops.tanh((log_p + log_count) / self.bound))
+        distances = ops.cat((self.log_items - of_items, self.log_features - of_feature))
+        return in_three(ops.cat(initial(batch)) * ops.exp(self.bound * ops.tanh(distances / self.bound)))

@@ -16,6 +16,7 @@ from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples, select
 from fairtell.data.prepared import Prepared
 from fairtell.debiasing.adversary import Adversary
+from fairtell.debiasing.losses import no_losses
 from fairtell.debiasing.objective import HELD_FIXED, MaxObjective, MinObjective, WeightedLoss
 from fairtell.debiasing.propensities import initial_propensities
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
@@ -124,10 +125,8 @@ class Chooser(nn.Cell):
         hidden = ops.tanh(ops.matmul(rows, self.hidden) + self.bias)
         scores = (ops.matmul(rows, self.direct) + ops.matmul(hidden, self.output)).reshape(-1, CANDIDATES)
         loss = -ops.log((ops.softmax(scores + batch["absent"], -1) * batch["target"]).sum(1) + 1e-9)
-        nothing, ones = ops.zeros_like(loss), ops.ones_like(loss).reshape(-1, 1)
-        losses = {"text": loss, "z1": ones, "z2": ones, "z3": ones}
-        for name in ("rating", "residual", "ridge", "imputed", "imputed_uniform", "bag", "treatment", "gate"):
-            losses[name] = nothing
+        losses = no_losses(ops.zeros_like(loss), ops.ones_like(loss).reshape(-1, 1))
+        losses["text"] = loss
         return losses
 
     def arrays(self) -> dict[str, np.ndarray]:

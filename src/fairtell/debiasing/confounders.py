@@ -1,73 +1,57 @@
 """USER's latent confounders, and the heads that make them explain what was observed."""
 
-from mindspore import Tensor, nn
+from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
-from fairtell.data.batches import Batch
+from fairtell.data.batches import NOISE_DRAWS
 from fairtell.data.catalog import Catalog
 from fairtell.models.backbones.base import Blueprint
-from fairtell.models.layers import Rng, Tensors, TwoLayer
+from fairtell.models.layers import Rng, Tensors, TwoLayer, in_order
 from fairtell.models.recommender import Recommender
 
-
-def _network(config: Config, inputs: int, outputs: int, rng: Rng) -> TwoLayer:
-    return TwoLayer(inputs, config.hidden_size, outputs, config.dropout_prob, rng)
+by_use = ops.Split(0, NOISE_DRAWS)
 
 
-class ItemConfounder(nn.Cell):
-    """z = g(u, i), with a head that predicts the item from [e_u, z]. This is z1, and again z2."""
+class Confounder(nn.Cell):
+    """z = g(`causes`), with a head that predicts the last cause, one of `classes`, from the others and z."""
 
-    def __init__(self, config: Config, catalog: Catalog, rng: Rng) -> None:
+    def __init__(self, config: Config, causes: tuple[str, ...], classes: int, rng: Rng) -> None:
         super().__init__()
-        self.g = _network(config, 2 * config.id_width, config.id_width, rng)
-        self.head = _network(config, 2 * config.id_width, len(catalog.items), rng)
+        self.causes, ids = causes, config.id_width
+        inputs = sum(config.emsize if name == "topic" else ids for name in causes)
+        self.g = TwoLayer(inputs, config.hidden_size, ids, config.dropout_prob, rng)
+        self.head = TwoLayer(len(causes) * ids, config.hidden_size, classes, config.dropout_prob, rng)
 
-    def construct(self, pair: Tensors, noise: Tensor | None) -> Tensor:
-        return self.g((pair["user"], pair["item"]), noise)
+    def construct(self, vectors: Tensors) -> Tensor:
+        return self.g(in_order(vectors, self.causes), None)
 
-    def head_inputs(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
-        return pair["user"], self.construct(pair, noise)
+    def drawn(self, vectors: Tensors, observed: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """In training: z for the model, the head's (B,) cross-entropies, and z for the propensities.
 
-    def losses(self, pair: Tensors, batch: Batch, noise: Tensor | None) -> Tensor:
-        return self.head.losses(self.head_inputs(pair, noise), batch["item"], noise)
-
-
-class FeatureConfounder(nn.Cell):
-    """z3 = g(u, i, f), with a head that predicts the feature from [e_u, e_i, z3]."""
-
-    def __init__(self, config: Config, catalog: Catalog, rng: Rng) -> None:
-        super().__init__()
-        over_words = config.feature_head == "vocabulary"
-        self.target = "feature_word" if over_words else "feature"
-        self.g = _network(config, 2 * config.id_width + config.emsize, config.id_width, rng)
-        classes = len(catalog.words if over_words else catalog.features)
-        self.head = _network(config, 3 * config.id_width, classes, rng)
-
-    def construct(self, prompt: Tensors, noise: Tensor | None) -> Tensor:
-        return self.g((prompt["user"], prompt["item"], prompt["feature_vector"]), noise)
-
-    def head_inputs(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
-        return prompt["user"], prompt["item"], self.construct(prompt, noise)
-
-    def losses(self, prompt: Tensors, batch: Batch, noise: Tensor | None) -> Tensor:
-        return self.head.losses(self.head_inputs(prompt, noise), batch[self.target], noise)
+        As in the release, dropout is drawn again for each of these uses: `noise` is (3·B,).
+        """
+        causes = in_order(vectors, self.causes)
+        z = self.g.drawn(causes, noise, NOISE_DRAWS)
+        return z[0], self.head.losses(causes[:-1] + (z[1],), observed, by_use(noise)[1]), z[2]
 
 
 class ConfoundedRecommender(Recommender):
-    """z1 joins the rating; z2 and z3 join the text."""
+    """z1 = g(u, i) joins the rating; z2 = g(u, i) and z3 = g(u, i, f) join the text."""
 
     def add_latents(self, plan: Blueprint, rng: Rng) -> None:
-        if plan.catalog.rated:
-            self.z1 = ItemConfounder(plan.config, plan.catalog, rng)
+        config, catalog = plan.config, plan.catalog
+        if catalog.rated:
+            self.z1 = Confounder(config, ("user", "item"), len(catalog.items), rng)
         if self.writes:
-            self.z2 = ItemConfounder(plan.config, plan.catalog, rng)
-            self.z3 = FeatureConfounder(plan.config, plan.catalog, rng)
+            features = catalog.words if config.feature_head == "vocabulary" else catalog.features
+            self.z2 = Confounder(config, ("user", "item"), len(catalog.items), rng)
+            self.z3 = Confounder(config, ("user", "item", "topic"), len(features), rng)
 
-    def rating_context(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
-        return (self.z1(pair, noise),)
+    def rating_context(self, pair: Tensors) -> tuple[Tensor, ...]:
+        return (self.z1(pair),)
 
-    def text_context(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
-        return self.z2(prompt, noise), self.z3(prompt, noise)
+    def text_context(self, subject: Tensors) -> tuple[Tensor, ...]:
+        return self.z2(subject), self.z3(subject)
 
 
 def make_model(config: Config, catalog: Catalog) -> Recommender:

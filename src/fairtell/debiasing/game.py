@@ -9,13 +9,18 @@ from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
 from fairtell.debiasing.adversary import Adversary
-from fairtell.debiasing.imputation import ImputationObjective
 from fairtell.debiasing.losses import ExampleLosses
-from fairtell.debiasing.objective import HELD_FIXED, MaxObjective, MinObjective, WeightedLoss
-from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep, in_order, make_optimizer
+from fairtell.debiasing.objective import (
+    HELD_FIXED,
+    ImputationObjective,
+    MaxObjective,
+    MinObjective,
+    WeightedLoss,
+)
+from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep, make_optimizer
 from fairtell.debiasing.weights import Weights
 from fairtell.devices.cluster import BatchSum
-from fairtell.models.layers import Tensors
+from fairtell.models.layers import Tensors, in_order
 from fairtell.models.recommender import Recommender
 
 

@@ -2,15 +2,18 @@
 
 from typing import TypedDict
 
+import numpy as np
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.batches import Batch, packed_text
 from fairtell.data.catalog import Catalog
 from fairtell.data.packing import Widths
-from fairtell.debiasing.imputation import Imputation
-from fairtell.models.layers import Tensors, draw, lookup
+from fairtell.debiasing.confounders import by_use
+from fairtell.models.layers import Tensors, lookup, parameter
 from fairtell.models.recommender import Recommender
+
+IMPUTATION_WIDTH, IMPUTATION_SPREAD = 8, 0.03
 
 
 class Losses(TypedDict):
@@ -30,6 +33,51 @@ class Losses(TypedDict):
     z3: Tensor
 
 
+def no_losses(nothing: Tensor, ones: Tensor) -> Tensors:
+    losses = {"z1": ones, "z2": ones, "z3": ones}
+    for name in (
+        "rating",
+        "residual",
+        "ridge",
+        "imputed",
+        "imputed_uniform",
+        "text",
+        "bag",
+        "treatment",
+        "gate",
+    ):
+        losses[name] = nothing
+    return losses
+
+
+class Imputation(nn.Cell):
+    """g(u, i): how far the true rating lies above the predicted one, in units of the ratings' spread.
+
+    The doubly robust estimator learns it jointly with the rater (Wang et al., ICML 2019).
+    """
+
+    def __init__(self, config: Config, catalog: Catalog) -> None:
+        super().__init__()
+        rng = np.random.default_rng([config.seed, 7])
+        # A row is a bias and then factors.
+        self.user, self.item = (
+            parameter(
+                np.c_[np.zeros(len(ids)), rng.normal(0, IMPUTATION_SPREAD, (len(ids), IMPUTATION_WIDTH))]
+            )
+            for ids in (catalog.users, catalog.items)
+        )
+        self.update_parameters_name("imputation.")
+        self.spread = catalog.rating_spread
+
+    def construct(self, user: Tensor, item: Tensor) -> Tensor:
+        p, q = lookup(self.user, user), lookup(self.item, item)
+        return p[:, 0] + q[:, 0] + (p[:, 1:] * q[:, 1:]).sum(1)
+
+    def rating(self, predicted: Tensor, user: Tensor, item: Tensor) -> Tensor:
+        """The rating to learn from in place of one that nobody gave."""
+        return ops.stop_gradient(predicted + self.spread * self.construct(user, item))
+
+
 class ExampleLosses(nn.Cell):
     def __init__(self, model: Recommender, config: Config, catalog: Catalog, widths: Widths) -> None:
         super().__init__(auto_prefix=False)
@@ -37,6 +85,7 @@ class ExampleLosses(nn.Cell):
         self.own_tone = config.sentiment_source in ("predicted", "none") and catalog.rated
         self.confounded = config.has_confounders
         self.has_z1 = self.confounded and catalog.rated
+        self.feature = "feature_word" if config.feature_head == "vocabulary" else "feature"
         self.has_bag = config.context_reg > 0
         self.imputes = config.estimator_name == "dr" and catalog.rated
         self.imputation = (
@@ -47,22 +96,23 @@ class ExampleLosses(nn.Cell):
 
     def construct(self, batch: Batch) -> Tensors:
         """The `Losses`."""
-        model, noise = self.model, batch["noise"]
-        nothing = ops.zeros_like(batch["rating"])
-        pair = model.rating_pair(batch["user"], batch["item"])
-        rating = model.rate(pair, draw(noise, 0))
-        ones = ops.ones_like(pair["user"])
-        losses = {"rating": self.error(rating, batch["rating"]), "ridge": nothing, "treatment": nothing}
-        losses["residual"] = batch["rating"] - rating
-        losses["imputed"], losses["imputed_uniform"] = nothing, nothing
-        losses["text"], losses["bag"], losses["gate"] = nothing, nothing, nothing
-        losses["z1"], losses["z2"], losses["z3"] = ones, ones, ones
+        model, draws = self.model, batch["noise"].transpose(1, 0).reshape(-1)
+        pair, noise = model.rating_pair(batch["user"], batch["item"]), by_use(draws)[0]
+        losses = no_losses(ops.zeros_like(batch["rating"]), ops.ones_like(pair["user"]))
+        context: tuple[Tensor, ...] = ()
+        if self.has_z1:
+            z1 = model.z1.drawn(pair, batch["item"], draws)
+            context = (z1[0],)
+            losses["treatment"], losses["z1"] = z1[1], z1[2]
+        rating = model.rate(pair, noise, context)
+        losses["rating"], losses["residual"] = self.error(rating, batch["rating"]), batch["rating"] - rating
         if model.rates_apart:
             losses["ridge"] = self.rating_unit * model.rater.penalties(pair, batch)
         if self.imputes:
-            uniform = model.rate(
-                model.rating_pair(batch["uniform_user"], batch["uniform_item"]), draw(noise, 0)
-            )
+            other = model.rating_pair(batch["uniform_user"], batch["uniform_item"])
+            if self.has_z1:
+                context = (model.z1.drawn(other, batch["uniform_item"], draws)[0],)
+            uniform = model.rate(other, noise, context)
             if self.imputation is None:
                 of_seen, of_uniform = batch["imputed_rating"], batch["uniform_rating"]
             else:
@@ -70,13 +120,19 @@ class ExampleLosses(nn.Cell):
                 of_uniform = self.imputation.rating(uniform, batch["uniform_user"], batch["uniform_item"])
             losses["imputed"] = self.error(rating, of_seen)
             losses["imputed_uniform"] = self.error(uniform, of_uniform)
-        if self.has_z1:  # dropout is drawn again at each use of a confounder, as in the release
-            losses["treatment"] = model.z1.losses(pair, batch, draw(noise, 1))
-            losses["z1"] = model.z1(pair, draw(noise, 2))
         if not model.writes:
             return losses
 
-        prompt = self.prompt(batch, model.tone(rating) if self.own_tone else batch["tone"])
+        subject, context = model.subject(batch["shown_user"], batch["shown_item"], batch["shown_feature"]), ()
+        if self.confounded:
+            z2 = model.z2.drawn(subject, batch["item"], draws)
+            z3 = model.z3.drawn(subject, batch[self.feature], draws)
+            context = (z2[0], z3[0])
+            losses["z2"], losses["z3"] = z2[2], z3[2]
+            losses["treatment"] = losses["treatment"] + z2[1] + z3[1]
+        tone = model.tone(rating) if self.own_tone else batch["tone"]
+        attributes = batch["shown_attributes"] if model.has_attributes else None
+        prompt = model.prompt_on(subject, tone, attributes, context)
         text = packed_text(batch, batch["word_noise"])
         token_losses, forced = model.backbone.token_losses(prompt, text, self.widths)
         losses["text"] = token_losses.sum(1)
@@ -84,18 +140,7 @@ class ExampleLosses(nn.Cell):
             losses["bag"] = model.backbone.words.bag_losses(forced["summary"], text)
         if model.backbone.has_gate:
             losses["gate"] = (lookup(forced["gate"], text["slot"]) * text["mask"]).sum(1)
-        if self.confounded:
-            heads = model.z2.losses(prompt, batch, draw(noise, 1)) + model.z3.losses(
-                prompt, batch, draw(noise, 1)
-            )
-            losses["treatment"] = losses["treatment"] + heads
-            losses["z2"], losses["z3"] = model.z2(prompt, draw(noise, 2)), model.z3(prompt, draw(noise, 2))
         return losses
-
-    def prompt(self, batch: Batch, tone: Tensor) -> Tensors:
-        attributes = batch["shown_attributes"] if self.model.has_attributes else None
-        ids = (batch["shown_user"], batch["shown_item"], batch["shown_feature"])
-        return self.model.prompt(ids[0], ids[1], ids[2], tone, attributes, draw(batch["noise"], 0))
 
     def error(self, predicted: Tensor, true: Tensor) -> Tensor:
         return self.rating_unit * ops.square(predicted - true)

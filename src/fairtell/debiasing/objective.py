@@ -1,17 +1,67 @@
-"""USER's game: what the min step lowers and what the max step raises."""
+"""USER's game: what the min step lowers and what the max step raises.
+
+An estimator turns per-example losses and weights into one number. It is a pure function of `terms` and of
+`total`, which sums over the whole batch, on all workers. Every term is (B,): "losses" ℓ; "weights" w; and
+"share" s, how much the example counts (0 on padding).
+"""
+
+from collections.abc import Callable
 
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.batches import Batch
-from fairtell.debiasing.adversary import Adversary
-from fairtell.debiasing.estimators import ESTIMATORS, mean
-from fairtell.debiasing.losses import ExampleLosses, Losses
-from fairtell.debiasing.weights import Weights, initial
-from fairtell.models.layers import Tensors
+from fairtell.debiasing.adversary import Adversary, initial
+from fairtell.debiasing.losses import ExampleLosses, Imputation, Losses
+from fairtell.debiasing.weights import Weights
+from fairtell.models.layers import Tensors, lookup
 
 # The parts of `Losses` that the max step holds fixed.
 HELD_FIXED = ("rating", "text", "imputed", "imputed_uniform", "z1", "z2", "z3")
+
+Total = Callable[[Tensor], Tensor]
+
+
+def mean(values: Tensor, share: Tensor, total: Total) -> Tensor:
+    """Σ s·x / Σ s"""
+    return total(share * values) / total(share)
+
+
+def unweighted(terms: Tensors, total: Total) -> Tensor:
+    """Σ s·ℓ / Σ s"""
+    return mean(terms["losses"], terms["share"], total)
+
+
+def inverse_propensity(terms: Tensors, total: Total) -> Tensor:
+    """Σ s·w·ℓ / Σ s"""
+    return mean(terms["weights"] * terms["losses"], terms["share"], total)
+
+
+def self_normalised(terms: Tensors, total: Total) -> Tensor:
+    """Σ s·w·ℓ / Σ s·w"""
+    return mean(terms["losses"], terms["weights"] * terms["share"], total)
+
+
+def doubly_robust(terms: Tensors, total: Total) -> Tensor:
+    """Σ s·ê' / Σ s + Σ s·w·(ℓ - ê) / Σ s·w
+
+    ê is the "imputed" loss of the observed pair, and ê' that of a pair drawn uniformly
+    ("imputed_uniform"). A sentence that nobody wrote cannot be imputed, so text has neither, and
+    this is then the self-normalised estimate.
+    """
+    observed = self_normalised(terms, total)
+    if "imputed" not in terms:
+        return observed
+    correction = mean(terms["imputed"], terms["weights"] * terms["share"], total)
+    return mean(terms["imputed_uniform"], terms["share"], total) + observed - correction
+
+
+ESTIMATORS: dict[str, Callable[[Tensors, Total], Tensor]] = {
+    "none": unweighted,
+    "ips": inverse_propensity,
+    "snips": self_normalised,
+    "dr": doubly_robust,
+}
 
 
 class WeightedLoss(nn.Cell):
@@ -103,6 +153,24 @@ class MaxObjective(nn.Cell):
         weighted = self.weighted
         p = weighted.propensities(batch, losses)
         rating, text = weighted(batch, losses, weighted.weights(batch, p))
-        penalty = weighted.total(batch["present"] * weighted.weights.distance(batch, p))
+        penalty = weighted.total(weighted.weights.distances(batch, p))
         value = weighted.rating_reg * rating + weighted.text_reg * text - self.pui_reg * penalty
         return value, {"propensity_distance": penalty}
+
+
+class ImputationObjective(nn.Cell):
+    """Σ w·(g - residual)² / Σ w and a ridge, with the rater's residuals and the weights held fixed."""
+
+    reports = ("imputation_loss",)
+
+    def __init__(self, config: Config, imputation: Imputation, total: nn.Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self.imputation, self.total, self.ridge = imputation, total, config.imputation_reg
+
+    def construct(self, batch: Batch, residual: Tensor, weights: Tensor) -> tuple[Tensor, Tensors]:
+        g, share = self.imputation, batch["present"] * batch["share"]
+        missed = g(batch["user"], batch["item"]) - residual / g.spread
+        loss = mean(ops.square(missed), share * weights, self.total)
+        of_user = ops.square(lookup(g.user, batch["user"])).sum(1) / batch["user_count"]
+        of_item = ops.square(lookup(g.item, batch["item"])).sum(1) / batch["item_count"]
+        return loss + self.ridge * mean(of_user + of_item, share, self.total), {"imputation_loss": loss}

@@ -1,14 +1,17 @@
 """One step cell for every player, and the optimisers that it drives."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from mindspore import Parameter, Tensor, float32, nn, ops, value_and_grad
 
 from fairtell.devices.cluster import GradientMean, cluster
+from fairtell.models.layers import in_order
 
 MINIMISE, MAXIMISE = 1.0, -1.0
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+SMALL = 50_000  # numbers, which take about as long to copy as a kernel takes to launch
 
 
 class Adam(nn.Adam):
@@ -40,12 +43,12 @@ def make_optimizer(name: str, weights: Sequence[Parameter], weight_decay: float 
     return Adam(weights, weight_decay)
 
 
-def in_order(parts: dict[str, Tensor], names: tuple[str, ...]) -> tuple[Tensor, ...]:
-    """A compiled graph cannot return a dict, so named parts leave it as a tuple."""
-    values: tuple[Tensor, ...] = ()
-    for name in names:
-        values += (parts[name],)
-    return values
+def _norm_groups(weights: Sequence[Parameter]) -> tuple[tuple[int, ...], ...]:
+    """Positions of the gradients that one kernel measures together: small ones that stack, or a large one."""
+    groups = defaultdict(list)
+    for at, array in enumerate(weights):
+        groups[array.shape[1:] if array.size < SMALL else at].append(at)
+    return tuple(map(tuple, groups.values()))
 
 
 def _scaled(factor: Tensor, gradient: Tensor) -> Tensor:
@@ -66,22 +69,27 @@ class GroupStep(nn.TrainOneStepCell):
         self.sign, self.clip, self.reports = sign, clip, objective.reports
         self.differentiate = value_and_grad(self.signed, None, self.weights, has_aux=True)
         self.each = ops.HyperMap()
-        self.half_square = ops.L2Loss()
+        self.half_square, self.groups = ops.L2Loss(), _norm_groups(self.weights)
         if cluster().size > 1:
             self.grad_reducer = GradientMean(self.weights)
 
     def signed(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         value, report = self.network(*inputs)
-        return self.sign * value, in_order(report, self.reports)
+        return self.sign * value, in_order(report, self.reports)  # a graph cannot return a dict
+
+    def norm(self, gradients: tuple[Tensor, ...]) -> Tensor:
+        halves: tuple[Tensor, ...] = ()
+        for group in self.groups:
+            together = gradients[group[0]] if len(group) == 1 else ops.cat([gradients[at] for at in group])
+            halves += (self.half_square(together),)
+        return ops.sqrt(2 * ops.addn(halves))
 
     def construct(self, rate: Tensor, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         (value, report), gradients = self.differentiate(*inputs)
         gradients = self.grad_reducer(gradients)
         if self.clip is not None:
-            norm = ops.sqrt(2 * ops.addn(self.each(self.half_square, gradients)))
-            gradients = self.each(
-                ops.partial(_scaled, ops.minimum(self.clip / (norm + 1e-6), 1.0)), gradients
-            )
+            factor = ops.minimum(self.clip / (self.norm(gradients) + 1e-6), 1.0)
+            gradients = self.each(ops.partial(_scaled, factor), gradients)
         ops.assign(self.optimizer.learning_rate, rate)
         return ops.depend(self.sign * value, self.optimizer(gradients)), report
 

@@ -10,9 +10,9 @@ from fairtell.config import Config
 from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
-from fairtell.debiasing.adversary import Three
+from fairtell.debiasing.adversary import Three, initial
 from fairtell.debiasing.propensities import COLUMNS
-from fairtell.models.layers import Tensors, repeatable_log
+from fairtell.models.layers import Tensors, join_rows, negative_log
 
 NO_CAP = float(np.finfo(np.float32).max)
 
@@ -29,8 +29,8 @@ class Weights(nn.Cell):
         self.protect = config.protect_num
         self.rating_power = config.power("item_propensity" in logged)
         self.text_power = config.power(set(COLUMNS) <= set(logged))
-        self.on_rating = float(config.debias != "none" and config.weight_target != "text")
-        self.on_text = float(config.debias != "none" and config.weight_target != "rating")
+        self.on_rating = config.debias != "none" and config.weight_target != "text"
+        self.on_text = config.debias != "none" and config.weight_target != "rating"
         self.rating_scale = self.text_scale = 1.0
         if config.weight_scale == "paper":
             self.rating_scale = 1 / (len(catalog.users) * len(catalog.items))
@@ -54,8 +54,10 @@ class Weights(nn.Cell):
             rating, text = rating * p[0], text * p[1]
         if self.by_feature:
             text = text * p[2]
-        rating, text = self.rating_scale / (rating + self.protect), self.text_scale / (text + self.protect)
-        return tempered(rating, self.rating_power), tempered(text, self.text_power)
+        return (
+            tempered(self.rating_scale, rating + self.protect, self.rating_power),
+            tempered(self.text_scale, text + self.protect, self.text_power),
+        )
 
     def at_start(self, train: Examples) -> Examples:
         """The column "rating_weight" under the initial propensities, if ratings are weighted."""
@@ -65,26 +67,35 @@ class Weights(nn.Cell):
 
     def construct(self, batch: Batch, p: Three) -> Tensors:
         rating, text = self.unclipped(batch, p)
-        on_rating, on_text = self.on_rating, self.on_text
+        rating = clipped(rating, self.rating_cap) if self.on_rating else unweighted(rating)
+        text = clipped(text, self.text_cap) if self.on_text else unweighted(text)
         return {
-            "rating_weight": on_rating * ops.minimum(rating, self.rating_cap) + (1 - on_rating),
-            "text_weight": on_text * ops.minimum(text, self.text_cap) + (1 - on_text),
-            "rating_clipped": on_rating * ops.cast(rating > self.rating_cap, rating.dtype),
-            "text_clipped": on_text * ops.cast(text > self.text_cap, text.dtype),
+            "rating_weight": rating[0],
+            "rating_clipped": rating[1],
+            "text_weight": text[0],
+            "text_clipped": text[1],
         }
 
-    def distance(self, batch: Batch, p: Three) -> Tensor:
-        """(B,) Σ|p - p̂| over the propensities in use."""
-        start = initial(batch)
-        of_items = ops.abs(p[0] - start[0]) + ops.abs(p[1] - start[1])
-        return float(self.by_item) * of_items + float(self.by_feature) * ops.abs(p[2] - start[2])
+    def distances(self, batch: Batch, p: Three) -> Tensor:
+        """Each |p - p̂| of the propensities in use, and 0 for a filler row."""
+        first, last = 0 if self.by_item else 2, 3 if self.by_feature else 2
+        apart = join_rows(p[first:last]) - ops.cat(initial(batch)[first:last])
+        return ops.abs(apart) * ops.cat((batch["present"],) * (last - first))
 
 
-def tempered(weights: Any, power: float) -> Any:
+def tempered(scale: float, chances: Any, power: float) -> Any:
+    """(scale / chances)^power."""
     if power == 1:
-        return weights
-    return ops.exp(power * repeatable_log(weights)) if isinstance(weights, Tensor) else weights**power
+        return scale / chances
+    if not isinstance(chances, Tensor):
+        return (scale / chances) ** power
+    return ops.exp(power * negative_log(chances if scale == 1 else chances / scale))
 
 
-def initial(batch: Batch) -> Three:
-    return batch["item_propensity"], batch["item_propensity"], batch["feature_propensity"]
+def clipped(weights: Tensor, cap: float) -> tuple[Tensor, Tensor]:
+    """The weights, and 1 where they were clipped."""
+    return ops.minimum(weights, cap), ops.cast(weights > cap, weights.dtype)
+
+
+def unweighted(weights: Tensor) -> tuple[Tensor, Tensor]:
+    return ops.ones_like(weights), ops.zeros_like(weights)

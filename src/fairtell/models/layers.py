@@ -16,7 +16,7 @@ SMALLEST_PROBABILITY = 1e-35
 
 product, product_transposed = ops.MatMul(), ops.MatMul(transpose_b=True)
 over_rows = ops.MatMul(transpose_a=True)  # Σ over rows of their outer products
-thirds = ops.Split(1, 3)
+halves, thirds, quarters = ops.Split(1, 2), ops.Split(1, 3), ops.Split(1, 4)
 block = ops.Slice()  # (x, start, size). Indexing takes several times as long to compile and to run
 add_bias = ops.BiasAdd()  # its gradient is far cheaper than a broadcast add's
 
@@ -38,18 +38,58 @@ def row_numbers(ids: Tensor) -> Tensor:
     return ops.cumsum(ops.ones_like(ids), 0).astype(int32) - 1
 
 
+def in_order(parts: Tensors, names: tuple[str, ...]) -> tuple[Tensor, ...]:
+    values: tuple[Tensor, ...] = ()
+    for name in names:
+        values += (parts[name],)
+    return values
+
+
 def pick(scores: Tensor, ids: Tensor) -> Tensor:
     """scores[n, ids[n]]: (N, classes), (N,) -> (N,)."""
     return ops.gather_elements(scores, 1, ids.reshape(-1, 1)).reshape(-1)
 
 
-def repeatable_log(x: Tensor) -> Tensor:
-    """log x, the same in every process.
+def column_sums(x: Tensor) -> Tensor:
+    """As a product, which on CPU is several times as fast as a reduction."""
+    return over_rows(ops.ones((x.shape[0], 1), x.dtype), x).reshape(-1)
+
+
+class Join(nn.Cell):
+    """Concatenates parts of one size. Its gradient is one kernel, where the stock one takes one a part."""
+
+    def __init__(self, axis: int) -> None:
+        super().__init__()
+        self.axis = axis
+
+    def construct(self, parts: tuple[Tensor, ...]) -> Tensor:
+        return ops.cat(parts, self.axis)
+
+    def bprop(self, parts: tuple[Tensor, ...], out: Tensor, gradient: Tensor) -> tuple[tuple[Tensor, ...]]:
+        return (ops.Split(self.axis, len(parts))(gradient),)
+
+
+class NegativeLog(nn.Cell):
+    """-log x, the same in every process.
 
     On CPU, MindSpore times its first calls to decide how to split a kernel between threads, and the last
     digit of `Log` and `Pow` depends on that split. A resumed run would drift from an unbroken one.
     """
-    return ops.log1p(x) - ops.log1p(1 / x)
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.log1p(1 / x) - ops.log1p(x)
+
+    def bprop(self, x: Tensor, out: Tensor, gradient: Tensor) -> tuple[Tensor]:
+        return (-gradient / x,)
+
+
+_join_columns, join_rows, negative_log = Join(1), Join(0), NegativeLog()
+
+
+def join(parts: tuple[Tensor, ...]) -> Tensor:
+    """(N, *) parts side by side."""
+    widths = [part.shape[1] for part in parts]
+    return _join_columns(parts) if min(widths) == max(widths) else ops.cat(parts, 1)
 
 
 def with_bias(x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
@@ -62,7 +102,7 @@ class CrossEntropy(nn.Cell):
 
     def construct(self, x: Tensor, table: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         probabilities = ops.softmax(product_transposed(x, table), -1)
-        return -repeatable_log(pick(probabilities, targets) + SMALLEST_PROBABILITY), probabilities
+        return negative_log(pick(probabilities, targets) + SMALLEST_PROBABILITY), probabilities
 
     def bprop(
         self,
@@ -85,15 +125,8 @@ _cross_entropy = CrossEntropy()
 
 
 def cross_entropy(x: Tensor, table: Tensor, targets: Tensor) -> Tensor:
-    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,). `table` is no bare Parameter."""
+    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,)."""
     return _cross_entropy(x, table, targets)[0]
-
-
-def draw(noise: Tensor | None, use: int) -> Tensor | None:
-    """One of a batch's columns of dropout noise, or None outside training."""
-    if noise is None:
-        return None
-    return block(noise, (0, use), (-1, 1)).reshape(-1)
 
 
 class Linear(nn.Cell):
@@ -106,6 +139,24 @@ class Linear(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         return add_bias(product_transposed(x, self.weight), self.bias)
+
+
+class AddBias(nn.Cell):
+    def construct(self, x: Tensor, bias: Tensor) -> Tensor:
+        return add_bias(x, bias)
+
+    def bprop(self, x: Tensor, bias: Tensor, out: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient, column_sums(gradient)
+
+
+_add_bias = AddBias()
+
+
+class TokenLinear(Linear):
+    """For a row to each token of a batch. Over so many rows, the stock gradient of a bias is slow."""
+
+    def construct(self, x: Tensor) -> Tensor:
+        return _add_bias(product_transposed(x, self.weight), self.bias * 1.0)
 
 
 class Dropout(nn.Cell):
@@ -127,7 +178,7 @@ class Dropout(nn.Cell):
 
 
 class TwoLayer(nn.Cell):
-    """Dense, dropout, ReLU, dense, over the concatenated parts."""
+    """Dense, ReLU, dropout, dense, over the concatenated parts."""
 
     def __init__(self, inputs: int, hidden: int, outputs: int, dropout: float, rng: Rng) -> None:
         super().__init__()
@@ -136,15 +187,20 @@ class TwoLayer(nn.Cell):
         self.out = Linear(hidden, outputs, rng)
 
     def construct(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
-        return self.out(self._inner(parts, noise))
+        return self.out(self.dropout(self._inner(parts), noise))
+
+    def drawn(self, parts: tuple[Tensor, ...], noise: Tensor, count: int) -> tuple[Tensor, ...]:
+        """`count` outputs, each under its own dropout, in one pass. `noise` is (count·N,)."""
+        inner = self.dropout(join_rows((self._inner(parts),) * count), noise)
+        return ops.Split(0, count)(self.out(inner))
 
     def losses(self, parts: tuple[Tensor, ...], targets: Tensor, noise: Tensor | None) -> Tensor:
         """(N,) cross-entropies, with the outputs as the logits of classes."""
-        x, table = with_bias(self._inner(parts, noise), self.out.weight, self.out.bias)
+        x, table = with_bias(self.dropout(self._inner(parts), noise), self.out.weight, self.out.bias)
         return cross_entropy(x, table, targets)
 
-    def _inner(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
-        return ops.relu(self.dropout(self.hidden(ops.cat(parts, 1)), noise))
+    def _inner(self, parts: tuple[Tensor, ...]) -> Tensor:
+        return ops.relu(self.hidden(join(parts)))
 
 
 class RatingMlp(nn.Cell):
@@ -159,20 +215,10 @@ class RatingMlp(nn.Cell):
         self.out = Linear(hidden, 1, rng)
 
     def construct(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
-        x = ops.relu(self.first(ops.cat(parts, 1)))
+        x = ops.relu(self.first(join(parts)))
         for layer in range(self.depth):
             x = self.dropout[layer](ops.relu(self.hidden[layer](x)), noise)
         return self.out(x).reshape(-1)
-
-
-def gru_update(of_input: Tensor, of_state: Tensor, state: Tensor) -> tuple[Tensor, ...]:
-    """From the input's and the state's (B, 3H) products: the next state, then the steps that led to it."""
-    input_reset, input_update, input_new = thirds(of_input)
-    state_reset, state_update, state_new = thirds(of_state)
-    reset, update = ops.sigmoid(input_reset + state_reset), ops.sigmoid(input_update + state_update)
-    new = ops.tanh(input_new + reset * state_new)
-    kept = update * (state - new)
-    return new + kept, state_new, reset, update, new, kept
 
 
 class Gru(nn.Cell):
@@ -180,13 +226,15 @@ class Gru(nn.Cell):
 
     def __init__(self, inputs: int, width: int, rng: Rng) -> None:
         super().__init__()
-        self.width = width
         bound = width**-0.5
-        self.input = Linear(inputs, 3 * width, rng, bound)
+        self.input = TokenLinear(inputs, 3 * width, rng, bound)
         self.state = Linear(width, 3 * width, rng, bound)
         self.input.bias = uniform(rng, 3 * width, bound=bound)
         self.state.bias = uniform(rng, 3 * width, bound=bound)
 
     def construct(self, projected: Tensor, state: Tensor) -> Tensor:
         """`projected` is self.input(x): (B, 3H). `state` is (B, H)."""
-        return gru_update(projected, self.state(state), state)[0]
+        of_input, of_state = thirds(projected), thirds(self.state(state))
+        reset, update = ops.sigmoid(of_input[0] + of_state[0]), ops.sigmoid(of_input[1] + of_state[1])
+        new = ops.tanh(of_input[2] + reset * of_state[2])
+        return new + update * (state - new)

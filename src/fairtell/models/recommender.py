@@ -51,10 +51,10 @@ class Recommender(nn.Cell):
     def add_latents(self, plan: Blueprint, rng: Rng) -> None:
         """Build the cells behind `rating_context` and `text_context`."""
 
-    def rating_context(self, pair: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+    def rating_context(self, pair: Tensors) -> tuple[Tensor, ...]:
         return ()
 
-    def text_context(self, prompt: Tensors, noise: Tensor | None) -> tuple[Tensor, ...]:
+    def text_context(self, subject: Tensors) -> tuple[Tensor, ...]:
         return ()
 
     def named_weights(self) -> dict[str, Parameter]:
@@ -73,17 +73,25 @@ class Recommender(nn.Cell):
             return self.backbone.pair(user, item)
         return {"user": ops.cast(user, float32).reshape(-1, 1)}  # a model of orders has no weights
 
-    def rate(self, pair: Tensors, noise: Tensor | None) -> Tensor:
-        """(B,) ratings. A model that predicts none gives the catalog's mean."""
+    def rate(self, pair: Tensors, noise: Tensor | None, context: tuple[Tensor, ...] | None = None) -> Tensor:
+        """(B,) ratings. A model that predicts none gives the catalog's mean. Training draws the `context`."""
         if not self.rates:
             return pair["user"][:, 0] * 0.0 + self.rating_mean
-        context = self.rating_context(pair, noise)
+        if context is None:
+            context = self.rating_context(pair)
         if self.rates_apart:
             return self.rater.rate(pair, context, noise)
         return self.backbone.rate(pair, context, noise)
 
     def tone(self, rating: Tensor) -> Tensor:
         return (ops.stop_gradient(rating) >= self.positive_from).astype(int32)
+
+    def subject(self, user: Tensor, item: Tensor, feature_word: Tensor) -> Tensors:
+        """The backbone's `pair`, with the feature. Ids are (B,)."""
+        subject = self.backbone.pair(user, item)
+        subject["feature_word"] = feature_word
+        subject["topic"] = lookup(self.backbone.words.embedding, feature_word)
+        return subject
 
     def prompt(
         self,
@@ -92,16 +100,18 @@ class Recommender(nn.Cell):
         feature_word: Tensor,
         tone: Tensor,
         attributes: Tensor | None,
-        noise: Tensor | None,
+        context: tuple[Tensor, ...] | None,
     ) -> Tensors:
-        """All that the backbone writes from. Ids are (B,); `attributes` is (B, A)."""
-        prompt = self.backbone.pair(user, item)
-        prompt["feature_word"] = feature_word
-        prompt["feature_vector"] = lookup(self.backbone.words.embedding, feature_word)
-        prompt["topic"] = prompt["feature_vector"]
-        prompt["tone"] = tone
-        context = self.text_context(prompt, noise)
+        """All that the backbone writes from. `attributes` is (B, A). Training draws the `context`."""
+        return self.prompt_on(self.subject(user, item, feature_word), tone, attributes, context)
+
+    def prompt_on(
+        self, subject: Tensors, tone: Tensor, attributes: Tensor | None, context: tuple[Tensor, ...] | None
+    ) -> Tensors:
+        if context is None:
+            context = self.text_context(subject)
         if self.has_attributes:
             context += (self.attributes(attributes),)
-        prompt["context"] = context
+        prompt = {"tone": tone, "context": context, "conditions": self.backbone.steering(tone, context)}
+        prompt.update(subject)
         return prompt

@@ -1,12 +1,10 @@
-"""What the recurrent backbones share: running one step function over packed sentences."""
+"""Running one step function over packed sentences, and the two baselines that need no more."""
 
-from collections.abc import Callable
-
-from mindspore import Tensor, ops
+from mindspore import Tensor, nn, ops
 
 from fairtell.data.packing import Widths
 from fairtell.models.backbones.base import Backbone, Blueprint, State
-from fairtell.models.layers import Dropout, Linear, Rng, Tensors, lookup
+from fairtell.models.layers import Dropout, Gru, Linear, Rng, Tensors, halves, lookup, quarters
 
 # Tied embeddings must be small to score words, which leaves them too faint as inputs.
 TIED_GAIN = 4.0
@@ -60,15 +58,10 @@ class Recurrent(Backbone):
         return self.first(prompt)
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
-        return self.advance_by(self.step, state, inputs)
-
-    def advance_by(
-        self, step: Callable[[State, Tensor], State], state: State, inputs: Tensor
-    ) -> tuple[Tensor, State]:
         if self.steady:
-            stepped = step(state[:-1], self.project(self.gain * (inputs + state[-1])))
+            stepped = self.step(state[:-1], self.project(self.gain * (inputs + state[-1])))
             return stepped[0], stepped + (state[-1],)
-        state = step(state, self.project(self.gain * inputs))
+        state = self.step(state, self.project(self.gain * inputs))
         return state[0], state
 
     def teacher_force(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:
@@ -90,3 +83,91 @@ def first_rows(state: State, count: int) -> State:
     for part in state:
         kept += (part[:count],)
     return kept
+
+
+def sigmoid_mlp(inputs: int, width: int, depth: int, rng: Rng) -> nn.SequentialCell:
+    layers = [Linear(width if layer else inputs, width, rng) for layer in range(depth + 1)]
+    return nn.SequentialCell([cell for layer in layers for cell in (layer, nn.Sigmoid())])
+
+
+class Nrt(Recurrent):
+    """NRT (Li, Wang, Ren, Bing and Lam, SIGIR 2017): sigmoid MLPs for the rating and the words, and a GRU.
+
+    The paper feeds the decoder its one-hot predicted rating; here that is the two-valued tone.
+    """
+
+    def __init__(self, plan: Blueprint, rng: Rng) -> None:
+        super().__init__(plan, rng)
+        config, ids = plan.config, 2 * plan.config.id_width
+        self.review = sigmoid_mlp(ids, config.rnn_dim, 0, rng)
+        self.first_state = Linear(
+            ids + config.rnn_dim + self.tone_width + plan.text_context, config.rnn_dim, rng
+        )
+        self.gru = Gru(config.emsize, config.rnn_dim, rng)
+        if self.builds_rating:
+            self.rating = sigmoid_mlp(ids + plan.rating_context, config.hidden_size, config.nlayers, rng)
+            self.rating_out = Linear(config.hidden_size, 1, rng)
+
+    def rate(self, pair: Tensors, context: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
+        return self.rating_out(self.rating(ops.cat((pair["user"], pair["item"]) + context, 1))).reshape(-1)
+
+    def summarise(self, prompt: Tensors, first: Tensor) -> Tensor:
+        return self.review(ops.cat((prompt["user"], prompt["item"]), 1))
+
+    def first(self, prompt: Tensors) -> State:
+        ids = (prompt["user"], prompt["item"])
+        parts = ids + (self.review(ops.cat(ids, 1)),) + self.conditions(prompt)
+        return (ops.tanh(self.first_state(ops.cat(parts, 1))),)
+
+    def project(self, inputs: Tensor) -> Tensor:
+        return self.gru.input(inputs)
+
+    def step(self, state: State, projected: Tensor) -> State:
+        return (self.gru(projected, state[0]),)
+
+
+class Lstm(nn.Cell):
+    def __init__(self, inputs: int, width: int, rng: Rng) -> None:
+        super().__init__()
+        self.input = Linear(inputs, 4 * width, rng, 0.08)
+        self.state = Linear(width, 4 * width, rng, 0.08)
+
+    def construct(self, projected: Tensor, hidden: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        write, keep, new, show = quarters(projected + self.state(hidden))
+        memory = ops.sigmoid(keep) * memory + ops.sigmoid(write) * ops.tanh(new)
+        return ops.sigmoid(show) * ops.tanh(memory), memory
+
+
+class Att2Seq(Recurrent):
+    """Att2Seq (Dong et al., EACL 2017): two LSTMs that start from, and attend to, the user and the item."""
+
+    rates = False
+
+    def __init__(self, plan: Blueprint, rng: Rng) -> None:
+        super().__init__(plan, rng)
+        config, width = plan.config, plan.config.rnn_dim
+        self.encoder = Linear(2 * config.id_width + self.tone_width + plan.text_context, 2 * width, rng)
+        self.lower = Lstm(config.emsize, width, rng)
+        self.upper = Lstm(width, width, rng)
+        self.score = Linear(width + config.id_width, 1, rng)
+        self.combine = Linear(width + config.id_width, width, rng)
+
+    def first(self, prompt: Tensors) -> State:
+        ids = (prompt["user"], prompt["item"])
+        lower, upper = halves(ops.tanh(self.encoder(ops.cat(ids + self.conditions(prompt), 1))))
+        empty = ops.zeros_like(lower)
+        return (upper, lower, empty, upper, empty) + ids
+
+    def project(self, inputs: Tensor) -> Tensor:
+        return self.lower.input(inputs)
+
+    def step(self, state: State, projected: Tensor) -> State:
+        _, lower, lower_memory, upper, upper_memory, user, item = state
+        lower, lower_memory = self.lower(projected, lower, lower_memory)
+        upper, upper_memory = self.upper(self.upper.input(lower), upper, upper_memory)
+        # A softmax over two scores is the sigmoid of their difference.
+        to_user = ops.sigmoid(
+            ops.tanh(self.score(ops.cat((upper, user), 1))) - ops.tanh(self.score(ops.cat((upper, item), 1)))
+        )
+        hidden = ops.tanh(self.combine(ops.cat((upper, item + to_user * (user - item)), 1)))
+        return hidden, lower, lower_memory, upper, upper_memory, user, item

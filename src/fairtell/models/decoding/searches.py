@@ -65,7 +65,7 @@ class Beam(nn.Cell):
         stepper, size = self.stepper, self.size
         example = row_numbers(prompt["feature_word"]).reshape(-1, 1)  # (B, 1)
         copies = (example + self.across).reshape(-1)  # (B·K,)
-        guide = stepper.guide(lookup(prompt["feature_word"], copies))
+        guide = stepper.guide(lookup(prompt["feature_word"], copies), copies * size)
         state, draft = rows_of(stepper.backbone.begin(prompt), copies), stepper.start(guide)
         scores = example.astype(float32) * 0.0 + self.first_only  # (B, K)
         for position in range(stepper.length):
