@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fairtell.debiasing.estimators import ESTIMATORS
 from tiny import tiny_config, tiny_data, tiny_game
 
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import encode
-from fairtell.debiasing.estimators import ESTIMATORS
 from fairtell.debiasing.propensities import (
     by_period,
     check_columns,

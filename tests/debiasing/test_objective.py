@@ -118,9 +118,11 @@ def test_paper_is_the_printed_equation():
     )
 
 
-@pytest.mark.parametrize("change", ["", "T", "L", "I", "F", "none"])
+@pytest.mark.parametrize("change", ["", "T", "L", "I", "F", "none", "divide"])
 def test_the_default_is_tempered_clipped_and_self_normalised(change):
-    settings = {"debias": "none"} if change == "none" else {"ablate": change}
+    settings = {"none": {"debias": "none"}, "divide": {"divide_by_features": True}}.get(
+        change, {"ablate": change}
+    )
     tiny = shaken(weight_power=0.25, weight_clip=80, treat_reg=0.1, weight_target="both", **settings)
     x, b, c = numpy_pieces(tiny), tiny.batch, tiny.catalog
     train = tiny.batches.examples
@@ -144,7 +146,7 @@ def test_the_default_is_tempered_clipped_and_self_normalised(change):
     weights = [1, 1] if change == "none" else np.minimum(tempered(b, *p), np.array(caps)[:, None])
     once = b["present"] * b["share"]
     loss = np.average(x["error"], weights=once * weights[0])
-    loss += np.average(x["nll"] / 5, weights=b["present"] * weights[1])
+    loss += np.average(x["nll"] / 5, weights=(once if change == "divide" else b["present"]) * weights[1])
     extra = np.average(x["ridge"], weights=once) + 0.1 * np.average(
         x["treatment"] + 0 * once, weights=b["present"]
     )

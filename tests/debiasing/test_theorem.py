@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fairtell.debiasing.estimators import inverse_propensity, unweighted
 from mindspore import Tensor, float32
 from scipy import stats
 from tiny import eager
@@ -11,7 +12,6 @@ from tiny import eager
 from fairtell.config import make_config
 from fairtell.data.sample import draw_held_out, draw_training, make_world
 from fairtell.data.sample.log import RATING_NOISE
-from fairtell.debiasing.estimators import inverse_propensity, unweighted
 from fairtell.debiasing.weights import Weights, initial
 
 LOGS = 600

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.encoding import encode
 from fairtell.devices.runtime import start
@@ -83,3 +84,10 @@ def test_an_unfinished_run_says_that_it_may_not_be_fair(coffee_run, caplog):
     run.record["finished"] = False
     run.load_model()
     assert "may not be fair yet" in caplog.text
+
+
+def test_an_unfinished_run_is_not_exported_as_a_fair_one(coffee_run, tmp_path, capsys):
+    run = open_run(shutil.copytree(coffee_run, tmp_path / "run"), make_config())
+    run.update(finished=False)
+    assert main(["export", str(run.folder), "--file_name", str(tmp_path / "model")]) == 1
+    assert "may not be fair" in capsys.readouterr().err and not (tmp_path / "model.json").exists()

@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
+from fairtell.models.backbones.fusion import Fusion
+from fairtell.models.backbones.transformer import Norm
 from mindspore import Tensor, float32, grad, value_and_grad
 from scipy.special import expit, log_softmax
 from tiny import tiny_game
 
 from fairtell.data.batches import to_tensors
 from fairtell.debiasing.weights import tempered
-from fairtell.models.backbones.fusion import Fusion
 from fairtell.models.backbones.nete import Nete
 from fairtell.models.backbones.recurrent import Recurrent
-from fairtell.models.backbones.transformer import Norm
 from fairtell.models.layers import repeatable_log
 
 pytestmark = pytest.mark.usefixtures("eager")

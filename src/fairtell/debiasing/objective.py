@@ -73,6 +73,7 @@ class WeightedLoss(nn.Cell):
         self.estimate = ESTIMATORS[config.estimator_name]
         self.rating_reg, self.text_reg = config.rating_reg, config.text_reg
         self.text_average, self.positions = config.text_average, config.seq_max_len + 1
+        self.divide_by_features = config.divide_by_features
 
     def propensities(self, batch: Batch, losses: Losses) -> tuple[Tensor, Tensor, Tensor]:
         if self.adversary is not None:
@@ -98,7 +99,7 @@ class WeightedLoss(nn.Cell):
         text = {
             "losses": losses["text"] / self.divisor(batch),
             "weights": weights["text_weight"],
-            "share": batch["present"],
+            "share": rating["share"] if self.divide_by_features else batch["present"],
         }
         return self.estimate(rating, self.total), self.estimate(text, self.total)
 

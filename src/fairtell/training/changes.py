@@ -54,8 +54,8 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
 
 
 def _check_nothing_is_left_out(data: Prepared, arrivals: Arrivals) -> None:
-    """A one-star review would count as a purchase. The text of a log in another language had no use before."""
-    has_no_use = "text" in data.stats.get("columns", {})
+    """A one-star review would count as a purchase."""
+    has_no_use = "text" in data.stats.get("columns", {})  # the run's log is in another language
     for part, lost in (
         ("ratings", arrivals.log.has_ratings and not data.has_ratings),
         ("text", arrivals.log.has_text and not (data.has_text or has_no_use)),
