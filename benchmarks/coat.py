@@ -1,4 +1,4 @@
-"""Debiasing on Coat, whose test ratings are of items drawn at random. See docs/debiasing.md.
+"""Debiasing on Coat, whose test ratings are of items drawn at random. See docs/results.md.
 
     python benchmarks/coat.py data/coat
 

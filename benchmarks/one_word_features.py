@@ -1,6 +1,6 @@
 """ROUGE-2 F of an experiment's rows where the feature is one word, and so no bigram comes free with it.
 
-python benchmarks/one_word_features.py outputs/equal_data
+python benchmarks/one_word_features.py outputs/ratebeer
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""The rater as it is solved before any gradient step, beside simpler ones. See docs/debiasing.md.
+"""The rater as it is solved before any gradient step, beside simpler ones. See docs/method.md.
 
 python benchmarks/ratings.py data/ratebeer.csv.gz data/hotels.csv.gz data/steam.csv.gz
 """

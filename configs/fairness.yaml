@@ -1,5 +1,5 @@
 # COFFEE beside its baselines, on the sample's planted gap: fairtell compare --config_path configs/fairness.yaml
-# For your own data, add --dataset_path FILE --attribute COLUMN. docs/fairness.md has the results.
+# For your own data, add --dataset_path FILE --attribute COLUMN. docs/results.md has the results.
 title: COFFEE and its baselines
 settings: {attribute: group, logged_rows: 0}
 reference: Attribute

@@ -1,5 +1,5 @@
 # Every row of the USER paper: fairtell compare --config_path configs/paper_tables.yaml --dataset_path FILE
-# Without --dataset_path it runs on the synthetic sample. docs/reference/experiments.md explains the keys.
+# Without --dataset_path it runs on the synthetic sample. docs/evaluation.md explains the keys.
 title: The tables of the USER paper
 datasets:
   sample: ""

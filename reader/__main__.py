@@ -1,6 +1,6 @@
 """Make the reader's weights again: python -m reader DATA WORK
 
-DATA holds the corpora that docs/reader.md lists. Each step keeps its result in WORK, and is skipped if that
+DATA holds the corpora that docs/evidence.md lists. Each step keeps its result in WORK, and is skipped if that
 is there already. It takes about 75 minutes on two cores.
 """
 

@@ -1,4 +1,4 @@
-"""The served task's measures, for any system's sentences. docs/reference/metrics.md defines them.
+"""The served task's measures, for any system's sentences. docs/evaluation.md defines them.
 
 A sentence is judged by its words alone, against reviews that neither the model nor the evidence saw.
 The judge uses whole words, a sentiment lexicon and the stars, and nothing that the reader found.

@@ -1,4 +1,4 @@
-"""Scores for sentences and ratings, under flat keys. docs/reference/metrics.md has the definitions."""
+"""Scores for sentences and ratings, under flat keys. docs/evaluation.md has the definitions."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,6 +1,6 @@
 """From a review as it was posted to passages of the reviewer's own prose, and what those do not assert.
 
-The tagger learns the latter too, but loses sight of a cue that stands far from the opinion. docs/reader.md
+The tagger learns the latter too, but loses sight of a cue that stands far from the opinion. docs/results.md
 has what the rules for it gain and cost.
 """
 

@@ -26,7 +26,7 @@ _AFTERTHOUGHT = re.compile(r"\b(?:edit(?:ed)?|update[d]?)\b[^.!?:\n]{0,25}:", re
 
 
 class Claim(NamedTuple):
-    """An opinion that one review holds. docs/reader.md explains the columns."""
+    """An opinion that one review holds. docs/evidence.md explains the columns."""
 
     row: int
     mention: str
