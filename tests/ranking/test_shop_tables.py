@@ -88,7 +88,12 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
 
 @pytest.mark.parametrize(
     ("title", "cells"),
-    [("active", ["TRUE", "FALSE"]), ("is_enabled", ["1", "0"]), ("discontinued", ["", "yes"])],
+    [
+        ("active", ["TRUE", "FALSE"]),
+        ("is_enabled", ["1", "0"]),
+        ("product_status", ["active", "draft"]),
+        ("discontinued", ["", "yes"]),
+    ],
 )
 def test_a_switch_hides_an_item(title, cells):
     assert Shop({"item": [*"ab"], "name": ["", ""], title: cells}).hidden == [("b", "")]
@@ -118,9 +123,17 @@ def test_clients_get_every_column_but_the_private_ones():
     private = (
         "cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_rank,stock"
     )
-    columns = {title: ["1", "25"] for title in ("item", "name", *ordinary.split(","))}
+    private += ",totalsales,unitssold,adminnotes,contactphone"
+    columns = {title: ["a", "b"] for title in ordinary.split(",")}
+    columns = {title: ["1", "25"] for title in ("item", "name", "abv", "brand", "net weight")} | columns
     columns |= {"in_stock": ["TRUE", ""], "private beach": ["Yes", "no"]}
-    shop = Shop(columns | {title: ["1", "25"] for title in private.split(",")} | {"high margin": ["y", "n"]})
+    unknown = {
+        "high margin": ["y", "n"],
+        "ek": ["3,10 €", ""],
+        "owner": ["a@b.example", ""],
+        "x": ["so " * 30, ""],
+    }
+    shop = Shop(columns | {title: ["a", "b"] for title in private.split(",")} | unknown)
     assert shop.for_clients().columns == columns
 
 

@@ -262,9 +262,31 @@ def test_the_review_of_a_returned_order_is_kept(read):
 @pytest.mark.parametrize(("title", "codes"), [("status", "10"), ("status_id", "13"), ("Is Active", "tf")])
 def test_a_status_in_codes_is_refused(read, refusal, title, codes):
     rows = "user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n"
-    assert f"'{title}' holds the codes" in refusal(rows.format(title, *codes))
+    assert f"'{title}' holds {codes[1]}" in refusal(rows.format(title, *codes))
     assert len(read(rows.format(title, *codes), attribute=title).rows) == 2
     assert len(read(rows.format(title, codes[0], codes[0])).rows) == 2
+
+
+def test_only_known_words_of_moderation_count_as_published(read, refusal):
+    rows = "user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n"
+    assert "holds Rejected - spam," in refusal(rows.format("status", "APPROVED", "Rejected - spam"))
+    assert "holds SUBMITTED," in refusal(rows.format("moderation_status", "SUBMITTED", "SUBMITTED"))
+    assert len(read(rows.format("status", "gold", "silver")).rows) == 2
+    assert len(read(rows.format("is_private", "False", "True")).rows) == 1
+
+
+@pytest.mark.parametrize("title", ["member_id", "billing_email"])
+def test_names_are_not_taken_for_users_beside_a_column_that_tells_them_apart(read, refusal, title):
+    rows = f"customer_name,item,rating,{title}\nAnn,x,5,1\nAnn,x,1,2\n"
+    assert f"'{title}' may tell them apart" in refusal(rows)
+    assert read(rows, user_column=title).rows["user"].tolist() == ["1", "2"]
+
+
+@pytest.mark.parametrize(("zeros", "unrated"), [(20, 20), (1, 0)])
+def test_on_ten_points_a_zero_is_no_rating_where_it_is_the_commonest(read, zeros, unrated):
+    ratings = [*range(1, 11)] * 2 + [0] * zeros
+    log = read("user,item,rating\n" + "".join(f"u{n},i{n % 3},{one}\n" for n, one in enumerate(ratings)))
+    assert log.rows["rating"].isna().sum() == unrated
 
 
 def test_reviews_under_an_unknown_title_are_not_passed_over(read, refusal):

@@ -13,11 +13,12 @@ from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.arrivals import read_arrivals
 from fairtell.data.copies import latest_reviews
-from fairtell.data.prepared import load_prepared
+from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
 from fairtell.data.removed import Removed
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
+from fairtell.storage.run_folder import forget_removed
 from fairtell.training.changes import add_reviews, remove_named
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -262,7 +263,8 @@ NUMBERED = frame(*USUAL).assign(user=lambda rows: rows["user"].str[1:].astype(in
     [
         (frame(SPAM).rename(columns={"text": "feedback"}), "if 'feedback' holds the reviews"),
         (frame(SPAM, rating=1).rename(columns={"rating": "recommended"}), "thumbs up and down"),
-        (frame(SPAM, status=0), "'status' holds the codes 0"),
+        (frame(SPAM, status=0), "'status' holds 0,"),
+        (frame(SPAM, status="flagged"), "'status' holds flagged,"),
         (NUMBERED, "60 of the new reviews are in the run under other user ids, such as 'u0' for '100'"),
         (LOG.assign(item=LOG["item"].str.upper()), "under other item ids, such as 'inn0' for 'INN0'"),
     ],
@@ -296,5 +298,33 @@ def test_a_person_is_known_and_stays_removed_under_any_name_at_their_address():
     data = prepare(make_config(), signed(frame(*USUAL), [row[0].upper() for row in USUAL]))
     first, renamed = data.reviews["user"][0], signed(frame(SPAM, user="u0"), "Una K.")
     assert added(data, renamed).reviews["user"].iloc[-1] == first
-    data = remove_named(data, make_config(remove_users=first))
+    unsigned = added(data, renamed.assign(reviewer_name="Anonymous"))
+    assert len(unsigned.reviews) == len(USUAL) + 1
+    data = remove_named(unsigned, make_config(remove_users=first))
     assert len(added(data, renamed).reviews) == len(USUAL) - 4
+    bare = added(data, renamed.assign(email=""))
+    assert added(bare, signed(frame(GUEST, user="x"), "Una K.")).reviews["user"].iloc[-1] != "Una K."
+
+
+def test_items_that_pandas_wrote_as_floats_are_the_same_items():
+    log = frame(*USUAL).assign(item=lambda rows: rows["item"].str[3:])
+    data = added(prepare(make_config(), log), frame(SPAM, item="3.0"))
+    assert len(data.reviews) == len(log) + 1 and {*data.reviews["item"]} == {*log["item"]}
+
+
+def test_withdrawn_spam_stays_out_of_a_training_over_the_run_and_of_its_updates(run, tmp_path):
+    update(run, tmp_path / "clean", frame(SPAM, status="spam"))
+    anew = command("train", LOG, tmp_path / "clean", *QUICK, "--overwrite", "true")
+    assert GUEST[3] in {*anew["text"]} and SPAM[3] not in {*anew["text"]}
+    assert len(update(tmp_path / "clean", tmp_path / "next", LOG)) == len(anew)
+
+
+def test_a_bundle_goes_with_a_removed_user_whom_only_its_evidence_knew(run, data, tmp_path):
+    folder = shutil.copytree(run, tmp_path / "run")
+    users = json.loads((folder / "catalog.json").read_text())["users"]
+    (folder / "live.json").write_text(json.dumps({"fairtell": "", "users": sorted(users)}))
+    (folder / "live.mindir").touch()
+    stored = added(data, frame(("zed", "inn1", "", "The bed was soft.", "", "")))
+    save_prepared(stored, folder / "data")
+    forget_removed(folder, Removed.of(remove_named(stored, make_config(remove_users="zed"))))
+    assert users != sorted(users) and not list(folder.glob("live.*"))

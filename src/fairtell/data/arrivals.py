@@ -1,7 +1,6 @@
 """New reviews, read and extracted as the run's own were."""
 
 import logging
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -15,7 +14,7 @@ from fairtell.config import Config
 from fairtell.data import assembling
 from fairtell.data.copies import PAIR, blanks, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.removed import Removed, Withheld, may_be_stranger, placeholder
+from fairtell.data.removed import Removed, may_be_stranger, placeholder, withdrawn_from
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.columns import COLUMN_KEYS
@@ -68,7 +67,7 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
             )
     as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
     removed = Removed.of(data).covers(as_given, data.reviews)
-    withdrawn = Withheld.of(data).bars(as_given, log.aside, data.reviews) & ~removed
+    withdrawn = withdrawn_from(data.stats, as_given, log.aside, data.reviews) & ~removed
     if removed.any():
         logger.info(f"Reviews left out because they were removed from the run: {removed.sum():,}")
     if withdrawn.any():
@@ -82,7 +81,13 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
     as_stored = _names_as_stored(data, [*read.rows["user"], *read.aside["user"]])
-    read.rows["user"], read.aside["user"] = (rows["user"].map(as_stored) for rows in (read.rows, read.aside))
+    items = {item.removesuffix(".0"): item for item in data.reviews["item"].unique() if item[-2:] == ".0"}
+    items |= {item: item for item in data.reviews["item"].unique()}  # an older run may have "108.0" for "108"
+    for table in (read.rows, read.aside):
+        table["user"], table["item"] = (
+            table["user"].map(as_stored),
+            [items.get(one, one) for one in table["item"]],
+        )
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
     if not data.has_text:
@@ -119,6 +124,7 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
         verdicts=data.stats.get("verdicts", {}),
         ratings=data.reviews["rating"].dropna().to_numpy(float),
         has_text=data.has_text,
+        users=data.reviews["user"].unique(),
     )
     if frame is not None:
         return reading.read_frame(frame, asked, precedent)
@@ -157,12 +163,13 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
     """A run may know a reviewer under another name at their address, by a name alone, or as "100.0"."""
     known, removed = set(data.reviews["user"]), Removed.of(data)
     aliases = aliases_by_hash([*data.reviews["user"], *users])
+    has_addresses = bool(aliases_by_hash(known))  # then a name alone is another person
 
     @cache
     def stored(user: str) -> str:
         name, address = name_and_address(user)
         first = aliases.get(address, [user])[0]
-        spellings = (user, first, name, f"{user}.0", re.sub(r"^(\d+)\.0$", r"\1", user))
+        spellings = (user, first, user if has_addresses else name, f"{user}.0")
         return next((one for one in spellings if one in known or removed.lists(one)), first)
 
     return stored

@@ -106,6 +106,11 @@ class Prepared:
         return FORMAT_VERSION if "polarity" in self.stored_claims else 2
 
     @property
+    def keeps_every_row(self) -> bool:
+        """Data that does not say how its log was read dropped the rows that lacked a rating or a split."""
+        return "columns" in self.stats
+
+    @property
     def has_text(self) -> bool:
         """False for a log of ratings or orders alone, which has no examples and no claims."""
         return bool(self.stats.get("has_text", True))

@@ -26,6 +26,7 @@ from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, is_stran
 
 logger = logging.getLogger("fairtell")
 
+INHERITED = "withheld_earlier"  # an entry of the statistics
 Mark = tuple[str, ...]  # what a removed review is known by
 Kind = TypeVar("Kind", bound="_List")
 
@@ -225,7 +226,7 @@ class Withheld(_List):
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
         return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
 
-    def bars(self, reviews: pd.DataFrame, aside: pd.DataFrame, kept: pd.DataFrame) -> np.ndarray:
+    def bars(self, reviews: pd.DataFrame, aside: pd.DataFrame, kept: pd.DataFrame | None) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
         listed, barred = self._listed(), np.zeros(len(reviews), dtype=bool)
         if listed:
@@ -251,6 +252,18 @@ class Withheld(_List):
                 trace = trace._replace(stars=None if trace.stars == "nan" else trace.stars, texts=None)
             marked[row] = trace
         return marked
+
+
+def withheld_lists(stats: dict) -> list[dict]:
+    """A run's own, and those of the runs that it replaced. Each has its own salt, so they stay apart."""
+    return [one for one in (stats.get(Withheld.KEY), *stats.get(INHERITED, ())) if one and one.get("traces")]
+
+
+def withdrawn_from(
+    stats: dict, reviews: pd.DataFrame, aside: pd.DataFrame, kept: pd.DataFrame | None
+) -> np.ndarray:
+    masks = [Withheld(**listed).bars(reviews, aside, kept) for listed in withheld_lists(stats)]
+    return np.any([np.zeros(len(reviews), dtype=bool), *masks], axis=0)
 
 
 def placeholder(user: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairtell.config import DATA_KEYS, DECODING_KEYS, Config
+from fairtell.config.former import RETIRED
 from fairtell.config.loading import defaults
 from fairtell.config.settings.training import RATING_MODELS
 from fairtell.data.preparing import obtain
@@ -148,7 +149,7 @@ class Store:
             record = read_record(folder)
         except FairtellError as error:
             return str(error)
-        saved, wanted = defaults() | record["config"], job.config.values()
+        saved, wanted = defaults() | record["config"], RETIRED | job.config.values()
         if keys := outputs.differences(saved, wanted):
             changes = ", ".join(f"--{key} {saved[key]} (now {wanted[key]})" for key in keys)
             return f"its run was trained with {changes}"

@@ -19,11 +19,12 @@ from fairtell.errors import BadField, FairtellError
 from fairtell.evidence.suppression import Suppressed
 from fairtell.files import stamps_of
 from fairtell.reading import read_table
+from fairtell.reading.cells import MAX_LABEL_CHARS
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
 from fairtell.reading.reviews import TOTALS
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
-from fairtell.reading.values import NO, YES, bare_id, withheld
+from fairtell.reading.values import NO, YES, bare_id, whole_numbers, withheld
 
 logger = logging.getLogger("fairtell")
 
@@ -38,10 +39,16 @@ _PUBLIC = re.compile(
 _PRIVATE = re.compile(
     r"cost(?!ume)|margin|mark ?up|profit|revenue|commission|rebate|supplier|vendor|wholesale|distributor"
     r"|purchas|(?:buy|buying|trade|dealer|net|floor|min|minimum) ?price|reorder|warehouse|e ?mail"
-    r"|internal|confidential|secret|password|\b(?:cogs?|landed|phone|contact|notes?|remarks?|comments?)\b"
+    r"|internal|confidential|secret|password|\b(?:cogs?|landed|contact)|(?<!head)(?<!ear)phone|(?:note|remark|comment)s?\b"
 )
 # As a yes or a no, as in "in stock" or "private beach", these give nothing away.
-_PRIVATE_UNLESS_YES_NO = re.compile(r"private|stock|inventory|quantity|qty|on ?hand|\b(sales|sold|orders)\b")
+_PRIVATE_UNLESS_YES_NO = re.compile(r"private|stock|inventory|quantity|qty|on ?hand|sales|sold|(?<!b)orders")
+# Numbers that describe the product. Any others may be the shop's own figures.
+_MEASURES = re.compile(
+    r"price|rating|score|abv|ibu|alcohol|calori|kcal|weight|\bk?g\b|size|length|width|height|depth|volume"
+    r"|capacity|distance|duration|hours|minutes|runtime|pages|\bage\b|year|rooms|beds|baths|guests|floors"
+    r"|players|servings|nights|latitude|longitude"
+)
 _YES_NO = re.compile(r"|yes|no|y|n|true|false|0|1|(?:in|outof|low)stock")
 _AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
@@ -97,10 +104,10 @@ class Shop:
         """The suppress list, and the items that the catalogue marks as drafts, unpublished or the like."""
         marks: list[np.ndarray] = []
         for title, cells in self.columns.items():
-            if kind := MODERATION.fullmatch(name_key(title)):
+            if kind := MODERATION.fullmatch(_unprefixed(title)):
                 marks += withheld(kind, np.array(cells, object)).values()
                 marks.append(np.isin([*map(name_key, cells)], _GONE))
-            if switch := _SWITCH.fullmatch(name_key(title)):
+            if switch := _SWITCH.fullmatch(_unprefixed(title)):
                 marks.append(np.isin([cell.lower() for cell in cells], YES if switch["off"] else NO))
         return self.suppressed + [(item, "") for mask in marks for item in compress(self.rows, mask)]
 
@@ -194,11 +201,22 @@ def _is_shown(title: str) -> bool:
     return bool(_PUBLIC.fullmatch(name_key(title)) or re.match(r"public[\W_]", title))
 
 
+def _unprefixed(title: str) -> str:
+    return re.sub("^(?:item|product|listing|post)", "", name_key(title))
+
+
 def _is_private(title: str, cells: list[str]) -> bool:
-    if _is_shown(title) or MODERATION.fullmatch(name_key(title)):
+    """Of the columns that no title tells, only those of short labels are taken for public."""
+    if _is_shown(title) or MODERATION.fullmatch(_unprefixed(title)):
         return False
     words, is_yes_no = re.sub(r"[\W_]+", " ", title), all(_YES_NO.fullmatch(name_key(one)) for one in cells)
-    return bool(_PRIVATE.search(words) or (_PRIVATE_UNLESS_YES_NO.search(words) and not is_yes_no))
+    if _PRIVATE.search(words) or (_PRIVATE_UNLESS_YES_NO.search(words) and not is_yes_no):
+        return True
+    if is_yes_no or title in ("item", "name") or _MEASURES.search(words):
+        return False
+    filled = [cell for cell in cells if cell]
+    has_numbers = sum(bool(_AMOUNT.fullmatch(cell)) for cell in filled) > len(filled) / 2
+    return has_numbers or any(len(cell) > MAX_LABEL_CHARS or "@" in cell for cell in filled)
 
 
 def _key(value: str) -> str:
@@ -242,6 +260,7 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
     if not (titles := list(dict.fromkeys(filter(None, found)))):
         raise FairtellError(f"{path} has no item column among: {listing(list(table))}; call one 'item'")
     ids = table.pop(max(titles, key=lambda title: table[title].map(bare_id).isin(known).sum())).map(bare_id)
+    ids = ids.where(ids.isin(known), whole_numbers(ids.to_numpy()))
     listed = ids.isin(known) | ~ids.str.lower().isin(TOTALS)
     table, ids = table[listed].copy(), ids[listed]
     if (ids == "").any():

@@ -56,13 +56,13 @@ PARTS = _keys(
 MODERATION = re.compile(
     r"(?:review|comment)?(?:is|was|marked(?:as)?)?"
     r"(?:(?P<shown>published|approved|visible|public)"
-    r"|(?P<withheld>spam|deleted|removed|hidden|rejected|unpublished)(?P<when>at|on|date)?"
+    r"|(?P<withheld>spam|deleted|removed|hidden|private|rejected|unpublished)(?P<when>at|on|date)?"
     r"|(?:moderation|approval|publish|published|publication)?(?:status|state)|moderation|curated|visibility(?:incatalog)?)"
 )
+_PERSON = "user|customer|reviewer|author|guest|member|buyer|shopper|client|visitor|account"
 # Names that are not taken without a flag, and are too telling to read the file as if it had no such column.
 _LOOKS_LIKE = {
-    "user": r"(reviews?)?(user|customer|reviewer|author|guest|member|buyer|shopper|client|visitor|account)"
-    r"(u?u?id|key|no|number|.*name|email)?|email(address)?|nickname",
+    "user": rf"(reviews?)?({_PERSON})(u?u?id|key|no|number|.*name|email)?|email(address)?|nickname",
     "rating": r"(?!.*(count|total|num(ber)?of|average|avg|mean|helpful|sentiment))"
     r".*((?<!ope)rating.*|stars?|score|grade)",
 }
@@ -70,9 +70,13 @@ _LOOKS_LIKE = {
 OF_THE_SHOP = re.compile(
     r"name$|title$|description|details$|about|address|notes?$|instructions?$|reply|response|^features$"
 )
-# Columns that may say whether a review is on show, but whose codes differ from shop to shop.
-CODED_STATUS = re.compile(
+# Columns that may say whether a review is on show, but whose codes and words differ from shop to shop.
+STATUS = re.compile(
     r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
+)
+# Beside a column of display names, one of these tells namesakes apart.
+IDENTITY = re.compile(
+    rf"(reviews?)?(({_PERSON})(u?u?id|key|no|number)|({_PERSON}|billing|shipping|contact)email)"
 )
 CORE = ("user", "item", "rating")
 COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)

@@ -60,6 +60,7 @@ class Precedent:
     verdicts: dict[str, bool]
     ratings: np.ndarray  # empty if it had none
     has_text: bool
+    users: Collection[str] = ()
 
 
 def review_log(
@@ -187,21 +188,38 @@ class _Reading(Cells):
             raise columns.no_header(self.table.path, self.header)  # the flag names an id of the first row
         rounded = np.array(["+" in cell and bool(_ROUNDED_ID.fullmatch(cell)) for cell in ids])
         self._drop("id rounded by a spreadsheet", role, rounded)
-        return ids
+        return values.whole_numbers(ids)
 
     def _users(self, items: np.ndarray) -> np.ndarray:
         authors = [title for title in self.titles["user"] if name_key(title).startswith("author")]
         self._pass_over("user", authors, items, self.cells(None))
-        users = values.whole_numbers(self._ids("user"))
-        title = self.used.get("user", "")
-        email = next((other for other in self.filled if name_key(other) in _EMAILS and other != title), None)
-        if email and name_key(title).endswith(("name", "reviewer", "author", "customer")):
-            users = values.told_apart(users, self.cells(email))
-            if not self.is_later:  # where the run's own ids come first
-                theirs = values.aliases(users, map(str.lower, self.cells(email))).values()
-                first = {one: ids[0] for ids in theirs for one in ids}
-                users = np.array([first.get(user, user) for user in users], dtype=object)
+        users, title = self._ids("user"), self.used.get("user", "")
+        if not name_key(title).endswith(("name", "reviewer", "author", "customer")):
+            return users
+        if email := next(
+            (other for other in self.filled if name_key(other) in _EMAILS and other != title), ""
+        ):
             self.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
+            return self._by_address(users, self.cells(email))
+        better = next((other for other in self.unclaimed if columns.IDENTITY.fullmatch(name_key(other))), "")
+        if better and not (chosen_name(self.config, "user") or self.is_later):
+            raise FairtellError(
+                f"{self.table.path}: namesakes in '{title}' would be one user, and '{better}' may tell them "
+                "apart; name the one to use with --user_column"
+            )
+        return users
+
+    def _by_address(self, names: np.ndarray, emails: np.ndarray) -> np.ndarray:
+        """One address is one person, also where they gave no name."""
+        users = values.told_apart(names, emails)
+        theirs = values.aliases(users, map(str.lower, emails))
+        stored = values.aliases_by_hash(self.precedent.users)
+        takes_unsigned = self._settled("an address signs a review", not self.is_later or None)
+        for row, (user, email) in enumerate(zip(users, emails, strict=True)):
+            is_signed = bool(values.name_and_address(user)[1])
+            # In a later file a name waits for the run's own ids, which may be several for one address.
+            if not self.is_later if is_signed else takes_unsigned:
+                users[row] = (stored.get(values.address_of(email)) or theirs.get(email.lower(), [user]))[0]
         return users
 
     def _moderate(self, bare: np.ndarray, has_text: bool) -> None:
@@ -216,25 +234,26 @@ class _Reading(Cells):
                 shown = not rated and not {*states}.isdisjoint((*_UNDONE, *_DONE))
                 is_order = self._settled(f"'{key}' is of an order", shown or None)
             if has_reviews and not is_order:
-                self._refuse_coded_status(title)
+                self._refuse_unclear_status(title)
             if has_reviews and not is_order and (kind := MODERATION.fullmatch(key)):
                 for reason, mask in values.withheld(kind, self.cells(title)).items():
                     self.drop(reason, title, mask)
 
-    def _refuse_coded_status(self, title: str) -> None:
-        codes = {cell.lower() for cell in self.filled[title].cells}
-        is_coded = all(code.isdecimal() or code in (*values.YES, *values.NO) for code in codes)
-        if (
-            not is_coded
-            or codes <= {*values.YES}
-            or title.lower() in columns.requested_attributes(self.config)
-        ):
+    def _refuse_unclear_status(self, title: str) -> None:
+        """Beside words such as "published", no unknown one is taken to mean the same."""
+        if not columns.STATUS.fullmatch(key := name_key(title)):
             return
-        if columns.CODED_STATUS.fullmatch(name_key(title)):
+        words = {name_key(cell): cell for cell in self.filled[title].cells}
+        known = {word for word in words if values.why_withheld(word) or values.SHOWN.fullmatch(word)}
+        unknown = words.keys() - known - {*values.YES, *_DONE, *_UNDONE}
+        is_coded = all(word.isdecimal() or word in values.NO for word in unknown)
+        is_attribute = title.lower() in columns.requested_attributes(self.config)
+        was_moderated = self._settled(f"'{key}' moderates", bool(known) or None)
+        if unknown and (was_moderated or is_coded or key != "status") and not (is_attribute and not known):
             raise FairtellError(
-                f"{self.table.path}: '{title}' holds the codes {listing(sorted(codes), 4)}, which do not say "
-                "which reviews may be shown; write published, pending or spam in it, call it 'published' if "
-                "0 or false hides a review, or else remove it"
+                f"{self.table.path}: '{title}' holds {listing(sorted(map(words.__getitem__, unknown)), 4)}, "
+                "which does not say whether a review may be shown; write published, pending, hidden or spam, "
+                "call the column 'published' if 0 or false hides a review, or else remove it"
             )
 
     def _refuse_unread_prose(self) -> None:

@@ -24,6 +24,7 @@ _NUMERALS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three
 _GROUPED = re.compile(r"\W?[1-9]\d{0,2},\d{3}")
 _VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0.0}
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
+_FINE_SCALES = ((0, 5), (0, 10))
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 
 
@@ -97,6 +98,9 @@ def parse_ratings(cells: np.ndarray, earlier: np.ndarray, place: Callable[[int],
     scale = set(np.unique(np.append(ratings[rated & ~stray], earlier)))
     if not named.any() and 0 not in earlier and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
         stray |= ratings == 0
+    # On ten points or half stars, 0 may be the worst rating. Where it is the commonest, it is none.
+    elif not named.any() and 0 not in earlier and len(scale) > 6 and (min(scale), max(scale)) in _FINE_SCALES:
+        stray |= (ratings == 0) & (earlier.size > 0 or Counter(ratings[rated]).most_common(1)[0][0] == 0)
     return np.where(stray, np.nan, np.where(rated, ratings, unread))
 
 
@@ -241,7 +245,16 @@ _WORDS = {
     HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
+SHOWN = re.compile(
+    "published|approved|accepted|live|active|enabled|visible|shown|public|online|posted|ok|notspam|ham"
+    "|verified|featured|edited|updated"
+)
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
+
+
+def why_withheld(word: str) -> str:
+    """Empty if the word does not say so."""
+    return next((name for name, words in _WORDS.items() if re.fullmatch(words, word)), "")
 
 
 def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
@@ -254,7 +267,7 @@ def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
             word = kind["withheld"]
         elif kind["shown"] and cell.lower() in NO:
             word = "unpublished"
-        return next((name for name, words in _WORDS.items() if re.fullmatch(words, word)), "")
+        return why_withheld(word)
 
     codes, distinct = pd.factorize(cells)
     reasons = np.array([*map(reason, distinct)], dtype=object)[codes]
@@ -374,12 +387,15 @@ def one_spelling(cells: Collection[str]) -> np.ndarray:
     return np.array([spelling[cell] for cell in cells], dtype=object)
 
 
+def address_of(email: str) -> str:
+    return email and f"#{hashlib.sha256(email.lower().encode()).hexdigest()[:8]}"
+
+
 def told_apart(names: np.ndarray, emails: np.ndarray) -> np.ndarray:
     """People share display names, so each gains a hash of its address: "Sarah #1f3a9c0b"."""
 
     def user(name: str, email: str) -> str:
-        is_known = name and email and not PLACEHOLDER.fullmatch(name)
-        return f"{name} #{hashlib.sha256(email.lower().encode()).hexdigest()[:8]}" if is_known else name
+        return f"{name} {address_of(email)}" if name and email and not PLACEHOLDER.fullmatch(name) else name
 
     return np.array([*map(user, names, emails)], dtype=object)
 

@@ -135,7 +135,7 @@ def forget_removed(folder: Path, removed: Removed) -> None:
         return
     if not (authors := set(reviews["user"][removed.covers(reviews)])):
         return
-    its_users = _entries(folder / CATALOG).get("users")
+    its_users = set(_entries(folder / CATALOG).get("users", ()))
     for name, inner, _ in os.walk(folder):
         place = Path(name)
         inner[:] = [one for one in inner if not (place / one / RECORD).exists()]  # another run is left alone
@@ -144,7 +144,7 @@ def forget_removed(folder: Path, removed: Removed) -> None:
         for graph in list(place.glob("*.mindir")):
             stored = _entries(manifest := graph.with_suffix(".json"))
             if "fairtell" in stored and (
-                stored["users"] == its_users or authors.intersection(stored["users"])
+                set(stored["users"]) == its_users or authors.intersection(stored["users"])
             ):
                 manifest.unlink()
                 graph.unlink()

@@ -167,9 +167,10 @@ class Run:
             sources[Path(self.config.dataset_path)] = obtain(self.config)
         for path, found in sources.items():
             if not found.matches(self.record["data"]):
-                raise FairtellError(
-                    f"{path} is not the data that {self.folder} was trained on. Restore it, or train anew"
-                )
+                cure = "Restore it, or train anew"
+                if found is not data and not data.keeps_every_row:
+                    cure = "This release may read it in another way: leave it out, to use the run's own copy"
+                raise FairtellError(f"{path} is not the data that {self.folder} was trained on", cure)
         return data
 
 

@@ -19,7 +19,16 @@ from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_revi
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, placeholder
+from fairtell.data.removed import (
+    INHERITED,
+    Mark,
+    Removed,
+    Withheld,
+    clean_cache,
+    placeholder,
+    withdrawn_from,
+    withheld_lists,
+)
 from fairtell.data.splitting import SIDES
 from fairtell.errors import FairtellError
 from fairtell.files import read_json
@@ -216,12 +225,14 @@ def stats_in(run: Path) -> dict[str, Any]:
 
 
 def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
-    """A training or an update that replaces a run keeps out what was removed from that run."""
-    if not (listed := stats_in(replaced).get(Removed.KEY)):
-        return data
-    removed, own, kept = Removed(**listed), Removed.of(data), None
+    """A training or an update that replaces a run keeps out what was removed or withdrawn from that run."""
+    stats, kept = stats_in(replaced), None
     with suppress(FairtellError):
         kept = load_prepared(replaced / DATA).reviews
+    data = _still_withdrawn(data, stats, kept)
+    if not (listed := stats.get(Removed.KEY)):
+        return data
+    removed, own = Removed(**listed), Removed.of(data)
     covered = data.reviews[removed.covers(data.reviews, kept)]
     if not own.hashes or own.salt == removed.salt:
         traces = [*(Counter(removed.traces) | Counter(own.traces)).elements()]
@@ -235,6 +246,17 @@ def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
     logger.info(f"Reviews left out, as they were removed from {replaced}: {len(covered):,}")
     clean_cache(cache_root(config), removed)
     return _recounted(without(data, covered["review"].tolist()))
+
+
+def _still_withdrawn(data: Prepared, stats: dict[str, Any], kept: pd.DataFrame | None) -> Prepared:
+    if not (lists := [one for one in withheld_lists(stats) if one not in withheld_lists(data.stats)]):
+        return data
+    data = replace(data, stats=data.stats | {INHERITED: [*data.stats.get(INHERITED, ()), *lists]})
+    barred = data.reviews[withdrawn_from({INHERITED: lists}, data.reviews, pd.DataFrame(), kept)]
+    if barred.empty:
+        return data
+    logger.info(f"Reviews left out, as the replaced run withdrew them as spam or the like: {len(barred):,}")
+    return _recounted(without(data, barred["review"].tolist()))
 
 
 def _users(config: Config, known: Callable[[Mark], bool]) -> set[str]:
