@@ -19,7 +19,7 @@ from fairtell.config import Config, make_config
 from fairtell.data.catalog import build_catalog
 from fairtell.devices.runtime import start
 
-REPEATS = 5
+REPEATS, WARM_UPS = 5, 30
 PRODUCTS = ["MatMul", "BatchMatMul"]
 
 
@@ -48,7 +48,8 @@ def milliseconds(action: Callable[[], object]) -> float:
 def profile(action: Callable[[], object]) -> dict[str, object]:
     from mindspore import profiler
 
-    action()  # compiles
+    for _ in range(WARM_UPS):  # the first compiles, and the others tune how kernels are split
+        action()
     whole = milliseconds(action)
     with tempfile.TemporaryDirectory() as folder:
         handler = profiler.tensorboard_trace_handler(folder, analyse_flag=False)

@@ -27,20 +27,24 @@ from fairtell.data.catalog import Catalog, build_catalog
 from fairtell.data.encoding import select
 from fairtell.devices.runtime import start
 
-ROUNDS, WARM_UPS = 15, 3
+ROUNDS = 15
+WARM_UPS = 30  # MindSpore tries ways of splitting each kernel between threads in up to 30 calls
 MODELS = ("nete", "peter")
 
 
 def median_seconds(actions: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """The actions take turns, so that a noisy moment hits them alike. The first rounds compile."""
+    """The actions take turns, so that a noisy moment hits them alike."""
+    for action in actions.values():
+        for _ in range(WARM_UPS):
+            action()
     times: dict[str, list[float]] = {name: [] for name in actions}
-    for _ in range(WARM_UPS + ROUNDS):
+    for _ in range(ROUNDS):
         for name, action in actions.items():
             time.sleep(0.1)  # lets the other framework's threads stop spinning
             began = time.perf_counter()
             action()
             times[name].append(time.perf_counter() - began)
-    return {name: statistics.median(seconds[WARM_UPS:]) for name, seconds in times.items()}
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
 def exported(model: object, config: Config, catalog: Catalog) -> Callable[..., object]:

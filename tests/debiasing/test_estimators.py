@@ -8,7 +8,7 @@ from tiny import tiny_config, tiny_data, tiny_game
 
 from fairtell.data.catalog import build_catalog
 from fairtell.data.encoding import encode
-from fairtell.debiasing.estimators import ESTIMATORS
+from fairtell.debiasing.objective import ESTIMATORS
 from fairtell.debiasing.propensities import (
     by_period,
     check_columns,
@@ -49,7 +49,7 @@ def test_doubly_robust_needs_only_one_of_its_models_to_be_right():
 
 
 def test_a_doubly_robust_game_adds_the_error_on_uniform_pairs(eager):
-    biases_alone = {"imputation": "fixed", "rating_factors": 0, "all_ratings": False}
+    biases_alone = {"imputation": "fixed", "rating_factors": 0, "all_ratings": False, "seq_max_len": 2}
     robust, plain = (tiny_game(debias=name, **biases_alone) for name in ("dr", "snips"))
     robust.batch["uniform_rating"] += robust.catalog.rating_spread
     losses = [float(tiny.game.play(tiny.batch, 1e-3, 0)["rating_loss"]) for tiny in (robust, plain)]

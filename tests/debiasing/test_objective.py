@@ -79,7 +79,7 @@ def numpy_pieces(tiny):
 
 def shaken(**settings):
     """A game whose adversary is far from uniform, so that its formula matters."""
-    tiny = tiny_game(**WITHOUT_NOISE | settings)
+    tiny = tiny_game(seq_max_len=2, **WITHOUT_NOISE | settings)
     for parameter in tiny.game.adversary.get_parameters() if tiny.game.adversary else ():
         parameter.set_data(parameter * 40)
     return tiny
@@ -144,7 +144,7 @@ def test_the_default_is_tempered_clipped_and_self_normalised(change):
     weights = [1, 1] if change == "none" else np.minimum(tempered(b, *p), np.array(caps)[:, None])
     once = b["present"] * b["share"]
     loss = np.average(x["error"], weights=once * weights[0])
-    loss += np.average(x["nll"] / 5, weights=b["present"] * weights[1])
+    loss += np.average(x["nll"] / 3, weights=b["present"] * weights[1])
     extra = np.average(x["ridge"], weights=once) + 0.1 * np.average(
         x["treatment"] + 0 * once, weights=b["present"]
     )
@@ -155,29 +155,27 @@ def test_the_default_is_tempered_clipped_and_self_normalised(change):
     assert high == (None if change in ("T", "none") else pytest.approx(loss - distance, rel=2e-4))
 
 
-def moved_by(game, action):
+def moved_by(game, step, *inputs):
+    """The weights that one step moves, and its objective before that."""
     names = [name for name in game.state() if not name.startswith(("min_step.", "max_step."))]
     before = checkpoint.snapshot(game.state())
-    action()
+    value = float(step.take(*inputs)[0])
     after = checkpoint.snapshot(game.state())
-    return {name for name in names if not np.array_equal(before[name], after[name])}
+    return {name for name in names if not np.array_equal(before[name], after[name])}, value
 
 
 @pytest.mark.parametrize("preset", ["", "released"])
 @pytest.mark.parametrize("model", ["nete", "peter"])
 def test_each_step_moves_its_own_side_its_own_way(model, preset):
-    tiny = tiny_game(model=model, config_path=preset, propensity="frequency")
+    tiny = tiny_game(model=model, config_path=preset, propensity="frequency", seq_max_len=2)
     game, batch = tiny.game, to_tensors(tiny.batch)
     losses = mutable(game.fixed_losses(tiny.batch))
-    before = float(game.max_step.network(batch, losses)[0])
-    moved = moved_by(game, lambda: game.max_step.take(0.01, batch, losses))
+    moved, before = moved_by(game, game.max_step, 0.01, batch, losses)
     assert moved == {"adversary.user", "adversary.item", "adversary.feature"}
     assert float(game.max_step.network(batch, losses)[0]) > before
 
-    before = float(game.min_step.network(batch)[0])
-    assert moved_by(game, lambda: game.min_step.take(1e-3, batch)) == {
-        p.name for p in game.model.trainable_params()
-    }
+    moved, before = moved_by(game, game.min_step, 1e-3, batch)
+    assert moved == {p.name for p in game.model.trainable_params()}
     assert float(game.min_step.network(batch)[0]) < before
 
 
@@ -213,6 +211,15 @@ def test_clipping_sees_only_the_steps_own_gradients(sign):
     )
 
 
+def test_the_norm_counts_every_gradient_once_whether_it_is_stacked_or_not(monkeypatch):
+    monkeypatch.setattr("fairtell.debiasing.step.SMALL", 100)
+    step = tiny_game().game.min_step
+    assert {end - start > 1 for start, end in step.stacks} == {True, False}
+    arrays = [np.random.default_rng(at).normal(size=one.shape) for at, one in enumerate(step.weights)]
+    norm = step.norm(tuple(Tensor(array.astype("f")) for array in arrays))
+    assert float(norm) == pytest.approx(np.sqrt(sum((array**2).sum() for array in arrays)), rel=1e-5)
+
+
 def test_adam_takes_the_steps_of_kingma_and_ba():
     bowl = Bowl()
     step, x = GroupStep(bowl, Adam([bowl.mine]), MINIMISE), bowl.mine.asnumpy().astype(float)
@@ -233,11 +240,12 @@ def test_a_batch_of_one_and_another_length_work():
 def test_the_released_min_step_sees_the_propensities_after_its_max_steps():
     played, by_hand = (shaken(config_path="released", alternate_num=2) for _ in range(2))
     game, batch = by_hand.game, to_tensors(by_hand.batch)
-    before = objectives(by_hand)[0]
+    before, report = game.min_step.network(batch)
     for _ in range(2):
-        game.take_max_step(0.1, batch, game.fixed_losses(by_hand.batch))
-    assert float(played.game.play(played.batch, 1e-3, 0.1)["loss"]) == pytest.approx(objectives(by_hand)[0])
-    assert objectives(by_hand)[0] != pytest.approx(before)
+        game.take_max_step(0.1, batch, {name: report[name] for name in HELD_FIXED})
+    after = float(game.min_step.network(batch)[0])
+    assert float(played.game.play(played.batch, 1e-3, 0.1)["loss"]) == pytest.approx(after)
+    assert after != pytest.approx(float(before))
 
 
 def test_the_releases_schedule_cuts_both_rates_and_survives_saving():

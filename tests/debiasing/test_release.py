@@ -142,8 +142,9 @@ def test_token_losses_and_heads(release):
         tone = model.tone(model.rate(pair, None))
         prompt = model.prompt(batch["user"], batch["item"], batch["feature_word"], tone, None, None)
         token_losses, _ = model.backbone.token_losses(prompt, packed_text(batch, None), release.widths)
-        given = ((model.z1, pair), (model.z2, prompt), (model.z3, prompt))
-        heads = [z.head(z.head_inputs(ids, None), None) for z, ids in given]
+        ids = (prompt["user"], prompt["item"])
+        given = ((model.z1, ids[:1]), (model.z2, ids[:1]), (model.z3, ids))
+        heads = [z.head((*known, z(prompt)), None) for z, known in given]
         assert tone.asnumpy().tolist() == EXPECTED["sentiment"]
         assert_close(token_losses, EXPECTED["token_nll"])
         for number, logits in enumerate(heads, 1):

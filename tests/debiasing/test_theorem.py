@@ -11,7 +11,7 @@ from tiny import eager
 from fairtell.config import make_config
 from fairtell.data.sample import draw_held_out, draw_training, make_world
 from fairtell.data.sample.log import RATING_NOISE
-from fairtell.debiasing.estimators import inverse_propensity, unweighted
+from fairtell.debiasing.objective import inverse_propensity, unweighted
 from fairtell.debiasing.weights import Weights, initial
 
 LOGS = 600

@@ -4,6 +4,7 @@ This shows that a kernel exists, not that it is right: `fairtell doctor` checks 
 """
 
 import ctypes
+import gc
 import json
 import os
 import re
@@ -61,6 +62,7 @@ def compile_graphs():
     from tiny import make_config, start, tiny_game
 
     start(make_config())
+    gc.disable()  # compiling makes many objects, and this process is short
     from fairtell.fairness.attributes import find_attributes
     from fairtell.fairness.games import FineTuningGame
     from fairtell.fairness.quality import Quality
@@ -69,7 +71,7 @@ def compile_graphs():
 
     # COFFEE's fine-tuning holds all of USER's steps, and adds its own.
     fair = {"model": "nete", "fairness": "coffee", "attribute": "group"}
-    for settings in (fair, {"model": "peter", "decoding": "beam", "shortlist": 20}):
+    for settings in (fair, {"model": "peter", "debias": "none", "decoding": "beam", "shortlist": 20}):
         tiny = tiny_game(seq_max_len=2, min_words=1, force_feature=True, **settings)
         if settings is fair:
             players = (tiny.model, tiny.config, tiny.catalog, tiny.game.weighted.weights, tiny.batches.widths)
@@ -89,7 +91,7 @@ def operators(tmp_path_factory):
     found = {}
     for stage, pattern in (("written", "*_validate_*.ir"), ("lowered", "graph_build_*.ir")):
         graphs = [path.read_text() for path in folder.rglob(pattern)]
-        assert len(graphs) >= 8  # each model's two steps and export; COFFEE's sampler and discriminator
+        assert len(graphs) >= 7  # two min steps and exports; the max step; COFFEE's sampler and discriminator
         found[stage] = set(re.findall(r"^\s*%\d+\(.*?\) = (?:PrimFunc_)?(\w+)", "\n".join(graphs), re.M))
         assert {"Adam", "LayerNorm", "TanhGrad", "Argmax", "TopK"} <= found[stage]
     return {stage: names - STRUCTURE for stage, names in found.items()}

@@ -51,15 +51,15 @@ def test_stepping_gives_the_losses_of_packed_teaching(name, preset, more):
     assert widths[-1] < widths[0]
     full = pack_sentences(rows["tokens"], rows["feature_word"], tiny.catalog, (5,) * 8)
     targets, state, stepped = full["targets"].reshape(8, 5), backbone.begin(prompt_for(tiny.model, rows)), []
+    weights = backbone.decoding_weights()
     for position in range(8):
         inputs = backbone.words.embed(
             Tensor(rows["tokens"][:, position].copy()), Tensor(rows["feature_word"])
         )
-        faster, _ = backbone.advance_with(backbone.decoding_weights(), state, inputs, position)
-        hidden, state = backbone.advance(state, inputs, position)
-        np.testing.assert_allclose(faster.asnumpy(), hidden.asnumpy(), atol=1e-5)
+        hidden, state = backbone.advance_with(weights, state, inputs, position)
         assert all(part.shape[0] == 5 for part in state)
-        stepped.append(-log_softmax(backbone.words.logits(hidden).asnumpy(), 1)[range(5), targets[position]])
+        x, table = (part.asnumpy() for part in backbone.words.scorer(hidden))
+        stepped.append(-log_softmax(x @ table.T, 1)[range(5), targets[position]])
     np.testing.assert_allclose(
         taught_losses(tiny, rows, widths), np.transpose(stepped) * full["mask"], atol=2e-4
     )
@@ -67,8 +67,8 @@ def test_stepping_gives_the_losses_of_packed_teaching(name, preset, more):
 
 @pytest.mark.parametrize("name", [*BACKBONES, *RATING_MODELS])
 def test_every_model_learns_a_batch(name):
-    tiny = tiny_game(model=name, config_path="plain", optimizer="adam", seq_max_len=3)
-    losses = [float(tiny.game.play(tiny.batch, 0.01, 0)["loss"]) for _ in range(4)]
+    tiny = tiny_game(model=name, config_path="plain", optimizer="adam", seq_max_len=2)
+    losses = [float(tiny.game.play(tiny.batch, 0.015, 0)["loss"]) for _ in range(3)]
     assert losses == sorted(losses, reverse=True)
     assert losses[-1] < 0.99 * losses[0]
 

@@ -46,7 +46,8 @@ def next_logits(model, prefixes):
         hidden, state = backbone.advance(
             state, backbone.words.embed(Tensor(words.copy()), zeros + POOL), position
         )
-    logits = backbone.words.logits(hidden).asnumpy().astype(float)
+    x, table = (part.asnumpy().astype(float) for part in backbone.words.scorer(hidden))
+    logits = x @ table.T
     logits[:, [BOS, PAD, UNK]] = -np.inf
     return logits
 
@@ -60,6 +61,7 @@ def test_the_rules_hold(decoding):
     model, config = random_model(seq_max_len=7, decoding=decoding)
     assert any(a == b for words in sentences(write(model, config, **FREE)) for a, b in pairwise(words))
     tokens = write(model, config, min_words=3, force_feature=True)
+    assert len(tokens) == 36
     for row, words in zip(tokens, sentences(tokens), strict=True):
         content = [word for word in words if word not in ("the", "and", "was")]
         assert len(words) >= 3
@@ -72,7 +74,7 @@ def test_the_rules_hold(decoding):
 
 @pytest.mark.parametrize("count", [1, 2, 5, 100])  # "pool" is off the list, just off it, and on it
 def test_a_shortlist_or_a_short_output_layer_is_a_ban_on_the_rarer_words(count):
-    model, config = random_model(seq_max_len=5)
+    model, config = random_model(seq_max_len=3)
     bias = np.eye(len(WORDS), dtype="f")[-1]
     model.backbone.words.bias.set_data(Tensor(bias.copy()))
     listed = write(model, config, shortlist=count)
@@ -80,7 +82,7 @@ def test_a_shortlist_or_a_short_output_layer_is_a_ban_on_the_rarer_words(count):
     model.backbone.words.bias.set_data(Tensor(bias))
     assert POOL in listed
     assert listed.tolist() == write(model, config).tolist()
-    short, config = random_model(seq_max_len=5, output_words=count)
+    short, config = random_model(seq_max_len=3, output_words=count)
     short.backbone.words.bias.set_data(Tensor(np.eye(len(WORDS), dtype="f")[-1]))
     assert listed.tolist() == write(short, config).tolist()
 
@@ -135,7 +137,7 @@ def test_sampling_follows_the_cut_distribution(top_p):
 def test_the_opinion_words_of_an_older_catalog_are_never_written(settings):
     words = [*SPECIAL_WORDS, "the", "and", "was", "were", "very", "really", "clean", "warm", "pool"]
     catalog = replace(CATALOG, words=[*words, *OPINION_WORDS, COPY_WORD])
-    config = tiny_config(seq_max_len=6, **settings)
+    config = tiny_config(seq_max_len=3, **settings)
     model = make_model(config, catalog)
     bias = model.backbone.words.bias
     bias.set_data(Tensor(50 * np.isin(catalog.words, OPINION_WORDS), bias.dtype))

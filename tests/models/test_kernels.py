@@ -2,17 +2,14 @@
 
 import numpy as np
 import pytest
-from mindspore import Tensor, float32, grad, value_and_grad
+from mindspore import Tensor, float32, grad, int32, value_and_grad
 from scipy.special import expit, log_softmax
 from tiny import tiny_game
 
 from fairtell.data.batches import to_tensors
 from fairtell.debiasing.weights import tempered
-from fairtell.models.backbones.fusion import Fusion
-from fairtell.models.backbones.nete import Nete
-from fairtell.models.backbones.recurrent import Recurrent
-from fairtell.models.backbones.transformer import Norm
-from fairtell.models.layers import repeatable_log
+from fairtell.models.backbones.peter import Norm, ToGrid
+from fairtell.models.layers import TokenLinear, join, join_rows, lookup, negative_log
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -28,54 +25,91 @@ def finite_differences(function, arrays):
     return slopes
 
 
-def test_fusions_backward_pass_on_sentences_of_uneven_length():
-    rng, widths = np.random.default_rng(0), (3, 3, 2, 1)
-    shapes = ((9, 12), (3, 2), (12, 2), (12,), (4, 4), (4,), (1, 4), (1,))
-    arrays, weights = [rng.normal(size=shape) for shape in shapes], rng.normal(size=(9, 2))
-
-    def derived(inputs, state, matrix, bias, inner, inner_bias, out, out_bias):
-        states = []
-        for words in np.split(inputs, np.cumsum(widths)[:-1]):
-            state = state[: len(words)]
-            x, h = np.split(words, 3, 1), np.split(state @ matrix.T + bias, 3, 1)
-            reset, update = expit(x[0] + h[0]), expit(x[1] + h[1])
-            both = (1 - update) * np.tanh(x[2] + reset * h[2]) + update * np.tile(state, 2)
-            gate = 0.1 + 0.7 * expit(np.tanh(both @ inner.T + inner_bias) @ out.T + out_bias)
-            state = (1 - gate) * both[:, :2] + gate * both[:, 2:]
-            states.append(state)
-        return (np.concatenate(states) * weights).sum()
-
-    fusion, tensors = Fusion(2, 0.1, 0.8), [Tensor(array, float32) for array in arrays]
-
-    def ours(inputs, state, *rest):
-        return (fusion(inputs, state, rest, widths)[0] * Tensor(weights, float32)).sum()
-
-    assert float(ours(*tensors)) == pytest.approx(derived(*arrays), abs=1e-3)
-    slopes = grad(ours, tuple(range(len(arrays))))(*tensors)
-    for actual, expected in zip(slopes, finite_differences(derived, arrays), strict=True):
+def assert_same_function(ours, derived, arrays, weights=()):
+    """In value and in gradient. `derived` takes the arrays, then the weights' values."""
+    values = [weight.asnumpy().astype(float) for weight in weights]
+    mix = np.random.default_rng(1).normal(size=np.shape(derived(*arrays, *values)))
+    inputs, places = [Tensor(array, float32) for array in arrays], tuple(range(len(arrays)))
+    value, (of_inputs, of_weights) = value_and_grad(
+        lambda *given: (ours(*given) * Tensor(mix, float32)).sum(), places, list(weights)
+    )(*inputs)
+    assert float(value) == pytest.approx((derived(*arrays, *values) * mix).sum(), abs=1e-3)
+    slopes = finite_differences(lambda *given: (derived(*given) * mix).sum(), [*arrays, *values])
+    for actual, expected in zip((*of_inputs, *of_weights), slopes, strict=True):
         np.testing.assert_allclose(actual.asnumpy(), expected, atol=2e-3)
 
 
-def test_the_fused_kernel_gives_the_states_and_gradients_of_netes_equations():
-    nete, widths = tiny_game().model.backbone, (3, 3, 2, 1)
+def randomised(cells, rng):
+    weights = [weight for cell in cells for weight in cell.trainable_params()]
+    for weight in weights:
+        weight.set_data(Tensor(rng.normal(size=weight.shape), float32))
+    return weights
+
+
+def test_nete_has_the_states_and_gradients_of_its_equations_on_sentences_of_uneven_length():
+    nete, widths = tiny_game(rnn_dim=2, gate_max=0.8).model.backbone, (3, 3, 2, 1)
     rng, text = np.random.default_rng(0), {"row": Tensor([0, 1, 2, 0, 1, 2, 0, 1, 0])}
-    *inputs, mix = (Tensor(rng.normal(size=shape), float32) for shape in ((3, 8), (3, 24), (9, 24), (9, 8)))
-    weights = [*nete.gate.trainable_params(), nete.word_gru.state.weight, nete.feature_gru.state.bias]
+    weights = randomised((nete.word_gru.state, nete.feature_gru.state, nete.gate), rng)
 
-    def results(unroll):
-        def loss(first, feature, words):
-            return (unroll(nete, (first, feature), words, text, widths)["hidden"] * mix).sum()
+    def derived(state, feature, words, *w):
+        def dense(x, layer):
+            return x @ w[2 * layer].T + w[2 * layer + 1]
 
-        value, slopes = value_and_grad(loss, (0, 1, 2), weights)(*inputs)
-        return [part.asnumpy() for part in (value, *slopes[0], *slopes[1])]
+        def gru(projected, state, layer):
+            x, h = np.split(projected[: len(state)], 3, 1), np.split(dense(state, layer), 3, 1)
+            reset, update = expit(x[0] + h[0]), expit(x[1] + h[1])
+            return (1 - update) * np.tanh(x[2] + reset * h[2]) + update * state
 
-    for fused, plain in zip(results(Nete.unroll), results(Recurrent.unroll), strict=True):
-        np.testing.assert_allclose(fused, plain, atol=1e-4)
+        states = []
+        for word in np.split(words, np.cumsum(widths)[:-1]):
+            by_word, by_feature = gru(word, state[: len(word)], 0), gru(feature, state[: len(word)], 1)
+            gate = 0.1 + 0.7 * expit(dense(np.tanh(np.c_[dense(by_word, 2), dense(by_feature, 3)]), 4))
+            state = (1 - gate) * by_word + gate * by_feature
+            states.append(state)
+        return np.concatenate(states)
+
+    def ours(state, feature, words):
+        return nete.unroll((state, feature), words, text, widths)["hidden"]
+
+    assert_same_function(
+        ours, derived, [rng.normal(size=shape) for shape in ((3, 2), (3, 6), (9, 6))], weights
+    )
+
+
+def test_joins_a_logarithm_and_a_token_layer_have_the_stock_gradients():
+    rng = np.random.default_rng(0)
+    layer = TokenLinear(4, 3, rng)
+    assert_same_function(
+        lambda x, y: layer(negative_log(join((join_rows((x, y)), join_rows((y, y)))))),
+        lambda x, y, weight, bias: -np.log(np.block([[x, y], [y, y]])) @ weight.T + bias,
+        list(rng.uniform(0.5, 2, (2, 3, 2))),
+        randomised([layer], rng),
+    )
+
+
+def test_the_grids_gradient_returns_to_the_packed_rows():
+    """Two heads, and sentences of two rows and of one. The padded cell repeats row 0, and is not read."""
+    rng, rows = np.random.default_rng(0), np.array([[0, 2], [1, 0]])
+    sources, cells = rows[:, None] * 6 + np.arange(2)[:, None], np.array([[0, 2], [4, 6], [1, 3]])
+    scale = TokenLinear(3, 2, rng)
+
+    def ours(qkv):
+        queries, keys, values = ToGrid()(qkv, Tensor(sources, int32), Tensor(cells, int32))
+        return scale(lookup((queries * keys + values).reshape(-1, 3), Tensor(cells.ravel(), int32)))
+
+    def derived(qkv, weight, bias):
+        queries, keys, values = qkv.reshape(3, 3, 2, 3).swapaxes(0, 1)
+        return (queries * keys + values).reshape(-1, 3) @ weight.T + bias
+
+    assert_same_function(ours, derived, [rng.normal(size=(18, 3))], randomised([scale], rng))
 
 
 def test_logarithms_and_powers_do_not_depend_on_how_a_kernel_is_split():
     x = np.exp(np.random.default_rng(0).uniform(-30, 30, (100, 3))).astype(np.float32)
-    for function, exact in ((repeatable_log, np.log), (lambda w: tempered(w, 0.25), lambda w: w**0.25)):
+    for function, exact in (
+        (negative_log, lambda x: -np.log(x)),
+        (lambda x: tempered(2, x, 0.25), lambda x: (2 / x) ** 0.25),
+    ):
         whole = function(Tensor(x.ravel())).asnumpy()
         assert np.array_equal(whole, np.concatenate([function(Tensor(piece)).asnumpy() for piece in x]))
         np.testing.assert_allclose(whole, exact(x.ravel().astype(float)), rtol=1e-5, atol=1e-6)
@@ -83,12 +117,13 @@ def test_logarithms_and_powers_do_not_depend_on_how_a_kernel_is_split():
 
 def test_the_norm_of_training_is_the_stock_one():
     rng, norm = np.random.default_rng(0), Norm(6)
-    x, gamma, beta = rng.normal(2, 3, (5, 6)), rng.normal(size=6), rng.normal(size=6)
-    norm.gamma.set_data(Tensor(gamma, float32))
-    norm.beta.set_data(Tensor(beta, float32))
-    expected = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) * gamma + beta
+    x, weights = rng.normal(2, 3, (5, 6)), randomised([norm], rng)
+
+    def derived(x, gamma, beta):
+        return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) * gamma + beta
+
     for noise in (None, Tensor([0])):
-        np.testing.assert_allclose(norm(Tensor(x, float32), noise).asnumpy(), expected, atol=1e-4)
+        assert_same_function(lambda x, noise=noise: norm(x, noise), derived, [x], weights)
 
 
 def test_bag_losses_have_the_gradient_of_the_words_mean_cross_entropy():

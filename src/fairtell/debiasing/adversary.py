@@ -8,7 +8,7 @@ from mindspore import Tensor, nn, ops
 from fairtell.config import Config
 from fairtell.data.batches import Batch
 from fairtell.data.catalog import Catalog
-from fairtell.models.layers import cross_entropy, join_rows, lookup, uniform
+from fairtell.models.layers import cross_entropy, lookup, uniform
 
 Three = tuple[Tensor, Tensor, Tensor]  # for the rating's item, the text's item and the feature
 in_three = ops.Split(0, 3)  # the three are worked out end to end, in a third of the kernels
@@ -35,7 +35,7 @@ class Adversary(nn.Cell):
     def construct(self, batch: Batch, z: Three) -> Three:
         """The three propensities at the observed item and feature, each (B,)."""
         user, item = lookup(self.user, batch["user"]), lookup(self.item, batch["item"])
-        queries, items = join_rows((user * z[0], user * z[1])), ops.cat((batch["item"], batch["item"]))
+        queries, items = ops.cat((user * z[0], user * z[1])), ops.cat((batch["item"], batch["item"]))
         of_items = cross_entropy(queries / self.temperature, self.item, items)  # -log p
         of_feature = cross_entropy(user * item * z[2] / self.temperature, self.feature, batch["feature"])
         if self.bound == 0:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from mindspore import Tensor, mutable, nn, ops
+from mindspore import mutable, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.batches import Batch, to_tensors
@@ -134,11 +134,6 @@ class Chooser(nn.Cell):
         return {name: getattr(self, name).asnumpy().squeeze().astype(float).round(5) for name in names}
 
 
-class _Sum(nn.Cell):
-    def construct(self, values: Tensor) -> Tensor:
-        return values.sum()
-
-
 def examples_of(train: Choices, catalog: Catalog, config: Config) -> tuple[Examples, Catalog]:
     """One for each review and candidate feature that it describes, as USER has one for each (u, i, f)."""
     row, place = np.nonzero(train.described)
@@ -170,7 +165,7 @@ def fitted(examples: Examples, catalog: Catalog, config: Config) -> dict[str, np
     config = replace(config, rating_reg=0.0, text_reg=1.0, text_average="positions", seq_max_len=0)
     cell, rng = Chooser(config.seed), np.random.default_rng([config.seed, 12])
     adversary = Adversary(config, catalog) if config.has_adversary else None
-    weighted = WeightedLoss(config, Weights(config, catalog, examples), adversary, _Sum())
+    weighted = WeightedLoss(config, Weights(config, catalog, examples), adversary, ops.sum)
     steps = [GroupStep(MinObjective(config, cell, weighted), Adam(cell.trainable_params()), MINIMISE)]
     if adversary is not None:
         steps.append(GroupStep(MaxObjective(config, weighted), Adam(adversary.trainable_params()), MAXIMISE))

@@ -67,7 +67,7 @@ ESTIMATORS: dict[str, Callable[[Tensors, Total], Tensor]] = {
 class WeightedLoss(nn.Cell):
     """The two parts of L = rating_reg × weighted squared error + text_reg × weighted text loss."""
 
-    def __init__(self, config: Config, weights: Weights, adversary: Adversary | None, total: nn.Cell) -> None:
+    def __init__(self, config: Config, weights: Weights, adversary: Adversary | None, total: Total) -> None:
         super().__init__(auto_prefix=False)
         self.weights, self.adversary, self.total = weights, adversary, total
         self.estimate = ESTIMATORS[config.estimator_name]
@@ -163,7 +163,7 @@ class ImputationObjective(nn.Cell):
 
     reports = ("imputation_loss",)
 
-    def __init__(self, config: Config, imputation: Imputation, total: nn.Cell) -> None:
+    def __init__(self, config: Config, imputation: Imputation, total: Total) -> None:
         super().__init__(auto_prefix=False)
         self.imputation, self.total, self.ridge = imputation, total, config.imputation_reg
 

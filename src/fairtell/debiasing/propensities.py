@@ -11,6 +11,7 @@ from fairtell.config import Config
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.errors import FairtellError
+from fairtell.models.inference import in_batches
 from fairtell.models.layers import Rng, cross_entropy, lookup, parameter, uniform, with_bias
 
 BATCH = 512
@@ -62,19 +63,16 @@ def fit_softmax(
     distinct = rng.permutation(np.unique(reviews))
     held_out = np.isin(reviews, distinct[: max(1, int(HELD_OUT_SHARE * len(distinct)))])
 
-    def in_batches(rows: np.ndarray) -> np.ndarray:
-        return np.resize(rows, (-(-len(rows) // BATCH), BATCH))  # the last batch wraps round
-
     best_loss, best = np.inf, popular[target]
     for _ in range(MOST_EPOCHS):
-        batches = in_batches(np.arange(len(target)))
+        batches = in_batches(np.arange(len(target)), BATCH)
         losses = np.concatenate([factors(Tensor(sources[b]), Tensor(target[b])).asnumpy() for b in batches])
         losses = losses[: len(target)]
         loss = np.average(losses[held_out], weights=mass[held_out])
         if loss >= best_loss:
             break
         best_loss, best = loss, np.exp(-losses)
-        for rows in in_batches(rng.permutation(np.flatnonzero(~held_out))):
+        for rows in in_batches(rng.permutation(np.flatnonzero(~held_out)), BATCH):
             step(Tensor(sources[rows]), Tensor(target[rows]), Tensor(mass[rows].astype(np.float32)))
     return best
 

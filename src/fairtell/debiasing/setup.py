@@ -9,13 +9,7 @@ from fairtell.config import Config
 from fairtell.data.batches import TrainingBatches
 from fairtell.data.catalog import Catalog, rated_reviews
 from fairtell.data.copies import PAIR
-from fairtell.data.encoding import (
-    Examples,
-    encode,
-    encode_ratings,
-    select,
-    training_rows,
-)
+from fairtell.data.encoding import Examples, encode, encode_ratings, select, training_rows
 from fairtell.data.prepared import Prepared
 from fairtell.data.tones import tones_of_claims, training_tones
 from fairtell.debiasing.confounders import make_model

@@ -1,7 +1,7 @@
 """One step cell for every player, and the optimisers that it drives."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate, groupby, pairwise
 from typing import Any
 
 from mindspore import Parameter, Tensor, float32, nn, ops, value_and_grad
@@ -18,7 +18,7 @@ class Adam(nn.Adam):
     """Takes PyTorch's steps. MindSpore adds eps before the bias correction, so eps is corrected too."""
 
     def __init__(self, weights: Sequence[Parameter], weight_decay: float = 0.0) -> None:
-        super().__init__(list(weights), 1.0, BETA1, BETA2, weight_decay=weight_decay)
+        super().__init__(sorted(weights, key=_stack), 1.0, BETA1, BETA2, weight_decay=weight_decay)
         self.each = ops.HyperMap()
 
     def update(
@@ -43,12 +43,9 @@ def make_optimizer(name: str, weights: Sequence[Parameter], weight_decay: float 
     return Adam(weights, weight_decay)
 
 
-def _norm_groups(weights: Sequence[Parameter]) -> tuple[tuple[int, ...], ...]:
-    """Positions of the gradients that one kernel measures together: small ones that stack, or a large one."""
-    groups = defaultdict(list)
-    for at, array in enumerate(weights):
-        groups[array.shape[1:] if array.size < SMALL else at].append(at)
-    return tuple(map(tuple, groups.values()))
+def _stack(weights: Parameter) -> tuple[int | str, ...]:
+    """Small arrays that can be joined have the same key, and one kernel measures their gradients together."""
+    return (0, *weights.shape[1:]) if weights.size < SMALL else (1, weights.name)
 
 
 def _scaled(factor: Tensor, gradient: Tensor) -> Tensor:
@@ -69,7 +66,9 @@ class GroupStep(nn.TrainOneStepCell):
         self.sign, self.clip, self.reports = sign, clip, objective.reports
         self.differentiate = value_and_grad(self.signed, None, self.weights, has_aux=True)
         self.each = ops.HyperMap()
-        self.half_square, self.groups = ops.L2Loss(), _norm_groups(self.weights)
+        self.half_square = ops.L2Loss()
+        sizes = (len(list(group)) for _, group in groupby(self.weights, _stack))
+        self.stacks = tuple(pairwise(accumulate(sizes, initial=0)))
         if cluster().size > 1:
             self.grad_reducer = GradientMean(self.weights)
 
@@ -79,8 +78,8 @@ class GroupStep(nn.TrainOneStepCell):
 
     def norm(self, gradients: tuple[Tensor, ...]) -> Tensor:
         halves: tuple[Tensor, ...] = ()
-        for group in self.groups:
-            together = gradients[group[0]] if len(group) == 1 else ops.cat([gradients[at] for at in group])
+        for start, end in self.stacks:
+            together = gradients[start] if end == start + 1 else ops.cat(gradients[start:end])
             halves += (self.half_square(together),)
         return ops.sqrt(2 * ops.addn(halves))
 

@@ -12,7 +12,7 @@ from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.debiasing.adversary import Three, initial
 from fairtell.debiasing.propensities import COLUMNS
-from fairtell.models.layers import Tensors, join_rows, negative_log
+from fairtell.models.layers import Tensors, negative_log
 
 NO_CAP = float(np.finfo(np.float32).max)
 
@@ -79,7 +79,7 @@ class Weights(nn.Cell):
     def distances(self, batch: Batch, p: Three) -> Tensor:
         """Each |p - p̂| of the propensities in use, and 0 for a filler row."""
         first, last = 0 if self.by_item else 2, 3 if self.by_feature else 2
-        apart = join_rows(p[first:last]) - ops.cat(initial(batch)[first:last])
+        apart = ops.cat(p[first:last]) - ops.cat(initial(batch)[first:last])
         return ops.abs(apart) * ops.cat((batch["present"],) * (last - first))
 
 

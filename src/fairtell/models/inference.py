@@ -58,10 +58,14 @@ def uncompiled() -> Iterator[None]:
             mindspore.set_context(mode=mode)
 
 
+def in_batches(rows: np.ndarray, size: int) -> np.ndarray:
+    """(batches, size). The last wraps round, so that a graph of one shape serves."""
+    return np.resize(rows, (-(-len(rows) // size), size))
+
+
 def generate(graph: Graph, inputs: Sequence[np.ndarray], batch_size: int) -> tuple[np.ndarray, np.ndarray]:
-    """`call` in batches. The last wraps round, so that a graph of one shape serves."""
-    count = len(inputs[0])
-    batches = np.resize(np.arange(count), (-(-count // batch_size), batch_size))
+    """`call` in batches."""
+    count, batches = len(inputs[0]), in_batches(np.arange(len(inputs[0])), batch_size)
     parts = (call(graph, [column[rows] for column in inputs]) for rows in batches)
     ratings, tokens = zip(*parts, strict=True)
     return np.concatenate(ratings)[:count], np.concatenate(tokens)[:count]
@@ -78,8 +82,7 @@ class Ratings(nn.Cell):
         return self.model.rate(self.model.rating_pair(user, item), None)
 
     def of(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        shape = (-(-len(users) // RATED_AT_ONCE), RATED_AT_ONCE)
-        batches = (np.resize(ids, shape).astype(np.int32) for ids in (users, items))
+        batches = (in_batches(ids, RATED_AT_ONCE).astype(np.int32) for ids in (users, items))
         rated = [self(Tensor(user), Tensor(item)).asnumpy() for user, item in zip(*batches, strict=True)]
         return np.array(rated, np.float32).reshape(-1)[: len(users)].clip(*self.scale)
 

@@ -83,13 +83,7 @@ class NegativeLog(nn.Cell):
         return (-gradient / x,)
 
 
-_join_columns, join_rows, negative_log = Join(1), Join(0), NegativeLog()
-
-
-def join(parts: tuple[Tensor, ...]) -> Tensor:
-    """(N, *) parts side by side."""
-    widths = [part.shape[1] for part in parts]
-    return _join_columns(parts) if min(widths) == max(widths) else ops.cat(parts, 1)
+join, join_rows, negative_log = Join(1), Join(0), NegativeLog()
 
 
 def with_bias(x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
@@ -200,7 +194,7 @@ class TwoLayer(nn.Cell):
         return cross_entropy(x, table, targets)
 
     def _inner(self, parts: tuple[Tensor, ...]) -> Tensor:
-        return ops.relu(self.hidden(join(parts)))
+        return ops.relu(self.hidden(ops.cat(parts, 1)))
 
 
 class RatingMlp(nn.Cell):
@@ -215,7 +209,7 @@ class RatingMlp(nn.Cell):
         self.out = Linear(hidden, 1, rng)
 
     def construct(self, parts: tuple[Tensor, ...], noise: Tensor | None) -> Tensor:
-        x = ops.relu(self.first(join(parts)))
+        x = ops.relu(self.first(ops.cat(parts, 1)))
         for layer in range(self.depth):
             x = self.dropout[layer](ops.relu(self.hidden[layer](x)), noise)
         return self.out(x).reshape(-1)

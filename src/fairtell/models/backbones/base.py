@@ -17,7 +17,6 @@ from fairtell.models.layers import (
     Rng,
     Tensors,
     cross_entropy,
-    join,
     lookup,
     parameter,
     product,
@@ -177,7 +176,7 @@ class Backbone(IdModel):
             vectors = (lookup(self.tones, tone),) + vectors
         if self.steady and len(vectors) > 0:
             # The confounders grow without limit to please their heads, and would drown out the words.
-            return (INIT_RANGE * ops.tanh(join(vectors)),)
+            return (INIT_RANGE * ops.tanh(ops.cat(vectors, 1)),)
         return vectors
 
     def teacher_force(self, prompt: Tensors, inputs: Tensor, text: Tensors, widths: Widths) -> Tensors:

@@ -27,24 +27,25 @@ from fairtell.models.layers import (
     column_sums,
     halves,
     join,
+    join_rows,
     lookup,
     over_rows,
     product,
     product_transposed,
-    quarters,
     thirds,
 )
 
 Group = tuple[Tensor, ...]
 
 STEP_PARTS = 12  # that `Fusion.step` gives
+row_thirds = ops.Split(0, 3)
 through_sigmoid, through_tanh = SigmoidGrad(), TanhGrad()  # (its output, x) -> x times its slope
 
 
 def side_by_side(word: Tensor, feature: Tensor) -> Tensor:
-    """Two GRUs' (N, 3H) products as one (N, 6H)."""
-    word, feature = thirds(word), thirds(feature)
-    return join((word[0], feature[0], word[1], feature[1], word[2], feature[2]))
+    """Two GRUs' weights, each of 3H rows, as those of one layer of 6H."""
+    word, feature = row_thirds(word), row_thirds(feature)
+    return join_rows((word[0], feature[0], word[1], feature[1], word[2], feature[2]))
 
 
 def input_terms(word: Tensor, feature: Tensor) -> tuple[Tensor, Tensor]:
@@ -65,7 +66,7 @@ class Gate(nn.Cell):
     def joined(self) -> Group:
         """The matrix and the bias of both inner layers as one, and those of the output."""
         word, feature, nothing = self.word, self.feature, ops.zeros_like(self.word.weight)
-        blocks = (join((word.weight, nothing)), join((nothing, feature.weight)))
+        blocks = (ops.cat((word.weight, nothing), 1), ops.cat((nothing, feature.weight), 1))
         inner = (ops.cat(blocks, 0), ops.cat((word.bias, feature.bias), 0))
         return inner + (self.out.weight * 1.0, self.out.bias * 1.0)  # `bprop` takes no parameters
 
@@ -138,7 +139,7 @@ class Fusion(nn.Cell):
         products: Group = ()
         of_state, end = None, state.shape[0]
         for position in range(len(widths) - 1, -1, -1):
-            gate, apart = _of_each_step(out, 1)[position], _of_each_step(out, 2)[position]
+            gate, apart = out[2 + position * STEP_PARTS], out[3 + position * STEP_PARTS]
             width, start = widths[position], end - widths[position]
             of_following = _rows(gradients[0], start, width)
             if of_state is not None:
@@ -203,7 +204,7 @@ class Nete(Recurrent):
         parts = (prompt["user"], prompt["item"]) + self.conditions(prompt)
         # The feature is the same at every step, so its product is taken once.
         feature = self.feature_gru.input(self.gain * prompt["topic"])
-        return ops.tanh(self.first_state(join(parts))), feature
+        return ops.tanh(self.first_state(ops.cat(parts, 1))), feature
 
     def project(self, inputs: Tensor) -> Tensor:
         return self.word_gru.input(inputs)
@@ -211,9 +212,7 @@ class Nete(Recurrent):
     def state_layer(self) -> tuple[Tensor, Tensor]:
         """The (6H, H) matrix and the bias that give both GRUs' products of the state."""
         word, feature = self.word_gru.state, self.feature_gru.state
-        matrix = side_by_side(word.weight.reshape(1, -1), feature.weight.reshape(1, -1))
-        bias = side_by_side(word.bias.reshape(1, -1), feature.bias.reshape(1, -1))
-        return matrix.reshape(-1, word.weight.shape[1]), bias.reshape(-1)
+        return side_by_side(word.weight, feature.weight), side_by_side(word.bias, feature.bias)
 
     def unroll(self, state: State, projected: Tensor, text: Tensors, widths: Widths) -> Tensors:
         added, rest = input_terms(projected, lookup(state[1], text["row"]))
@@ -221,18 +220,18 @@ class Nete(Recurrent):
         return {"hidden": out[0], "gate": ops.cat(_of_each_step(out, 1), 0).reshape(-1)}
 
     def begin(self, prompt: Tensors) -> State:
-        """The hidden state, and (B, 8H): all that a step's four arrays owe to neither it nor the word."""
+        """The hidden state, and all that a step's four arrays owe to neither it nor the word."""
         hidden, feature = self.first(prompt)
         reminder = self.reminder(prompt) if self.steady else ops.zeros_like(prompt["topic"])
         added, rest = input_terms(self.project(self.gain * reminder), feature)
-        return hidden, ops.cat((add_bias(added, self.state_layer()[1]), rest), 1)
+        return (hidden,) + thirds(add_bias(added, self.state_layer()[1])) + (rest,)
 
     def decoding_weights(self) -> Group:
-        """An (H + E, 8H) matrix from the state and the word to the four arrays, then the gate's weights."""
-        of_state, of_word = self.state_layer()[0].transpose(1, 0), self.word_gru.input.weight.transpose(1, 0)
-        nothing = ops.zeros_like(thirds(of_state)[0])
-        of_word = ops.cat(input_terms(self.gain * of_word, ops.zeros_like(of_word)), 1)
-        return (ops.cat((ops.cat((of_state, nothing), 1), of_word), 0),) + self.gate.joined()
+        """The matrices that give the four arrays, then the gate's weights."""
+        of_word = self.gain * self.word_gru.input.weight
+        of_word, of_state = side_by_side(of_word, ops.zeros_like(of_word)), self.state_layer()[0]
+        of_both = row_thirds(ops.cat((of_state, of_word), 1))
+        return (of_both[0], of_both[1], row_thirds(of_state)[2], row_thirds(of_word)[2]) + self.gate.joined()
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
         return self.advance_with(self.decoding_weights(), state, inputs, position)
@@ -240,6 +239,9 @@ class Nete(Recurrent):
     def advance_with(
         self, weights: Group, state: State, inputs: Tensor, position: int
     ) -> tuple[Tensor, State]:
-        terms = quarters(product(ops.cat((state[0], inputs), 1), weights[0]) + state[1])
-        hidden = self.fusion.step(terms, state[0], weights[1:])[0]
-        return hidden, (hidden, state[1])
+        both = ops.cat((state[0], inputs), 1)
+        sources, terms = (both, both, state[0], inputs), ()
+        for at in range(4):
+            terms += (product_transposed(sources[at], weights[at]) + state[1 + at],)
+        hidden = self.fusion.step(terms, state[0], weights[4:])[0]
+        return hidden, (hidden,) + state[1:]

@@ -17,7 +17,6 @@ from fairtell.models.layers import (
     TokenLinear,
     add_bias,
     column_sums,
-    join,
     lookup,
     over_rows,
     product,
@@ -187,7 +186,7 @@ class Peter(Backbone):
 
     def place(self, vectors: tuple[Tensor, ...]) -> Tensor:
         """L vectors (B, E) at the first L positions: (B·L, E)."""
-        placed = join(vectors) * self.scale + self.positions[: len(vectors)].reshape(1, -1)
+        placed = ops.cat(vectors, 1) * self.scale + self.positions[: len(vectors)].reshape(1, -1)
         return placed.reshape(-1, self.width)
 
     def read(self, x: Tensor, length: int, noise: Tensor | None) -> tuple[Tensor, State]:
