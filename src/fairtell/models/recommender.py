@@ -112,6 +112,8 @@ class Recommender(nn.Cell):
             context = self.text_context(subject)
         if self.has_attributes:
             context += (self.attributes(attributes),)
-        prompt = {"tone": tone, "context": context, "conditions": self.backbone.steering(tone, context)}
-        prompt.update(subject)
-        return prompt
+        # Not `update`, which counts as a side effect, and makes the graph copy the word embeddings.
+        subject["tone"] = tone
+        subject["context"] = context
+        subject["conditions"] = self.backbone.steering(tone, context)
+        return subject

@@ -135,6 +135,8 @@ class Stepper(nn.Cell):
         """(B, T) tokens, with padding after <eos>."""
         entries = draft["words"]
         words = lookup(self.listed, ops.minimum(entries, self.copy_place))
-        words += (entries > self.copy_place).astype(int32) * (draft["feature_word"].reshape(-1, 1) - words)
+        is_feature = (entries > self.copy_place).astype(int32)
+        # Not `+=`: on a tensor in graph mode, it makes later compiles of the process fail.
+        words = words + is_feature * (draft["feature_word"].reshape(-1, 1) - words)
         is_past = self.running_sum((words == self.eos).astype(int32), 1) > 0
         return words + is_past.astype(int32) * (PAD - words)
