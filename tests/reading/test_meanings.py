@@ -139,7 +139,7 @@ def test_moderated_rows_never_become_evidence():
 @pytest.mark.parametrize(
     ("column", "kept", "dropped"),
     [
-        ("Status", ["Approved", "", "gold"], {"Pending review": "not published", "REMOVED": "deleted"}),
+        ("Status", ["Approved", ""], {"Pending review": "not published", "REMOVED": "deleted"}),
         ("comment_approved", ["1"], {"0": "not published", "spam": "spam", "trash": "deleted"}),
         ("isPublished", ["TRUE", ""], {"FALSE": "not published"}),
         ("published", ["2024-05-01"], {"no": "not published"}),
@@ -283,7 +283,7 @@ def test_names_are_not_taken_for_users_beside_a_column_that_tells_them_apart(rea
 
 
 @pytest.mark.parametrize(("zeros", "unrated"), [(20, 20), (1, 0)])
-def test_on_ten_points_a_zero_is_no_rating_where_it_is_the_commonest(read, zeros, unrated):
+def test_on_ten_points_a_zero_is_no_rating_where_it_is_by_far_the_commonest(read, zeros, unrated):
     ratings = [*range(1, 11)] * 2 + [0] * zeros
     log = read("user,item,rating\n" + "".join(f"u{n},i{n % 3},{one}\n" for n, one in enumerate(ratings)))
     assert log.rows["rating"].isna().sum() == unrated

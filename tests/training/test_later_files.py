@@ -250,7 +250,7 @@ def test_dates_follow_their_own_order_or_the_runs_and_are_never_guessed(data, un
 
 
 def test_a_weighted_run_does_not_lose_its_propensities(books_run, tmp_path, capsys):
-    frame(SPAM).to_csv(tmp_path / "new.csv", index=False)
+    frame(SPAM).drop(columns="text").to_csv(tmp_path / "new.csv", index=False)
     assert main(["update", str(tmp_path / "new.csv"), "--ckpt", str(books_run)]) == 1
     assert "have no item_propensity, by which the run is weighted" in capsys.readouterr().err
 

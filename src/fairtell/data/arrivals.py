@@ -58,12 +58,10 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
     given, log = arrivals.reviews, arrivals.log
     _check_scale(given["rating"], data, source)
     for part in ("text", "ratings"):
-        if len(given) and (has := getattr(log, f"has_{part}")) != getattr(data, f"has_{part}"):
+        if len(given) and getattr(data, f"has_{part}") and not getattr(log, f"has_{part}"):
             flag = f"--{part.removesuffix('s')}_column"
             logger.warning(
-                f"This run was trained without {part}, so it takes none from the new reviews."
-                if has
-                else f"The new reviews have no {part}. If they are in another column, name it with {flag}."
+                f"The new reviews have no {part}. If another column has them, name it with {flag}."
             )
     as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
     removed = Removed.of(data).covers(as_given, data.reviews)

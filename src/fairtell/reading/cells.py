@@ -90,6 +90,9 @@ class Cells:
             dense[np.asarray(column.rows)] = np.array(column.cells, dtype=object)
         return dense
 
+    def is_empty(self, title: str) -> bool:
+        return title in self._columns and not self._columns[title].cells
+
     def place(self, row: int) -> str:
         return self.table.place(self.numbers[row])
 

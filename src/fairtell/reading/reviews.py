@@ -201,7 +201,8 @@ class _Reading(Cells):
         ):
             self.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
             return self._by_address(users, self.cells(email))
-        better = next((other for other in self.unclaimed if columns.IDENTITY.fullmatch(name_key(other))), "")
+        others = (other for other in self.unclaimed if not self.is_empty(other))
+        better = next((other for other in others if columns.IDENTITY.fullmatch(name_key(other))), "")
         if better and not (chosen_name(self.config, "user") or self.is_later):
             raise FairtellError(
                 f"{self.table.path}: namesakes in '{title}' would be one user, and '{better}' may tell them "
@@ -248,8 +249,8 @@ class _Reading(Cells):
         unknown = words.keys() - known - {*values.YES, *_DONE, *_UNDONE}
         is_coded = all(word.isdecimal() or word in values.NO for word in unknown)
         is_attribute = title.lower() in columns.requested_attributes(self.config)
-        was_moderated = self._settled(f"'{key}' moderates", bool(known) or None)
-        if unknown and (was_moderated or is_coded or key != "status") and not (is_attribute and not known):
+        was_moderated = self._settled(f"'{key}' moderates", bool(known or not unknown) or None)
+        if unknown and (was_moderated or ((is_coded or key != "status") and not is_attribute)):
             raise FairtellError(
                 f"{self.table.path}: '{title}' holds {listing(sorted(map(words.__getitem__, unknown)), 4)}, "
                 "which does not say whether a review may be shown; write published, pending, hidden or spam, "

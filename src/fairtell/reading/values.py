@@ -98,9 +98,10 @@ def parse_ratings(cells: np.ndarray, earlier: np.ndarray, place: Callable[[int],
     scale = set(np.unique(np.append(ratings[rated & ~stray], earlier)))
     if not named.any() and 0 not in earlier and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
         stray |= ratings == 0
-    # On ten points or half stars, 0 may be the worst rating. Where it is the commonest, it is none.
+    # On ten points or half stars, 0 may be the worst rating. Where it is by far the commonest, it is none.
     elif not named.any() and 0 not in earlier and len(scale) > 6 and (min(scale), max(scale)) in _FINE_SCALES:
-        stray |= (ratings == 0) & (earlier.size > 0 or Counter(ratings[rated]).most_common(1)[0][0] == 0)
+        counts = Counter(ratings[rated])
+        stray |= (ratings == 0) & (earlier.size > 0 or counts.pop(0, 0) > 2 * max(counts.values()))
     return np.where(stray, np.nan, np.where(rated, ratings, unread))
 
 
