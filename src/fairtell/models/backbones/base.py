@@ -144,7 +144,7 @@ class Backbone(IdModel):
     """A model that writes.
 
     A prompt is a `pair` with "feature_word" (B,), "topic" (B, E), which is the feature's vector,
-    "tone" (B,) and "context", a tuple of (B, *) vectors.
+    "tone" (B,) and "context", a tuple of (B, *) vectors. `conditions` gives the last two together.
     `teacher_force` must give the hidden states that `begin` and `advance` give.
     """
 

@@ -139,7 +139,7 @@ class Fusion(nn.Cell):
         products: Group = ()
         of_state, end = None, state.shape[0]
         for position in range(len(widths) - 1, -1, -1):
-            gate, apart = out[2 + position * STEP_PARTS], out[3 + position * STEP_PARTS]
+            gate, apart = out[2 + position * STEP_PARTS], out[3 + position * STEP_PARTS]  # parts 1 and 2
             width, start = widths[position], end - widths[position]
             of_following = _rows(gradients[0], start, width)
             if of_state is not None:
@@ -240,7 +240,8 @@ class Nete(Recurrent):
         self, weights: Group, state: State, inputs: Tensor, position: int
     ) -> tuple[Tensor, State]:
         both = ops.cat((state[0], inputs), 1)
-        sources, terms = (both, both, state[0], inputs), ()
+        sources = (both, both, state[0], inputs)
+        terms: Group = ()
         for at in range(4):
             terms += (product_transposed(sources[at], weights[at]) + state[1 + at],)
         hidden = self.fusion.step(terms, state[0], weights[4:])[0]

@@ -57,6 +57,8 @@ class SpeltNorm(nn.Cell):
 
 
 class Norm(nn.LayerNorm):
+    """The stock kernel, except in training."""
+
     def __init__(self, width: int) -> None:
         super().__init__((width,), epsilon=NORM_EPSILON)
         self.spelt = SpeltNorm(width)
