@@ -35,6 +35,7 @@ def assert_same_function(ours, derived, arrays, weights=()):
     )(*inputs)
     assert float(value) == pytest.approx((derived(*arrays, *values) * mix).sum(), abs=1e-3)
     slopes = finite_differences(lambda *given: (derived(*given) * mix).sum(), [*arrays, *values])
+    of_inputs = of_inputs if len(arrays) > 1 else (of_inputs,)
     for actual, expected in zip((*of_inputs, *of_weights), slopes, strict=True):
         np.testing.assert_allclose(actual.asnumpy(), expected, atol=2e-3)
 

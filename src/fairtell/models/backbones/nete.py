@@ -38,7 +38,7 @@ from fairtell.models.layers import (
 Group = tuple[Tensor, ...]
 
 STEP_PARTS = 12  # that `Fusion.step` gives
-row_thirds = ops.Split(0, 3)
+row_thirds, sixths = ops.Split(0, 3), ops.Split(1, 6)
 through_sigmoid, through_tanh = SigmoidGrad(), TanhGrad()  # (its output, x) -> x times its slope
 
 
@@ -220,18 +220,15 @@ class Nete(Recurrent):
         return {"hidden": out[0], "gate": ops.cat(_of_each_step(out, 1), 0).reshape(-1)}
 
     def begin(self, prompt: Tensors) -> State:
-        """The hidden state, and all that a step's four arrays owe to neither it nor the word."""
+        """The hidden state, the reminder, then what no step changes: the feature's terms and the biases."""
         hidden, feature = self.first(prompt)
+        added, rest = input_terms(add_bias(ops.zeros_like(feature), self.word_gru.input.bias), feature)
+        sums, new = sixths(add_bias(added, self.state_layer()[1])), halves(rest)
         reminder = self.reminder(prompt) if self.steady else ops.zeros_like(prompt["topic"])
-        added, rest = input_terms(self.project(self.gain * reminder), feature)
-        return (hidden,) + thirds(add_bias(added, self.state_layer()[1])) + (rest,)
+        return (hidden, reminder, ops.cat((sums[0], sums[2], new[0]), 1), new[1], sums[1]) + sums[3:]
 
     def decoding_weights(self) -> Group:
-        """The matrices that give the four arrays, then the gate's weights."""
-        of_word = self.gain * self.word_gru.input.weight
-        of_word, of_state = side_by_side(of_word, ops.zeros_like(of_word)), self.state_layer()[0]
-        of_both = row_thirds(ops.cat((of_state, of_word), 1))
-        return (of_both[0], of_both[1], row_thirds(of_state)[2], row_thirds(of_word)[2]) + self.gate.joined()
+        return (self.gain * self.word_gru.input.weight, self.state_layer()[0]) + self.gate.joined()
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
         return self.advance_with(self.decoding_weights(), state, inputs, position)
@@ -239,10 +236,9 @@ class Nete(Recurrent):
     def advance_with(
         self, weights: Group, state: State, inputs: Tensor, position: int
     ) -> tuple[Tensor, State]:
-        both = ops.cat((state[0], inputs), 1)
-        sources = (both, both, state[0], inputs)
-        terms: Group = ()
-        for at in range(4):
-            terms += (product_transposed(sources[at], weights[at]) + state[1 + at],)
-        hidden = self.fusion.step(terms, state[0], weights[4:])[0]
+        hidden, reminder, word_biases, feature_new, feature_reset = state[:5]
+        word = thirds(product_transposed(inputs + reminder, weights[0]) + word_biases)
+        added = ops.cat((word[0], feature_reset, word[1]) + state[5:], 1)
+        terms = thirds(product_transposed(hidden, weights[1]) + added) + (ops.cat((word[2], feature_new), 1),)
+        hidden = self.fusion.step(terms, hidden, weights[2:])[0]
         return hidden, (hidden,) + state[1:]
