@@ -118,23 +118,17 @@ def test_a_private_column_filters_for_its_owner_and_is_not_shown(read):
     assert shop.matching({"supplier": ["S"]}).tolist() == [True, False, False]
 
 
-def test_clients_get_every_column_but_the_private_ones():
-    ordinary = "brand,style,city,roast,abv,costume,notebook size,headphones,public cost,comment status"
-    private = (
-        "cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_rank,stock"
+def test_a_bundle_lacks_private_columns_and_a_server_also_those_that_it_does_not_know():
+    public = "item,name,brand,roast,abv,net weight,price_per_night,roomtype,public cost,comment status"
+    unknown = "costume,notebook size,headphones,owner,ek,partner price"
+    private = "cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_rank"
+    private += ",stock,totalsales,unitssold,adminnotes,contactphone,invoice_price"
+    public, unknown, private = (
+        {title: ["1", "25"] for title in one.split(",")} for one in (public, unknown, private)
     )
-    private += ",totalsales,unitssold,adminnotes,contactphone"
-    columns = {title: ["a", "b"] for title in ordinary.split(",")}
-    columns = {title: ["1", "25"] for title in ("item", "name", "abv", "brand", "net weight")} | columns
-    columns |= {"in_stock": ["TRUE", ""], "private beach": ["Yes", "no"]}
-    unknown = {
-        "high margin": ["y", "n"],
-        "ek": ["3,10 €", ""],
-        "owner": ["a@b.example", ""],
-        "x": ["so " * 30, ""],
-    }
-    shop = Shop(columns | {title: ["a", "b"] for title in private.split(",")} | unknown)
-    assert shop.for_clients().columns == columns
+    public |= {"in_stock": ["TRUE", ""], "private beach": ["Yes", "no"]}
+    shop = Shop(public | unknown | private | {"high margin": ["y", "n"]})
+    assert shop.for_export().columns == public | unknown and shop.for_clients().columns == public
 
 
 @pytest.mark.parametrize(

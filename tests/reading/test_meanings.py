@@ -271,6 +271,7 @@ def test_only_known_words_of_moderation_count_as_published(read, refusal):
     rows = "user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n"
     assert "holds Rejected - spam," in refusal(rows.format("status", "APPROVED", "Rejected - spam"))
     assert "holds SUBMITTED," in refusal(rows.format("moderation_status", "SUBMITTED", "SUBMITTED"))
+    assert "call the column 'status'" in refusal(rows.format("moderation_result", "approved", "spam"))
     assert len(read(rows.format("status", "gold", "silver")).rows) == 2
     assert len(read(rows.format("is_private", "False", "True")).rows) == 1
 
@@ -287,6 +288,14 @@ def test_on_ten_points_a_zero_is_no_rating_where_it_is_by_far_the_commonest(read
     ratings = [*range(1, 11)] * 2 + [0] * zeros
     log = read("user,item,rating\n" + "".join(f"u{n},i{n % 3},{one}\n" for n, one in enumerate(ratings)))
     assert log.rows["rating"].isna().sum() == unrated
+
+
+def test_zeros_that_complain_are_not_taken_for_missing_stars(read, refusal):
+    rows = [f"u{n},i{n % 2},{n % 5 + 1},Fine" for n in range(10)] + [f"v{n},j,0,{{0}}" for n in range(5)]
+    rows = "\n".join(["user,item,rating,text", *rows])
+    assert "write the worst rating as 0/5" in refusal(rows.format("The room was dirty"))
+    assert read(rows.format("The room was dirty").replace(",0,", ",0/5,")).rows["rating"].min() == 0
+    assert read(rows.format("A lovely book")).rows["rating"].isna().sum() == 5
 
 
 def test_reviews_under_an_unknown_title_are_not_passed_over(read, refusal):

@@ -47,10 +47,11 @@ def running(tmp_path_factory):
     columns = {
         "item": ["hotel2", "hotel3"],
         "name": ["", ""],
-        "roof": ["flat", "tiled"],
+        "room type": ["flat", "tiled"],
         "floors": ["2", "9"],
     }
     private = {"unit cost": ["31", "47"], "margin": ["5%", "9%"], "supplier": ["Acme", "Zenith"]}
+    private |= {"owner": ["Ann Lee", "Bo Tan"], "ek": ["3", "4"]}
     (folder / "model.json").write_text(json.dumps(stored | {"shop": {"columns": columns | private}}))
     settings = flags(**LIMITS | {"batch_size": 2}, port=0, reload_seconds=0.1, stall_seconds=8)
     line, environment = command("serve", folder / "model.mindir", *settings)

@@ -56,6 +56,10 @@ def test_on_loopback_a_foreign_host_is_refused(serve):
         assert client.get("/healthz", headers={"host": host}).json()["field"] == "host"
 
 
+def test_a_proxy_does_not_open_a_server_without_a_key(serve):
+    assert statuses(serve().client, headers={"x-forwarded-for": "192.0.2.1"}) == {403}
+
+
 def test_no_user_is_named_unless_asked_for(serve):
     served = serve()
     users = set(served.answerer.catalog.users)

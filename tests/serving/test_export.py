@@ -47,7 +47,7 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
 
     without = exported("--quotes", "false", "--items_path", items)
     told = capsys.readouterr().err
-    assert "Left out as private: cost per item, supplier." in told and "work out: roof." in told
+    assert "Left out as private: cost per item, supplier." in told
     assert not without[0] and open_to_others(out) == []
     assert sorted(path.name for path in out.iterdir()) == ["m.json", "m.mindir"]
     assert not list(scratch.iterdir()) and serialization.TOTAL_SAVE == 0

@@ -90,11 +90,17 @@ def test_a_bad_request_is_refused_by_its_field(client, route, body, status, fiel
     assert reply.json()["detail"].startswith(field)
 
 
-def test_a_client_can_filter_on_unusual_columns_and_cannot_tell_a_private_one_from_none(client):
-    found = client.post("/recommend", json={"where": {"roof": "Tiled", "floors": {"min": 3}}}).json()
+def test_a_client_can_filter_on_a_products_columns_and_cannot_tell_a_private_one_from_none(client):
+    found = client.post("/recommend", json={"where": {"room type": "Tiled", "floors": {"min": 3}}}).json()
     assert [one["item"] for one in found] == ["hotel3"]
     for route, body in ("/recommend", {}), ("/similar", {"item": "hotel2"}):
-        for title, wanted in ("unit cost", {"max": 40}), ("Margin", "5%"), ("supplier", "Acme"), ("zz", 1):
+        for title, wanted in (
+            ("unit cost", {"max": 40}),
+            ("Margin", "5%"),
+            ("owner", "Ann Lee"),
+            ("ek", 3),
+            ("zz", 1),
+        ):
             reply = client.post(route, json=body | {"where": {title: wanted}})
             assert reply.status_code == 422
             assert reply.json()["detail"] == f"where names '{title}', which is none of: item, name"

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -18,8 +18,8 @@ from fairtell.config import Config, make_config
 from fairtell.errors import BadField, FairtellError
 from fairtell.evidence.suppression import Suppressed
 from fairtell.files import stamps_of
+from fairtell.ranking.disclosure import is_for_clients, is_private, is_shown, unprefixed
 from fairtell.reading import read_table
-from fairtell.reading.cells import MAX_LABEL_CHARS
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
 from fairtell.reading.reviews import TOTALS
 from fairtell.reading.tables import no_rows
@@ -30,26 +30,6 @@ logger = logging.getLogger("fairtell")
 
 _IDS = ("id", "handle")
 _NAMES = ("name", "title", "item_name", "product_name", "product_title", "display_name")
-# The columns that an answer carries. Others filter too, unless they are private.
-_PUBLIC = re.compile(
-    "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
-    "|material|flavou?r|area|city|region|country|stars|year|price|description|url|image(?:url)?)"
-)
-# Whoever may filter on a column can work out its cells, so these stay in the run's folder.
-_PRIVATE = re.compile(
-    r"cost(?!ume)|margin|mark ?up|profit|revenue|commission|rebate|supplier|vendor|wholesale|distributor"
-    r"|purchas|(?:buy|buying|trade|dealer|net|floor|min|minimum) ?price|reorder|warehouse|e ?mail"
-    r"|internal|confidential|secret|password|\b(?:cogs?|landed|contact)|(?<!head)(?<!ear)phone|(?:note|remark|comment)s?\b"
-)
-# As a yes or a no, as in "in stock" or "private beach", these give nothing away.
-_PRIVATE_UNLESS_YES_NO = re.compile(r"private|stock|inventory|quantity|qty|on ?hand|sales|sold|(?<!b)orders")
-# Numbers that describe the product. Any others may be the shop's own figures.
-_MEASURES = re.compile(
-    r"price|rating|score|abv|ibu|alcohol|calori|kcal|weight|\bk?g\b|size|length|width|height|depth|volume"
-    r"|capacity|distance|duration|hours|minutes|runtime|pages|\bage\b|year|rooms|beds|baths|guests|floors"
-    r"|players|servings|nights|latitude|longitude"
-)
-_YES_NO = re.compile(r"|yes|no|y|n|true|false|0|1|(?:in|outof|low)stock")
 _AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = ("archived", "discontinued", "inactive")
@@ -82,21 +62,18 @@ class Shop:
 
     @cached_property
     def public(self) -> dict[str, list[str]]:
-        return {title: cells for title, cells in self.columns.items() if _is_shown(title)}
+        return {title: cells for title, cells in self.columns.items() if is_shown(title)}
+
+    def for_export(self) -> "Shop":
+        return self._with_only(lambda *column: not is_private(*column), "Left out as private")
 
     def for_clients(self) -> "Shop":
-        """Without its private columns, as a bundle and a server hold it."""
-        kept = {title: cells for title, cells in self.columns.items() if not _is_private(title, cells)}
-        if private := [title for title in self.columns if title not in kept]:
-            logger.info(
-                f"Left out as private: {listing(private)}. To let clients filter on such a column, start its "
-                "title with 'public'"
-            )
-        if others := [title for title in list(kept)[2:] if title not in self.public]:
-            logger.info(
-                f"Clients can filter on, and so work out: {listing(others)}. To leave such a column out, "
-                "start its title with 'internal'"
-            )
+        return self._with_only(is_for_clients, "Clients cannot filter on")
+
+    def _with_only(self, keeps: Callable[[str, list[str]], bool], notice: str) -> "Shop":
+        kept = {title: cells for title, cells in self.columns.items() if keeps(title, cells)}
+        if others := [title for title in self.columns if title not in kept]:
+            logger.info(f"{notice}: {listing(others)}. To offer such a column, start its title with 'public'")
         return replace(self, columns=kept)
 
     @cached_property
@@ -104,10 +81,10 @@ class Shop:
         """The suppress list, and the items that the catalogue marks as drafts, unpublished or the like."""
         marks: list[np.ndarray] = []
         for title, cells in self.columns.items():
-            if kind := MODERATION.fullmatch(_unprefixed(title)):
+            if kind := MODERATION.fullmatch(unprefixed(title)):
                 marks += withheld(kind, np.array(cells, object)).values()
                 marks.append(np.isin([*map(name_key, cells)], _GONE))
-            if switch := _SWITCH.fullmatch(_unprefixed(title)):
+            if switch := _SWITCH.fullmatch(unprefixed(title)):
                 marks.append(np.isin([cell.lower() for cell in cells], YES if switch["off"] else NO))
         return self.suppressed + [(item, "") for mask in marks for item in compress(self.rows, mask)]
 
@@ -195,28 +172,6 @@ class Shop:
 
     def to_json(self) -> dict[str, Any]:
         return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes}
-
-
-def _is_shown(title: str) -> bool:
-    return bool(_PUBLIC.fullmatch(name_key(title)) or re.match(r"public[\W_]", title))
-
-
-def _unprefixed(title: str) -> str:
-    return re.sub("^(?:item|product|listing|post)", "", name_key(title))
-
-
-def _is_private(title: str, cells: list[str]) -> bool:
-    """Of the columns that no title tells, only those of short labels are taken for public."""
-    if _is_shown(title) or MODERATION.fullmatch(_unprefixed(title)):
-        return False
-    words, is_yes_no = re.sub(r"[\W_]+", " ", title), all(_YES_NO.fullmatch(name_key(one)) for one in cells)
-    if _PRIVATE.search(words) or (_PRIVATE_UNLESS_YES_NO.search(words) and not is_yes_no):
-        return True
-    if is_yes_no or title in ("item", "name") or _MEASURES.search(words):
-        return False
-    filled = [cell for cell in cells if cell]
-    has_numbers = sum(bool(_AMOUNT.fullmatch(cell)) for cell in filled) > len(filled) / 2
-    return has_numbers or any(len(cell) > MAX_LABEL_CHARS or "@" in cell for cell in filled)
 
 
 def _key(value: str) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
+from fairtell.metrics.sentiment import polarity
 from fairtell.reading import columns, values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, Cells
 from fairtell.reading.columns import ALIASES, CORE, MODERATION, PARTS, SPLITS, chosen_name, name_key
@@ -23,7 +24,9 @@ DAY_FIRST, _UNCLEAR_DATES = "days come first", "its dates are unclear"  # two ve
 _EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
 _DONE = ("completed", "paid", "shipped", "delivered", "fulfilled")
 _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+_VERDICTS_ON_REVIEWS = {"spam", "fake", "deleted", "removed", "trash", "rejected", "unpublished", "hidden"}
 _THUMBS = ("votedup", "recommend", "recommended")
+_FEWEST_COMPLAINTS = 5
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -242,10 +245,15 @@ class _Reading(Cells):
 
     def _refuse_unclear_status(self, title: str) -> None:
         """Beside words such as "published", no unknown one is taken to mean the same."""
-        if not columns.STATUS.fullmatch(key := name_key(title)):
-            return
-        words = {name_key(cell): cell for cell in self.filled[title].cells}
+        key, words = name_key(title), {name_key(cell): cell for cell in {*self.filled[title].cells}}
         known = {word for word in words if values.why_withheld(word) or values.SHOWN.fullmatch(word)}
+        if not columns.STATUS.fullmatch(key):
+            if not MODERATION.fullmatch(key) and 2 * len(known) > len(words) and known & _VERDICTS_ON_REVIEWS:
+                raise FairtellError(
+                    f"{self.table.path}: '{excerpt(title)}' holds {listing(sorted(known), 4)}; if that says "
+                    "whether a review may be shown, call the column 'status', and otherwise remove it"
+                )
+            return
         unknown = words.keys() - known - {*values.YES, *_DONE, *_UNDONE}
         is_coded = all(word.isdecimal() or word in values.NO for word in unknown)
         is_attribute = title.lower() in columns.requested_attributes(self.config)
@@ -320,8 +328,19 @@ class _Reading(Cells):
                 "rows without a rating, which count as evidence and history, and train nothing: "
                 f"{kept.sum():,} (first {self.example(self.used['rating'], kept)})"
             )
-            if "0" in self.cells(self.used["rating"])[kept]:
+            if (zeros := kept & np.isin(self.cells(self.used["rating"]), ("0", "0.0"))).any():
+                self._refuse_angry_zeros(zeros, found["text"])
                 self.notes.append("among whole stars, 0 means 'not rated'; write a rating of 0 as 0/5")
+
+    def _refuse_angry_zeros(self, zeros: np.ndarray, texts: np.ndarray) -> None:
+        """Those who give no stars write as others do. Complaints show that 0 is the worst rating."""
+        tones = polarity(text[:1000] for text in texts[zeros][:500])
+        if not self.is_later and (tones < 0).sum() >= max(_FEWEST_COMPLAINTS, 2 * (tones > 0).sum()):
+            raise FairtellError(
+                f"{self.table.path}: reviews rated {self.example(self.used['rating'], zeros)} read as "
+                "complaints, and a 0 often means 'not rated'; write the worst rating as 0/5, or none "
+                "as a blank"
+            )
 
     def _text_parts(self, items: np.ndarray, users: np.ndarray) -> dict[str, tuple[str, np.ndarray]]:
         """The kind and the cells of each column that a review's text is made of."""

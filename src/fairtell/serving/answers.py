@@ -89,7 +89,7 @@ class Answerer:
             persons = [Person(one.user, [], {}) for one in asked]
             led += self.stock.leading(persons, self.stock.people(persons), [[one.item] for one in asked])
         alone = [[question] for question in questions]
-        ratings, said = self._say(alone, None, self.rate, hidden, self.stock.points(hidden))
+        ratings, said = self._say(alone, None, self._remembering_rater(), hidden, self.stock.points(hidden))
         return [self._answer(*row, hidden) for row in zip(questions, ratings, said, led, strict=True)]
 
     def recommend(self, query: Query) -> Results[Answer]:
@@ -188,21 +188,22 @@ class Answerer:
             call_rater(rater, *pair) if rater else self.run_graph([*pair, *self._one_sentence()])[0]
             for pair in zip(*pairs, strict=True)
         ]
-        scale = self.catalog.rating_low, self.catalog.rating_high
-        return np.array(ratings, np.float32).reshape(-1)[: len(items)].clip(*scale)
+        return np.array(ratings, np.float32).reshape(-1)[: len(items)]
 
     def _remembering_rater(self) -> Rate:
         """`rate`, of the stock's ids. A list's items were mostly rated as it was ranked, and need no call."""
-        keys, ratings = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        keys, ratings, catalog = np.zeros(0, np.int64), np.zeros(0, np.float32), self.catalog
 
         def remembered(users: np.ndarray, items: np.ndarray) -> np.ndarray:
             nonlocal keys, ratings
-            users, items = users.clip(max=len(self.catalog.users)), items.clip(max=len(self.catalog.items))
-            asked = users.astype(np.int64) << 32 | items
+            asked = users.clip(max=len(catalog.users)).astype(np.int64) << 32 | items.clip(
+                max=len(catalog.items)
+            )
             if not np.isin(asked, keys).all():
                 keys = np.unique(asked)
                 ratings = self.rate(keys >> 32, keys & 0xFFFFFFFF)
-            return ratings[np.searchsorted(keys, asked)]
+            found = ratings[np.searchsorted(keys, asked)] + self.stock.untrained_biases(users, items)
+            return found.clip(catalog.rating_low, catalog.rating_high)
 
         return remembered
 
@@ -211,11 +212,10 @@ class Answerer:
     ) -> tuple[list[float], list[Said]]:
         """A `lead` holds whatever the rating. Within a list, the reasons vary."""
         questions = [question for one in lists for question in one]
-        users = self.catalog.user_ids(question.user or "" for question in questions)
-        items = self.catalog.item_ids(question.item for question in questions)
+        users, items = [one.user or "" for one in questions], [one.item for one in questions]
         if self.model.evidence is None and self.writes:
-            return self._free(questions, users, items, hidden)
-        ratings, said = rate(users, items).tolist(), list[Said]()
+            return self._free(questions, self.catalog.user_ids(users), self.catalog.item_ids(items), hidden)
+        ratings, said = rate(self.stock.user_ids(users), self.stock.ids(items)).tolist(), list[Said]()
         for one in lists:
             used: set[str] = set()
             for question in one:

@@ -73,6 +73,16 @@ class Stock:
         names, ranker = (self.model.shop.name(item) or "" for item in self.items), self.model.ranker
         return Likeness(self.items, self.praised, names, ranker.signals if ranker else None)
 
+    def untrained_biases(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The rater takes ids that only held-out reviews name for unknown ones. The ranker knows them."""
+        ranker, catalog = self.model.ranker, self.model.catalog
+        if not (ranker and ranker.names and catalog.rated):
+            return np.zeros(len(items), np.float32)
+        level, quality = ranker.signals.user_level, ranker.signals.quality
+        lenience = level.take(users, mode="clip") - level[-1]  # the last is the unknown user's
+        is_untrained = (items >= len(catalog.items)) & (items < self.reviewed)
+        return lenience * (users >= len(catalog.users)) + quality.take(items, mode="clip") * is_untrained
+
     def points(self, hidden: Suppressed) -> Points:
         evidence = self.model.evidence
         return cache(lambda item: hidden.points(item, evidence.points(item)) if evidence else [])

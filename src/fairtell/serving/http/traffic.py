@@ -81,6 +81,8 @@ class Gate:
             return Refused(NO_KEY, "authorization", f"{problem} In a browser, it is the password")
         if not self.loopback:
             return Refused(NO_KEY, "server", f"listens beyond loopback, so start it with {KEY_VARIABLE} set")
+        if any(name in headers for name in ("forwarded", "x-forwarded-for", "x-real-ip")):
+            return Refused(FORBIDDEN, "server", f"is behind a proxy, so start it with {KEY_VARIABLE} set")
         # Any web page can point a name of its own at 127.0.0.1, and then read the replies.
         host = re.sub(r":\d*$", "", headers.get("host", "localhost")).strip("[]").lower()
         if is_loopback(host) or host == self.own_name:
