@@ -61,7 +61,7 @@ def test_quotes_false_is_honoured_by_explain(folder, capsys):
     asked = ["--user", "diner01", "--item", "pizzeria-a", "--feature", "terrace"]
     for quotes in (True, False):
         capsys.readouterr()
-        run("explain", folder / "model.mindir", *asked, "--json", "--quotes", quotes)
+        run("explain", "--mindir", folder / "model.mindir", *asked, "--json", "--quotes", quotes)
         answer = json.loads(capsys.readouterr().out)
         assert answer["support"] and bool(answer["evidence"]) == quotes
 

@@ -26,7 +26,7 @@ _OF_A_PRODUCT = re.compile(
     r"|allergen|ingredient|origin|area|city|town|district|neighbou?rhood|region|state|country|location"
     r"|latitude|longitude|distance|view|amenitie|room|bed|bath|guest|floor|player|serving|night|page|age"
     r"|star|rating|average|year|release|date|condition|availability|abv|ibu|alcohol|calorie|weight|length"
-    r"|width|height|depth|volume|capacity|duration|runtime|price|list|retail|sale(?!s)|unit|per|of|in"
+    r"|net|width|height|depth|volume|capacity|duration|runtime|price|list|retail|sale(?!s)|unit|per|of|in"
     r"|currency|eur|usd|gbp|kg|g|ml|l|cm|mm|km)s?)+"
 )
 
