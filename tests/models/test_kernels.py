@@ -8,8 +8,8 @@ from tiny import tiny_game
 
 from fairtell.data.batches import to_tensors
 from fairtell.debiasing.weights import tempered
-from fairtell.models.backbones.peter import Norm, ToGrid
-from fairtell.models.layers import TokenLinear, join, join_rows, lookup, negative_log
+from fairtell.models.backbones.peter import Norm, ToGrid, TokenLinear
+from fairtell.models.layers import lookup, negative_log
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -77,22 +77,11 @@ def test_nete_has_the_states_and_gradients_of_its_equations_on_sentences_of_unev
     )
 
 
-def test_joins_a_logarithm_and_a_token_layer_have_the_stock_gradients():
-    rng = np.random.default_rng(0)
-    layer = TokenLinear(4, 3, rng)
-    assert_same_function(
-        lambda x, y: layer(negative_log(join((join_rows((x, y)), join_rows((y, y)))))),
-        lambda x, y, weight, bias: -np.log(np.block([[x, y], [y, y]])) @ weight.T + bias,
-        list(rng.uniform(0.5, 2, (2, 3, 2))),
-        randomised([layer], rng),
-    )
-
-
-def test_the_grids_gradient_returns_to_the_packed_rows():
+def test_gradients_return_through_a_token_layer_and_the_grid_to_the_packed_rows():
     """Two heads, and sentences of two rows and of one. The padded cell repeats row 0, and is not read."""
     rng, rows = np.random.default_rng(0), np.array([[0, 2], [1, 0]])
     sources, cells = rows[:, None] * 6 + np.arange(2)[:, None], np.array([[0, 2], [4, 6], [1, 3]])
-    scale = TokenLinear(3, 2, rng)
+    scale = TokenLinear(3, 2, rng, 1.0)
 
     def ours(qkv):
         queries, keys, values = ToGrid()(qkv, Tensor(sources, int32), Tensor(cells, int32))

@@ -36,8 +36,8 @@ class Adversary(nn.Cell):
         """The three propensities at the observed item and feature, each (B,)."""
         user, item = lookup(self.user, batch["user"]), lookup(self.item, batch["item"])
         queries, items = ops.cat((user * z[0], user * z[1])), ops.cat((batch["item"], batch["item"]))
-        of_items = cross_entropy(queries / self.temperature, self.item, items)  # -log p
-        of_feature = cross_entropy(user * item * z[2] / self.temperature, self.feature, batch["feature"])
+        of_items = cross_entropy(queries, self.item / self.temperature, items)  # -log p
+        of_feature = cross_entropy(user * item * z[2], self.feature / self.temperature, batch["feature"])
         if self.bound == 0:
             return in_three(ops.exp(-ops.cat((of_items, of_feature))))
         # Bounded, the softmax's distance from uniform moves p̂, so that the game starts at p̂.

@@ -55,35 +55,13 @@ def column_sums(x: Tensor) -> Tensor:
     return over_rows(ops.ones((x.shape[0], 1), x.dtype), x).reshape(-1)
 
 
-class Join(nn.Cell):
-    """Concatenates parts of one size. Its gradient is one kernel, where the stock one takes one a part."""
-
-    def __init__(self, axis: int) -> None:
-        super().__init__()
-        self.axis = axis
-
-    def construct(self, parts: tuple[Tensor, ...]) -> Tensor:
-        return ops.cat(parts, self.axis)
-
-    def bprop(self, parts: tuple[Tensor, ...], out: Tensor, gradient: Tensor) -> tuple[tuple[Tensor, ...]]:
-        return (ops.Split(self.axis, len(parts))(gradient),)
-
-
-class NegativeLog(nn.Cell):
+def negative_log(x: Tensor) -> Tensor:
     """-log x, the same in every process.
 
     On CPU, MindSpore times its first calls to decide how to split a kernel between threads, and the last
     digit of `Log` and `Pow` depends on that split. A resumed run would drift from an unbroken one.
     """
-
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.log1p(1 / x) - ops.log1p(x)
-
-    def bprop(self, x: Tensor, out: Tensor, gradient: Tensor) -> tuple[Tensor]:
-        return (-gradient / x,)
-
-
-join, join_rows, negative_log = Join(1), Join(0), NegativeLog()
+    return ops.log1p(1 / x) - ops.log1p(x)
 
 
 def with_bias(x: Tensor, table: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
@@ -119,7 +97,7 @@ _cross_entropy = CrossEntropy()
 
 
 def cross_entropy(x: Tensor, table: Tensor, targets: Tensor) -> Tensor:
-    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,)."""
+    """Of softmax(x·tableᵀ), per row: (N, H), (C, H), (N,) -> (N,). `table` is no bare Parameter."""
     return _cross_entropy(x, table, targets)[0]
 
 
@@ -133,24 +111,6 @@ class Linear(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         return add_bias(product_transposed(x, self.weight), self.bias)
-
-
-class AddBias(nn.Cell):
-    def construct(self, x: Tensor, bias: Tensor) -> Tensor:
-        return add_bias(x, bias)
-
-    def bprop(self, x: Tensor, bias: Tensor, out: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return gradient, column_sums(gradient)
-
-
-_add_bias = AddBias()
-
-
-class TokenLinear(Linear):
-    """For a row to each token of a batch. Over so many rows, the stock gradient of a bias is slow."""
-
-    def construct(self, x: Tensor) -> Tensor:
-        return _add_bias(product_transposed(x, self.weight), self.bias * 1.0)
 
 
 class Dropout(nn.Cell):
@@ -185,7 +145,7 @@ class TwoLayer(nn.Cell):
 
     def drawn(self, parts: tuple[Tensor, ...], noise: Tensor, count: int) -> tuple[Tensor, ...]:
         """`count` outputs, each under its own dropout, in one pass. `noise` is (count·N,)."""
-        inner = self.dropout(join_rows((self._inner(parts),) * count), noise)
+        inner = self.dropout(ops.cat((self._inner(parts),) * count), noise)
         return ops.Split(0, count)(self.out(inner))
 
     def losses(self, parts: tuple[Tensor, ...], targets: Tensor, noise: Tensor | None) -> Tensor:
@@ -221,7 +181,7 @@ class Gru(nn.Cell):
     def __init__(self, inputs: int, width: int, rng: Rng) -> None:
         super().__init__()
         bound = width**-0.5
-        self.input = TokenLinear(inputs, 3 * width, rng, bound)
+        self.input = Linear(inputs, 3 * width, rng, bound)
         self.state = Linear(width, 3 * width, rng, bound)
         self.input.bias = uniform(rng, 3 * width, bound=bound)
         self.state.bias = uniform(rng, 3 * width, bound=bound)

@@ -26,8 +26,6 @@ from fairtell.models.layers import (
     block,
     column_sums,
     halves,
-    join,
-    join_rows,
     lookup,
     over_rows,
     product,
@@ -45,15 +43,15 @@ through_sigmoid, through_tanh = SigmoidGrad(), TanhGrad()  # (its output, x) -> 
 def side_by_side(word: Tensor, feature: Tensor) -> Tensor:
     """Two GRUs' weights, each of 3H rows, as those of one layer of 6H."""
     word, feature = row_thirds(word), row_thirds(feature)
-    return join_rows((word[0], feature[0], word[1], feature[1], word[2], feature[2]))
+    return ops.cat((word[0], feature[0], word[1], feature[1], word[2], feature[2]))
 
 
 def input_terms(word: Tensor, feature: Tensor) -> tuple[Tensor, Tensor]:
     """The inputs' (N, 3H) products as what they add to the state's (N, 6H) product, and the (N, 2H) rest."""
     word, feature = thirds(word), thirds(feature)
     nothing = ops.zeros_like(word[0])
-    added = join((word[0], feature[0], word[1], feature[1], nothing, nothing))
-    return added, join((word[2], feature[2]))
+    added = ops.cat((word[0], feature[0], word[1], feature[1], nothing, nothing), 1)
+    return added, ops.cat((word[2], feature[2]), 1)
 
 
 class Gate(nn.Cell):

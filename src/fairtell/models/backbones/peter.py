@@ -14,7 +14,6 @@ from fairtell.models.layers import (
     Linear,
     Rng,
     Tensors,
-    TokenLinear,
     add_bias,
     column_sums,
     lookup,
@@ -30,6 +29,25 @@ NORM_EPSILON = 1e-5
 def sinusoids(positions: int, width: int) -> np.ndarray:
     angles = np.arange(positions)[:, None] / 10000 ** (np.arange(width) // 2 * 2 / width)
     return np.where(np.arange(width) % 2 == 0, np.sin(angles), np.cos(angles)).astype(np.float32)
+
+
+class AddBias(nn.Cell):
+    """Over a row for each token of a batch, the stock gradient of a bias is slow on CPU."""
+
+    def construct(self, x: Tensor, bias: Tensor) -> Tensor:
+        return add_bias(x, bias)
+
+    def bprop(self, x: Tensor, bias: Tensor, out: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient, column_sums(gradient)
+
+
+class TokenLinear(Linear):
+    def __init__(self, inputs: int, outputs: int, rng: Rng, bound: float) -> None:
+        super().__init__(inputs, outputs, rng, bound)
+        self.add_bias = AddBias()
+
+    def construct(self, x: Tensor) -> Tensor:
+        return self.add_bias(product_transposed(x, self.weight), self.bias * 1.0)  # no bare Parameter
 
 
 class SpeltNorm(nn.Cell):
