@@ -36,9 +36,3 @@ rows:
   # The exact port, with the release's decoding. The first is cut short, from up to 100 epochs.
   released: {config_path: released, own_decoding: true, epochs: 4, seeds: 1}
   released_stable: {config_path: released_stable, own_decoding: true, seeds: 1}
-
-  # The USER paper's ablations.
-  NETE-USER-T: {like: NETE-USER all, ablate: T, seeds: 1}
-  NETE-USER-L: {like: NETE-USER all, ablate: L, seeds: 1}
-  NETE-USER-I: {like: NETE-USER all, ablate: I, seeds: 1}
-  NETE-USER-F: {like: NETE-USER all, ablate: F, seeds: 1}

@@ -254,7 +254,7 @@ def test_a_resumed_run_does_not_run_the_code_that_its_folder_names(coffee_run, t
 
 def test_a_start_from_an_older_run_does_not_bring_a_removed_user_back(raw_run, tmp_path, capsys):
     data, cleaned = load_prepared(raw_run / "data"), shutil.copytree(raw_run, tmp_path / "cleaned")
-    removed = Removed.of(data).plus({data.train["user"][0]}, data.reviews[:0], None)
+    removed = Removed.of(data).plus({data.train["user"][0]}, data.reviews[:0], {})
     (cleaned / "data/stats.json").write_text(json.dumps(data.stats | {"removed": asdict(removed)}))
     assert main(["train", "--init_ckpt", str(raw_run), "--output_path", str(cleaned), "--overwrite"]) == 1
     assert "holds reviews that were removed" in capsys.readouterr().err and (cleaned / "best.ckpt").exists()

@@ -168,7 +168,9 @@ def test_a_fairness_run_keeps_its_groups_and_its_sorted_ids(tmp_path):
 def test_a_run_on_all_ratings_without_text_is_updated(tmp_path):
     config = tiny_config(**QUICK, model="svdpp", split_method="all", output_path=tmp_path / "run")
     source = opened(run_train(config, raw_reviews(200)[["user", "item", "rating"]]))
-    run = updated(source.folder, tmp_path / "next", NEW, remove_users=source.catalog.users[0])
+    run = updated(
+        source.folder, tmp_path / "next", NEW.drop(columns="text"), remove_users=source.catalog.users[0]
+    )
     (user,) = run.catalog.user_ids(["newcomer0"])
     assert run.catalog.items[weights(run)["rater.history"][user, 0]] == "treehouse"
     assert not run.load_data().has_text
