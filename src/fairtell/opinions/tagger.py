@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from fairtell.opinions.prose import STOPS, standard
 from fairtell.opinions.words import shipped, static_vectors, word_numbers
@@ -98,7 +97,7 @@ def tag(passages: Sequence[Sequence[str]], given: Sequence[Span] | None = None) 
     inputs = _embedded(list(numbers))
     for batch in _of_one_length(passages):
         states = _encoded(inputs, np.array([numbered[at] for at in batch]).T)
-        tags = softmax(_dense(states, "tags"), -1)
+        tags = _softmax(_dense(states, "tags"))
         if given is None:
             rows, starts, ends = opinion_spans(tags, SURE)
         else:
@@ -169,8 +168,8 @@ def _scored(states: np.ndarray, rows: np.ndarray, starts: np.ndarray, ends: np.n
     pointers = (keys[rows] @ _dense(query, "asks").reshape(count, POINTERS, KEY_WIDTH, 1))[..., 0]
     by_distance = _dense(query, "distance").reshape(count, POINTERS, 2 * REACH + 1)
     pointers += np.take_along_axis(by_distance, distances(starts, ends, length)[:, None], 2)
-    pointers = np.concatenate([expit(pointers[:, :1]), softmax(pointers[:, 1:], -1)], 1)
-    return Scores(softmax(_dense(query, "sides"), -1), expit(_dense(query, "flags")), pointers)
+    pointers = np.concatenate([_sigmoid(pointers[:, :1]), _softmax(pointers[:, 1:])], 1)
+    return Scores(_softmax(_dense(query, "sides")), _sigmoid(_dense(query, "flags")), pointers)
 
 
 def _dense(inputs: np.ndarray, name: str) -> np.ndarray:
@@ -178,3 +177,13 @@ def _dense(inputs: np.ndarray, name: str) -> np.ndarray:
     outputs = inputs.reshape(-1, inputs.shape[-1]) @ weights[name]
     outputs += weights[f"{name}_bias"]
     return outputs.reshape(*inputs.shape[:-1], outputs.shape[1])
+
+
+# SciPy's round differently, which would change the fingerprint of data that runs were trained on.
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 * np.tanh(0.5 * logits) + 0.5
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(-1, keepdims=True))
+    return odds / odds.sum(-1, keepdims=True)
