@@ -95,3 +95,9 @@ def test_a_report_withholds_what_a_reason_would():
     shown = censor(pd.DataFrame({"user": [*"abc"], "sentence": "great stracciatella"}))
     assert shown("the <unk> stracciatella") == "the <unk> stracciatella" and shown("") == ""
     assert shown("the staff on 0171 2345612") == shown("kind quillfeather") == WITHHELD
+
+
+@pytest.mark.parametrize("text", ["Great bed after knee replacement", "Quiet room during a difficult week"])
+def test_a_writers_circumstances_are_shown_only_if_others_share_them(text):
+    assert not may_show(text) and may_show(text, of_item=text.lower().split())
+    assert may_show("The zip broke after a few days", shared={"zip"})

@@ -76,16 +76,17 @@ def test_ambiguous_ratings_are_refused(refusal):
     assert "another scale" in refusal(with_ratings("4/5", "7/10"))
 
 
-def test_propensities(read):
-    log = read(with_column("propensity", ["0,25", "1e-3", "50%", "1", "0", "1.5", ""]))
+def test_propensities(read, refusal):
+    log = read(with_column("propensity", ["0,25", "1e-3", "50%", "1"]))
     assert log.rows.item_propensity.tolist() == [0.25, 0.001, 0.5, 1]
-    assert log.dropped == {"bad propensity": 3}
+    for bad in ("0", "1.5", ""):
+        assert f"'{bad}' at line 3 is no propensity" in refusal(with_column("propensity", ["1", bad]))
 
 
 def test_split_column(read):
     log = read(with_column("Split", ["Train", "validation", "test", "other"]))
-    assert log.rows.split.tolist() == ["train", "valid", "test"]
-    assert log.dropped == {"unknown split": 1}
+    assert log.rows.split.tolist() == ["train", "valid", "test", "unused"]
+    assert not log.dropped and "unknown split" in log.notes[0]
     assert "names no split" in read(with_column("split", ["A", "B"])).notes[0]
 
 

@@ -6,14 +6,15 @@ from tiny import ROOT
 
 from fairtell.cli import main
 from fairtell.data.prepared import load_prepared
+from fairtell.reading import is_stranger
 
 CASES = ROOT / "tests" / "reading" / "cases"
 
 
 @pytest.fixture
 def prepared(tmp_path):
-    def run(path):
-        assert main(["prepare", str(path), "--output_path", str(tmp_path / "out")]) == 0
+    def run(path, *words):
+        assert main(["prepare", str(path), "--output_path", str(tmp_path / "out"), *words]) == 0
         return load_prepared(tmp_path / "out").reviews
 
     return run
@@ -40,6 +41,54 @@ def test_binary_ids_stay_distinct(prepared, tmp_path):
     rows = [(b"rider" + bytes([0x80 + n % 12]), f"i{n % 7}", n % 5 + 1) for n in range(60)]
     pd.DataFrame(rows, columns=["user", "item", "rating"]).to_parquet(tmp_path / "log.parquet")
     assert prepared(tmp_path / "log.parquet")["user"].nunique() == 12
+
+
+@pytest.mark.parametrize(
+    ("name", "strangers"), [("without_reviewers.csv", 40), ("guests_share_id_0.csv", 12)]
+)
+def test_each_guest_is_a_stranger(prepared, name, strangers):
+    assert sum(map(is_stranger, {*prepared(CASES / name)["user"]})) == strangers
+
+
+@pytest.mark.parametrize("name", ["spanish_only.csv", "two_languages.csv", "translated_with_original.csv"])
+def test_every_rating_counts_in_any_language(prepared, name):
+    path = ROOT / "tests" / "opinions" / "cases" / name
+    assert prepared(path)["rating"].count() == len(pd.read_csv(path)) > 0
+
+
+def test_a_file_for_each_reviewer(prepared):
+    assert prepared(CASES / "one_file_per_reviewer", "--user_column", "file_name")["user"].nunique() == 8
+
+
+def test_stars_in_words(prepared):
+    assert prepared(CASES / "stars_in_words.jsonl")["rating"][:2].tolist() == [1, 4]
+
+
+def test_a_zone_east_of_greenwich_is_earlier(prepared):
+    assert prepared(CASES / "dates_utc_offset.csv")["time"][0] == pd.Timestamp("2023-01-02 07:30").timestamp()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "item"), [("gbk", "酒店"), ("shift_jis", "ホテル"), ("cp1251", "отель")]
+)
+def test_another_encoding_is_refused_with_a_cure_that_works(prepared, tmp_path, capsys, encoding, item):
+    rows = [(f"u{n % 12}", f"{item}{n % 7}", n % 5 + 1) for n in range(60)]
+    path = tmp_path / "log.csv"
+    pd.DataFrame(rows, columns=["user", "item", "rating"]).to_csv(path, index=False, encoding=encoding)
+    assert main(["prepare", str(path), "--output_path", str(tmp_path / "out")]) == 1
+    assert "--encoding" in capsys.readouterr().err
+    assert prepared(path, "--encoding", encoding)["item"][0] == f"{item}0"
+
+
+@pytest.mark.parametrize(
+    ("name", "separator"), [("headerless_ratings.csv", ","), ("headerless_ratings.dat", "::")]
+)
+def test_a_missing_header_is_refused_with_a_cure_that_works(prepared, tmp_path, capsys, name, separator):
+    assert main(["prepare", str(CASES / name), "--output_path", str(tmp_path / "out")]) == 1
+    assert "add a header row" in capsys.readouterr().err
+    rows = (CASES / name).read_text()
+    (tmp_path / name).write_text(separator.join(["user", "item", "rating", "time"]) + "\n" + rows)
+    assert len(prepared(tmp_path / name)) == len(rows.splitlines())
 
 
 def test_a_stray_byte_gets_one_line_and_nothing_is_written(tmp_path, capsys):

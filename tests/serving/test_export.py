@@ -13,6 +13,7 @@ from fairtell.cli import main
 from fairtell.cli.dispatch import parse
 from fairtell.ranking.shop import Shop
 from fairtell.serving import export
+from fairtell.storage.run_folder import shop_in
 
 QUOTED = json.loads((FIXTURES / "bundle_v2" / "model.json").read_text())
 
@@ -51,13 +52,14 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
     assert not without[0] and open_to_others(out) == []
     assert sorted(path.name for path in out.iterdir()) == ["m.json", "m.mindir"]
     assert not list(scratch.iterdir()) and serialization.TOTAL_SAVE == 0
+    assert not shop_in(run, ()).quotes  # as an update of the run takes it
     (out / "m.mindir").chmod(0o640)
     assert exported("--config_path", ROOT / "default_config.yaml") == without
     assert open_to_others(out) == ["m.mindir"]
     updated = Shop({"item": ["hotel2"], "name": ["Newest"]})
     assert chosen(out / "m.json", own=updated) == replace(updated, quotes=False)
     has_quotes, size = exported("--quotes", "true")
-    assert has_quotes and size > without[1]
+    assert has_quotes and size > without[1] and shop_in(run, ()).quotes
 
 
 def chosen(manifest, *words, own=None):

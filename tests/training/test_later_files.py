@@ -328,3 +328,13 @@ def test_a_bundle_goes_with_a_removed_user_whom_only_its_evidence_knew(run, data
     save_prepared(stored, folder / "data")
     forget_removed(folder, Removed.of(remove_named(stored, make_config(remove_users="zed"))))
     assert users != sorted(users) and not list(folder.glob("live.*"))
+
+
+def test_words_that_were_taken_back_are_no_longer_the_review():
+    guest = (*GUEST[:3], "The room was small. The manager was drunk.", *GUEST[4:])
+    log = frame(*USUAL, guest).assign(review_title=[f"Stay number {n}" for n in range(len(USUAL))] + [""])
+    data, edited = prepare(make_config(), log), log.copy()
+    assert len(added(data, log.drop(columns="review_title")).reviews.query("text.str.contains('Stay')")) == 60
+    edited.loc[0, "review_title"], edited.loc[len(USUAL), "text"] = "", "The room was small."
+    texts = latest_reviews(added(data, edited).reviews)["text"]
+    assert len(texts) == len(log) and not texts.str.contains("drunk|number 0").any()

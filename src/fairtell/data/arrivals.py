@@ -194,7 +194,18 @@ def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], s
         edits = left.merge(ours[~ours["user"].isin(renamed.values())].drop_duplicates(keys), on=keys)
         edits = edits[edits["rating_x"].fillna(0) != edits["rating_y"].fillna(0)].drop_duplicates("user_y")
         renamed.update(zip(edits["user_x"], edits["user_y"], strict=True))
+    if "text" not in blank and "time" in theirs and "time" in ours:  # or have cut or lengthened the words
+        left = theirs[~theirs["user"].isin(renamed)].dropna(subset="time")
+        edits = left.merge(ours[~ours["user"].isin(renamed.values())], on=["item", "rating", "time"])
+        edits = edits.loc[[*map(_holds_the_other, edits["text_x"], edits["text_y"])]]
+        edits = edits.drop_duplicates("user_x").drop_duplicates("user_y")
+        renamed.update(zip(edits["user_x"], edits["user_y"], strict=True))
     return lambda user: renamed.get(user, user)
+
+
+def _holds_the_other(*texts: str) -> bool:
+    short, long = sorted(texts, key=len)
+    return short != long and len(short.split()) >= 3 and short in long
 
 
 def _extract(

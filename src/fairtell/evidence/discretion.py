@@ -43,7 +43,9 @@ _NAMED = re.compile(
     r"(?: \w+)? (?:was|is|were|seemed|made|gave|helped)\b"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
-_OWN = frozenset(("my", "our", "his", "her"))
+# What follows is the writer's own, or their circumstances.
+_OWN = frozenset(("my", "our", "his", "her", "after", "during", "following", "despite", "since", "post"))
+_ANYONES = re.compile(r"an?|the|few|couple|first|(?:minute|hour|day|night|week|month|year|use|wash)s?")
 _ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
 _CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
 _ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
@@ -164,7 +166,8 @@ def _everyday() -> frozenset[str]:
 def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = ()) -> bool:
     """Each word is one that many people use.
 
-    Several of the item's reviewers must use a name, and what a writer calls their own: "my back pain".
+    Several of the item's reviewers must use a name, and what is the writer's own: "my back pain", "after
+    a knee replacement".
     """
     words, is_own = _WORD.findall(text), False
     is_title = sum(word[0].isupper() for word in words) > max(2, 0.7 * len(words)) or text.istitle()
@@ -173,8 +176,12 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
         everyday = word in _everyday() or word.split("'")[0] == "i"
         is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
         is_name = is_name and not (at == 0 and word in lexicon())
-        is_own = is_own and lexicon().get(word, "NN")[:2] in ("NN", "JJ", "RB")
-        if not (word in of_item if is_name or is_own else everyday or written.lower() in shared):
+        is_own = is_own and lexicon().get(word, "NN")[:2] in ("NN", "JJ", "RB", "DT")
+        if not (
+            word in of_item
+            if is_name or (is_own and not _ANYONES.fullmatch(word))
+            else everyday or written.lower() in shared
+        ):
             return False
         is_own = is_own or word in _OWN
     return is_decent(text) and not _NAMED.search(text.lower())

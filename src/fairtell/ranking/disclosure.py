@@ -10,7 +10,8 @@ _SHOWN = re.compile(
 )
 _PRIVATE = re.compile(
     r"cost(?!ume)|margin|mark ?up|profit|revenue|commission|rebate|supplier|vendor|wholesale|distributor"
-    r"|purchas|(?:buy|buying|trade|dealer|net|floor|min|minimum) ?price|reorder|warehouse|e ?mail|invoice"
+    r"|purchas|(?:buy|buying|trade|dealer|net|floor|min|minimum) ?price|price ?(?:min|floor)"
+    r"|reorder|warehouse|e ?mail|invoice"
     r"|internal|confidential|secret|password|\b(?:cogs?|landed|contact)|(?<!head)(?<!ear)phone"
     r"|(?:note|remark|comment)s?\b"
 )
@@ -26,7 +27,9 @@ _OF_A_PRODUCT = re.compile(
     r"|allergen|ingredient|origin|area|city|town|district|neighbou?rhood|region|state|country|location"
     r"|latitude|longitude|distance|view|amenitie|room|bed|bath|guest|floor|player|serving|night|page|age"
     r"|star|rating|average|year|release|date|condition|availability|abv|ibu|alcohol|calorie|weight|length"
-    r"|net|width|height|depth|volume|capacity|duration|runtime|price|list|retail|sale(?!s)|unit|per|of|in"
+    r"|netweight|width|height|depth|volume|capacity|duration|runtime|price|list|retail|sale(?!s)|unit|per|of|in"
+    r"|is|has|stock|available|new|featured|free|friendly|pet|pool|spa|gym|wifi|parking|breakfast|beach|private"
+    r"|organic|vegan|vegetarian|gluten|dairy|nut|waterproof|wireless|multiplayer|shipping|on"
     r"|currency|eur|usd|gbp|kg|g|ml|l|cm|mm|km)s?)+"
 )
 
@@ -52,7 +55,7 @@ def is_for_clients(title: str, cells: list[str]) -> bool:
     """Whether a server filters on it. No list of private titles is whole, so an unknown one is withheld."""
     key = name_key(title)[:60]
     is_known = is_shown(title) or MODERATION.fullmatch(unprefixed(title)) or _OF_A_PRODUCT.fullmatch(key)
-    return bool(is_known or _is_yes_no(cells)) and not is_private(title, cells)
+    return bool(is_known) and not is_private(title, cells)
 
 
 def _is_yes_no(cells: list[str]) -> bool:

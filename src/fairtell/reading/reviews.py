@@ -48,6 +48,7 @@ class ReviewLog:
     extracted: bool = False
     synthetic: bool = False
     has_text: bool = True  # if not, every `text` is "" and only ratings and rankings can be trained
+    has_titles: bool = False  # or other parts beside the body
     has_ratings: bool = True  # if not, every `rating` is NaN
     # The rows that were left out: `user`, `item`, `reason`, and those of rating, text and time that it has.
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
@@ -131,6 +132,7 @@ class _Reading(Cells):
         aside["user"] = aside["user"].mask(aside["user"].isin(["", *shared]), values.ANONYMOUS)
         notes = self.table.notes + self.notes + self.drop_notes()
         log = ReviewLog(rows, (*attributes,), self.dropped, notes, has_text=bool(parts), has_ratings=rated)
+        log.has_titles = len(parts) > 1
         log.aside, log.verdicts = aside, self.verdicts
         log.chosen = {role: title for role, title in self.used.items() if title in self.filled}
         return log
@@ -379,7 +381,12 @@ class _Reading(Cells):
         blank = found["split"] == ""
         found["split"] = np.array([SPLITS.get(cell.lower(), "") for cell in found["split"]], dtype=object)
         if any(found["split"]):
-            self._drop("unknown split", "split", (found["split"] == "") & ~blank)
+            if (unknown := (found["split"] == "") & ~blank).any():
+                first = self.example(self.used["split"], unknown)
+                self.notes.append(
+                    f"rows of an unknown split, which are unused: {unknown.sum():,} (first {first})"
+                )
+            found["split"][unknown] = "unused"
             found["split"][blank] = "" if self.is_later else "unused"
         elif "split" in self.used:
             self._do_without("split", f"'{self.used['split']}' names no split", "write train or test in it")
@@ -387,7 +394,11 @@ class _Reading(Cells):
         unweighted = starless | np.isin(found["split"], ("valid", "test", "unused"))
         for role in [role for role in self.used if role.endswith("propensity")]:
             found[role] = values.parse_propensities(found[role])
-            self._drop("bad propensity", role, np.isnan(found[role]) & ~unweighted)
+            if (bad := np.isnan(found[role]) & ~unweighted & (self.reasons == "")).any():
+                raise FairtellError(
+                    f"{self.table.path}: in '{self.used[role]}', {self.example(self.used[role], bad)} is no "
+                    "propensity; give every training row one above 0 and at most 1, or remove the column"
+                )
         return {role: cells for role, cells in found.items() if role in self.used}
 
     def _times(self, title: str, core: dict[str, np.ndarray]) -> np.ndarray | None:

@@ -23,6 +23,7 @@ from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, u
 from fairtell.ranking.shop import Shop
 from fairtell.serving.bundle import bundle_paths, load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
+from fairtell.storage.run_folder import note_export
 from fairtell.storage.runs import Run, open_run, way_on
 
 logger = logging.getLogger("fairtell")
@@ -164,6 +165,7 @@ def export_run(config: Config) -> Path:
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
             write_json(manifest_path, described, indent=None)
+    note_export(run.folder, manifest_path, shop)
     return graph_path
 
 

@@ -15,7 +15,7 @@ from fairtell.config import Config
 from fairtell.data.prepared import load_prepared
 from fairtell.data.removed import Removed
 from fairtell.errors import FairtellError
-from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json
+from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json, write_json
 from fairtell.ranking.shop import Shop
 from fairtell.screen import EVENT_FILES
 from fairtell.storage.runs import (
@@ -41,6 +41,7 @@ logger = logging.getLogger("fairtell")
 
 LOCK = ".lock"
 MARKER = ".fairtell"  # tells a run that was killed before its run.json from a folder of the user's own
+EXPORTS = "exports.json"
 BUNDLE = ("model.mindir", "model.json")
 SCORES = ("metrics.json", "generated.txt", "predictions.csv", "report.html", "fairness.json", "fairness.html")
 
@@ -94,13 +95,23 @@ def shop_of_bundle(manifest: Path) -> Shop:
 
 
 def shop_in(folder: Path, known: Collection[str]) -> Shop:
-    """The choices of the run in a folder, with those that were made for its own bundle."""
+    """The choices of the run in a folder, with those that were made for its bundles."""
     stored, exported = Shop(), shop_of_bundle(folder / BUNDLE[1])
     with suppress(FairtellError):  # there may be no run, or a damaged one
         stored = read_run(folder).load_shop()
     if (folder / BUNDLE[1]).exists():  # which had the last word on quotes
         stored = replace(stored, quotes=exported.quotes)
+    for elsewhere in _entries(folder / EXPORTS).values():
+        exported = exported.keeping(Shop.from_json(elsewhere), known)
     return stored.keeping(exported, known)
+
+
+def note_export(folder: Path, manifest: Path, shop: Shop) -> None:
+    """What a bundle hides stays hidden in the runs that are made from this one, wherever the bundle lies."""
+    noted, place = _entries(folder / EXPORTS), str(manifest.absolute())
+    hides = Shop({}, shop.suppressed, shop.quotes)
+    if (hides or place in noted) and os.access(folder, os.W_OK):
+        write_json(folder / EXPORTS, noted | {place: hides.to_json()})
 
 
 def clear(folder: Path) -> None:
@@ -111,7 +122,19 @@ def clear(folder: Path) -> None:
             forget_scores(scores)
             with suppress(OSError):  # it may hold the user's own files too
                 scores.rmdir()
-    for name in (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, EVIDENCE, SHOP, *BUNDLE, RECORD):
+    for name in (
+        LAST,
+        BEST,
+        PRETRAINED,
+        HISTORY,
+        FINE_TUNING,
+        RANKER,
+        EVIDENCE,
+        SHOP,
+        EXPORTS,
+        *BUNDLE,
+        RECORD,
+    ):
         (folder / name).unlink(missing_ok=True)
     for curves in list(folder.glob(EVENT_FILES)):
         curves.unlink()

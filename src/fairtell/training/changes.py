@@ -97,13 +97,17 @@ def _check_ids(fresh: pd.DataFrame, rows: int, unlisted: pd.DataFrame, stored: i
 
 
 def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
-    """A stored review gives way only to itself, with more of its text."""
+    """A stored review gives way only to itself: with more of its text, or without a retracted title."""
     given = _said_once(arrivals.reviews)
     at, fuller = counterparts(given, data.reviews)
     data = _dated(data, given, at)
     old = data.reviews
     fresh, stored = at < 0, old["review"].to_numpy()[at]
     _check_ids(given[fresh], len(given), old[~old["review"].isin(stored[~fresh])], len(old))
+    if arrivals.log.has_titles:  # then a title that is gone was taken back
+        fuller |= ~fresh & (
+            given["text"].str.count("\n").to_numpy() < old["text"].str.count("\n").to_numpy()[at]
+        )
     fuller &= np.isin(stored, latest_reviews(old)["review"])  # an earlier one must not become the last
     # A stored review that follows a new one of its pair in the file moves behind it, and stays the later.
     taken = given.assign(taken=fresh | fuller).groupby(PAIR)["taken"].cummax().to_numpy(bool)
@@ -114,7 +118,7 @@ def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
     )
     counts = {
         "in the run already": len(arrivals.reviews) - fresh.sum(),
-        "of those, given more text, such as a title": fuller.sum(),
+        "of those, given or rid of a part, such as a title": fuller.sum(),
     }
     if not taken.any():
         _say(headline, counts)
