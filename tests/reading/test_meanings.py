@@ -298,6 +298,11 @@ def test_zeros_that_complain_are_not_taken_for_missing_stars(read, refusal):
     assert read(rows.format("A lovely book")).rows["rating"].isna().sum() == 5
 
 
+def test_a_last_row_of_totals_is_no_review_of_a_numbered_item(read):
+    log = read("user,item,rating,text\nTotal,7,5,Fine\nb,8,2,Poor\nTotal,15,7,\n")
+    assert log.rows["item"].tolist() == ["7", "8"] and log.dropped == {"totals": 1}
+
+
 def test_reviews_under_an_unknown_title_are_not_passed_over(read, refusal):
     rows = "user,item,rating,{}\na,x,5,Fine\nb,x,1,The room was filthy and the staff were all rude to us.\n"
     assert "if 'feedback' holds the reviews" in refusal(rows.format("feedback"))

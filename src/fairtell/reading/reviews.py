@@ -106,6 +106,8 @@ class _Reading(Cells):
                 "set --user_column, --rating_column or --text_column"
             )
         text = values.joined_text([*parts.values()]) if parts else self.cells(None)
+        if users[-1].lower() in TOTALS and not text[-1]:  # a spreadsheet sums numbered items too
+            self._drop("totals", "user", np.arange(len(users)) == len(users) - 1)
         found = {"user": users, "item": items, "rating": self._ratings(items, users), "text": text}
         rated, bare = "rating" in self.used, np.isnan(found["rating"]) & (text == "")
         self._moderate(bare, bool(parts))
