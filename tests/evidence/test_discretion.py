@@ -1,6 +1,7 @@
-import pandas as pd
 import pytest
+from shop import many, shop
 
+from fairtell.evidence.building import Corpus
 from fairtell.evidence.discretion import WITHHELD, censor, may_show, sensitive, shared_words
 from fairtell.evidence.wording import Said, plain_phrase
 
@@ -92,7 +93,7 @@ def test_a_plain_phrase_has_only_the_feature_and_the_opinion(quote, mention, opi
 
 
 def test_a_report_withholds_what_a_reason_would():
-    shown = censor(pd.DataFrame({"user": [*"abc"], "sentence": "great stracciatella"}))
+    shown = censor(shop(*many(3, "shop", 5, "stracciatella: great")))
     assert shown("the <unk> stracciatella") == "the <unk> stracciatella" and shown("") == ""
     assert shown("the staff on 0171 2345612") == shown("kind quillfeather") == WITHHELD
 
@@ -101,3 +102,18 @@ def test_a_report_withholds_what_a_reason_would():
 def test_a_writers_circumstances_are_shown_only_if_others_share_them(text):
     assert not may_show(text) and may_show(text, of_item=text.lower().split())
     assert may_show("The zip broke after a few days", shared={"zip"})
+
+
+@pytest.mark.parametrize(
+    ("users", "originals", "is_common"),
+    [
+        ("abc", (0, 1, 2), True),
+        ("abc", (0, 0, 0), False),
+        (("Guest #1", "Guest #2", "Guest #3"), (0, 1, 2), False),
+    ],
+)
+def test_one_review_under_three_sizes_makes_no_word_common(users, originals, is_common):
+    listed = zip(users, "SML", originals, strict=True)
+    data = shop(*((user, size, 5, "colostomy: great", "train", first) for user, size, first in listed))
+    assert ("colostomy" in Corpus(data.reviews, data.claims).shared) == is_common
+    assert (censor(data)("great colostomy") == "great colostomy") == is_common

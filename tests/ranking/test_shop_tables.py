@@ -122,7 +122,9 @@ def test_a_bundle_lacks_private_columns_and_a_server_also_those_that_it_does_not
     public = "item,name,brand,roast,abv,net weight,price_per_night,roomtype,public cost,comment status"
     unknown = "costume,notebook size,headphones,owner,ek,partner price"
     private = "cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_rank"
-    private += ",stock,totalsales,unitssold,adminnotes,contactphone,invoice_price"
+    private += (
+        ",stock,totalsales,unitssold,adminnotes,contactphone,invoice_price,units_available,availability"
+    )
     public, unknown, private = (
         {title: ["1", "25"] for title in one.split(",")} for one in (public, unknown, private)
     )

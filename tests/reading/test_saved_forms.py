@@ -182,7 +182,7 @@ def test_excel(read, refusal, tmp_path):
     book.save(path)
     assert read(path).rows.to_dict("records") == RECORDS
     assert "not a sound" in refusal(path.read_bytes()[:-200])
-    book.copy_worksheet(sheet)
+    book.copy_worksheet(sheet).cell(3, len(HEADER) + 1, "date")
     book.save(path)
     assert "several sheets (Data, Data Copy)" in refusal(path)
 

@@ -60,6 +60,14 @@ def test_a_file_for_each_reviewer(prepared):
     assert prepared(CASES / "one_file_per_reviewer", "--user_column", "file_name")["user"].nunique() == 8
 
 
+def test_days_come_first_where_any_date_shows_it_and_a_zero_is_not_1970(prepared, tmp_path):
+    rows = pd.read_csv(CASES / "item_average_as_rating.csv").assign(date="03/04/2024")
+    rows.loc[[1, 2], "date"] = ["25/04/2024", "0"]
+    rows.to_csv(tmp_path / "log.csv", index=False)
+    times = prepared(tmp_path / "log.csv")["time"]
+    assert times[0] == pd.Timestamp("2024-04-03").timestamp() and pd.isna(times[2])
+
+
 def test_stars_in_words(prepared):
     assert prepared(CASES / "stars_in_words.jsonl")["rating"][:2].tolist() == [1, 4]
 

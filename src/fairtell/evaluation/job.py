@@ -111,7 +111,7 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
     write_text(sentences, "".join(f"{real}\n{written}\n\n" for real, written in texts.to_numpy()))
     write_csv(predictions, folder / "predictions.csv")
     write_json(folder / "metrics.json", metrics)
-    run_page(folder, record, metrics, predictions.assign(**texts.map(censor(data.train))), run.history())
+    run_page(folder, record, metrics, predictions.assign(**texts.map(censor(data))), run.history())
     return read_json(folder / "metrics.json"), folder, run.config
 
 

@@ -55,7 +55,7 @@ class Corpus:
     """The claims of `reviews`, with all that only the whole log can tell of them."""
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
-        reviews = counted_once(reviews)
+        whole, reviews = reviews, counted_once(reviews)
         claims, reviews = _with_objections(reviews, claims), reviews.drop(columns="text")
         reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan), weight=1.0)
         self.since = self._weigh(reviews)
@@ -64,7 +64,8 @@ class Corpus:
         self.stated = stated = _settled(_mended(claims.merge(reviews[kept], on="review")))
         self.aspects = set(stated["feature"].unique()) - {""}
         self.described = stated[stated["kind"] != VERDICT].drop_duplicates(["original", "subject"])
-        self.shared = discretion.shared_words(stated["reviewer"], stated["quote"] + " " + stated["opinion"])
+        voices = discretion.voices(whole, stated)
+        self.shared = discretion.shared_words(voices, stated["quote"] + " " + stated["opinion"])
         clauses = stated.drop_duplicates(["original", "quote"]).groupby("original")["quote"].agg(" ".join)
         self.quoted = Counter(
             word for text in clauses for word in set(map(fold, _WORD.findall(text.lower())))

@@ -8,6 +8,8 @@ from functools import cache, partial
 import pandas as pd
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, Catalog
+from fairtell.data.prepared import Prepared
+from fairtell.data.removed import may_be_stranger
 from fairtell.opinions.words import lexicon, shipped
 
 WITHHELD = "(withheld)"
@@ -151,6 +153,18 @@ def shared_words(reviewers: Iterable[str], texts: Iterable[str]) -> frozenset[st
     return frozenset(word for word, few in users.items() if len(few) == SHARED_BY)
 
 
+def voices(reviews: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+    """Who wrote each of the `rows`. A review that is listed many times must not make its words common."""
+    signed = ~reviews["user"].map(may_be_stranger).astype(bool)
+    voice = reviews["user"].where(signed, "\0" + reviews["text"].str.casefold())
+    first = voice.groupby(reviews["original"].to_numpy()).transform("first")
+    return rows["review"].map(first.set_axis(reviews["review"]))
+
+
+def _shared_in_training(data: Prepared) -> frozenset[str]:
+    return shared_words(voices(data.reviews, data.train), data.train["sentence"])
+
+
 def is_shared(text: str, shared: Container[str]) -> bool:
     return all(word in shared for word in _WORD.findall(text.lower()))
 
@@ -194,15 +208,15 @@ def judge_of_item(
     return cache(partial(may_show, shared=shared, of_item=shared_words(reviewers, quotes)))
 
 
-def censor(train: pd.DataFrame) -> Callable[[str], str]:
+def censor(data: Prepared) -> Callable[[str], str]:
     """For the sentences in a report, which is made to be shared."""
-    shared = shared_words(train["user"], train["sentence"])
+    shared = _shared_in_training(data)
     return cache(lambda text: text if may_show(text.replace(SPECIAL_WORDS[UNK], ""), shared) else WITHHELD)
 
 
-def discreet(catalog: Catalog, train: pd.DataFrame) -> Catalog:
+def discreet(catalog: Catalog, data: Prepared) -> Catalog:
     """Without rare words. A vocabulary lists those in the order in which a reviewer wrote them."""
-    shared = shared_words(train["user"], train["sentence"])
+    shared = _shared_in_training(data)
     allowed = {form: feature for form, feature in catalog.forms.items() if may_show(form, shared)}
     features = [feature for feature in catalog.features if feature in allowed]
     forms = {form: feature for form, feature in allowed.items() if feature in allowed}

@@ -80,7 +80,7 @@ def _write_sheet(flags: Flags, arguments: list[str]) -> None:
     for one in (one for one in runs.values() if not one.writes):
         raise FairtellError(f"{one.run.folder} predicts ratings only, so it has no sentences to judge")
     # Judges see what a customer may see. A case goes for all rows or for none, so that they stay paired.
-    shown = censor(first.run.load_data().train)
+    shown = censor(first.run.load_data())
     texts = np.array([first.column("feature"), *(one.column("generated") for one in runs.values())], object)
     fit = (at for at in rng.permutation(texts.shape[1]).tolist() if WITHHELD not in map(shown, texts[:, at]))
     if not (drawn := list(islice(fit, flags.cases))):

@@ -261,7 +261,7 @@ def case_table(corpus: Corpus, items: np.ndarray, features: np.ndarray) -> Table
     """Cases are drawn by popularity alone, so that no model is flattered."""
     test, counts = corpus.test, {kind: training_counts(corpus.data.train, kind) for kind in KINDS}
     cases: list[int] = []
-    shown = censor(corpus.data.train)
+    shown = censor(corpus.data)
     shuffled = np.random.default_rng(0).permutation(len(test))
     for item, feature in ((1, 1), (3, 3), (1, GROUPS), (GROUPS, 1), (GROUPS, GROUPS)):
         distance = (abs(items - item) + abs(features - feature))[shuffled]

@@ -12,11 +12,13 @@ _PRIVATE = re.compile(
     r"cost(?!ume)|margin|mark ?up|profit|revenue|commission|rebate|supplier|vendor|wholesale|distributor"
     r"|purchas|(?:buy|buying|trade|dealer|net|floor|min|minimum) ?price|price ?(?:min|floor)"
     r"|reorder|warehouse|e ?mail|invoice"
-    r"|internal|confidential|secret|password|\b(?:cogs?|landed|contact)|(?<!head)(?<!ear)phone"
+    r"|internal|iban|confidential|secret|password|\b(?:cogs?|landed|contact)|(?<!head)(?<!ear)phone"
     r"|(?:note|remark|comment)s?\b"
 )
 # As a yes or a no, as in "in stock" or "private beach", these give nothing away.
-_PRIVATE_UNLESS_YES_NO = re.compile(r"private|stock|inventory|quantity|qty|on ?hand|sales|sold|(?<!b)orders")
+_PRIVATE_UNLESS_YES_NO = re.compile(
+    r"private|stock|inventory|quantity|qty|units|available|on ?hand|sales|sold|(?<!b)orders"
+)
 _YES_NO = re.compile(r"|yes|no|y|n|true|false|0|1|(?:in|outof|low)stock")
 # A title that is made of these words alone says what any product page says.
 _OF_A_PRODUCT = re.compile(
@@ -48,6 +50,8 @@ def is_private(title: str, cells: list[str]) -> bool:
     if is_shown(title) or MODERATION.fullmatch(unprefixed(title)):
         return False
     words = re.sub(r"[\W_]+", " ", title)
+    if "availability" in words and any(cell.isdecimal() and int(cell[:9]) > 1 for cell in cells):
+        return True
     return bool(_PRIVATE.search(words) or (_PRIVATE_UNLESS_YES_NO.search(words) and not _is_yes_no(cells)))
 
 

@@ -313,7 +313,11 @@ def _open_workbook(path: Path, known: Known) -> Table:
         for sheet, header in headers.items()
     }
     best = max(merits, key=merits.__getitem__)
-    twins = [sheet.title for sheet, merit in merits.items() if merit == merits[best]]
+    twins = [
+        sheet.title
+        for sheet, merit in merits.items()
+        if merit == merits[best] or (merit[1] and known.roles(headers[sheet]) >= {"user", "item"})
+    ]
     if merits[best][0] > 1 and len(twins) > 1:
         raise FairtellError(
             f"{path} has such columns on several sheets ({', '.join(twins)}); "

@@ -44,7 +44,7 @@ def bundle_of(run: Run, data: Prepared, model: Recommender, held_out: bool = Fal
         evidence = run.load_evidence()
         if evidence is None or held_out or run.weights_path.name != BEST:
             evidence = grounded(run, model, data, reviews, evidence.chooser if evidence else {})
-    catalog = discreet(run.catalog, data.train)
+    catalog = discreet(run.catalog, data)
     habits = learn_habits(data.train[data.train["mention"].isin(catalog.forms)], catalog, reviews)
     rater = Ratings(model, catalog)
     rater.set_inputs(*dynamic_inputs(run)[:2])

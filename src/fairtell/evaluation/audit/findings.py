@@ -67,7 +67,7 @@ def audit(run: Run, data: Prepared) -> Findings:
     if config.grounding == "claims":
         answerer = Answerer(bundle_of(run, data, model, held_out=True), config.batch_size)
 
-    each, shown = {}, censor(data.train)
+    each, shown = {}, censor(data)
     for attribute in attributes:
         found = probe(embeddings_of(model, attribute).asnumpy()[:-1], attribute.catalog_groups(catalog))
         each[attribute.name] = {
