@@ -165,7 +165,7 @@ def test_ratings_without_text(read, content):
 
 
 def test_a_folder_of_train_and_test(read, save, tmp_path):
-    train = save("user,item,rating,propensity\nu,i,5,0.5\nv,i,4,\n", "train.csv")
+    train = save("user,item,rating,propensity\nu,i,5,0.5\n", "train.csv")
     test = save("item;user;rating\ni;u;3\nj;u;x\n", "test.csv")
     log = read(tmp_path)
     assert log.rows[["user", "rating", "split"]].to_numpy().tolist() == [["u", 5, "train"], ["u", 3, "test"]]

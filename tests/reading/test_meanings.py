@@ -303,6 +303,19 @@ def test_a_last_row_of_totals_is_no_review_of_a_numbered_item(read):
     assert log.rows["item"].tolist() == ["7", "8"] and log.dropped == {"totals": 1}
 
 
+@pytest.mark.parametrize("email", ["NULL", "n/a", "no-reply@shop.example", "noemail@x.example"])
+def test_a_placeholder_is_nobodys_address(read, email):
+    log = read(f"item,rating,reviewer_name,email\nx,5,Ann,{email}\nx,1,Bob,{email}\n")
+    assert log.rows["user"].tolist() == ["Ann", "Bob"]
+
+
+@pytest.mark.parametrize("row", ["u,i,1,Cold, dark, wet", "u,i,★★★½,Fine", "1.23E+15,i,4,Fine"])
+def test_a_fault_in_many_rows_is_refused(read, refusal, row):
+    sound = "user,item,rating,text\n" + "".join(f"u{n},i{n % 3},{n % 5 + 1},Fine\n" for n in range(60))
+    assert read(sound + f"{row}\n").dropped.total() == 1
+    assert "would lose too much" in refusal(sound + f"{row}\n" * 40)
+
+
 def test_reviews_under_an_unknown_title_are_not_passed_over(read, refusal):
     rows = "user,item,rating,{}\na,x,5,Fine\nb,x,1,The room was filthy and the staff were all rude to us.\n"
     assert "if 'feedback' holds the reviews" in refusal(rows.format("feedback"))

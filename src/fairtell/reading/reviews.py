@@ -27,6 +27,11 @@ _UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _VERDICTS_ON_REVIEWS = {"spam", "fake", "deleted", "removed", "trash", "rejected", "unpublished", "hidden"}
 _THUMBS = ("votedup", "recommend", "recommended")
 _FEWEST_COMPLAINTS = 5
+_CURES = {
+    "more cells than the header": "put quotes around text that holds the separator",
+    "bad rating": "write ratings as numbers, and leave the cell blank for none",
+    "id rounded by a spreadsheet": "export the file again, with its ids as text",
+}
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -124,6 +129,7 @@ class _Reading(Cells):
         if not (keep.any() or (self.is_later and is_withheld)):
             used = ", ".join(f"--{role}_column {self.used[role]}" for role in CORE if role in self.used)
             raise self.nothing_usable(f"correct the rows, or check the columns in use ({used})")
+        self._refuse_widespread_faults(int(keep.sum()))
         found |= (attributes := self._attributes({*self.used.values(), *parts, *self.extra}))
         rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
         # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
@@ -138,6 +144,13 @@ class _Reading(Cells):
         log.aside, log.verdicts = aside, self.verdicts
         log.chosen = {role: title for role, title in self.used.items() if title in self.filled}
         return log
+
+    def _refuse_widespread_faults(self, kept: int) -> None:
+        """What is left would be another log: commas, say, are commonest in long complaints."""
+        for reason, cure in _CURES.items():
+            if self.dropped[reason] >= max(10, kept / 10):
+                note = next(note for note in self.drop_notes() if reason in note)
+                raise FairtellError(f"{self.table.path} would lose too much, with {note}; {cure}")
 
     def _settled(self, question: str, shown: bool | None) -> bool | None:
         """The first answer that one of the run's files has shown. None is no answer."""
@@ -207,7 +220,7 @@ class _Reading(Cells):
             (other for other in self.filled if name_key(other) in _EMAILS and other != title), ""
         ):
             self.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
-            return self._by_address(users, self.cells(email))
+            return self._by_address(users, values.own_addresses(self.cells(email)))
         others = (other for other in self.unclaimed if not self.is_empty(other))
         better = next((other for other in others if columns.IDENTITY.fullmatch(name_key(other))), "")
         if better and not (chosen_name(self.config, "user") or self.is_later):

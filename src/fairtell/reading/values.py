@@ -334,6 +334,7 @@ PLACEHOLDER = re.compile(
 GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
 ANONYMOUS = "Anonymous"
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
+_ADDRESS = re.compile(r"(?!(?:(?:do\W?)?not?\W?(?:reply|e?mail)|none|null|unknown|guest)@).+@.+", re.I)
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
 _COPY_CHARS = 50  # strangers do not write the same text of this length
 
@@ -386,6 +387,11 @@ def one_spelling(cells: Collection[str]) -> np.ndarray:
         for cell, _ in Counter(cells).most_common()
     }
     return np.array([spelling[cell] for cell in cells], dtype=object)
+
+
+def own_addresses(emails: np.ndarray) -> np.ndarray:
+    """Blank for what a shop writes where it has none, which would make many people one."""
+    return np.array([email if _ADDRESS.fullmatch(email) else "" for email in emails], dtype=object)
 
 
 def address_of(email: str) -> str:
