@@ -301,7 +301,8 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     )
     run = open_run("b", make_config())
     run.record = {}
-    assert _shop_of(run, DATA, resume=False) == Shop({}, [("hotel1", ""), ("", "pool")], quotes=False)
+    hidden = [("hotel1", ""), ("", "pool"), ("hotel2", "")]  # the last by its export to another folder
+    assert _shop_of(run, DATA, resume=False) == Shop({}, hidden, quotes=False)
     assert main(["update", "--ckpt", "b", "--items_path", "items.csv", "--output_path", "c"]) == 0
     own = open_run("c", make_config()).load_shop()
     assert not shop_to_export(make_config(), own, tmp_path / "c" / "model.json", set()).quotes

@@ -216,9 +216,8 @@ class _Reading(Cells):
         users, title = self._ids("user"), self.used.get("user", "")
         if not name_key(title).endswith(("name", "reviewer", "author", "customer")):
             return users
-        if email := next(
-            (other for other in self.filled if name_key(other) in _EMAILS and other != title), ""
-        ):
+        emails = (other for other in self.filled if name_key(other) in _EMAILS and other != title)
+        if email := next(emails, ""):
             self.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
             return self._by_address(users, values.own_addresses(self.cells(email)))
         others = (other for other in self.unclaimed if not self.is_empty(other))
@@ -238,8 +237,9 @@ class _Reading(Cells):
         takes_unsigned = self._settled("an address signs a review", not self.is_later or None)
         for row, (user, email) in enumerate(zip(users, emails, strict=True)):
             is_signed = bool(values.name_and_address(user)[1])
-            # In a later file a name waits for the run's own ids, which may be several for one address.
-            if not self.is_later if is_signed else takes_unsigned:
+            if is_signed and self.is_later:  # the run may hold several ids for one address, and they stay
+                continue
+            if is_signed or takes_unsigned:
                 users[row] = (stored.get(values.address_of(email)) or theirs.get(email.lower(), [user]))[0]
         return users
 

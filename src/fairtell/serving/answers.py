@@ -179,7 +179,7 @@ class Answerer:
         chosen = self.stock.items if items is None else as_ids("items", items)
         return (self.describe(Item.of({"item": item, "k": k})) for item in chosen)
 
-    def rate(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    def _rate(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Of catalog ids."""
         small, large = RATED_AT_ONCE
         size, rater = small if len(items) <= 4 * small else large, self.model.rater
@@ -191,7 +191,7 @@ class Answerer:
         return np.array(ratings, np.float32).reshape(-1)[: len(items)]
 
     def _remembering_rater(self) -> Rate:
-        """`rate`, of the stock's ids. A list's items were mostly rated as it was ranked, and need no call."""
+        """`_rate`, of the stock's ids. A list's items were mostly rated as it was ranked, and need no call."""
         keys, ratings, catalog = np.zeros(0, np.int64), np.zeros(0, np.float32), self.catalog
 
         def remembered(users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -201,7 +201,7 @@ class Answerer:
             )
             if not np.isin(asked, keys).all():
                 keys = np.unique(asked)
-                ratings = self.rate(keys >> 32, keys & 0xFFFFFFFF)
+                ratings = self._rate(keys >> 32, keys & 0xFFFFFFFF)
             found = ratings[np.searchsorted(keys, asked)] + self.stock.untrained_biases(users, items)
             return found.clip(catalog.rating_low, catalog.rating_high)
 
