@@ -307,5 +307,5 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     own = open_run("c", make_config()).load_shop()
     assert not shop_to_export(make_config(), own, tmp_path / "c" / "model.json", set()).quotes
     run.folder, run.config = tmp_path / "new", make_config(dataset_path="b/data")
-    assert _shop_of(run, DATA, resume=False).suppressed == [("hotel1", ""), ("", "pool")]
+    assert _shop_of(run, DATA, resume=False).suppressed == hidden
     assert Shop().keeping(SHOP, {"bay"}) == SHOP

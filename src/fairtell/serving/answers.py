@@ -191,7 +191,7 @@ class Answerer:
         return np.array(ratings, np.float32).reshape(-1)[: len(items)]
 
     def _remembering_rater(self) -> Rate:
-        """`_rate`, of the stock's ids. A list's items were mostly rated as it was ranked, and need no call."""
+        """Of the stock's ids. A list's items were mostly rated as it was ranked, and need no call."""
         keys, ratings, catalog = np.zeros(0, np.int64), np.zeros(0, np.float32), self.catalog
 
         def remembered(users: np.ndarray, items: np.ndarray) -> np.ndarray:
