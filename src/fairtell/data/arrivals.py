@@ -78,14 +78,10 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     for note in read.notes:
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
-    as_stored = _names_as_stored(data, [*read.rows["user"], *read.aside["user"]])
-    items = {item.removesuffix(".0"): item for item in data.reviews["item"].unique() if item[-2:] == ".0"}
-    items |= {item: item for item in data.reviews["item"].unique()}  # an older run may have "108.0" for "108"
+    stored_user = _names_as_stored(data, [*read.rows["user"], *read.aside["user"]])
+    stored_item = _items_as_stored(data)
     for table in (read.rows, read.aside):
-        table["user"], table["item"] = (
-            table["user"].map(as_stored),
-            [items.get(one, one) for one in table["item"]],
-        )
+        table["user"], table["item"] = table["user"].map(stored_user), table["item"].map(stored_item)
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
     if not data.has_text:
@@ -171,6 +167,12 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
         return next((one for one in spellings if one in known or removed.lists(one)), first)
 
     return stored
+
+
+def _items_as_stored(data: Prepared) -> Callable[[str], str]:
+    """An older run may have "108.0" for "108"."""
+    known = set(data.reviews["item"])
+    return lambda item: f"{item}.0" if item not in known and f"{item}.0" in known else item
 
 
 def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], str]:

@@ -254,9 +254,10 @@ class _Reading(Cells):
                 self.drop(values.UNDONE, title, np.isin(states, _UNDONE) & bare)
                 shown = not rated and not {*states}.isdisjoint((*_UNDONE, *_DONE))
                 is_order = self._settled(f"'{key}' is of an order", shown or None)
-            if has_reviews and not is_order:
-                self._refuse_unclear_status(title)
-            if has_reviews and not is_order and (kind := MODERATION.fullmatch(key)):
+            if is_order or not has_reviews:
+                continue
+            self._refuse_unclear_status(title)
+            if kind := MODERATION.fullmatch(key):
                 for reason, mask in values.withheld(kind, self.cells(title)).items():
                     self.drop(reason, title, mask)
 
@@ -351,8 +352,10 @@ class _Reading(Cells):
 
     def _refuse_angry_zeros(self, zeros: np.ndarray, texts: np.ndarray) -> None:
         """Those who give no stars write as others do. Complaints show that 0 is the worst rating."""
+        if self.is_later:
+            return
         tones = polarity(text[:1000] for text in texts[zeros][:500])
-        if not self.is_later and (tones < 0).sum() >= max(_FEWEST_COMPLAINTS, 2 * (tones > 0).sum()):
+        if (tones < 0).sum() >= max(_FEWEST_COMPLAINTS, 2 * (tones > 0).sum()):
             raise FairtellError(
                 f"{self.table.path}: reviews rated {self.example(self.used['rating'], zeros)} read as "
                 "complaints, and a 0 often means 'not rated'; write the worst rating as 0/5, or none "

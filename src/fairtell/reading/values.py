@@ -96,10 +96,11 @@ def parse_ratings(cells: np.ndarray, earlier: np.ndarray, place: Callable[[int],
     stray |= beyond
     # Whole stars run from 1 to 5. Goodreads and Food.com write 0 for a review that gave none.
     scale = set(np.unique(np.append(ratings[rated & ~stray], earlier)))
-    if not named.any() and 0 not in earlier and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
+    zero_is_open = not named.any() and 0 not in earlier
+    if zero_is_open and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
         stray |= ratings == 0
     # On ten points or half stars, 0 may be the worst rating. Where it is by far the commonest, it is none.
-    elif not named.any() and 0 not in earlier and len(scale) > 6 and (min(scale), max(scale)) in _FINE_SCALES:
+    elif zero_is_open and len(scale) > 6 and (min(scale), max(scale)) in _FINE_SCALES:
         counts = Counter(ratings[rated])
         stray |= (ratings == 0) & (earlier.size > 0 or counts.pop(0, 0) > 2 * max(counts.values()))
     return np.where(stray, np.nan, np.where(rated, ratings, unread))

@@ -113,7 +113,7 @@ class Run:
             logger.warning(
                 f"{self.folder} has not finished training{risk}. {way_on(self.folder, self.record)}"
             )
-        if self.stored_catalog and self.stored_catalog != self.catalog:
+        if self.stored_catalog:
             arrays = checkpoint.carried_over(arrays, self.stored_catalog, self.catalog, self.config)
         model = make_model(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)

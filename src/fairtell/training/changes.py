@@ -231,6 +231,8 @@ def stats_in(run: Path) -> dict[str, Any]:
 def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
     """A training or an update that replaces a run keeps out what was removed or withdrawn from that run."""
     stats, kept = stats_in(replaced), None
+    if not (stats.get(Removed.KEY) or withheld_lists(stats)):
+        return data
     with suppress(FairtellError):
         kept = load_prepared(replaced / DATA).reviews
     data = _still_withdrawn(data, stats, kept)
