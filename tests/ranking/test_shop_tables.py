@@ -96,7 +96,9 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
     ],
 )
 def test_a_switch_hides_an_item(title, cells):
-    assert Shop({"item": [*"ab"], "name": ["", ""], title: cells}).hidden == [("b", "")]
+    shop = Shop({"item": [*"ab"], "name": ["", ""], title: cells})
+    assert shop.hidden == [("b", "")]
+    assert {*shop.for_export().for_clients().hidden} == {("b", "")}
 
 
 def test_a_range_over_several_units_is_refused():

@@ -68,7 +68,8 @@ class Shop:
         return self._with_only(lambda *column: not is_private(*column), "Left out as private")
 
     def for_clients(self) -> "Shop":
-        return self._with_only(is_for_clients, "Clients cannot filter on")
+        """What a withheld column hides, such as `active`, stays hidden."""
+        return replace(self._with_only(is_for_clients, "Clients cannot filter on"), suppressed=self.hidden)
 
     def _with_only(self, keeps: Callable[[str, list[str]], bool], notice: str) -> "Shop":
         kept = {title: cells for title, cells in self.columns.items() if keeps(title, cells)}
