@@ -8,12 +8,13 @@ import pytest
 from mindspore import Tensor
 from tiny import tiny_config, tiny_data, tiny_game
 
+from fairtell.cli import main
 from fairtell.config.former import FORMAT_1_SETTINGS
 from fairtell.data.batches import to_tensors
 from fairtell.data.catalog import build_catalog
 from fairtell.data.preparing import obtain
 from fairtell.data.sample import raw_reviews
-from fairtell.debiasing.propensities import is_per_pair
+from fairtell.debiasing.propensities import check_meaning, is_per_pair
 from fairtell.debiasing.setup import set_up, training_ratings, validation_ratings
 from fairtell.models import factors
 from fairtell.models.biases import fit_biases
@@ -80,9 +81,27 @@ def test_a_logged_propensity_gives_the_same_weights_per_pair_and_per_choice(log)
     catalog = build_catalog(log, config)
     for data in (log, per_choice):
         assert is_per_pair(data.reviews[reviews["split"] == "train"], config) == (data is log)
+        check_meaning(data.reviews, catalog, config)
         train, valid = training_ratings(data, catalog, config), validation_ratings(data, catalog, config)
         assert train["item_propensity"] * train["user_count"] == pytest.approx(0.12 * train["rating"])
         assert valid["rating_weight"] == pytest.approx(1 / (0.12 * valid["rating"]))
+
+
+@pytest.mark.parametrize(
+    ("items", "chances"),
+    [(40, [0.02]), (2000, [0.002, 0.003]), (20, [0.01, 0.01, 0.01, 0.9])],
+    ids=["all equal", "most items have no review", "a user's sum is over 1"],
+)
+def test_propensities_that_fit_both_meanings_need_the_flag(items, chances, tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    pairs = [(user, item) for user in range(30) for item in rng.choice(items, 6, replace=False)]
+    rows = pd.DataFrame(pairs, columns=["user", "item"])
+    rows.assign(rating=rng.integers(1, 6, 180), propensity=rng.choice(chances, 180)).to_csv(
+        tmp_path / "log.csv", index=False
+    )
+    assert main(["train", str(tmp_path / "log.csv"), "--output_path", str(tmp_path / "run")]) == 1
+    assert "--propensity_of pair" in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_log_with_no_text_is_debiased_with_no_flags(log, eager):

@@ -3,9 +3,12 @@
 The release loads a softmax matrix factorisation of them, but ships no trainer, so ours is here too.
 """
 
+import logging
+
 import numpy as np
 import pandas as pd
 from mindspore import Tensor, nn
+from scipy.stats import gmean
 
 from fairtell.config import Config
 from fairtell.data.catalog import Catalog
@@ -14,12 +17,16 @@ from fairtell.errors import FairtellError
 from fairtell.models.inference import in_batches
 from fairtell.models.layers import Rng, cross_entropy, lookup, parameter, uniform, with_bias
 
+logger = logging.getLogger("fairtell")
+
 BATCH = 512
 LEARNING_RATE = 0.01
 MOST_EPOCHS = 20
 HELD_OUT_SHARE = 0.1
 PSEUDO_COUNT = 1.0
 COLUMNS = ("item_propensity", "feature_propensity")
+MEANINGS = {"pair": "P(observed | user, item)", "choice": "p(item | user)"}
+RULED_OUT = 2.0  # a meaning whose estimate of the number of items is off by this factor
 
 
 class SoftmaxFactors(nn.Cell):
@@ -99,10 +106,37 @@ def is_per_pair(train: pd.DataFrame, config: Config) -> bool:
     """
     if config.propensity_of != "auto":
         return config.propensity_of == "pair"
+    as_pair, as_choice = _items_implied(train)
+    return bool(np.sqrt(as_pair * as_choice) < train["item"].nunique())
+
+
+def _items_implied(train: pd.DataFrame) -> tuple[float, float]:
+    """Geometric means over the reviews, under each of the `MEANINGS`."""
     reviews = train.drop_duplicates("review")
     inverses = (1 / reviews["item_propensity"]).groupby(reviews["user"])
-    between = reviews["item"].nunique() * np.sqrt(inverses.size())
-    return bool(np.average(np.log(inverses.sum() / between), weights=inverses.size()) < 0)
+    sums, counts = inverses.sum(), inverses.size()
+    return gmean(sums, weights=counts), gmean(sums / counts, weights=counts)
+
+
+def check_meaning(reviews: pd.DataFrame, catalog: Catalog, config: Config) -> None:
+    """`is_per_pair` picks the nearer meaning. A new run trusts that only if the log rules the other out."""
+    if config.propensity_of != "auto" or not is_logged("item_propensity", reviews, catalog, config):
+        return
+    reviews = reviews[(reviews["split"] == "train") & reviews["item_propensity"].notna()]
+    as_pair, as_choice = _items_implied(reviews)
+    if as_pair == as_choice:  # nobody has two reviews, so both mean the same
+        return
+    counts, chances = reviews["item"].value_counts(), reviews["item_propensity"]
+    exceeds_one = chances.groupby(reviews["user"]).sum().max() > 1.01  # as no p(i|u) can, rounding aside
+    if per_pair := is_per_pair(reviews, config):
+        is_clear = exceeds_one or as_choice < len(counts) / RULED_OUT
+    else:  # items with one review betray others with none (Chao's estimate)
+        unseen = (counts == 1).sum() ** 2 / (2 * (counts == 2).sum() + 2)
+        is_clear = as_pair > RULED_OUT * (len(counts) + unseen) and chances.nunique() > 1 and not exceeds_one
+    if not is_clear:
+        flags = " or ".join(f"--propensity_of {name} for {meaning}" for name, meaning in MEANINGS.items())
+        raise FairtellError(f"the log does not show what its propensities are; give {flags}")
+    logger.info(f"The propensities are {MEANINGS['pair' if per_pair else 'choice']}; see --propensity_of")
 
 
 def initial_propensities(

@@ -16,7 +16,7 @@ from fairtell.data.catalog import Catalog, build_catalog, rating_scale
 from fairtell.data.prepared import Prepared
 from fairtell.data.preparing import obtain
 from fairtell.debiasing.confounders import make_model
-from fairtell.debiasing.propensities import check_columns
+from fairtell.debiasing.propensities import check_columns, check_meaning
 from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
@@ -125,6 +125,7 @@ def _new_run(
         if config.fairness != "none":  # a bundle lists the ids, and a file's order may follow the groups
             catalog = replace(catalog, users=sorted(catalog.users), items=sorted(catalog.items))
     check_columns(data.train, config)
+    check_meaning(data.reviews, catalog, config)
     attributes = _attributes(data, config, catalog)
     read = {one.name: one.values for one in attributes if one.name in config.attribute_inputs}
     catalog = replace(catalog, attributes=read)
