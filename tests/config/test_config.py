@@ -21,6 +21,7 @@ from fairtell.config.schema import (
 from fairtell.config.values import convert
 from fairtell.errors import FairtellError
 from fairtell.files import read_json, write_json
+from fairtell.reading.values import listed_ids
 from fairtell.storage.runs import read_run
 
 RELEASED = (
@@ -135,6 +136,20 @@ def test_a_config_file_in_another_encoding_gets_advice(tmp_path):
         make_config(config_path=str(tmp_path / "mine.yaml"))
 
 
+def test_a_file_names_the_same_ids_as_flags_do(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text('remove_users: [007, 1.10, no, "Smith, J"]\nremove_reviews: 12:34\nitems_path: null\n')
+    config = parse("update", ["--config_path", str(path)])
+    assert listed_ids(config.remove_users) == ["007", "1.10", "no", "Smith, J"]
+    assert (config.remove_reviews, config.items_path) == ("12:34", "")
+
+
+def test_a_list_that_a_file_gives_twice_is_refused(tmp_path, capsys):
+    (tmp_path / "mine.yaml").write_text("remove_users: ann\nremove_users: bob\n")
+    assert main(["update", "--config_path", str(tmp_path / "mine.yaml")]) == 1
+    assert "remove_users is given twice" in capsys.readouterr().err
+
+
 def test_a_saved_copy_of_an_earlier_default_config_still_loads(tmp_path):
     (tmp_path / "mine.yaml").write_text("propensity_shrink: 0.0\nweight_from_epoch: 1\nlr: 0.5\n")
     assert make_config(config_path=str(tmp_path / "mine.yaml")).lr == 0.5
@@ -173,9 +188,9 @@ def test_flags_win_over_a_file_which_wins_over_its_preset(tmp_path, encoding):
         ("train --epochs 1.5", "--epochs must be a whole number"),
         ("train --lr nan", "--lr must be a number"),
         ("train --batch_size 0", "--batch_size must be above 0"),
-        ("explain --long_tail 2", "--long_tail must be between 0 and 1"),
+        ("explain --long_tail 2", "--long_tail must be at least 0 and at most 1"),
         ("train --dropout_prob 1", "--dropout_prob must be at least 0 and below 1"),
-        ("train --seed -1", "--seed must be 0 or more"),
+        ("train --seed -1", "--seed must be at least 0"),
         ("train --max_groups 1", "--max_groups must be 0, or 2 or more"),
         ("train --model gpt", "--model must be one of nete"),
         ("train --resume maybe", "--resume must be true or false"),

@@ -218,7 +218,7 @@ def test_each_baseline_makes_its_one_change(raw_run, tmp_path, monkeypatch, meth
         ({"attribute": ""}, "needs --attribute"),
         ({"model": "mf"}, "does not write"),
         ({"quality": "math:sqrt"}, "raised TypeError"),
-        ({"fairness_samples": 1}, "2 or more"),
+        ({"fairness_samples": 1}, "at least 2"),
         ({"fairness_steps": 2.5}, "whole number"),
         ({"init_ckpt": "nowhere"}, "--init_ckpt nowhere does not exist"),
     ],

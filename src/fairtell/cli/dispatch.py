@@ -10,16 +10,13 @@ from fairtell import __version__
 from fairtell.cli.commands import COMMANDS, configure
 from fairtell.config.loading import defaults
 from fairtell.config.schema import KEY_TYPES, SETTINGS, SUBJECTS, Config
-from fairtell.config.values import ALIASES, suggestion, typed_settings
+from fairtell.config.values import ALIASES, ONCE_KEYS, suggestion, typed_settings
 from fairtell.devices.runtime import start
 from fairtell.errors import FairtellError
 
 logger = logging.getLogger("fairtell")
 
 OTHER_SWITCHES = ("cuda", "tables_only")
-# A second value for one of these is meant to add to the first, so it must not replace it.
-LIST_KEYS = ("remove_users", "remove_reviews", "attribute", "where", "history", "users", "items", "exclude")
-FILE_KEYS = ("dataset_path", "input_path", "items_path", "suppress_path")
 # The commands that work in the Dockerfile's image, and the packages that it lacks for the others.
 IN_THE_IMAGE = ("serve", "explain", "recommend", "similar", "describe", "export", "doctor")
 NOT_IN_THE_IMAGE = ("sklearn", "matplotlib", "rouge_score")
@@ -93,8 +90,8 @@ def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
             if key not in KEY_TYPES:
                 typed_settings({key: "cpu"})  # an unknown flag is the likelier mistake
             raise FairtellError(f"--{key} needs a value; write --{key}=VALUE for one that starts with --")
-        if flags.pop(key, value) != value and key in (*LIST_KEYS, *FILE_KEYS):
-            advice = "Give one list, with commas" if key in LIST_KEYS else "Name one file"
+        if flags.pop(key, value) != value and key in ONCE_KEYS:
+            advice = "Name one file" if key.endswith("_path") else "Give one list, with commas"
             raise FairtellError(f"--{key} is given twice, and the first would be lost", advice)
         flags[key] = value
     return flags, bare

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from fairtell.config.schema import SETTINGS, SUBJECTS, Config, check_together
-from fairtell.config.values import RELEASE_ALIASES, convert, typed_settings
+from fairtell.config.values import ONCE_KEYS, RELEASE_ALIASES, convert, typed_settings
 from fairtell.errors import FairtellError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -21,6 +21,20 @@ HEADER = """\
 # Every key is also a flag: --key value. Order: these defaults, then --config_path, then flags.
 # Edit a value to change its default. `python -m fairtell.config > default_config.yaml` writes this file anew.
 """
+
+
+class _AsWritten(yaml.SafeLoader):
+    """Values stay text, as flags are. YAML would read the id 007 as 7, and the pair 12:34 as 754."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if twice := [key for key in ONCE_KEYS if keys.count(key) > 1]:
+            raise ValueError(f"{twice[0]} is given twice, and the first would be lost")
+        return super().construct_mapping(node, deep)
+
+
+for _tag in ("bool", "int", "float", "timestamp"):
+    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def make_config(**overrides: Any) -> Config:
@@ -42,11 +56,9 @@ def load(overrides: Mapping[str, Any], checkpoint: str = "output_path") -> Confi
 def defaults() -> dict[str, Any]:
     """The declared defaults, but for those that were edited in `default_config.yaml`."""
     path = HOME / "default_config.yaml"
-    values = {key: setting.default for key, setting in SETTINGS.items()}
-    written = read_yaml(path) if path.exists() else {}
-    edited = {key: value for key, value in written.items() if (key, value) not in values.items()}
+    written = read_yaml(path, _AsWritten) if path.exists() else {}
     try:
-        return values | typed_settings(edited)
+        return {key: setting.default for key, setting in SETTINGS.items()} | typed_settings(written)
     except FairtellError as error:
         raise FairtellError(f"{path}: {error}") from None
 
@@ -63,7 +75,7 @@ def find_config(name: str) -> Path:
 def _file_settings(name: str, model: str | None, checkpoint: str) -> dict[str, Any]:
     """The preset that a file `extends`, its own settings, then its `per_model` part for the backbone."""
     path = find_config(name)
-    raw = read_yaml(path)
+    raw = read_yaml(path, _AsWritten)
     preset, per_model = raw.pop("extends", None), raw.pop("per_model", None) or {}
     preset = preset if preset is None else str(preset).lower()
     try:
@@ -84,10 +96,10 @@ def _file_settings(name: str, model: str | None, checkpoint: str) -> dict[str, A
     return inherited | settings | sections.get(model, {})
 
 
-def read_yaml(path: Path) -> dict[Any, Any]:
+def read_yaml(path: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[Any, Any]:
     """The first document of a YAML file, which must be a mapping."""
     try:
-        document = next(yaml.safe_load_all(path.read_bytes()), None)
+        document = next(yaml.load_all(path.read_bytes(), loader), None)
     except OSError as error:
         raise FairtellError(f"cannot read --config_path {path}: {error.strerror}") from error
     except yaml.reader.ReaderError as error:

@@ -86,7 +86,12 @@ SUBJECTS = {str(subject.__doc__): [entry.name for entry in fields(subject)] for 
 
 
 def keys_with(role: Role) -> tuple[str, ...]:
-    return tuple(key for key, setting in SETTINGS.items() if role in setting.role)
+    return tuple(
+        entry.name
+        for subject in Config.__bases__
+        for entry in fields(subject)
+        if role in (SETTINGS[entry.name].role or getattr(subject, "ROLE", Role.NONE))
+    )
 
 
 DATA_KEYS = keys_with(Role.DATA)

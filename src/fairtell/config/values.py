@@ -1,12 +1,13 @@
 """Turning what a user typed into settings: our keys for its names, and values of the right type."""
 
 import difflib
+import math
+import operator
 import os
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from fairtell.config.former import RETIRED
 from fairtell.config.schema import KEY_TYPES, SETTINGS
@@ -22,6 +23,13 @@ RENAMED = {
 }
 ALIASES = (*RENAMED, "checkpoint", "dataset", "cuda", "device")
 RELEASE_ALIASES = frozenset({"gpu_id", "checkpoint", "dataset", "cuda", "device"})
+# A second value for one of these lists or files is meant to add to the first, so it must not replace it.
+ONCE_KEYS = (
+    *("remove_users", "remove_reviews", "attribute", "where", "history", "users", "items", "exclude"),
+    *("dataset_path", "input_path", "items_path", "suppress_path"),
+)
+YES, NO = ("true", "yes", "on", "t", "y", "1"), ("false", "no", "off", "f", "n", "0")
+BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 def typed_settings(raw: Mapping[Any, Any], checkpoint: str = "output_path") -> dict[str, Any]:
@@ -29,11 +37,13 @@ def typed_settings(raw: Mapping[Any, Any], checkpoint: str = "output_path") -> d
     settings = {"device_target": "GPU"} if "gpu_id" in raw else {}  # a device that is named replaces it
     for name, value in raw.items():
         for key, meant in _translate(str(name), value, checkpoint).items():
+            if key in ONCE_KEYS and key in settings:  # under its other name
+                raise FairtellError(f"--{key} is given twice, and the first would be lost")
             if key in KEY_TYPES:
                 settings[key] = convert(key, meant)
             elif key not in RETIRED:
                 raise FairtellError(f"unknown setting --{key}{suggestion(key, [*KEY_TYPES, *ALIASES], '--')}")
-            elif meant != RETIRED[key]:  # which a saved copy of default_config.yaml holds
+            elif str(meant).lower() != str(RETIRED[key]).lower():  # as in a saved default_config.yaml
                 raise FairtellError(f"--{key} is retired, as it gained nothing. Leave it out")
     return settings
 
@@ -65,7 +75,7 @@ def _device(value: str) -> dict[str, Any]:
 
 
 def convert(key: str, value: Any) -> Any:
-    kind, setting = KEY_TYPES[key], SETTINGS[key]
+    kind = KEY_TYPES[key]
     if key == "fold" and str(value).lower() == "all":
         raise FairtellError("a run has one fold. --fold all is for `compare --config_path EXPERIMENT.yaml`")
     if kind is bool:
@@ -74,25 +84,38 @@ def convert(key: str, value: Any) -> Any:
         return _to_text(key, value)
     if kind not in (int, float) and str(value).lower() in ("none", "null", "auto", ""):
         return None
-    # A whole number may be written as 1e5, so each is read as a float first.
-    whole = kind in (int, int | None)
-    noun = "a whole number" if whole else "a number"
-    number = _validate(key, str(value).strip(), noun, float, allow_inf_nan=False)
-    number = _validate(key, number, noun, int) if whole else number
-    bounds = {name: getattr(setting, name) for name in ("ge", "gt", "le", "lt")}
-    return _validate(key, number, setting.range, type(number), **bounds)
+    return _to_number(key, str(value).strip(), whole=kind in (int, int | None))
+
+
+def _to_number(key: str, text: str, whole: bool) -> float:
+    try:
+        number = float(text)  # also for a whole number, which may be written as 1e5
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number) or (whole and not number.is_integer()):
+        raise FairtellError(f"--{key} must be {'a whole number' if whole else 'a number'}, not {text!r}")
+    bounds = {name: bound for name in BOUNDS if (bound := getattr(SETTINGS[key], name)) is not None}
+    if "gt" in bounds:
+        del bounds["ge"]
+    if not all(getattr(operator, name)(number, bound) for name, bound in bounds.items()):
+        wanted = " and ".join(f"{BOUNDS[name]} {bound}" for name, bound in bounds.items())
+        raise FairtellError(f"--{key} must be {wanted}, not {text}")
+    return int(number) if whole else number
 
 
 def _to_bool(key: str, value: Any) -> bool:
-    return _validate(key, str(value).strip(), "true or false", bool)
+    if (word := str(value).strip().lower()) not in YES + NO:
+        raise FairtellError(f"--{key} must be true or false, not {str(value)!r}")
+    return word in YES
 
 
 def _to_text(key: str, value: Any) -> str:
     if isinstance(value, dict):
         raise FairtellError(f"--{key} must be text, not a mapping")
-    text = ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-    setting = SETTINGS[key]
-    if setting.path or (setting.or_class and CLASS_NAME.fullmatch(text)):
+    if isinstance(value, list):  # quoted as in a CSV file, or "Smith, J" would become two users
+        value = ",".join(_quoted(str(one)) for one in value)
+    text, setting = "" if value is None else str(value), SETTINGS[key]
+    if setting.path or key.endswith("_path") or (setting.or_class and CLASS_NAME.fullmatch(text)):
         return os.path.expanduser(text)
     spellings = {choice.lower(): choice for choice in setting.choices}
     if spellings and text.lower() not in spellings:
@@ -100,15 +123,5 @@ def _to_text(key: str, value: Any) -> str:
     return spellings.get(text.lower(), text)
 
 
-def _validate(key: str, value: Any, wanted: str, kind: type, **constraints: Any) -> Any:
-    try:
-        return _adapter(kind, **constraints).validate_python(value)
-    except ValueError:
-        raise FairtellError(f"--{key} must be {wanted}, not {value!r}") from None
-
-
-@cache
-def _adapter(kind: Any, **constraints: Any) -> Any:
-    from pydantic import Field, TypeAdapter  # slow to import, and --help does not need it
-
-    return TypeAdapter(Annotated[kind, Field(**constraints)])
+def _quoted(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '""')) if re.search('[,"]', text) else text

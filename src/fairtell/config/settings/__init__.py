@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Role(Flag):
-    """A setting with no role shapes the training, and is fixed once that is done."""
+    """A setting without one has its subject's ROLE. With neither, it is fixed once the training is done."""
 
     NONE = 0
     DATA = 1  # shapes prepared data
@@ -29,8 +29,8 @@ class Setting:
     role: Role = Role.NONE
     choices: tuple[str, ...] = ()
     or_class: bool = False  # module:Class or file.py:Class is accepted beside the choices
-    path: bool = False  # ~ is expanded
-    # A number's range, under pydantic's names. It may be negative only with ge=None.
+    path: bool = False  # ~ is expanded, as it is in every key that ends in _path
+    # A number's range, under the names of Python's operators. It may be negative only with ge=None.
     ge: float | None = 0
     gt: float | None = None
     le: float | None = None
@@ -39,15 +39,6 @@ class Setting:
     @property
     def options(self) -> list[str]:
         return [*filter(None, self.choices), *(["module:Class", "file.py:Class"] if self.or_class else [])]
-
-    @property
-    def range(self) -> str:
-        low = f"at least {self.ge}" if self.gt is None else f"above {self.gt}"
-        if self.lt is not None:
-            return f"{low} and below {self.lt}"
-        if self.le is not None:
-            return f"between {self.ge} and {self.le}" if self.gt is None else f"{low} and at most {self.le}"
-        return f"{self.ge} or more" if self.gt is None else low
 
 
 def setting(default: T, help: str, role: Role = Role.NONE, **limits: Any) -> T:
