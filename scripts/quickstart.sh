@@ -3,11 +3,12 @@
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 
 run=outputs/quickstart
+names_folder='^--(output[-_]path|checkpoint)$'
 previous=''
 for argument in "$@"; do
     if [[ $argument == -h || $argument == --help ]]; then exec_python "$ROOT/train.py" --help; fi
-    if [[ $argument == --output_path=* ]]; then run=${argument#*=}; fi
-    if [[ $previous == --output_path ]]; then run=$argument; fi
+    if [[ ${argument%%=*} =~ $names_folder ]]; then run=${argument#*=}; fi
+    if [[ $previous =~ $names_folder ]]; then run=$argument; fi
     previous=$argument
 done
 # Only the quickstart's own folder is replaced without being asked.

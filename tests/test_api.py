@@ -45,7 +45,7 @@ def test_the_example_runs_and_the_commands_take_over(tmp_path, capsys, monkeypat
     )
 
 
-def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncompiled, tmp_path):
+def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncompiled, tmp_path, monkeypatch):
     reviews = raw_reviews(200)
     reviews.to_csv("frame.csv", index=False)
     first, second = (
@@ -64,6 +64,13 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
             call(**{name: "test"})
     with pytest.raises(FairtellError, match="load does not take --port"):
         fairtell.load(first.folder, port=80)
+
+    quiet = fairtell.load(first.folder, quotes=False, remove_users="u1").update()
+    assert "u1" not in json.loads((quiet.folder / "catalog.json").read_text())["users"]
+    with monkeypatch.context() as patch:
+        patch.setattr("fairtell.serving.export.export_run", lambda config: (config.quotes, config.file_name))
+        assert quiet.export() == (False, "")
+        assert fairtell.load(first.folder, file_name="held").export() == (True, "held")
 
     odd = first.update(reviews[:2].assign(user=['Smith, "J"', 7], item=["a:b", "c"]))
     assert odd.explainer().explain(7, "c")["rating"] != held.explainer().explain(7, "c")["rating"]

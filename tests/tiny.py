@@ -25,14 +25,13 @@ TINY = {
     "rnn_dim": 8,
     "hidden_size": 6,
     "nlayers": 1,
-    "peter_layers": 1,
-    "peter_ffn": 12,
     "batch_size": 16,
 }
+TINY_PETER = {"peter_layers": 1, "peter_ffn": 12}  # as flags, they are refused for another model
 
 
 def tiny_config(**overrides):
-    return make_config(**TINY | overrides)
+    return make_config(**TINY | TINY_PETER | overrides)
 
 
 def flags(**settings):

@@ -12,7 +12,7 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, count
@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from fairtell.cli.commands import ASKING_KEYS, COMMANDS, DEVICE_KEYS, WORKER_KEYS, Command, configure
+from fairtell.cli.idle import ANSWERING
 from fairtell.config import Config, make_config
 from fairtell.config.values import typed_settings
 from fairtell.devices.runtime import before_running, start
@@ -52,7 +53,7 @@ Ids = Iterable[Id] | None
 # What `train` and `load` were given that also holds for later calls on their run.
 _KEPT_KEYS = (*DEVICE_KEYS, *WORKER_KEYS, "model", "quality")
 _CALLS = {name: COMMANDS[name] for name in ("eval", "export", "update")}
-_CALLS["explainer"] = Command("", "", "ckpt", ASKING_KEYS)
+_CALLS["explainer"] = Command("", "", "ckpt", ASKING_KEYS, needs=ANSWERING)
 _CALLS["load"] = Command("", "", more=tuple(key for call in _CALLS.values() for key in call.keys))
 
 
@@ -77,7 +78,8 @@ def load(folder: str | PathLike[str], **settings: Any) -> Run:
         from fairtell.storage.runs import open_run
 
         run = open_run(config.ckpt, config)
-    return Run(run.folder, typed_settings(_named(settings), "ckpt") | {"ckpt": run.weights_path.absolute()})
+    held = typed_settings(_named(settings), "ckpt") | ({} if config.quotes else {"quotes": False})
+    return Run(run.folder, held | {"ckpt": run.weights_path.absolute()})
 
 
 class Run:
@@ -91,12 +93,9 @@ class Run:
         return f"<fairtell run in {self.folder}>"
 
     def _job(self, name: str, settings: dict[str, Any]) -> AbstractContextManager[Config]:
-        call = _CALLS[name]
-        # A held setting is no mistake in a call that has no use for it.
-        absent = call.only_with.keys() - self._settings.keys() - settings.keys()
-        taken = {"config_path", *call.listed}.difference(*(call.only_with[needed] for needed in absent))
+        taken = {"config_path", *_CALLS[name].listed} - settings.keys()
         held = {key: value for key, value in self._settings.items() if key in taken}
-        return _job(name, held | settings)
+        return _job(name, held | settings, held)
 
     def evaluate(self, reviews: Reviews = None, **settings: Any) -> dict[str, Any]:
         """The content of `metrics.json`, for the run's test reviews or for the new `reviews`."""
@@ -108,7 +107,7 @@ class Run:
 
     def export(self, name: str | PathLike[str] = "", **settings: Any) -> Path:
         """Write NAME.mindir and NAME.json, by default in the run's folder. Returns the path of the first."""
-        with self._job("export", {"file_name": fspath(name)} | settings) as config:
+        with self._job("export", ({"file_name": name} if name else {}) | settings) as config:
             from fairtell.serving.export import export_run
 
             return export_run(config)
@@ -128,11 +127,13 @@ class Run:
                 raise FairtellError("remove_reviews needs the columns user and item")
             remove_reviews = zip(remove_reviews["user"], remove_reviews["item"], strict=True)
         removals = {"remove_users": _as_flag(remove_users), "remove_reviews": _as_flag(remove_reviews)}
-        with self._job("update", removals | settings) as config:
+        with self._job(
+            "update", {key: names for key, names in removals.items() if names} | settings
+        ) as config:
             from fairtell.training.update import default_folder, run_update
 
             folder = run_update(_with_folder(config, default_folder(self.folder)), frame)
-        return Run(folder, _kept(config))
+        return Run(folder, _kept(config) | ({} if self._settings.get("quotes", True) else {"quotes": False}))
 
     def explainer(self, **settings: Any) -> Explainer:
         """Answers from the run as it is. `settings` are those of `Explainer.load`, and decoding's."""
@@ -277,9 +278,9 @@ def _named(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _job(name: str, settings: dict[str, Any]) -> Iterator[Config]:
+def _job(name: str, settings: dict[str, Any], held: Collection[str] = ()) -> Iterator[Config]:
     """What the command line does around a job. Messages are shown unless the caller has set up logging."""
-    config = configure(name, _named(settings), _CALLS.get(name))
+    config = configure(name, _named(settings), _CALLS.get(name), held)
     if name not in ("load", "explainer"):
         before_running()
     logger = logging.getLogger("fairtell")

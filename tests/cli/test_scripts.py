@@ -188,10 +188,9 @@ def test_quickstart_runs_its_steps_in_order(ready):
     assert [line.split(" --input_path ")[0] for line in lines[3:]] == ["explain --mindir RUN/model.mindir"]
 
 
-def test_quickstart_follows_another_folder_without_overwriting_it_and_stops_at_a_failure(ready):
-    (train, evaluate), _ = ready.run(
-        "scripts/quickstart.sh", "--output_path", "my run", code=7, FAIL_AT="eval"
-    )
+@pytest.mark.parametrize("words", ["--output_path|my run", "--output-path=my run", "--checkpoint|my run"])
+def test_quickstart_follows_another_folder_without_overwriting_it_and_stops_at_a_failure(ready, words):
+    (train, evaluate), _ = ready.run("scripts/quickstart.sh", *words.split("|"), code=7, FAIL_AT="eval")
     assert train["argv"][3:5] == ["--overwrite", "false"]
     assert evaluate["argv"] == ["eval", "--ckpt", "my run"]
 

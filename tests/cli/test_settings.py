@@ -11,6 +11,7 @@ from fairtell.cli import main
 from fairtell.cli.commands import COMMANDS
 from fairtell.cli.dispatch import parse
 from fairtell.config.schema import SETTINGS
+from fairtell.devices import IS_CHILD
 from fairtell.training import _check_threshold
 
 CONFIGURED = [name for name, command in COMMANDS.items() if not command.usage]
@@ -39,6 +40,19 @@ RUN, BUNDLE, PREPARED = (FIXTURES / name for name in ("run_v3", "bundle_v2/model
         ("score a --k_core 5", "--k_core has no effect without --dataset_path"),
         ("explain --user a --item b --long_tail 1", "--long_tail has no effect without --recommend"),
         ("explain --user a --item b --encoding gbk", "--encoding has no effect without --input_path"),
+        ("train --attribute age --fairness_reg 1", "--fairness_reg has no effect without --fairness coffee"),
+        ("train --peter_layers 4", "--peter_layers has no effect without --model peter"),
+        ("train --debias ips --estimator dr", "--estimator has no effect without --debias user"),
+        ("train --config_path plain --weight_power 1", "--weight_power has no effect without --debias"),
+        ("prepare --split_method time --holdout_share 1", "has no effect without --split_method paper"),
+        (["train", "--init_ckpt", RUN, "--fairness_steps", 9], "has no effect without --fairness coffee"),
+        (["eval", RUN / "best.ckpt", "--temperature", 2], "has no effect without --decoding sample"),
+        (["export", RUN, "--beam_size", 2], "has no effect without --decoding beam"),
+        (["recommend", RUN, "--min_words", 5], "has no effect without --grounding none"),
+        (["train", "", "--overwrite"], "unexpected argument ''"),
+        (["train", "--dataset_path", ""], "--dataset_path is empty"),
+        ("train --dataset a --dataset_path b", "--dataset_path is given twice"),
+        ("distribute 2 a.csv --dataset_path b.csv", "unexpected argument 'a.csv'"),
         ("update --remove_users a --remove-users=b", "--remove_users is given twice"),
         ("recommend --where a=1 --where b=2", "--where is given twice"),
         ("export --suppress_path a --suppress_path b", "--suppress_path is given twice"),
@@ -72,6 +86,14 @@ def test_mindspores_cache_of_graphs_is_refused(capsys, monkeypatch):
 
 def test_every_setting_is_in_the_help_of_some_command():
     assert {key for command in COMMANDS.values() for key in command.listed} == set(SETTINGS)
+
+
+def test_what_a_flag_needs_may_come_from_the_run_a_preset_or_an_experiment(monkeypatch):
+    assert parse("recommend", [str(FIXTURES / "run_v1"), "--min_words", "5"]).min_words == 5  # not grounded
+    assert parse("train", ["--config_path", "released", "--emsize_mf", "8"]).emsize_mf == 8
+    assert parse("train", ["--model", "mine.py:Net", "--peter_ffn", "8"]).peter_ffn == 8
+    monkeypatch.setenv(IS_CHILD, "1")
+    assert parse("train", ["--fairness_reg", "1"]).fairness_reg == 1
 
 
 def test_prepared_data_may_be_given_the_flags_that_made_it():

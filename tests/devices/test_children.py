@@ -8,7 +8,8 @@ import fairtell
 from fairtell.devices.children import child
 
 PARENT = """
-import subprocess, fairtell
+import os, subprocess, fairtell.devices
+assert fairtell.devices.IS_CHILD in os.environ
 sleeper = subprocess.Popen(["sleep", "300"], start_new_session=True, stdout=subprocess.DEVNULL)
 print(sleeper.pid, fairtell.__file__, flush=True)
 sleeper.wait()

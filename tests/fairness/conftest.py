@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from tiny import FIXTURES, flags, tiny_config
+from tiny import FIXTURES, TINY_PETER, flags, tiny_config
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -30,7 +30,7 @@ def coffee_flags(tmp_path_factory):
     save_prepared(Prepared(*map(planted, data.tables.values()), data.stats), folder)
     fairness = {"fairness": "coffee", "attribute": "group,style", "fairness_steps": 80, "fairness_reg": 10}
     rates = {"epochs": 8, "endure_times": 8, "lr": 0.05, "fairness_lr": 0.03, "removal_reg": 0.1}
-    given = {key: getattr(config, key) for key in config.given - {"sample_reviews"}}
+    given = {key: getattr(config, key) for key in config.given - {"sample_reviews", *TINY_PETER}}
     return given | fairness | rates | {"dataset_path": folder}
 
 

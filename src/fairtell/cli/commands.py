@@ -1,29 +1,24 @@
 """The commands, and the settings that each takes. A job is imported only when it runs, so --help is quick."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from fairtell.config.loading import defaults, load
-from fairtell.config.schema import (
-    CALL_KEYS,
-    DATA_KEYS,
-    DECODING_KEYS,
-    SETTINGS,
-    SUBJECTS,
-    USE_ONLY_KEYS,
-    Config,
-)
+from fairtell.cli import idle
+from fairtell.cli.idle import only_with
+from fairtell.config import CALL_KEYS, DATA_KEYS, DECODING_KEYS, Config
+from fairtell.config.loading import load
+from fairtell.config.schema import SETTINGS, SUBJECTS, USE_ONLY_KEYS
 from fairtell.config.values import typed_settings
 from fairtell.errors import FairtellError
-from fairtell.files import read_json
 
 DEVICE_KEYS = ("device_target", "device_id", "strict_device", "threads")
 TABLE_KEYS = ("user_column", "item_column", "encoding", "separator", "max_input_gb")
 WORKER_KEYS = ("workers", "dask_scheduler")
 REVIEW_KEYS = (*TABLE_KEYS, "rating_column", "text_column", "feature_column", "time_column", *WORKER_KEYS)
 PREPARING_KEYS = (*DATA_KEYS, "max_input_gb", *WORKER_KEYS)
+CACHING_KEYS = ("cache_path", "max_input_gb", *WORKER_KEYS)
 TRAINING_KEYS = tuple(key for key in SETTINGS if key not in USE_ONLY_KEYS)
 OPTIMISER_KEYS = ("optimizer", "lr", "lr_decay", "lr_anneal", "max_lr", "clip", "endure_times", "l2_reg")
 # A command that opens a run may be given these again, and refuses a value that it could not honour.
@@ -32,6 +27,7 @@ OPENING_KEYS = ("model", "grounding", *DEVICE_KEYS)
 RUNNING_KEYS = (*OPENING_KEYS, *DECODING_KEYS, "batch_size", "seed")
 ANSWERING_KEYS = (*RUNNING_KEYS, "quotes")
 ASKING_KEYS = (*ANSWERING_KEYS, "suppress_path")
+LIST_KEYS = ("items", "exclude", "long_tail", "attribute")
 
 
 @dataclass(frozen=True)
@@ -40,12 +36,10 @@ class Command:
 
     job: str  # module:function, which takes a Config
     summary: str
-    main: str = ""  # the few keys that --help lists first, with spaces between
+    main: str = ""  # the few keys that --help lists first. A bare argument sets the first of them
     more: tuple[str, ...] = ()  # the keys that it lists after them, by subject
     unlisted: tuple[str, ...] = ()
-    only_with: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a key, and those that need it
-    argument: str = ""  # the key that a bare argument sets
-    checkpoint: str = "ckpt"  # the key that the release's --checkpoint stands for
+    needs: idle.Needs = field(default_factory=dict)
     uses_device: bool = True
     # For a job that takes (flags, bare arguments) and checks them itself: the text of its --help.
     usage: str = ""
@@ -53,6 +47,11 @@ class Command:
     @property
     def listed(self) -> set[str]:
         return {*self.main.split(), *self.more}
+
+    @property
+    def checkpoint(self) -> str:
+        """The key that the release's --checkpoint stands for."""
+        return "ckpt" if "ckpt" in self.listed else "output_path"
 
     @property
     def keys(self) -> set[str]:
@@ -122,8 +121,7 @@ COMMANDS = {
         main="dataset_path output_path config_path model debias fairness attribute epochs device_target",
         more=TRAINING_KEYS,
         unlisted=("ckpt",),  # the job refuses it, and says what to use
-        argument="dataset_path",
-        checkpoint="output_path",
+        needs=idle.TRAINING,
     ),
     "update": Command(
         "training.update:run_update",
@@ -139,8 +137,7 @@ COMMANDS = {
             *RUNNING_KEYS,
         ),
         unlisted=STORED_KEYS,
-        only_with={"epochs": OPTIMISER_KEYS},
-        argument="dataset_path",
+        needs=only_with("epochs", *OPTIMISER_KEYS) | idle.ADVERSARY,
     ),
     "distribute": Command(
         "cli.distribute:run_distribute",
@@ -153,17 +150,15 @@ COMMANDS = {
         main="ckpt split dataset_path output_path grounding nli_model",
         more=("generated_file_path", "overwrite", "nli_rows", *REVIEW_KEYS, *ANSWERING_KEYS),
         unlisted=STORED_KEYS,
-        only_with={"nli_model": ("nli_rows",)},
-        argument="ckpt",
+        needs=only_with("nli_model", "nli_rows") | idle.WRITING,
     ),
     "export": Command(
         "serving.export:run_export",
         "Write a MindIR file for serving.",
         main="ckpt file_name output_path items_path suppress_path quotes grounding",
         more=("file_format", "overwrite", *DECODING_KEYS, *OPENING_KEYS),
-        unlisted=(*STORED_KEYS, "cache_path", "max_input_gb", *WORKER_KEYS),
-        only_with={"dataset_path": ("cache_path", "max_input_gb", *WORKER_KEYS)},
-        argument="ckpt",
+        unlisted=(*STORED_KEYS, *CACHING_KEYS),
+        needs=only_with("dataset_path", *CACHING_KEYS) | idle.WRITING,
     ),
     "audit": Command(
         "evaluation.audit:run_audit",
@@ -171,15 +166,14 @@ COMMANDS = {
         main="ckpt attribute quality dataset_path split output_path",
         more=("max_groups", "audit_rows", "audit_samples", "max_input_gb", *ANSWERING_KEYS),
         unlisted=tuple(key for key in STORED_KEYS if key != "generated_file_path"),
-        argument="ckpt",
+        needs=idle.AUDITING,
     ),
     "prepare": Command(
         "data.preparing:run_prepare",
         "Turn a review file into training, validation and test examples.",
         main="dataset_path output_path split_method seed overwrite",
         more=PREPARING_KEYS,
-        argument="dataset_path",
-        checkpoint="output_path",
+        needs=idle.TRAINING,
         uses_device=False,
     ),
     "score": Command(
@@ -188,62 +182,47 @@ COMMANDS = {
         main="input_path features_path feature_list_path bertscore_model ckpt dataset_path nli_model",
         more=("split", "nli_rows", "text_column", *TABLE_KEYS),
         unlisted=(*PREPARING_KEYS, "cache_path"),
-        only_with={
-            "nli_model": ("nli_rows",),
-            "dataset_path": tuple(
-                {*PREPARING_KEYS, "cache_path"} - {"features_path", "text_column", *TABLE_KEYS}
-            ),
-        },
-        argument="input_path",
+        needs=only_with("nli_model", "nli_rows")
+        | only_with(
+            "dataset_path", *{*DATA_KEYS, *CACHING_KEYS} - {"features_path", "text_column", *TABLE_KEYS}
+        ),
         uses_device=False,
     ),
     "explain": Command(
         "serving.command:run_explain",
         "Print a rating and a sentence for a user and an item.",
         main="ckpt mindir user item feature recommend input_path json",
-        more=(
-            *("history", "query", "where", "items", "exclude", "long_tail", "attribute", "feature_column"),
-            *TABLE_KEYS,
-            *ASKING_KEYS,
-        ),
-        only_with={
-            "recommend": ("history", "query", "where", "long_tail"),
-            "input_path": ("feature_column", *TABLE_KEYS),
-        },
+        more=(*LIST_KEYS, "history", "query", "where", "feature_column", *TABLE_KEYS, *ASKING_KEYS),
+        needs=only_with("recommend", "history", "query", "where", "long_tail")
+        | only_with("input_path", "feature_column", *TABLE_KEYS)
+        | idle.ANSWERING,
     ),
     "recommend": Command(
         "serving.command:run_recommend",
         "List items for a user, a visitor or a wish, or write every user's list to a file.",
         main="mindir ckpt user history query where k output_path json",
-        more=(
-            *("users", "input_path", "feature", "items", "exclude", "long_tail", "attribute", "overwrite"),
-            *TABLE_KEYS,
-            *ASKING_KEYS,
-        ),
-        only_with={"input_path": TABLE_KEYS, "output_path": ("overwrite",)},
-        argument="mindir",
+        more=(*LIST_KEYS, "users", "input_path", "feature", "overwrite", *TABLE_KEYS, *ASKING_KEYS),
+        needs=only_with("input_path", *TABLE_KEYS) | only_with("output_path", "overwrite") | idle.ANSWERING,
     ),
     "similar": Command(
         "serving.command:run_similar",
         "List the items most like one, with what they share and what sets each apart.",
         main="mindir ckpt item k query where json",
         more=("items", "exclude", "quotes", "suppress_path", *OPENING_KEYS),
-        argument="mindir",
     ),
     "describe": Command(
         "serving.command:run_describe",
         "Print what reviewers say of an item, or write that of every item to a file.",
         main="mindir ckpt item k output_path json",
         more=("overwrite", "quotes", "suppress_path", *OPENING_KEYS),
-        only_with={"output_path": ("overwrite",)},
-        argument="mindir",
+        needs=only_with("output_path", "overwrite"),
     ),
     "serve": Command(
         "serving.http:run_serve",
         "Answer HTTP requests from an exported model.",
         main="mindir ckpt host port",
         more=(*SUBJECTS["Serving"], *ASKING_KEYS),
-        argument="mindir",
+        needs=idle.ANSWERING,
         uses_device=False,  # the model has a process of its own
     ),
     "compare": Command(
@@ -265,8 +244,18 @@ COMMANDS = {
 }
 
 
-def configure(name: str, flags: Mapping[str, Any], command: Command | None = None) -> Config:
-    """The settings of a command or a Python call. A config file may hold those of other commands too."""
+def with_argument(name: str, flags: dict[str, str], bare: list[str]) -> dict[str, str]:
+    """The flags, and the one that a bare argument stands for."""
+    key, checkpoint = COMMANDS[name].main.split()[0], COMMANDS[name].checkpoint
+    if bare and (bare[1:] or not bare[0] or key in typed_settings(flags, checkpoint)):
+        raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
+    return flags | dict(zip([key], bare, strict=False))
+
+
+def configure(
+    name: str, flags: Mapping[str, Any], command: Command | None = None, held: Collection[str] = ()
+) -> Config:
+    """The settings of a command or a Python call. A config file, or a `held` key, may be meant for others."""
     command = command or COMMANDS[name]
     typed = typed_settings(flags, command.checkpoint)
     for flag, value in flags.items():
@@ -274,14 +263,9 @@ def configure(name: str, flags: Mapping[str, Any], command: Command | None = Non
             takers = [other for other, one in COMMANDS.items() if foreign <= one.listed]
             raise FairtellError(f"{name} does not take --{flag}. It is a setting of {', '.join(takers)}")
     config = load(flags, command.checkpoint)
-    for needed, keys in command.only_with.items():
-        for key in typed:
-            if key in keys and not (needed in config.given and getattr(config, needed)):
-                raise FairtellError(
-                    f"--{key} has no effect without --{needed}. Give that too, or leave it out"
-                )
+    idle.check_needs(command.needs, config, {key: typed[key] for key in typed if key not in held})
     if name == "train" and config.dataset_path:
-        _check_prepared(Path(config.dataset_path), typed)
+        idle.check_prepared(Path(config.dataset_path), typed)
     if name in ("eval", "export"):
         # The file that trained a run may be given again; the run knows which of its settings flags replaced.
         # It may also be a copy of the defaults, which is no decision to bring quotes back.
@@ -290,21 +274,3 @@ def configure(name: str, flags: Mapping[str, Any], command: Command | None = Non
     if name == "prepare" and "seed" in config.given and "split_seed" not in config.given:
         return replace(config, split_seed=config.seed)
     return config
-
-
-def _check_prepared(folder: Path, typed: Mapping[str, Any]) -> None:
-    """Prepared data is taken as it is, so a flag may only repeat what it is known to have been made with."""
-    from fairtell.data.prepared import STATS, is_prepared
-    from fairtell.data.preparing import TRAINING_TOO
-
-    keys = [key for key in typed if key in DATA_KEYS and key not in TRAINING_TOO]
-    if not (keys and is_prepared(folder)):
-        return
-    known = [read_json(folder / STATS)] if (folder / STATS).is_file() else []
-    if (record := folder.parent / "run.json").is_file():  # it is a run's data
-        known.append(read_json(record).get("config", {}))
-    for key in keys:
-        if all(typed[key] != settings.get(key) for settings in (defaults(), *known)):
-            raise FairtellError(
-                f"--{key} has no effect, as {folder} is prepared already. Give it to `fairtell prepare`"
-            )

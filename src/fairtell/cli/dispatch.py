@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 
 from fairtell import __version__
-from fairtell.cli.commands import COMMANDS, configure
+from fairtell.cli.commands import COMMANDS, configure, with_argument
 from fairtell.config.loading import defaults
 from fairtell.config.schema import KEY_TYPES, SETTINGS, SUBJECTS, Config
 from fairtell.config.values import ALIASES, ONCE_KEYS, suggestion, typed_settings
@@ -60,12 +60,7 @@ def _run(name: str, words: list[str]) -> None:
 
 
 def parse(name: str, words: list[str]) -> Config:
-    command, (flags, bare) = COMMANDS[name], split_words(words)
-    if bare:
-        if not command.argument or bare[1:] or command.argument in typed_settings(flags, command.checkpoint):
-            raise FairtellError(f"unexpected argument {bare[-1]!r}. Settings are given as --key value")
-        flags[command.argument] = bare[0]
-    return configure(name, flags)
+    return configure(name, with_argument(name, *split_words(words)))
 
 
 def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
@@ -84,6 +79,8 @@ def split_words(words: list[str]) -> tuple[dict[str, str], list[str]]:
         key = key.replace("-", "_")
         if not equals and rest and not rest[0].startswith("--"):
             value = rest.pop(0)
+            if key == "dataset_path" and not value:  # a shell's unset variable must not stand for the sample
+                raise FairtellError("--dataset_path is empty. Name a file, or leave it out")
         elif not equals and (KEY_TYPES.get(key) is bool or key in OTHER_SWITCHES):
             value = "true"
         elif not equals:
@@ -110,13 +107,9 @@ def command_help(name: str) -> str:
     command = COMMANDS[name]
     if command.usage:
         return command.usage
-    argument = f" [{command.argument.upper()}]" if command.argument else ""
     main = command.main.split()
-    parts = [
-        f"usage: fairtell {name}{argument} [--key value ...]",
-        command.summary,
-        _section("Main flags", main),
-    ]
+    usage = f"usage: fairtell {name} [{main[0].upper()}] [--key value ...]"
+    parts = [usage, command.summary, _section("Main flags", main)]
     for subject, keys in SUBJECTS.items():
         if further := [key for key in keys if key in command.more and key not in main]:
             parts.append(_section(subject, further))

@@ -17,7 +17,7 @@ from subprocess import Popen
 
 import psutil
 
-from fairtell.cli.commands import configure
+from fairtell.cli.commands import configure, with_argument
 from fairtell.config import Config
 from fairtell.config.schema import check_workers
 from fairtell.devices.children import child, descendants
@@ -57,11 +57,11 @@ class Hosts:
 def run_distribute(flags: dict[str, str], bare: list[str]) -> None:
     if bare and bare[0].isdecimal() and "worker_num" not in flags:
         flags["worker_num"] = bare.pop(0)
-    if bare[1:] or (bare and bare[0].isdecimal()):
+    if bare and bare[0].isdecimal():
         raise FairtellError("usage: fairtell distribute [WORKERS] [DATASET_PATH] [--key value ...]")
     hosts = _hosts({field.name: flags.pop(field.name) for field in fields(Hosts) if field.name in flags})
     address = _own_address(hosts)
-    flags = flags | {"dataset_path": bare[0]} if bare else flags
+    flags = with_argument("train", flags, bare)
     config = configure("train", flags)
     try:
         config = start(replace(config, strict_device=config.strict_device or hosts.several))

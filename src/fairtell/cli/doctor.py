@@ -54,14 +54,10 @@ class Finding:
     warning: str = ""
 
     def __str__(self) -> str:
-        lines = [f"{self.device:<7} {self.state}: {self.detail}"]
-        if self.compute_capability:
-            lines.append(f"card:    compute capability {self.compute_capability}")
-        if self.missing:
-            lines.append(f"missing: {', '.join(self.missing)}")
-        if self.cure:
-            lines.append(f"to do:   {self.cure}")
-        return "\n        ".join(lines)
+        card = self.compute_capability and f"compute capability {self.compute_capability}"
+        more = {"card:": card, "missing:": ", ".join(self.missing), "to do:": self.cure}
+        lines = [f"{'':8}{label:9}{text}" for label, text in more.items() if text]
+        return "\n".join([f"{self.device:<7} {self.state}: {self.detail}", *lines])
 
 
 def run_doctor(config: Config) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 from fairtell.config.loading import HOME
+from fairtell.devices import IS_CHILD
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -23,7 +24,7 @@ def child(
 
     If it still runs when the block ends, it is killed with all that it has started.
     """
-    environment = {**os.environ, "PYTHONIOENCODING": "utf-8", **(variables or {})}
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8", IS_CHILD: "1", **(variables or {})}
     if PACKAGE != HOME:  # a checkout, which may be on this process's path alone
         paths = [str(PACKAGE.parent), environment.get("PYTHONPATH")]
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
