@@ -20,12 +20,24 @@ SOURCE = str(Path(__file__).resolve().parents[1] / "src")
 sys.path.insert(0, SOURCE)
 
 from fairtell import FairtellError
-from fairtell.cli.handover import PYTHONS, ROOT, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, unmet
+from fairtell.cli.handover import PYTHONS, ROOT, UNFINISHED, VENV, VENV_PYTHON, VERSIONS, requirements, unmet
 from fairtell.devices import cuda
 
 LOCK = VENV / "fairtell-lock"
 LOG = VENV / "fairtell-install.log"
 PINS = ROOT / "constraints.txt"
+PIP = (
+    VENV_PYTHON,
+    "-m",
+    "pip",
+    "install",
+    "--disable-pip-version-check",
+    "--no-input",
+    "--no-compile",
+    "-c",
+    PINS,
+)
+LARGEST = "mindspore"
 
 
 def say(message: str) -> None:
@@ -72,7 +84,6 @@ def create_venv() -> None:
     pythons = [python for python in found if is_supported(python)]
     if not pythons:
         raise FairtellError(f"MindSpore needs {VERSIONS}, and none is on the PATH; install or activate one")
-    say(f"Installing the requirements into {VENV} (once; about 3 GB and a few minutes)")
     UNFINISHED.touch()
     for python in pythons:
         empty_venv()
@@ -81,21 +92,55 @@ def create_venv() -> None:
     raise FairtellError(f"cannot create {VENV}; on Debian or Ubuntu, install python3-venv. Details: {LOG}")
 
 
+def compile_packages(*left_out: str) -> None:
+    """pip would use one core, and compile the packages' own tests too, which are half of their code.
+
+    A file that is left out or fails here is compiled when it is imported.
+    """
+    skipped = f"/site-packages/(.*/)?({'|'.join(('tests', *left_out))})/"
+    succeeds(VENV_PYTHON, "-m", "compileall", "-q", "-j", "0", "-x", skipped, VENV / "lib", SOURCE)
+
+
+def install_side_by_side(extra: str) -> bool:
+    """MindSpore's wheel takes as long as all others, so it gets a pip of its own. True if all is well."""
+    try:
+        wanted = requirements(extra)
+    except ImportError:  # the extra is then left to the last pip
+        wanted = requirements()
+    largest = [line for line in wanted if line.startswith(LARGEST)]
+    others = [line for line in wanted if line not in largest]
+    with LOG.open("a") as log:
+        alone = subprocess.Popen(
+            [*PIP, "--no-deps", *largest], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+    try:
+        if not run_logged(*PIP, *others):
+            return False
+        compile_packages(LARGEST)  # whose files may be half written
+        return alone.wait() == 0
+    finally:
+        alone.kill()
+        alone.wait()
+
+
 def install(extra: str) -> None:
     LOG.write_text("")
     # Only what an interrupted build left is ever deleted: any other .venv may be the user's own.
     if UNFINISHED.exists() or set(VENV.iterdir()) <= {LOCK, LOG}:
+        say(f"Installing the requirements into {VENV} (once; about 3 GB and a few minutes)")
         create_venv()
+        if not install_side_by_side(extra):  # one pip then starts afresh, and names any lasting fault
+            LOG.write_text("")
+            create_venv()
     elif is_supported(VENV_PYTHON):
         say(f"Installing the missing requirements into {VENV}")
     else:
         raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
-    pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--no-compile", "-c", PINS)
+    # This pip sees all requirements together, and adds what is still missing.
     extras = ("-e", f"{ROOT}[{extra}]") if extra else ()
-    if not run_logged(VENV_PYTHON, *pip, "-r", ROOT / "requirements.txt", *extras):
+    if not run_logged(*PIP, "-r", ROOT / "requirements.txt", *extras):
         raise FairtellError(f"pip failed ({logged_cause()}); see {LOG}, fix the cause and run this again")
-    # pip would compile on one core. A file that fails here is compiled when it is imported.
-    succeeds(VENV_PYTHON, "-m", "compileall", "-q", "-j", "0", VENV / "lib")
+    compile_packages()
     UNFINISHED.unlink(missing_ok=True)
 
 

@@ -48,7 +48,7 @@ def test_what_the_scripts_install_has_one_pin_within_its_range(python):
 
 @pytest.mark.parametrize(
     ("extra", "missing"),
-    [("", []), ("here", []), ("nested", ["fairtell[nested]"]), ("old", ["fairtell[old]"])],
+    [("", []), ("here", []), ("nested", ["pytest<1"]), ("old", ["pytest<1"])],
 )
 def test_an_extra_is_met_when_all_that_it_names_is(tmp_path, monkeypatch, extra, missing):
     (tmp_path / "requirements.txt").write_text("# a comment\n\npytest>=1  # another\n")

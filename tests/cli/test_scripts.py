@@ -37,8 +37,14 @@ def dispatch(name, words):
 """
 FAKE_PIP = """
 import os, pathlib, re, sys, sysconfig, time
-wanted = pathlib.Path(sys.argv[sys.argv.index("-r") + 1]).read_text().split()
-assert pathlib.Path(sys.argv[sys.argv.index("-c") + 1]).read_text() == "widget==1.5"
+pins, *wanted = sys.argv[sys.argv.index("-c") + 1 :]
+assert pathlib.Path(pins).read_text() == "widget==1.5"
+if wanted[0] != "-r":  # one of the two that work side by side
+    with open(os.environ["PIP_CALLS"] + " before", "a") as calls:
+        calls.write(" ".join(wanted) + "\\n")
+    pathlib.Path(sys.prefix, "early").touch()
+    sys.exit(os.environ.get("EARLY_ERROR") == wanted[0])
+wanted = pathlib.Path(wanted[1]).read_text().split()
 if "-e" in sys.argv:
     wanted += {"gpu]": ["cudalibs"], "test]": ["gadget[all]>=1", "checker"]}[sys.argv[-1].split("[")[-1]]
 for name in (re.match(r"\\w+", requirement)[0] for requirement in wanted):
@@ -227,6 +233,16 @@ def test_run_tests_adds_the_test_extra_and_keeps_the_venv(bare):
     assert {call["cwd"] for call in calls} == {str(bare.root)}
     assert bare.pip_calls() == ["widget<2 gadget[all]>=1 checker"]
     assert (bare.venv / "mine").exists()
+
+
+@pytest.mark.parametrize("fails", ["", "--no-deps", "widget<2"])
+def test_mindspore_gets_a_pip_of_its_own_and_a_failure_of_either_costs_only_time(bare, fails):
+    (bare.root / "requirements.txt").write_text("mindspore<2\nwidget<2\n")
+    bare.run("scripts/setup.sh", EARLY_ERROR=fails)
+    assert bare.pip_calls() == ["mindspore<2 widget<2"] and (bare.venv / "early").exists() != bool(fails)
+    if not fails:
+        before = Path(f"{bare.pip_log} before").read_text().splitlines()
+        assert sorted(before) == ["--no-deps mindspore<2", "widget<2"]
 
 
 def test_an_interrupted_install_is_not_trusted_and_is_built_again(bare):

@@ -6,8 +6,10 @@ This runs before anything is installed, so it needs only the standard library of
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import sys
+from collections.abc import Iterator
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -22,20 +24,35 @@ VERSIONS = f"Python {PYTHONS[-1]} to {PYTHONS[0]}"
 _HANDED_OVER = "FAIRTELL_HANDED_OVER"
 
 
+def requirements(extra: str = "") -> list[str]:
+    """Those of requirements.txt and an extra. Before Python 3.11, reading an extra needs tomli."""
+    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    return [
+        *filter(None, (line.split("#")[0].strip() for line in lines)),
+        *(_of_extra(extra) if extra else ()),
+    ]
+
+
+def _of_extra(name: str) -> Iterator[str]:
+    toml = import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")
+    project = toml.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    for line in project["optional-dependencies"][name]:
+        if nested := re.fullmatch(r"fairtell\[(.*)\]", line):
+            yield from (inner for one in nested[1].split(",") for inner in _of_extra(one.strip()))
+        else:
+            yield line
+
+
 def unmet(extra: str = "") -> list[str]:
-    """What this Python lacks of requirements.txt and an extra. It reads metadata and imports none of them."""
+    """The requirements that this Python lacks. It reads metadata and imports none of them."""
     if f"{sys.version_info[0]}.{sys.version_info[1]}" not in PYTHONS:
         return [f"MindSpore, which needs {VERSIONS}"]
-    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
-    wanted = [*filter(None, (line.split("#")[0].strip() for line in lines))]
     if UNFINISHED.exists() and Path(sys.prefix).resolve() == VENV.resolve():
-        return wanted  # half-installed packages do not count, whatever their metadata says
-    if extra:
-        wanted.append(f"fairtell[{extra}]")
+        return requirements()  # half-installed packages do not count, whatever their metadata says
     try:
-        return [line for line in wanted if not _is_met(line)]
+        return [line for line in requirements(extra) if not _is_met(line)]
     except ImportError:  # packaging comes with MindSpore, and tomli with the scripts' extras
-        return wanted
+        return requirements()
 
 
 def _is_met(line: str) -> bool:
@@ -44,12 +61,6 @@ def _is_met(line: str) -> bool:
     requirement = Requirement(line)
     if requirement.marker and not requirement.marker.evaluate():
         return True
-    if requirement.name == "fairtell":
-        toml = import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")
-        project = toml.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-        return all(
-            _is_met(inner) for name in requirement.extras for inner in project["optional-dependencies"][name]
-        )
     try:
         version = metadata.version(requirement.name)
         return bool(version) and requirement.specifier.contains(version, prereleases=True)
