@@ -28,6 +28,7 @@ def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys, monkeyp
     group, style = found["attributes"].values()
     assert (group["side"], style["side"], found["ind_cf"]) == ("user", "item", group["ind_cf"])
     assert set(style["mean_quality"]) == {"<b>", "inn", "spa", "(missing)"}
+    assert style["probe_chance"] == pytest.approx(1 / 3)  # a missing value is none to find
     assert found["ddp"] == pytest.approx(abs(found["mean_quality"]["a"] - found["mean_quality"]["b"]))
     low, high = found["intervals"]["ind_cf"]
     assert 0 < low < found["ind_cf"] < high

@@ -58,11 +58,12 @@ def test_a_users_many_rows_count_as_one_witness():
 def test_the_probe_finds_linear_and_other_traces_and_invents_none():
     rng = np.random.default_rng(0)
     groups, noise = (rng.random(600) < 0.2).astype(int), rng.normal(0, 1, (600, 8))
-    assert probe(noise + 2 * groups[:, None], groups).accuracy > 0.95
-    assert probe(noise * (1 + 2 * groups[:, None]), groups).accuracy > 0.8
-    blind = probe(noise, groups)
+    assert probe(noise + 2 * groups[:, None], groups, 2).accuracy > 0.95
+    assert probe(noise * (1 + 2 * groups[:, None]), groups, 2).accuracy > 0.8
+    blind = probe(noise, groups, 2)
     assert blind.low < blind.chance == 0.5 < blind.high
-    assert probe(noise[:6], np.arange(6) % 2) is None
+    assert probe(noise[:6], np.arange(6) % 2, 2) is None
+    assert probe(np.vstack([noise, noise + 9]), np.append(groups, [2] * 600), 2) == blind
 
 
 def test_selection_sees_all_three_traps():

@@ -200,15 +200,16 @@ class Probe(NamedTuple):
     chance: float
 
 
-def probe(vectors: np.ndarray, groups: np.ndarray) -> Probe | None:
+def probe(vectors: np.ndarray, groups: np.ndarray, missing: int) -> Probe | None:
     """The better of a linear and a non-linear classifier, each scored on owners that it was not fitted on.
 
-    None if fewer than two groups have an owner for every fold.
+    None if fewer than two groups have an owner for every fold. The group `missing` is left out: it holds
+    the owners without a sentence, whose untrained embeddings stand out and tell nothing of the attribute.
     """
     from sklearn.preprocessing import scale
 
     rng = np.random.default_rng(0)
-    owners = rng.permutation(len(groups))[:MOST_OWNERS]
+    owners = rng.permutation(np.flatnonzero(groups != missing))[:MOST_OWNERS]
     owners = owners[np.bincount(groups[owners])[groups[owners]] >= FOLDS]
     owners = owners[np.argsort(groups[owners], kind="stable")]  # so that folds share each group evenly
     _, labels, sizes = np.unique(groups[owners], return_inverse=True, return_counts=True)

@@ -69,7 +69,11 @@ def audit(run: Run, data: Prepared) -> Findings:
 
     each, shown = {}, censor(data)
     for attribute in attributes:
-        found = probe(embeddings_of(model, attribute).asnumpy()[:-1], attribute.catalog_groups(catalog))
+        found = probe(
+            embeddings_of(model, attribute).asnumpy()[:-1],
+            attribute.catalog_groups(catalog),
+            len(attribute.values),
+        )
         each[attribute.name] = {
             "attribute": attribute.name,
             "side": attribute.side,
