@@ -25,7 +25,7 @@ logger = logging.getLogger("fairtell")
 PLOT = "long_tail.png"
 OWN_CACHE = "~/.cache/fairtell"
 TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
-_READING_VERSION = 3  # raise it when a file is read in another way, so that the cache is not used
+_READING_VERSION = 4  # raise it when a file is read in another way, so that the cache is not used
 _SAMPLE_PAIRS, _TOP_FEATURES = 8, 12
 
 
@@ -127,18 +127,12 @@ def _through_cache(config: Config) -> Prepared:
 
 def _cache_key(config: Config) -> str:
     """Files count by content, not by place, so a moved file is found and an edited one is not."""
-    files = list(reading.source_files(_source(config), config))
-    lists = {key: getattr(config, key) for key in ("features_path", "opinions_path")}
-    files += [Path(path).expanduser() for path in lists.values() if path]
+    parts = reading.source_files(_source(config), config)  # their names may stand for ids or splits
     settings = {key: getattr(config, key) for key in DATA_KEYS if key != "dataset_path"}
-    settings |= {key: bool(path) for key, path in lists.items()}
-    identity = [
-        FORMAT_VERSION,
-        _READING_VERSION,
-        EXTRACTION_VERSION,
-        settings,
-        [sha256(path) for path in files],
-    ]
+    for key in ("features_path", "opinions_path"):
+        settings[key] = settings[key] and sha256(Path(settings[key]).expanduser())
+    files = [(sha256(path), cells) for path, cells in parts.items()]
+    identity = [FORMAT_VERSION, _READING_VERSION, EXTRACTION_VERSION, settings, files]
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
 
 
@@ -175,7 +169,7 @@ def _reasons(title: str, counts: dict[str, int]) -> str:
 
 def _sides(stats: dict[str, Any]) -> list[tuple[str, str]]:
     lines = []
-    for side, kept in stats.get("split_kept_reviews", stats["split_reviews"]).items():
+    for side, kept in stats["split_kept_reviews"].items():
         reviews, tuples = stats["split_reviews"][side], stats["split_tuples"]["train"]
         line = f"{reviews:,} reviews" + (f", {tuples:,} tuples" if side == "train" and tuples else "")
         if kept:

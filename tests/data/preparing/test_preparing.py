@@ -44,16 +44,16 @@ def test_every_row_is_accounted_for(review_rows, config_for):
         {"user": "u1", "item": "i99", "rating": 3, "text": "We went there."},
         {"user": "once", "item": "i1", "rating": 3, "text": "The lid is great."},
         {"user": "u2", "item": "i98", "rating": 3, "text": "The spout is great."},
-        {"user": "u3", "item": "i97", "rating": "?", "text": "The lid is great."},
+        {"user": "u3", "item": "", "rating": 3, "text": "The lid is great."},
     ]
     stats = prepare(config_for(review_rows + extra)).stats
-    assert (stats["rows_read"], stats["kept_reviews"], stats["dropped"]) == (100, 99, {"bad rating": 1})
+    assert (stats["rows_read"], stats["kept_reviews"], stats["dropped"]) == (100, 99, {"missing item": 1})
     assert stats["reviews"] + sum(stats["without_example"].values()) == 99
     assert stats["without_example"]["no clause that describes a feature"] >= 1
 
     within = {**review_rows[0], "item": review_rows[20]["item"], "text": "We went there."}
     stats = prepare(config_for([*review_rows, *extra, within], k_core=2)).stats
-    assert stats["dropped"] == {"outside the 2-core": 3, "bad rating": 1}
+    assert stats["dropped"] == {"outside the 2-core": 3, "missing item": 1}
     assert stats["reviews"] == 96 == sum(stats["split_reviews"].values())
     assert stats["kept_reviews"] == 97 == 96 + sum(stats["without_example"].values())
 
@@ -107,6 +107,16 @@ def test_cache_follows_content_and_settings(review_rows, config_for, tmp_path, c
     assert not from_cache(replace(config, holdout_share=0.8))
     assert not from_cache(config_for(review_rows[1:]))
     assert not from_cache(replace(config, cache_path=f"{config.dataset_path}/below-a-file"))
+
+
+def test_the_cache_follows_the_names_of_files_that_stand_for_items(review_rows, tmp_path):
+    (folder := tmp_path / "items").mkdir()
+    for item, rows in pd.DataFrame(review_rows).groupby("item"):
+        rows[["user", "rating"]].to_csv(folder / f"{item}.csv", index=False)
+    config = make_config(dataset_path=folder, item_column="file_name", cache_path=tmp_path / "cache")
+    obtain(config)
+    (folder / "i9.csv").rename(folder / "kettle.csv")
+    assert "kettle" in {*obtain(config).reviews["item"]}
 
 
 def test_prepare_command(review_rows, config_for, tmp_path, capsys):
