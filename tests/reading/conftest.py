@@ -6,6 +6,12 @@ from fairtell.reading import read_reviews
 
 
 @pytest.fixture
+def no_plot(monkeypatch):
+    """Drawing takes most of a small `prepare`, and the command's own test covers it."""
+    monkeypatch.setattr("fairtell.data.preparing.draw_long_tail", lambda *_: None)
+
+
+@pytest.fixture
 def save(tmp_path):
     def write(content, name="reviews.csv"):
         path = tmp_path / name

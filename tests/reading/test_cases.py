@@ -47,12 +47,12 @@ def test_amazons_tsv_never_quotes(read):
     assert log.rows.text.tolist() == texts
 
 
-def test_joined_files_keep_their_own_headers(read):
+def test_joined_files_keep_their_own_headers(read, refusal):
     log = read(CASES / "joined_second_header_wider.csv")
     assert len(log.rows) == 150 and log.dropped == {"repeated header": 1}
     log = read(HEAD + "u,i,5,a\nText,Rating,Item,User\nb,4,j,v\n")
     assert log.rows.to_numpy().tolist() == [["u", "i", 5, "a"], ["v", "j", 4, "b"]]
-    assert read("u,i,5,a\n" + HEAD + "v,j,4,b").dropped == {"above the header": 1}
+    assert "line 1: a row stands above the header" in refusal("u,i,5,a\n" + HEAD + "v,j,4,b")
 
 
 def test_copies_stay_as_rows(read):
@@ -166,11 +166,11 @@ def test_ratings_without_text(read, content):
 
 def test_a_folder_of_train_and_test(read, save, tmp_path):
     train = save("user,item,rating,propensity\nu,i,5,0.5\n", "train.csv")
-    test = save("item;user;rating\ni;u;3\nj;u;x\n", "test.csv")
+    test = save("item;user;rating\ni;u;3\n;u;2\n", "test.csv")
     log = read(tmp_path)
     assert log.rows[["user", "rating", "split"]].to_numpy().tolist() == [["u", 5, "train"], ["u", 3, "test"]]
     np.testing.assert_array_equal(log.rows.item_propensity, [0.5, np.nan])
-    assert "rows dropped for bad rating: 1 (first at line 3 of test.csv: 'x')" in log.notes
+    assert "rows dropped for missing item: 1 (first at line 3 of test.csv)" in log.notes
     assert [*source_files(tmp_path, make_config())] == [train, test]
 
 

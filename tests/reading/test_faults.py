@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from fairtell.reading import records, text
+from fairtell.reading import text
 
 HEAD = "user,item,rating,text\n"
 RECORD = json.dumps({"user": "u", "item": "i", "rating": 5, "text": "fine"})
@@ -13,19 +13,20 @@ RECORD = json.dumps({"user": "u", "item": "i", "rating": 5, "text": "fine"})
 
 def test_each_dropped_row_is_counted_once_and_the_first_is_named(read):
     log = read(
-        HEAD + 'u1,i1,5,"two\nlines"\n,Total,,\nu,,5,x\nu,i,great,x\nu,i,inf,x\nu,i,5, \nu,i,5,a, b\n'
-        f"{HEAD}1.23E+15,i,5,x\nu2,i2,1,kept\n"
+        HEAD + f'u1,i1,5,"two\nlines"\n,Total,,\nu,,5,x\nu,i,5, \nPart 2\n{HEAD}u2,i2,1,kept\nThe end\n'
     )
     assert log.rows.user.tolist() == ["u1", "u", "u2"]
-    assert log.dropped == {
-        "totals": 1,
-        "missing item": 1,
-        "bad rating": 2,
-        "more cells than the header": 1,
-        "repeated header": 1,
-        "id rounded by a spreadsheet": 1,
-    }
-    assert "rows dropped for bad rating: 2 (first at line 6: 'great')" in log.notes
+    assert log.dropped == {"totals": 1, "missing item": 3, "repeated header": 1}
+    assert "rows dropped for missing item: 3 (first at line 5)" in log.notes
+
+
+def test_a_row_may_leave_off_its_blank_cells(read):
+    log = read(HEAD + "u,i\nAnn Lee,i,4\nv,j,2,t\n")
+    assert log.rows.fillna(0).to_numpy().tolist() == [
+        ["u", "i", 0, ""],
+        ["Ann Lee", "i", 4, ""],
+        ["v", "j", 2, "t"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -62,12 +63,9 @@ def test_a_truncated_or_corrupt_gzip_is_refused(refusal):
     assert "cut short or damaged" in refusal(packed[:-8] + bytes(8))
 
 
-def test_broken_json_lines_are_counted(read):
-    log = read("\n".join([RECORD, "{oops}", RECORD, "", "3", RECORD, RECORD[:20]]))
-    assert len(log.rows) == 3
-    assert log.dropped == {"invalid JSON": 2, "not a record": 1}
-    assert "line 2" in log.notes[0]
-    assert read(f"{{oops}}\n{RECORD}").dropped == {"invalid JSON": 1}
+@pytest.mark.parametrize("line", ["{oops}", "3", '["u", "i", 5]', RECORD[:20]])
+def test_a_broken_json_line_is_refused(refusal, line):
+    assert "line 4: no valid JSON object" in refusal("\n".join([RECORD, RECORD, "", line]))
 
 
 def test_a_broken_json_array_is_refused(refusal):
@@ -86,7 +84,7 @@ def test_text_that_no_output_file_could_hold_is_cleaned(read):
         ("", "has no rows"),
         ("[]", "has no rows"),
         (HEAD, "has no rows"),
-        (HEAD + "u,i,good,x", "no usable review: rows dropped for bad rating"),
+        (HEAD + "u,i,good,x", "'good' at line 2 is a bad rating"),
         ("u1,i1,5,fine\nu2,i2,4,nice", "add a header row"),
         (RECORD.replace('"fine"', '["a", "b"]'), "'text' holds a list"),
         (bytes(range(256)), "not utf-8 text"),
@@ -106,11 +104,9 @@ def test_a_long_field_is_read(read):
     assert len(read(HEAD + "u,i,5," + "x" * 1_000_000).rows.text[0]) == 1_000_000
 
 
-@pytest.mark.parametrize("start", [HEAD, '[{"text": "'])
-def test_an_endless_line_is_refused(refusal, monkeypatch, start):
-    for module in (records, text):
-        monkeypatch.setattr(module, "MAX_RECORD_CHARS", 100_000)
-    assert "over 100,000 characters" in refusal(start + "x" * 3_000_000)
+def test_an_endless_line_is_refused(refusal, monkeypatch):
+    monkeypatch.setattr(text, "MAX_RECORD_CHARS", 100_000)
+    assert "over 100,000 characters" in refusal(HEAD + "x" * 3_000_000)
 
 
 def test_rows_inside_valid_quotes_are_text_and_are_told(read):

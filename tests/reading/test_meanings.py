@@ -90,7 +90,7 @@ def test_a_column_with_a_telling_name_is_not_passed_over(read, refusal, header, 
 
 
 @pytest.mark.parametrize(("case", "has_text"), [("orders_only.csv", False), ("text_without_stars.csv", True)])
-def test_a_log_without_ratings(read, capsys, tmp_path, case, has_text):
+def test_a_log_without_ratings(read, no_plot, capsys, tmp_path, case, has_text):
     log = read(CASES / case)
     assert (len(log.rows), log.has_ratings, log.has_text) == (40, False, has_text)
     assert log.rows.rating.isna().all()
@@ -106,7 +106,10 @@ def test_an_items_average_is_not_the_rating(read, refusal):
     log = read(content.replace("stars_given", "score"))
     assert log.rows.rating.tolist() == stars and "'overall' is the same in all reviews" in log.notes[0]
     assert "if 'my_stars' is the rating" in refusal(content.replace("stars_given", "my_stars"))
-    assert not read(content.replace("stars_given", "party")).has_ratings
+    assert "if 'verdict' is the rating" in refusal(content.replace("stars_given", "verdict"))
+    assert not read(
+        pd.read_csv(CASES / "item_average_as_rating.csv").drop(columns="stars_given").to_csv()
+    ).has_ratings
     assert read(content, rating_column="overall").rows.rating[0] == 3.2
 
 
@@ -143,10 +146,14 @@ def test_moderated_rows_never_become_evidence():
         ("comment_approved", ["1"], {"0": "not published", "spam": "spam", "trash": "deleted"}),
         ("isPublished", ["TRUE", ""], {"FALSE": "not published"}),
         ("published", ["2024-05-01"], {"no": "not published"}),
-        ("is_spam", ["0", "ham", "0.03", ""], {"1": "spam", "yes": "spam"}),
+        ("is_spam", ["0", "ham", ""], {"1": "spam", "yes": "spam"}),
         ("deleted_at", ["", "NULL", "0000-00-00 00:00:00", "0001-01-01"], {"2024-05-01": "deleted"}),
         ("hidden", ["false"], {"true": "not published"}),
-        ("state", ["NY", "DE", "OK"], {"rejected": "not published"}),
+        ("state", ["NY", "DE", "OK"], {}),
+        ("state", ["ok"], {"rejected": "not published"}),
+        ("is_active", ["1"], {"hidden": "not published"}),
+        ("flagged", ["false", ""], {}),
+        ("hidden_in_steam_china", ["true", "false"], {}),
     ],
 )
 def test_moderation_columns(read, column, kept, dropped):
@@ -272,7 +279,7 @@ def test_only_known_words_of_moderation_count_as_published(read, refusal):
     assert "holds Rejected - spam," in refusal(rows.format("status", "APPROVED", "Rejected - spam"))
     assert "holds SUBMITTED," in refusal(rows.format("moderation_status", "SUBMITTED", "SUBMITTED"))
     assert "call the column 'status'" in refusal(rows.format("moderation_result", "approved", "spam"))
-    assert len(read(rows.format("status", "gold", "silver")).rows) == 2
+    assert len(read(rows.format("status", "gold", "silver"), attribute_columns="status").rows) == 2
     assert len(read(rows.format("is_private", "False", "True")).rows) == 1
 
 
@@ -309,11 +316,13 @@ def test_a_placeholder_is_nobodys_address(read, email):
     assert log.rows["user"].tolist() == ["Ann", "Bob"]
 
 
-@pytest.mark.parametrize("row", ["u,i,1,Cold, dark, wet", "u,i,★★★½,Fine", "1.23E+15,i,4,Fine"])
-def test_a_fault_in_many_rows_is_refused(read, refusal, row):
-    sound = "user,item,rating,text\n" + "".join(f"u{n},i{n % 3},{n % 5 + 1},Fine\n" for n in range(60))
-    assert read(sound + f"{row}\n").dropped.total() == 1
-    assert "would lose too much" in refusal(sound + f"{row}\n" * 40)
+def test_an_item_called_total_keeps_its_reviews(read):
+    assert not read("item,rating,text\nTotal,5,Creamy\nSkyr,2,Sour\n").dropped
+
+
+def test_quantities_are_no_ratings(read):
+    rows = [f"u{n},i{n % 3},{count}" for n, count in enumerate([1, 1, 2, 1, 5, 3, 1])]
+    assert not read(table("user,item,quantity", *rows)).has_ratings
 
 
 def test_reviews_under_an_unknown_title_are_not_passed_over(read, refusal):

@@ -9,6 +9,7 @@ from fairtell.data.prepared import load_prepared
 from fairtell.reading import is_stranger
 
 CASES = ROOT / "tests" / "reading" / "cases"
+pytestmark = pytest.mark.usefixtures("no_plot")
 
 
 @pytest.fixture
@@ -103,3 +104,54 @@ def test_a_stray_byte_gets_one_line_and_nothing_is_written(tmp_path, capsys):
     assert main(["prepare", str(CASES / "bom_stray_byte.csv"), "--output_path", str(tmp_path / "out")]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "line 11" in line and "--encoding" in line and not (tmp_path / "out").exists()
+
+
+SOUND = "".join(f"u{n // 5},i{n % 7},{n % 5 + 1},\n" for n in range(60))
+LOG = "user,item,rating,text\n" + SOUND
+
+
+@pytest.mark.parametrize("rating", ["superb", "#VALUE!"])
+def test_a_row_with_an_unreadable_rating_is_history_and_evidence(prepared, save, tmp_path, rating):
+    reviews = prepared(
+        save(LOG.replace(",\n", ",The bed was soft.\n") + f"u0,i6,{rating},The bed was hard.\n")
+    )
+    assert reviews.iloc[-1][["user", "item"]].tolist() == ["u0", "i6"]
+    assert reviews["rating"].isna().tolist() == [False] * 60 + [True]
+    assert load_prepared(tmp_path / "out").claims.iloc[-1][["review", "opinion"]].tolist() == [60, "hard"]
+
+
+def with_column(title, usual, odd):
+    return f"user,item,rating,{title}\n" + SOUND.replace("\n", f"{usual}\n") + f"v,i1,5,{odd}\n"
+
+
+MISREAD = {
+    "extra cells": (LOG + "v,i1,1,Cold, dark\n", "line 62: more cells than the header"),
+    "padded header": (
+        LOG.replace("\n", ",\n") + "v,i1,1,Cold, dark\n",
+        "line 62: more cells than the header",
+    ),
+    "rounded user": (LOG + "1.23E+15,i1,4,\n", "'1.23E+15' at line 62 is an id that a spreadsheet has"),
+    "rounded item": (LOG + "v,9.78E+12,4,\n", "'9.78E+12' at line 62 is an id that a spreadsheet has"),
+    "slipped cells": (LOG + "Lee, Ann,i1,4\n", "'i1' at line 62 is a bad rating"),
+    "unknown notation": (LOG + "v,i1,★★★½,\n" * 3, "at line 62, the first of 3, is a bad rating"),
+    "line break": (LOG + "v,i1,1,It was not\nclean\n" + SOUND, "line 63: too few cells"),
+    "line break and comma": (LOG + "v,i1,1,It was not\nclean, or quiet\n", "line 63: too few cells"),
+    "merged cells": (LOG + "v,,3,\n" * 70, "at line 62, the first of 70, is no item"),
+    "unknown statuses": (with_column("status", "genuine", "dubious"), "holds dubious, genuine"),
+    "unknown visibility": (with_column("visibility", "public", "staff only"), "holds staff only"),
+    "unknown answer": (with_column("is_spam", "no", "probably"), "holds probably"),
+    "unknown title": (with_column("marked_fake", "0", "1"), "'marked_fake' holds 1"),
+    "telling value": (with_column("label", "genuine", "fake"), "'label' holds fake"),
+    "stars by another name": (LOG.replace("rating", "mark"), "if 'mark' is the rating"),
+    "a body beside a title": (
+        with_column("headline,story", "Stay,", "Oh,The bed was hard."),
+        "if 'story' holds the reviews",
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), MISREAD.values(), ids=MISREAD)
+def test_what_would_be_lost_or_misread_refuses_the_file(save, tmp_path, capsys, content, message):
+    assert main(["prepare", str(save(content)), "--output_path", str(tmp_path / "out")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and not (tmp_path / "out").exists()

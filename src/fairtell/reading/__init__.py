@@ -8,9 +8,10 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.tables import unescape
 from fairtell.errors import FairtellError
+from fairtell.reading.cells import Precedent
 from fairtell.reading.columns import FILE_NAME, SPLITS, chosen_name, first_column, role_names
 from fairtell.reading.published import is_pickle, read_pickled
-from fairtell.reading.reviews import Precedent, ReviewLog, review_log
+from fairtell.reading.reviews import ReviewLog, review_log
 from fairtell.reading.tables import PART, Row, Table, cell_text, frame_table, open_table
 from fairtell.reading.text import listing, magic, read_lines, unreadable
 from fairtell.reading.values import bare_id, is_stranger
@@ -45,13 +46,8 @@ def read_table(path: Path, config: Config, roles: Sequence[str] = (), flagged: b
     and unnamed columns are left out; a broken row is an error. `roles` help to find the header.
     """
     table = open_table(path, config, roles, flagged)
-    numbers, rows = [], []
-    for number, cells in table.rows:
-        if not isinstance(cells, str):
-            numbers.append(number)
-            rows.append(cells)
-        elif cells not in ("repeated header", "above the header"):
-            raise FairtellError(f"{table.place(number)}: {cells}; correct that row's quotes and separators")
+    numbered = [(number, cells) for number, cells in table.rows if cells is not None]
+    numbers, rows = [number for number, _ in numbered], [cells for _, cells in numbered]
     names = table.header + list({name: 0 for row in rows for name in row if name not in table.header})
     # Our predictions and prepared splits have an apostrophe before cells that could run as formulas.
     ours = "predicted_rating" in names or {"mention", "sentence"} <= {*names}
@@ -89,7 +85,7 @@ def _joined(folder: Path, parts: Parts, config: Config) -> Table:
                 raise FairtellError(f"{folder} has split files but no {_PICKLE_NAME}; put it beside them")
             joined.unit = part.unit
             for number, row in part.rows:
-                yield index * PART + number, row if isinstance(row, str) else row | cells
+                yield index * PART + number, row and row | cells
             joined.notes += part.notes
 
     joined = Table(folder, [], rows(), parts=[path.name for path in parts])

@@ -1,23 +1,39 @@
-"""A table's cells by column, with the reason for each row that is left out."""
+"""A table's cells by column, and what has been found out about them so far."""
 
+import math
 import re
 from array import array
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from fairtell.config import Config
 from fairtell.errors import FairtellError
-from fairtell.reading.columns import MODERATION, name_key
+from fairtell.reading import columns
+from fairtell.reading.columns import CORE, EMAILS, MODERATION, PARTS, chosen_name, name_key
 from fairtell.reading.tables import Table, cell_text, no_rows
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import HIDDEN, PENDING
 
 MAX_LABELS, MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
+NO_VALUE = re.compile(r"[-–—?.]*|#?n/?a|nan|null|none|\\n|(un|not? ?)rat(ed|ing)", re.IGNORECASE)
 _SENTENCE = re.compile(r"\w (is|was|are|were|very|too|not|but|really) \w")
 _SAMPLED_ROWS = 500  # in which a column must show that it holds sentences
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """How a run's log was read. A later file is read alike, as a few rows could not show it again."""
+
+    chosen: dict[str, str] = field(default_factory=dict)
+    verdicts: dict[str, bool] = field(default_factory=dict)
+    ratings: np.ndarray = field(default_factory=lambda: np.empty(0))  # empty if it had none
+    has_text: bool = False
+    users: Collection[str] = ()
 
 
 class _Column:
@@ -51,17 +67,36 @@ class _Column:
 
 
 class Cells:
-    """One pass over a table, which keeps the `needed` columns and those that may be of use."""
+    """One pass over a table. It keeps the columns of the roles, the `extra` ones, and possible attributes."""
 
-    def __init__(self, table: Table, needed: Container[str]) -> None:
-        self.table, self.numbers = table, array("q")
+    def __init__(
+        self, table: Table, config: Config, precedent: Precedent | None, extra: Collection[str]
+    ) -> None:
+        self.table, self.is_later, self.precedent = table, precedent is not None, precedent or Precedent()
+        self.verdicts, self.notes = dict(self.precedent.verdicts), list[str]()
+        self.used: dict[str, str] = {}  # each role's column
         self.dropped: Counter[str] = Counter()
         self._first_dropped: dict[str, str] = {}
+        self.numbers = array("q")  # of the rows, in their file
         self.worded: set[str] = set()  # the columns that hold sentences, whether or not they are kept
+        if table.header and not precedent:
+            columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
+        asked = map(name_key, [*columns.requested_attributes(config), *extra])
+        found = self._gather(columns.Known(config).keys.union(asked, EMAILS, *PARTS.values()))
+        self.reasons = np.full(len(self.numbers), "", dtype=object)  # blank for a row that is kept
+        self.header = table.header + [name for name in found if name not in table.header]
+        self._columns = {name: column for name, column in found.items() if column}
+        self.filled = {name: c.cells for name, c in self._columns.items() if c.cells and c.first_list is None}
+        self.config = columns.as_far_as_present(config, self.header) if precedent else config
+        self.titles = columns.review_columns(table.path, self.header, self.config)
+        claimed = {*extra}.union(*self.titles.values())
+        self.unclaimed = [title for title in self.header if title not in claimed]
+
+    def _gather(self, needed: set[str]) -> dict[str, _Column | None]:
         found: dict[str, _Column | None] = {}
-        for number, cells in table.rows:
-            if isinstance(cells, str):
-                self._count(cells, number)
+        for number, cells in self.table.rows:
+            if cells is None:
+                self._count("repeated header", number)
                 continue
             row = len(self.numbers)
             self.numbers.append(number)
@@ -74,13 +109,10 @@ class Cells:
                 if (column := found[name]) and not column.add(row, cell):
                     found[name] = None
         if not self.numbers:
-            raise self.nothing_usable("correct the rows")
-        self.reasons = np.full(len(self.numbers), "", dtype=object)  # blank for a row that is kept
-        self.header = table.header + [name for name in found if name not in table.header]
-        self._columns = {name: column for name, column in found.items() if column}
-        self.filled = {name: c for name, c in self._columns.items() if c.cells and c.first_list is None}
+            raise no_rows(self.table.path)
+        return found
 
-    def cells(self, title: str | None, flag: str = "") -> np.ndarray:
+    def column(self, title: str | None, flag: str = "") -> np.ndarray:
         """A column's stripped text. With a `flag` that could name another column, lists are refused."""
         dense = np.full(len(self.numbers), "", dtype=object)
         if title is not None and (column := self._columns.get(title)):
@@ -98,13 +130,22 @@ class Cells:
 
     def example(self, title: str, mask: np.ndarray) -> str:
         row = int(mask.argmax())
-        return f"'{excerpt(self.cells(title)[row])}' at {self.table.where(self.numbers[row])}"
+        return f"'{excerpt(self.column(title)[row])}' at {self.table.where(self.numbers[row])}"
 
-    def drop(self, reason: str, title: str | None, faulty: np.ndarray) -> None:
-        """A row with several faults counts under the first."""
-        if (lost := np.flatnonzero(faulty & (self.reasons == ""))).size:
-            counted = HIDDEN if reason == PENDING else reason
-            self._count(counted, self.numbers[lost[0]], self.cells(title)[lost[0]], lost.size)
+    def error(self, message: str) -> FairtellError:
+        return FairtellError(f"{self.table.path}: {message}")
+
+    def refuse(self, role: str, faulty: np.ndarray, fault: str, cure: str) -> None:
+        """Stop at the first faulty row that is kept. To go on without it would lose a review."""
+        if (faulty := faulty & (self.reasons == "")).any():
+            title, others = self.used[role], faulty.sum() - 1
+            more = f", the first of {others + 1:,}," if others else ""
+            raise self.error(f"in '{title}', {self.example(title, faulty)}{more} {fault}; {cure}")
+
+    def drop(self, reason: str, title: str | None, rows: np.ndarray, counted_as: str = "") -> None:
+        """A row with several reasons counts under the first."""
+        if (lost := np.flatnonzero(rows & (self.reasons == ""))).size:
+            self._count(counted_as or reason, self.numbers[lost[0]], self.column(title)[lost[0]], lost.size)
             self.reasons[lost] = reason
 
     def _count(self, reason: str, number: int, cell: str = "", count: int = 1) -> None:
@@ -117,7 +158,64 @@ class Cells:
             for reason, count in self.dropped.most_common()
         ]
 
-    def nothing_usable(self, cure: str) -> FairtellError:
-        if not self.dropped:
-            return no_rows(self.table.path)
-        return FairtellError(f"{self.table.path} has no usable review: {self.drop_notes()[0]}; {cure}")
+    def settled(self, question: str, shown: bool | None) -> bool | None:
+        """The first answer that one of the run's files has shown. None is no answer."""
+        if shown is not None:
+            self.verdicts.setdefault(question, shown)
+        return self.verdicts.get(question)
+
+    def take(self, role: str) -> np.ndarray:
+        """The cells of the role's column in the run's log, or else of its best that is not empty."""
+        earlier = self.precedent.chosen.get(role)
+        if not (titles := sorted(self.titles[role], key=lambda t: (t != earlier, t not in self.filled))):
+            return self.column(None)
+        title = self.used[role] = titles[0]
+        if len(titles) > 1 and role in (*CORE, "text"):
+            self.notes.append(f"the {role} is read from '{title}', not '{titles[1]}'; see --{role}_column")
+        cells = self.column(title, f"{role}_column")
+        if role not in ("user", "item") and not any(cells):
+            self.do_without(role, f"the column '{title}' is empty", "fill it in")
+        return cells
+
+    def do_without(self, role: str, cause: str, cure: str) -> None:
+        """An optional column that cannot be used is an error only if a flag asked for it in this file."""
+        if chosen_name(self.config, role) and (not self.is_later or f"{role}_column" in self.config.given):
+            raise self.error(f"{cause}; {cure}, or leave out --{role}_column")
+        self.notes.append(f"{cause}, so the column is ignored; to use it, {cure}")
+        self.used.pop(role, None)
+
+    def pass_over(self, role: str, suspects: list[str], items: np.ndarray, users: np.ndarray) -> None:
+        """A column that is the same in all reviews of an item is the item's, like its author or average."""
+        titles = self.titles[role]
+        for title in [] if chosen_name(self.config, role) else suspects:
+            if title == self.precedent.chosen.get(role):
+                continue
+            # Less proof is needed where another column can take its place.
+            proof = (1e-6, 0) if title == titles[-1] else (1e-3, 0.03)
+            shown = is_item_average(self.column(title), items, users, *proof)
+            if self.settled(f"'{name_key(title)}' describes the item", True if shown else None):
+                self.notes.append(
+                    f"'{title}' is the same in all reviews of an item, so it is not the review's {role}; "
+                    f"--{role}_column names their column"
+                )
+                titles.remove(title)
+
+
+def is_item_average(
+    cells: np.ndarray, items: np.ndarray, users: np.ndarray, chance: float, slips: float = 0
+) -> bool:
+    """Whether the cells agree within every item, which people's own would do with less than this `chance`.
+
+    `slips` allows some to differ: that share of those that would, if they were people's own.
+    """
+    rows = pd.DataFrame({"item": items, "cell": cells, "user": users}, dtype=object)[cells != ""]
+    rows = rows[~rows.duplicated() | (rows["user"] == "")]
+    if rows.empty:
+        return False
+    usual = rows.value_counts(["item", "cell"]).groupby("item").max()
+    differing = (len(rows) - len(usual)) * (1 - (rows["cell"].value_counts(normalize=True) ** 2).sum())
+    if len(rows) - usual.sum() > slips * differing:
+        return False
+    # Each further review of an item would have had to hit the same value again.
+    shares = rows["cell"].map(rows["cell"].value_counts(normalize=True)).astype(float)
+    return np.log(shares[rows["item"].duplicated()]).sum() < math.log(chance)

@@ -66,14 +66,7 @@ _LOOKS_LIKE = {
     "rating": r"(?!.*(count|total|num(ber)?of|average|avg|mean|helpful|sentiment))"
     r".*((?<!ope)rating.*|stars?|score|grade)",
 }
-# Prose that is no review.
-OF_THE_SHOP = re.compile(
-    r"name$|title$|description|details$|about|address|notes?$|instructions?$|reply|response|^features$"
-)
-# Columns that may say whether a review is on show, but whose codes and words differ from shop to shop.
-STATUS = re.compile(
-    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
-)
+EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
 # Beside a column of display names, one of these tells namesakes apart.
 IDENTITY = re.compile(
     rf"(reviews?)?(({_PERSON})(u?u?id|key|no|number)|({_PERSON}|billing|shipping|contact)email)"
@@ -195,13 +188,18 @@ def no_header(path: Path, first_row: Sequence[str]) -> FairtellError:
     )
 
 
-def refuse_look_alike(path: Path, titles: Iterable[str], role: str) -> None:
-    for title in titles:
-        if re.fullmatch(_LOOKS_LIKE[role], name_key(title[:200])):
-            raise FairtellError(
-                f"{path} has no {role} column that fairtell knows; if '{excerpt(title)}' is the {role}, "
-                f"name it with --{role}_column, and otherwise rename or remove it"
-            )
+def look_alikes(titles: Iterable[str], role: str) -> list[str]:
+    return [title for title in titles if re.fullmatch(_LOOKS_LIKE[role], name_key(title[:200]))]
+
+
+def refuse_unread(path: Path, role: str, suspects: Iterable[str]) -> None:
+    """A file is not read as if it had no such column while one of the `suspects` could be it."""
+    for title in suspects:
+        holds = "holds the reviews" if role == "text" else f"is the {role}"
+        raise FairtellError(
+            f"{path} has no {role} column that fairtell knows; if '{excerpt(title)}' {holds}, name it "
+            f"with --{role}_column, and otherwise remove it"
+        )
 
 
 def requested_attributes(config: Config) -> dict[str, str]:

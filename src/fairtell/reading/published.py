@@ -16,8 +16,9 @@ import numpy as np
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
+from fairtell.reading.cells import Precedent
 from fairtell.reading.columns import Known, chosen_name
-from fairtell.reading.reviews import Precedent, ReviewLog, review_log
+from fairtell.reading.reviews import ReviewLog, review_log
 from fairtell.reading.tables import record_table
 from fairtell.reading.text import Text, excerpt, magic, read_bytes, read_lines
 

@@ -10,11 +10,10 @@ from typing import Any
 
 from fairtell.errors import FairtellError
 from fairtell.reading.columns import PARTS, Known, name_key
-from fairtell.reading.text import BLOCK, MAX_RECORD_CHARS, Text, too_long
+from fairtell.reading.text import BLOCK, Text
 
 Numbered = Iterator[tuple[int, Any]]
 
-_INVALID = object()  # stands for a line that is not JSON
 # Numbers stay as they were written: an id of 20 digits keeps them all.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\x1e]|(?:#|//|```).*\n|```$)*")
@@ -32,7 +31,7 @@ def find_records(text: Text, head: str) -> tuple[Numbered, str] | None:
     whole = [line.strip().startswith("{") and line.strip().endswith("}") for line in top]
     if (whole[0] and sum(whole) * 2 >= len(top)) or re.match(r"\{u?'", top[0]):
         return ((n, value) for n, line in enumerate(text, 1) for value in _line_values(line)), "line"
-    return enumerate(_streamed_values(text.path, text.pieces(BLOCK)), 1), "record"
+    return enumerate(_values(text.path, "".join(text.pieces(BLOCK))), 1), "record"
 
 
 def _snap_blocks(lines: Iterable[str]) -> Numbered:
@@ -60,56 +59,45 @@ def _line_values(line: str) -> list[Any]:
         try:
             return [_DECODER.decode(line)]
         except ValueError:
-            return list(_streamed_values(Path(), [re.sub(r",\s*\}\s*$", "}", line)]))
+            return list(_values(Path(), re.sub(r",\s*\}\s*$", "}", line)))
     except (FairtellError, ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-        return [_INVALID]
+        return [None]  # no record
 
 
-def _streamed_values(path: Path, source: Iterable[str]) -> Iterator[Any]:
+def _values(path: Path, text: str) -> Iterator[Any]:
     """Top-level values. An array gives its elements: `json.load` would hold them all at once."""
-    pieces, text, position, line = iter(source), "", 0, 1  # `line` is where `text` starts
-    in_array = exhausted = False
-    while True:
-        position = gap.end() if (gap := _BETWEEN_VALUES.match(text, position)) else position
-        if position == len(text) and exhausted:
-            if in_array:
-                raise FairtellError(f"{path} is cut short: its JSON array never closes; copy it again")
-            return
+    position, in_array = 0, False
+    while (gap := _BETWEEN_VALUES.match(text, position)) and (position := gap.end()) < len(text):
         if text.startswith("]" if in_array else "[", position):
             in_array, position = not in_array, position + 1
             continue
         try:
             value, position = _DECODER.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            # A value that is merely incomplete fails at its last token, or in an open string.
-            incomplete = error.pos >= len(text) - 16 or error.msg.startswith("Unterminated")
-            if exhausted or not incomplete:
-                cure = "copy the file again if it was cut short" if incomplete else "correct it there"
-                raise FairtellError(
-                    f"{path}, line {line + error.lineno - 1}: not valid JSON ({error.msg}); {cure}"
-                ) from error
-        else:
-            yield value
-            continue
-        line += text.count("\n", 0, position)
-        parts, wanted = [text[position:]], len(text) - position + BLOCK  # doubling keeps it linear
-        if len(parts[0]) > MAX_RECORD_CHARS:
-            raise too_long(f"{path}, the JSON value at line {line}")
-        while wanted > 0 and (piece := next(pieces, None)) is not None:
-            parts.append(piece)
-            wanted -= len(piece)
-        text, position, exhausted = "".join(parts), 0, len(parts) == 1
+            raise FairtellError(
+                f"{path}, line {error.lineno}: not valid JSON ({error.msg}); "
+                "correct it there, or copy the file again if it was cut short"
+            ) from error
+        yield value
+    if in_array:
+        raise FairtellError(f"{path} is cut short: its JSON array never closes; copy it again")
 
 
-def rows_in(record: Any, known: Known) -> Iterator[dict[str, Any] | str]:
-    """Each row's cells by column; or, in their place, the reason why it has none."""
-    if not isinstance(record, dict):
-        yield "invalid JSON" if record is _INVALID else "not a record"
-    elif {dict, list}.isdisjoint(map(type, record.values())) and {*map(type, record)} == {str}:
-        yield record
-    else:
-        for inner in _reviews_in(record, known):
-            yield dict(_flattened(inner)) if isinstance(inner, dict) else "not a record"
+def rows_in(path: Path, records: Numbered, unit: str, known: Known) -> Numbered:
+    """Each row's cells by column, under its record's number."""
+    try:
+        for number, record in records:
+            if isinstance(record, dict) and {dict, list}.isdisjoint(map(type, record.values())):
+                yield number, {str(name): cell for name, cell in record.items()}
+                continue
+            for inner in _reviews_in(record, known) if isinstance(record, dict) else [record]:
+                if not isinstance(inner, dict):
+                    raise FairtellError(
+                        f"{path}, {unit} {number}: no valid JSON object; correct or delete it"
+                    )
+                yield number, dict(_flattened(inner))
+    except RecursionError as error:
+        raise FairtellError(f"{path} is nested hundreds of levels deep; flatten it") from error
 
 
 def _reviews_in(record: dict[str, Any], known: Known) -> Iterable[Any]:

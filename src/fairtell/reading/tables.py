@@ -22,7 +22,7 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
-from fairtell.reading.columns import NUMBER, Known, name_key
+from fairtell.reading.columns import CORE, NUMBER, Known, name_key
 from fairtell.reading.records import Numbered, find_records, rows_in
 from fairtell.reading.text import BLOCK, MAX_RECORD_CHARS, ZIP_MAGIC, Text, check_size, magic
 
@@ -32,9 +32,14 @@ _HEADER_SEARCH_ROWS = 100
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 # A quote that no CSV writer leaves, or the header of Amazon's TSV files, which never quote.
 _NEVER_QUOTED = re.compile(r'[^\t"]"[^\t"\n]|^marketplace\tcustomer_id\t')
+_CURES = {
+    "a row stands above the header": "move it below, or delete it if it is a title",
+    "more cells than the header": "put quotes around text that holds the separator, or name the column",
+    "too few cells": "put quotes around text that holds a line break, or delete the line",
+}
 
-# A row's number in the file, and its cells by column; or, in their place, the reason why it has none.
-Row = tuple[int, dict[str, Any] | str]
+# A row's number in the file, and its cells by column. A repeated header has none.
+Row = tuple[int, dict[str, Any] | None]
 Grid = Iterator[tuple[int, list[str]]]
 
 
@@ -103,13 +108,7 @@ def no_rows(path: Path) -> FairtellError:
 
 
 def record_table(path: Path, records: Numbered, unit: str, known: Known) -> Table:
-    def rows() -> Iterator[Row]:
-        try:
-            yield from ((number, cells) for number, record in records for cells in rows_in(record, known))
-        except RecursionError as error:
-            raise FairtellError(f"{path} is nested hundreds of levels deep; flatten it") from error
-
-    return Table(path, [], rows(), unit)
+    return Table(path, [], rows_in(path, records, unit, known), unit)
 
 
 def frame_table(path: Path, frames: Iterable[pd.DataFrame], header: Iterable[object]) -> Table:
@@ -140,6 +139,14 @@ def _find_header(rows: Sequence[Sequence[str]], known: Known) -> int:
     return next(index for index, width in enumerate(widths) if width > usual / 2)
 
 
+def _is_fragment(cells: list[str], header: list[str], known: Known) -> bool:
+    """Whether a line of a review log is words that end before its user, item and rating are all given."""
+    roles = known.roles(header) if len(cells) < len(header) else set()
+    is_log = roles > {"user", "item"} and not roles.isdisjoint(("rating", "text"))
+    is_short = is_log and bool(roles.intersection(CORE) - known.roles(header[: len(cells)]))
+    return is_short and (len(cells) == 1 or " " in "".join(cells))
+
+
 def _grid_table(path: Path, grid: Grid, known: Known, unit: str) -> Table:
     """The table in the numbered rows of a CSV file or a sheet."""
     rows = (row for row in grid if any(map(str.strip, row[1])))
@@ -147,18 +154,34 @@ def _grid_table(path: Path, grid: Grid, known: Known, unit: str) -> Table:
         raise no_rows(path)
     start = _find_header([cells for _, cells in top], known)
     titles = [" ".join(name.split()) for name in top[start][1]]
+    # A spreadsheet pads the header to its widest row, which would hide the rest of a text that spilt over.
+    while unit == "line" and not titles[-1] and "text" in known.roles(titles):
+        titles.pop()
+
+    def fault(number: int, name: str) -> FairtellError:
+        return FairtellError(f"{path}, {unit} {number}: {name}; {_CURES[name]}")
 
     def named(header: list[str]) -> Iterator[Row]:
-        yield from ((number, "above the header") for number, cells in top[:start] if _filled(cells) > 2)
+        for number, cells in top[:start]:
+            if len(cells) >= len(header) and _filled(cells) > 2:
+                raise fault(number, "a row stands above the header")
         spellings, needed = {name_key(name): name for name in header}, max(2, known.score(header))
+        loose = 0  # a line of one cell, which is a footer or a further title if no row follows it
         for number, cells in chain(top[start + 1 :], rows):
             # Joined files bring their own headers, perhaps with other columns. A rating rules a header out.
             if not any(map(NUMBER.fullmatch, cells)) and (cells == header or known.score(cells) >= needed):
-                header = [spellings.get(name_key(name), name.strip()) for name in cells]
-                yield number, "repeated header"
+                header, loose = [spellings.get(name_key(name), name.strip()) for name in cells], 0
+                yield number, None
             elif len(cells) > len(header) and _filled(cells[len(header) :]):
-                yield number, "more cells than the header"
-            elif cells != ["```"]:  # the end of a pasted code block
+                raise fault(number, "more cells than the header")
+            elif cells == ["```"]:  # the end of a pasted code block
+                continue
+            elif (short := unit == "line" and _is_fragment(cells, header, known)) and len(cells) == 1:
+                loose = loose or number
+                yield number, {}
+            elif short or loose:
+                raise fault(loose or number, "too few cells")
+            else:
                 yield number, dict(zip(header, cells, strict=False))
 
     return Table(path, titles, named(titles), unit)
@@ -303,11 +326,9 @@ def _open_workbook(path: Path, known: Known) -> Table:
             for number, cells in enumerate(sheet.iter_rows(), 1):
                 yield number, [_shown_text(cell) for cell in cells[:width]]
 
-    if not (
-        sheets := [sheet for sheet in book.worksheets if any(_filled(cells) for _, cells in grid(sheet))]
-    ):
+    sheets = [sheet for sheet in book.worksheets if any(_filled(cells) for _, cells in grid(sheet))]
+    if not (headers := {sheet: _grid_table(path, grid(sheet), known, "row").header for sheet in sheets}):
         raise no_rows(path)
-    headers = {sheet: _grid_table(path, grid(sheet), known, "row").header for sheet in sheets}
     merits = {
         sheet: (known.score(header), sheet.sheet_state == "visible", len(known.roles(header)))
         for sheet, header in headers.items()

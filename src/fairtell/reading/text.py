@@ -16,7 +16,7 @@ from typing import IO, Any
 from fairtell.errors import FairtellError
 
 # Bounds far above any real review file, so that a damaged one is refused before memory runs out.
-MAX_RECORD_CHARS = 100_000_000  # one line, field or JSON value
+MAX_RECORD_CHARS = 100_000_000  # one line or field
 _MAX_EXPANSION = 500  # review text compresses about 4 to 1
 _EXPANSION_EXEMPT_BYTES = 200_000_000  # small files may do far better
 
@@ -50,10 +50,6 @@ def listing(names: Sequence[str], most: int = 25) -> str:
 
 def unreadable(path: Path, error: OSError) -> FairtellError:
     return FairtellError(f"cannot read {path}: {error.strerror or error}; check the path")
-
-
-def too_long(place: str) -> FairtellError:
-    return FairtellError(f"{place}: over {MAX_RECORD_CHARS:,} characters; write one review per line")
 
 
 def check_size(path: Path, unpacked: int, stored: int, max_gb: float) -> None:
@@ -148,7 +144,8 @@ class Text:
     def __iter__(self) -> Iterator[str]:
         for number, line in enumerate(self.pieces(MAX_RECORD_CHARS + 1000), 1):
             if len(line) > MAX_RECORD_CHARS + 1:
-                raise too_long(f"{self.path}, line {number}")
+                fault = f"over {MAX_RECORD_CHARS:,} characters; write one review per line"
+                raise FairtellError(f"{self.path}, line {number}: {fault}")
             yield line
 
 

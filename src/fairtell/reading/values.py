@@ -1,330 +1,28 @@
-"""What the cells of a column mean: ratings, times, moderation, text and users."""
+"""The ids of items and users: their spellings, the people behind them, and strangers."""
 
 import csv
 import hashlib
-import math
 import re
-import time
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from fairtell.errors import FairtellError
-from fairtell.reading.columns import name_key
-from fairtell.reading.text import excerpt
-
-_AMOUNT = re.compile(
-    r"(?:rated )?(?P<digits>[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?)"
-    r"\s*(?:(?P<percent>%)|(?:/|out of|of)\s*(?P<scale>\d+)(?:[.,]0+)?)?[\s-]*(?:stars?)?"
+from fairtell.reading.cells import Cells
+from fairtell.reading.columns import (
+    ALIASES,
+    EMAILS,
+    IDENTITY,
+    chosen_name,
+    look_alikes,
+    name_key,
+    no_header,
+    refuse_unread,
 )
-_NUMERALS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three", "four", "five"))}
-_GROUPED = re.compile(r"\W?[1-9]\d{0,2},\d{3}")
-_VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0.0}
-_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
-_FINE_SCALES = ((0, 5), (0, 10))
-_MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
+from fairtell.reading.text import excerpt, listing
 
-
-def _parsed(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's amount and the top of the scale that it names (`4/5`, `80%`), or NaN."""
-
-    def parse(cell: str) -> tuple[float, float]:
-        plain = unicodedata.normalize("NFKC", cell[:101]).lower().replace("−", "-").lstrip("'")
-        if stars := re.fullmatch("([★⭐]+)☆*", plain.replace("\ufe0f", "")):
-            return len(stars[1]), math.nan
-        plain = re.sub("[a-z]+", lambda word: _NUMERALS.get(word[0], word[0]), plain.replace("_", " "))
-        if len(cell) > 100 or not (match := _AMOUNT.fullmatch(plain)):
-            return math.nan, math.nan
-        top = 100 if match["percent"] else float(match["scale"] or "nan")
-        return float(match["digits"].replace(",", ".")), top
-
-    codes, distinct = pd.factorize(cells)
-    amounts, tops = np.array([parse(cell) for cell in distinct])[codes].T
-    return np.where(np.isfinite(amounts), amounts, np.nan), tops
-
-
-def parse_propensities(cells: np.ndarray) -> np.ndarray:
-    """`0.25`, `0,25`, `25%` or `1/4` as floats in (0, 1], and NaN for anything else."""
-    amounts, tops = _parsed(cells)
-    shares = amounts / np.where(tops == 0, np.nan, np.nan_to_num(tops, nan=1))
-    return np.where((shares > 0) & (shares <= 1), shares, np.nan)
-
-
-def parse_ratings(cells: np.ndarray, earlier: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
-    """`4`, `4,5`, `4/5` or `4.0 out of 5 stars` as floats. NaN is no rating, and infinity is unreadable.
-
-    A few cells cannot show their scale, so they are judged with the `earlier` ratings of the run.
-    """
-
-    def two_scales(odd: np.ndarray, usual: np.ndarray) -> FairtellError:
-        row, other = int(odd.argmax()), cells[usual.argmax()]
-        return FairtellError(
-            f"{place(row)}: the rating '{excerpt(cells[row])}' is on another scale than '{excerpt(other)}'; "
-            "put all ratings on one scale"
-        )
-
-    ratings, tops = _parsed(cells)
-    rated, named = ~np.isnan(ratings), ~np.isnan(tops)
-    unread = np.where([cell.lower() in _NO_VALUE for cell in cells], np.nan, np.inf)
-    if not rated.any():  # thumbs up or down; among numbers, a stray TRUE is no rating
-        verdicts = _VERDICTS if np.isin(earlier, (0, 1)).all() else {}
-        return np.array(
-            [verdicts.get(cell.lower(), other) for cell, other in zip(cells, unread, strict=True)]
-        )
-    top = tops[named.argmax()]
-    if named.any() and earlier.size and not earlier.max() <= top < 2 * earlier.max():
-        raise FairtellError(
-            f"{place(int(named.argmax()))}: the rating is out of {top:g}, and the run's go up to "
-            f"{earlier.max():g}; put the new ratings on the run's scale"
-        )
-    if (others := named & (tops != top)).any():
-        raise two_scales(others, named)
-    commas = [cell for cell in pd.unique(cells[rated]) if "," in cell]
-    if commas and all(map(_GROUPED.fullmatch, commas)):
-        raise FairtellError(
-            f"{place(int((cells == commas[0]).argmax()))}: the comma in the rating '{commas[0]}' could mark "
-            "decimals or thousands; write ratings with a decimal point and no thousands mark"
-        )
-    stray = _missing_codes(np.append(ratings, earlier))[: len(ratings)]
-    rest = np.where(stray, np.nan, ratings)
-    beyond = rest > top if named.any() else _beyond_a_gap(rest)
-    if beyond.sum() > max(2, 0.02 * rated.sum()):
-        raise two_scales(beyond, named if named.any() else rated & ~stray & ~beyond)
-    stray |= beyond
-    # Whole stars run from 1 to 5. Goodreads and Food.com write 0 for a review that gave none.
-    scale = set(np.unique(np.append(ratings[rated & ~stray], earlier)))
-    zero_is_open = not named.any() and 0 not in earlier
-    if zero_is_open and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
-        stray |= ratings == 0
-    # On ten points or half stars, 0 may be the worst rating. Where it is by far the commonest, it is none.
-    elif zero_is_open and len(scale) > 6 and (min(scale), max(scale)) in _FINE_SCALES:
-        counts = Counter(ratings[rated])
-        stray |= (ratings == 0) & (earlier.size > 0 or counts.pop(0, 0) > 2 * max(counts.values()))
-    return np.where(stray, np.nan, np.where(rated, ratings, unread))
-
-
-def _missing_codes(ratings: np.ndarray) -> np.ndarray:
-    """Where a survey's code for "no answer" stands outside the scale of all other ratings."""
-    coded = np.isin(ratings, _MISSING_CODES)
-    rest = ratings[~coded & ~np.isnan(ratings)]
-    if rest.size <= coded.sum():
-        return np.zeros_like(coded)
-    low = (ratings < 0) & (rest.min() >= 0) & ((ratings < -1) | (rest.max() >= 3))  # -1, 0, 1 is a scale
-    return coded & (low | (np.abs(ratings) > 4 * max(np.abs(rest).max(), 1)))
-
-
-def _beyond_a_gap(ratings: np.ndarray) -> np.ndarray:
-    """Ratings far above a well-used scale of 5 or 10. The long tail of a count leaves no such gap."""
-    for top in (5, 10):
-        inside, outside = ratings[ratings <= top], ratings[ratings > top]
-        if outside.size and inside.size >= max(10, outside.size / 4) and len(np.unique(inside)) > 1:
-            rare = outside.size <= inside.size / 100 and len(np.unique(outside)) <= 2 and inside.max() == top
-            if rare or outside.min() > 2 * top:
-                return ratings > top
-    return np.zeros(len(ratings), dtype=bool)
-
-
-def is_item_average(
-    cells: np.ndarray, items: np.ndarray, users: np.ndarray, chance: float, slips: float = 0
-) -> bool:
-    """Whether the cells agree within every item, which people's own would do with less than this `chance`.
-
-    `slips` allows some to differ: that share of those that would, if they were people's own.
-    """
-    rows = pd.DataFrame({"item": items, "cell": cells, "user": users}, dtype=object)[cells != ""]
-    rows = rows[~rows.duplicated() | (rows["user"] == "")]
-    if rows.empty:
-        return False
-    usual = rows.value_counts(["item", "cell"]).groupby("item").max()
-    differing = (len(rows) - len(usual)) * (1 - (rows["cell"].value_counts(normalize=True) ** 2).sum())
-    if len(rows) - usual.sum() > slips * differing:
-        return False
-    # Each further review of an item would have had to hit the same value again.
-    shares = rows["cell"].map(rows["cell"].value_counts(normalize=True)).astype(float)
-    return np.log(shares[rows["item"].duplicated()]).sum() < math.log(chance)
-
-
-_DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.\- ]) ?(\d\d?)([/.\-, ]) ?(\d{4}|\d\d)(?![\d:])")
-_ALL_DIGITS = re.compile(r"((?:19|20)\d\d(?:\d{4}(?:\d{4}(?:\d\d)?)?)?)(?:\.0)?")  # 2024 to 20240501093000
-# Without a year, pandas would complete "10:30" with today's date.
-_HAS_YEAR = re.compile(r"\d{4}|\d\W?[A-Za-z]{3,}\W+\d|[A-Za-z]{3}\W+\d+\W+\d")
-_OFFSET = re.compile(r"[ ,(]*(?:UTC|GMT) ?([+-]\d[\d:]*)\)?(?: \(.*\))?", re.IGNORECASE)
-_ZONE = re.compile(r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(?![AP]M)([A-Z]{2,5})\b")
-# Others, such as CST, IST and BST, stand for several zones.
-_ZONE_HOURS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
-_ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_EARLIEST = pd.Timestamp("1980").timestamp()
-_DAY = 86400
-_SPREADSHEET_EPOCH_DAYS = 25569  # from 1899-12-30 to 1970-01-01
-
-
-class UnusableTimes(Exception):
-    """Holds a cell that spoils the whole column, and what is wrong with it."""
-
-
-class UnclearTimes(UnusableTimes):
-    """They are dates, but could be read in two ways."""
-
-
-def parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, bool | None]:
-    """Seconds since 1970, NaN where unreadable or absurd; and whether days come first, if that is known.
-
-    `usual` is the order for a column that does not show its own. A time without a zone is taken as UTC.
-    """
-    codes, distinct = pd.factorize(cells)
-    numbers = pd.to_numeric(pd.Series(distinct).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
-    in_words = np.isnan(numbers)
-    day_first = _day_first(distinct[in_words], usual)
-    dates = [
-        _unmistakable(cell, day_first) if worded else (digits := _ALL_DIGITS.fullmatch(cell)) and digits[1]
-        for cell, worded in zip(distinct, in_words, strict=True)
-    ]
-    moments = pd.to_datetime(dates, format="mixed", errors="coerce", utc=True).tz_localize(None)
-    seconds = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    numbers = np.where(numbers < 100_000, np.round((numbers - _SPREADSHEET_EPOCH_DAYS) * _DAY), numbers)
-    for _ in ("milliseconds", "microseconds", "nanoseconds"):  # 1e11 seconds is the year 5138
-        numbers = np.where(numbers >= 1e11, numbers / 1000, numbers)
-    seconds = np.where(np.isnan(seconds), numbers, seconds)
-    sound = (seconds >= _EARLIEST) & (seconds <= time.time() + 366 * _DAY)
-    # A code for "no date", such as 0, is one value however often it comes.
-    if (absurd := ~sound & ~np.isnan(seconds)).sum() > sound.sum():
-        raise UnusableTimes(distinct[absurd.argmax()], "would be before 1980 or in the future")
-    if not sound.any():
-        raise UnusableTimes(next(filter(None, distinct)), "is not a date")
-    return np.where(sound, seconds, np.nan)[codes], day_first
-
-
-def _day_first(dates: Iterable[str], usual: bool | None) -> bool | None:
-    """The whole column decides the order of day and month."""
-    day_first = month_first = False
-    unclear = ""
-    for match in filter(None, map(_DAY_AND_MONTH.search, dates)):
-        first, second = int(match[1]), int(match[3])
-        day_first |= second <= 12 and (first > 12 or match[2] == ".")
-        month_first |= first <= 12 and (second > 12 or match[4] == ",")  # Amazon's "02 3, 2014"
-        if not unclear and first != second and max(first, second) <= 12:
-            unclear = match.string
-    if day_first != month_first:
-        return day_first
-    if unclear and (day_first or usual is None):
-        raise UnclearTimes(unclear, "could be day first or month first")
-    return usual
-
-
-def _unmistakable(cell: str, day_first: bool | None) -> str | None:
-    """The date with its year first and its zone as a number: pandas takes "UTC+2" for two hours west."""
-
-    def year_first(match: re.Match[str]) -> str:
-        month, day, year = int(match[1]), int(match[3]), int(match[5])
-        if month > 12 or (day_first and day <= 12):
-            month, day = day, month
-        return f"{year if year > 99 else 1970 + (year - 70) % 100}-{month:02}-{day:02}"
-
-    def offset(match: re.Match[str]) -> str:
-        if match[2] not in _ZONE_HOURS:
-            raise UnclearTimes(cell, f"has the zone {match[2]}, which names no certain offset")
-        return f"{match[1]} {_ZONE_HOURS[match[2]]:+03}"
-
-    date = _DAY_AND_MONTH.sub(year_first, cell, count=1) if len(cell) < 80 else ""
-    return _ZONE.sub(offset, _OFFSET.sub(r" \1", date)) if _HAS_YEAR.search(date) else None
-
-
-# Why a source keeps a row from the public, each with the words that say so.
-SPAM, DELETED, HIDDEN, PENDING, UNDONE = (
-    "spam",
-    "deleted",
-    "not published",
-    "pending",
-    "an order that was undone",
-)
-WITHHELD = (SPAM, DELETED, HIDDEN, PENDING, UNDONE)
-_WORDS = {
-    SPAM: "spam|junk|fake|fraud(ulent)?",
-    DELETED: "deleted|removed|trash(ed)?|withdrawn",
-    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled",
-    PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
-}
-SHOWN = re.compile(
-    "published|approved|accepted|live|active|enabled|visible|shown|public|online|posted|ok|notspam|ham"
-    "|verified|featured|edited|updated"
-)
-YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
-
-
-def why_withheld(word: str) -> str:
-    """Empty if the word does not say so."""
-    return next((name for name, words in _WORDS.items() if re.fullmatch(words, word)), "")
-
-
-def withheld(kind: re.Match[str], cells: np.ndarray) -> dict[str, np.ndarray]:
-    """The rows that a column keeps from the public, by reason. `kind` is its name's `MODERATION` match."""
-
-    def reason(cell: str) -> str:
-        word = name_key(cell)
-        dated = kind["when"] and re.match(r"(?!0001|1970|1900).*[1-9]", cell)
-        if kind["withheld"] and (dated or cell.lower() in YES):
-            word = kind["withheld"]
-        elif kind["shown"] and cell.lower() in NO:
-            word = "unpublished"
-        return why_withheld(word)
-
-    codes, distinct = pd.factorize(cells)
-    reasons = np.array([*map(reason, distinct)], dtype=object)[codes]
-    return {name: reasons == name for name in _WORDS}
-
-
-# What stands in a box that had to be filled, and cells that show a column to hold no prose.
-_SAYS_NOTHING = re.compile(
-    r"[\W\d_]*(?:(?:n/?a|n\.a|nil|null|nan|nope|yes|true|false|mrs?|ms|[km]|(?:dis)?likes?|untitled"
-    r"|(?:no|none|nothing)(?: (?:at all|really|so far|yet|much|to (?:add|say|report|dislike|mention)"
-    r"|(?:title|comment|pro|con|positive|negative|complaint|dislike)s?))*|not applicable"
-    r"|(?:see|as) (?:the )?(?:title|above|below)|(?:(?:one|two|three|four|five) )?stars?)\W*)?",
-    re.IGNORECASE,
-)
-_LABELS = {"title": "", "text": "", "pros": "Pros: ", "cons": "Cons: "}  # in the order of joining
-
-
-def prose(cells: np.ndarray) -> np.ndarray:
-    """The cells, with placeholders such as "N/A" made blank."""
-    return np.array(["" if len(c) < 50 and _SAYS_NOTHING.fullmatch(c) else c for c in cells], dtype=object)
-
-
-def varies_within_items(
-    cells: np.ndarray, items: np.ndarray, users: np.ndarray, bodies: np.ndarray
-) -> bool | None:
-    """What is the product's is the same in its reviews. None if no item has two."""
-    reviews = pd.DataFrame({"item": items, "cell": cells, "user": users, "body": bodies}, dtype=object)
-    per_item = reviews[cells != ""].drop_duplicates().groupby("item")["cell"].agg(["size", "nunique"])
-    varies = per_item["nunique"][per_item["size"] > 1] > 1
-    return bool(varies.mean() >= 0.5) if len(varies) else None
-
-
-def joined_text(parts: Sequence[tuple[str, np.ndarray]]) -> np.ndarray:
-    """One text from columns of these kinds, with a line for each that says something."""
-    if len(parts) == 1 and not _LABELS[parts[0][0]]:
-        return parts[0][1]
-    kinds, columns = zip(*sorted(parts, key=lambda part: [*_LABELS].index(part[0])), strict=True)
-
-    def join(cells: tuple[str, ...]) -> str:
-        said = [(kind, cell) for kind, cell in zip(kinds, cells, strict=True) if cell]
-        if len(said) > 1 and said[0][0] == "title" and _repeats(said[0][1], said[1][1]):
-            del said[0]
-        return "\n".join(_LABELS[kind] + cell for kind, cell in said)
-
-    return np.array([*map(join, zip(*map(prose, columns), strict=True))], dtype=object)
-
-
-def _repeats(title: str, body: str) -> bool:
-    """Shops make a missing title from the body's start, or from its middle, with dots where they cut."""
-    cut_before, cut_after = title.startswith(("...", "…")), title.endswith(("...", "…"))
-    start = body if cut_before else body[: 2 * len(title) + 20]
-    short, long = (" ".join(re.findall(r"\w+", text.casefold())) for text in (title, start))
-    return short in long if cut_before else f"{long} ".startswith(short if cut_after else f"{short} ")
-
-
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 PLACEHOLDER = re.compile(
     r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest( user)?|deleted( user)?|customer"
     r"|(google|amazon|kindle|tripadvisor|facebook|yelp|etsy|verified)"
@@ -340,12 +38,88 @@ _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply
 _COPY_CHARS = 50  # strangers do not write the same text of this length
 
 
+def read_ids(cells: Cells, role: str) -> np.ndarray:
+    ids, title = np.array([*map(bare_id, cells.take(role))], dtype=object), cells.used.get(role)
+    if not title:
+        refuse_unread(cells.table.path, role, look_alikes(cells.unclaimed, role))
+    elif name_key(title) not in ALIASES[role] and not PLACEHOLDER.fullmatch(title) and title in ids:
+        raise no_header(cells.table.path, cells.header)  # the flag names an id of the first row
+    return whole_numbers(ids)
+
+
+def refuse_rounded(cells: Cells, role: str) -> None:
+    """Nobody can tell whose history such a row is, or which item it is about."""
+    ids = cells.column(cells.used.get(role))
+    rounded = np.array(["+" in one and bool(_ROUNDED_ID.fullmatch(one)) for one in ids])
+    cure = "export the file again with its ids as text" + ", or blank them for strangers" * (role == "user")
+    cells.refuse(role, rounded, "is an id that a spreadsheet has rounded", cure)
+
+
+def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
+    authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
+    cells.pass_over("user", authors, items, cells.column(None))
+    users, title = read_ids(cells, "user"), cells.used.get("user", "")
+    if not name_key(title).endswith(("name", "reviewer", "author", "customer")):
+        return users
+    if email := next((other for other in cells.filled if name_key(other) in EMAILS and other != title), ""):
+        cells.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
+        return _by_address(cells, users, cells.column(email))
+    better = [t for t in cells.unclaimed if IDENTITY.fullmatch(name_key(t)) and not cells.is_empty(t)]
+    if better and not (chosen_name(cells.config, "user") or cells.is_later):
+        raise cells.error(
+            f"namesakes in '{title}' would be one user, and '{better[0]}' may tell them apart; "
+            "name the one to use with --user_column"
+        )
+    return users
+
+
+def _by_address(cells: Cells, names: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """People share display names. One address is one person, also where they gave no name."""
+    # What a shop writes where it has no address would make many people one.
+    emails = [email.lower() if _ADDRESS.fullmatch(email) else "" for email in written]
+    hashes = {email: f"#{hashlib.sha256(email.encode()).hexdigest()[:8]}" for email in {*emails} - {""}}
+    users = names.copy()
+    for row, (name, email) in enumerate(zip(names, emails, strict=True)):
+        if name and email and not PLACEHOLDER.fullmatch(name):
+            users[row] = f"{name} {hashes[email]}"
+    theirs, stored = _aliases(users, emails), aliases_by_hash(cells.precedent.users)
+    takes_unsigned = cells.settled("an address signs a review", not cells.is_later or None)
+    for row, (user, email) in enumerate(zip(users, emails, strict=True)):
+        # A run may hold several signed ids for one address, and they stay.
+        if email and (not cells.is_later if name_and_address(user)[1] else takes_unsigned):
+            users[row] = (stored.get(hashes[email]) or theirs.get(email, [user]))[0]
+    return users
+
+
+def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[str]:
+    """Give each of the kept `rows` whose author is unknown a user of its own. Returns the shared names."""
+    title = cells.used.get("user")
+    named = next((t for t in cells.titles["user"] if t != title and name_key(t).endswith("name")), None)
+    shared = _shared_ids(rows["user"], cells.column(named)[cells.reasons == ""], cells.notes)
+    for code in filter(GUEST_CODE.fullmatch, dict.fromkeys(cells.column(title))):
+        if cells.settled(f"the user '{code}' is shared", code in shared or None) and code not in shared:
+            shared.append(code)
+    if (unknown := rows["user"].isin(shared).to_numpy()).any():
+        theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])
+        rows.loc[unknown, "user"] = [*stranger_ids(theirs.itertuples(index=False))]
+        cause = "the user is blank or a placeholder: " + listing([f"'{user}'" for user in shared], 5)
+        if not title:
+            cause = "if a column holds the users, name it with --user_column"
+        cells.notes.append(f"reviews that each count as a stranger's: {unknown.sum():,} ({cause})")
+    return shared
+
+
+def is_total(label: str) -> bool:
+    """Whether a spreadsheet may have written it in place of an id."""
+    return label.lower() in ("total", "totals", "grand total", "sum", "average")
+
+
 def is_stranger(user: str) -> bool:
     """Whether the id was made up for the unknown author of one review."""
     return bool(_STRANGER.fullmatch(user))
 
 
-def shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[str]:
+def _shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[str]:
     """The users that stand for many people. `names` are the display names beside their ids."""
     counts = users.value_counts()
     shared = [user for user in counts.index if not user or PLACEHOLDER.fullmatch(user)]
@@ -380,40 +154,12 @@ def stranger_ids(reviews: Iterable[tuple[str, float, float, str]]) -> Iterable[s
         yield f"Anonymous (review {hashlib.sha256(f'{seen[key]} {key}'.encode()).hexdigest()[:16]})"
 
 
-def one_spelling(cells: Collection[str]) -> np.ndarray:
-    """`gold`, `Gold` and `gold.` are one group, under the commonest of its spellings."""
-    usual: dict[str, str] = {}
-    spelling = {
-        cell: usual.setdefault(unicodedata.normalize("NFKC", cell).casefold().removesuffix(".") or cell, cell)
-        for cell, _ in Counter(cells).most_common()
-    }
-    return np.array([spelling[cell] for cell in cells], dtype=object)
-
-
-def own_addresses(emails: np.ndarray) -> np.ndarray:
-    """Blank for what a shop writes where it has none, which would make many people one."""
-    return np.array([email if _ADDRESS.fullmatch(email) else "" for email in emails], dtype=object)
-
-
-def address_of(email: str) -> str:
-    return email and f"#{hashlib.sha256(email.lower().encode()).hexdigest()[:8]}"
-
-
-def told_apart(names: np.ndarray, emails: np.ndarray) -> np.ndarray:
-    """People share display names, so each gains a hash of its address: "Sarah #1f3a9c0b"."""
-
-    def user(name: str, email: str) -> str:
-        return f"{name} {address_of(email)}" if name and email and not PLACEHOLDER.fullmatch(name) else name
-
-    return np.array([*map(user, names, emails)], dtype=object)
-
-
 def name_and_address(user: str) -> tuple[str, str]:
-    """The two parts of an id that `told_apart` made. Any other id has no address."""
+    """The two parts of an id such as "Sarah #1f3a9c0b". Any other id has no address."""
     return (found[1], found[2]) if (found := re.fullmatch(r"(.*) (#[0-9a-f]{8})", user)) else (user, "")
 
 
-def aliases(users: Iterable[str], addresses: Iterable[str]) -> dict[str, list[str]]:
+def _aliases(users: Iterable[str], addresses: Iterable[str]) -> dict[str, list[str]]:
     """For each address of one person, the ids that they wrote under, from the first on."""
     found: dict[str, list[str]] = {}
     for user, address in dict.fromkeys(zip(users, addresses, strict=True)):
@@ -423,9 +169,9 @@ def aliases(users: Iterable[str], addresses: Iterable[str]) -> dict[str, list[st
 
 
 def aliases_by_hash(users: Iterable[str]) -> dict[str, list[str]]:
-    """`aliases`, where only the ids are left."""
+    """`_aliases`, where only the ids are left."""
     ids = [*dict.fromkeys(users)]
-    return aliases(ids, (name_and_address(user)[1] for user in ids))
+    return _aliases(ids, (name_and_address(user)[1] for user in ids))
 
 
 def whole_numbers(ids: np.ndarray) -> np.ndarray:

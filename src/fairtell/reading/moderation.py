@@ -1,0 +1,107 @@
+"""Which rows their source keeps from the public.
+
+Where a column may say so, each of its values must be understood. A word that is missing from these lists
+thus refuses the file, and never lets spam in.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from fairtell.reading.cells import NO_VALUE, Cells
+from fairtell.reading.columns import MODERATION, name_key, requested_attributes
+from fairtell.reading.text import excerpt, listing
+
+SPAM, DELETED, HIDDEN, PENDING = "spam", "deleted", "not published", "pending"
+UNDONE = "an order that was undone"
+WITHHELD = (SPAM, DELETED, HIDDEN, PENDING, UNDONE)
+_WORDS = {
+    SPAM: "spam|junk|fake|fraud(ulent)?",
+    DELETED: "deleted|removed|trash(ed)?|withdrawn",
+    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled",
+    PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
+}
+_SHOWN = re.compile(
+    "published|approved|accepted|live|active|enabled|visible|shown|public|online|posted|ok|notspam|ham"
+    "|verified|featured|edited|updated"
+)
+YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
+_DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
+_UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+# Besides `MODERATION`: columns whose codes differ from shop to shop.
+_STATUS = re.compile(
+    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
+)
+# In a column's title or among its few values, these give away a moderator's work.
+_ALARM = "spam|fake|fraud|abus(e|ive)|flagged|suspicious|deleted|removed|trash|rejected|banned|hidden"
+_ALARMING_TITLE = re.compile(rf".*({_ALARM})(review|score|flag|status|reason|by|at|on)?")
+_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved)")
+_FEW_VALUES = 8
+_DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
+_NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
+
+
+def _verdict(kind: re.Match[str] | None, cell: str) -> str | None:
+    """Why the cell withholds its row, blank if it does not, or None if it is not understood."""
+    word, is_yes, is_no = name_key(cell), cell.lower() in YES, cell.lower() in NO
+    is_date = re.search(r"\d" if kind and kind["when"] else _DATE, cell)
+    if kind and kind["withheld"]:
+        if is_no or _NEVER.match(cell):
+            return ""
+        word = kind["withheld"] if is_yes or is_date else word
+    elif is_yes or (kind and kind["shown"] and (is_no or is_date)):
+        return HIDDEN if is_no else ""
+    if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *_UNDONE_ORDERS):
+        return ""
+    return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
+
+
+def withheld(kind: re.Match[str] | None, cells: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows that a column keeps from the public, by reason. `kind` is its name's `MODERATION` match."""
+    codes, distinct = pd.factorize(cells)
+    reasons = np.array([_verdict(kind, cell) for cell in distinct], dtype=object)[codes]
+    return {reason: reasons == reason for reason in _WORDS}
+
+
+def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
+    """Drop what the source withholds. A `bare` row, without stars or words, is an order."""
+    rated = cells.titles["rating"] or cells.precedent.ratings.size
+    for title in filter(cells.filled.__contains__, cells.unclaimed):
+        key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
+        if key.endswith(("status", "state")):
+            states = np.array([*map(name_key, cells.column(title))])
+            cells.drop(UNDONE, title, np.isin(states, _UNDONE_ORDERS) & bare)
+            shown = not rated and not {*states}.isdisjoint((*_UNDONE_ORDERS, *_DONE_ORDERS))
+            is_order = cells.settled(f"'{key}' is of an order", shown or None)
+        if not is_order and (has_text or rated or cells.precedent.has_text) and _moderates(cells, title):
+            for reason, rows in withheld(MODERATION.fullmatch(key), cells.column(title)).items():
+                cells.drop(reason, title, rows, counted_as=HIDDEN if reason == PENDING else reason)
+
+
+def _moderates(cells: Cells, title: str) -> bool:
+    """Whether the column says which reviews are on show. One that may do so, but unclearly, is refused."""
+    key, values = name_key(title), sorted({*cells.filled[title]})
+    kind = MODERATION.fullmatch(key)
+    verdicts = {value: _verdict(kind, value) for value in values}
+    alarms = len(values) <= _FEW_VALUES and any(_ALARMING_VALUE.fullmatch(name_key(one)) for one in values)
+    cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
+    if (kind and (key != "state" or alarms)) or _STATUS.fullmatch(key):  # a state is mostly a place
+        unclear = [value for value in values if verdicts[value] is None]
+        worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
+        is_known = cells.settled(f"'{key}' moderates", worded or not unclear or None)
+        if not is_known and title.lower() in requested_attributes(cells.config):
+            return False
+        cure = "write published, pending, hidden or spam, or call the column 'published' if 0 hides a review"
+        if not unclear:
+            return True
+    elif _ALARMING_TITLE.fullmatch(key):
+        unclear = [value for value in values if not (value.lower() in NO or NO_VALUE.fullmatch(value))]
+    else:
+        unclear = [value for value in values if alarms and verdicts[value] != ""]
+    if unclear:
+        raise cells.error(
+            f"'{excerpt(title)}' holds {listing(unclear, 4)}, which may keep a review from the public; "
+            f"{cure}, or else remove it"
+        )
+    return bool(kind)

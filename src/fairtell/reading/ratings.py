@@ -1,0 +1,203 @@
+"""Ratings and propensities: their notations, their scale, and the rows that have none."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from fairtell.errors import FairtellError
+from fairtell.metrics.sentiment import polarity
+from fairtell.reading.cells import NO_VALUE, Cells, is_item_average
+from fairtell.reading.columns import look_alikes, name_key, refuse_unread, requested_attributes
+from fairtell.reading.text import excerpt
+
+NO_RATINGS = "no ratings were found"  # how a note starts
+_AMOUNT = re.compile(
+    r"(?:rated )?(?P<digits>[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?)"
+    r"\s*(?:(?P<percent>%)|(?:/|out of|of)\s*(?P<scale>\d+)(?:[.,]0+)?)?[\s-]*(?:stars?)?"
+)
+_NUMERALS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three", "four", "five"))}
+_GROUPED = re.compile(r"\W?[1-9]\d{0,2},\d{3}")
+_VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0.0}
+_THUMBS = ("votedup", "recommend", "recommended")
+_FINE_SCALES = ((0, 5), (0, 10))
+_MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
+_FEWEST_COMPLAINTS = 5
+_GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
+
+
+def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """NaN is no rating. Infinity is an unreadable one, which `keep_starless` settles."""
+    known, earlier = (
+        [title for title in cells.titles["rating"] if title in cells.filled],
+        cells.precedent.ratings,
+    )
+    cells.pass_over("rating", known, items, users)
+    written = cells.take("rating")
+    if title := cells.used.get("rating"):
+        if name_key(title) in _THUMBS and {*written} <= {*"01", ""} and not np.isin(earlier, (0, 1)).all():
+            raise cells.error(
+                f"'{title}' holds thumbs up and down, and the run has stars; "
+                "put the new ratings on the run's scale, or remove the column"
+            )
+        ratings = _parse_ratings(written, earlier, cells.place)
+        if cells.is_later or not np.isnan(ratings).all():
+            return ratings
+        cells.do_without("rating", f"the column '{title}' holds no rating", "fill it in")
+    if not earlier.size or not cells.titles["rating"]:  # else the run's column is there, and empty
+        on_scale = (t for t in (*cells.unclaimed, *known) if _is_on_scale(cells, t, items, users))
+        refuse_unread(cells.table.path, "rating", look_alikes(cells.unclaimed, "rating") or on_scale)
+    cells.notes.append(
+        f"{NO_RATINGS}, so none is predicted or shown, and each row counts as a purchase; "
+        "if a column holds them, name it with --rating_column"
+    )
+    return np.full(len(written), np.nan)
+
+
+def _is_on_scale(cells: Cells, title: str, items: np.ndarray, users: np.ndarray) -> bool:
+    """Whether a column's numbers could be ratings, whatever it is called."""
+    if title not in cells.filled or title.lower() in requested_attributes(cells.config):
+        return False
+    numbers, earlier = pd.Series(_parsed(cells.column(title))[0]).dropna(), cells.precedent.ratings
+    if cells.is_later:
+        return bool(earlier.size and len(numbers) and numbers.between(earlier.min(), earlier.max()).all())
+    # Stars reach the top of their scale and lean towards it, which quantities do not.
+    leans = numbers.max() in (5, 10) and numbers.min() >= 0 and numbers.mean() > numbers.max() / 2
+    repeats = 2 < numbers.nunique() < len(numbers)
+    return leans and repeats and not is_item_average(cells.column(title), items, users, 1e-3)
+
+
+def keep_starless(cells: Cells, found: dict[str, np.ndarray], bare: np.ndarray) -> None:
+    """Rows without a rating are their user's history, unless the file is a whole grid of users and items."""
+    title, ratings = cells.used["rating"], found["rating"]
+    if (unread := np.isinf(ratings) & (cells.reasons == "")).any():
+        # Many would be a notation that is not understood. Beside an unheard-of item, cells may have slipped.
+        rated = np.isfinite(ratings)
+        in_place = pd.Series(found["item"]).isin(found["item"][rated]).to_numpy() & _are_few(unread, rated)
+        cells.refuse("rating", unread & ~in_place, "is a bad rating", "write a number, or a blank for none")
+        ratings[unread] = np.nan
+    users, items = len({*found["user"]}), len({*found["item"]})
+    is_full = bare.any() and min(users, items) >= _GRID_SIDE and len(bare) == users * items
+    is_grid = cells.settled("every pair is listed", True if is_full else None)
+    cells.drop("not rated", title, bare & (bool(is_grid) | (found["user"] == "")))
+    if (kept := np.isnan(ratings) & (cells.reasons == "")).any():
+        cells.notes.append(
+            "rows without a rating, which count as evidence and history, and train nothing: "
+            f"{kept.sum():,} (first {cells.example(title, unread if unread.any() else kept)})"
+        )
+    if (zeros := kept & np.isin(cells.column(title), ("0", "0.0"))).any():
+        # Those who give no stars write as others do. Complaints show that 0 is the worst rating.
+        tones = polarity(text[:1000] for text in found["text"][zeros][:500])
+        if not cells.is_later and (tones < 0).sum() >= max(_FEWEST_COMPLAINTS, 2 * (tones > 0).sum()):
+            raise cells.error(
+                f"reviews rated {cells.example(title, zeros)} read as complaints, and a 0 often means "
+                "'not rated'; write the worst rating as 0/5, or none as a blank"
+            )
+        cells.notes.append("among whole stars, 0 means 'not rated'; write a rating of 0 as 0/5")
+
+
+def _are_few(odd: np.ndarray, rated: np.ndarray) -> bool:
+    return bool(odd.sum() <= max(2, 0.02 * rated.sum()))
+
+
+def _parsed(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's amount and the top of the scale that it names (`4/5`, `80%`), or NaN."""
+
+    def parse(cell: str) -> tuple[float, float]:
+        plain = unicodedata.normalize("NFKC", cell[:101]).lower().replace("−", "-").lstrip("'")
+        if stars := re.fullmatch("([★⭐]+)☆*", plain.replace("\ufe0f", "")):
+            return len(stars[1]), math.nan
+        plain = re.sub("[a-z]+", lambda word: _NUMERALS.get(word[0], word[0]), plain.replace("_", " "))
+        if len(cell) > 100 or not (match := _AMOUNT.fullmatch(plain)):
+            return math.nan, math.nan
+        top = 100 if match["percent"] else float(match["scale"] or "nan")
+        return float(match["digits"].replace(",", ".")), top
+
+    codes, distinct = pd.factorize(cells)
+    amounts, tops = np.array([parse(cell) for cell in distinct])[codes].T
+    return np.where(np.isfinite(amounts), amounts, np.nan), tops
+
+
+def parse_propensities(cells: np.ndarray) -> np.ndarray:
+    """`0.25`, `0,25`, `25%` or `1/4` as floats in (0, 1], and NaN for anything else."""
+    amounts, tops = _parsed(cells)
+    shares = amounts / np.where(tops == 0, np.nan, np.nan_to_num(tops, nan=1))
+    return np.where((shares > 0) & (shares <= 1), shares, np.nan)
+
+
+def _parse_ratings(cells: np.ndarray, earlier: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
+    """`4`, `4,5`, `4/5` or `4.0 out of 5 stars` as floats.
+
+    A few cells cannot show their scale, so they are judged with the `earlier` ratings of the run.
+    """
+
+    def two_scales(odd: np.ndarray, usual: np.ndarray) -> FairtellError:
+        row, other = int(odd.argmax()), cells[usual.argmax()]
+        return FairtellError(
+            f"{place(row)}: the rating '{excerpt(cells[row])}' is on another scale than '{excerpt(other)}'; "
+            "put all ratings on one scale"
+        )
+
+    ratings, tops = _parsed(cells)
+    rated, named = ~np.isnan(ratings), ~np.isnan(tops)
+    unread = np.where([bool(NO_VALUE.fullmatch(cell)) for cell in cells], np.nan, np.inf)
+    if not rated.any():  # thumbs up or down; among numbers, a stray TRUE is no rating
+        verdicts = _VERDICTS if np.isin(earlier, (0, 1)).all() else {}
+        return np.array(
+            [verdicts.get(cell.lower(), other) for cell, other in zip(cells, unread, strict=True)]
+        )
+    top = tops[named.argmax()]
+    if named.any() and earlier.size and not earlier.max() <= top < 2 * earlier.max():
+        raise FairtellError(
+            f"{place(int(named.argmax()))}: the rating is out of {top:g}, and the run's go up to "
+            f"{earlier.max():g}; put the new ratings on the run's scale"
+        )
+    if (others := named & (tops != top)).any():
+        raise two_scales(others, named)
+    commas = [cell for cell in pd.unique(cells[rated]) if "," in cell]
+    if commas and all(map(_GROUPED.fullmatch, commas)):
+        raise FairtellError(
+            f"{place(int((cells == commas[0]).argmax()))}: the comma in the rating '{commas[0]}' could mark "
+            "decimals or thousands; write ratings with a decimal point and no thousands mark"
+        )
+    stray = _missing_codes(np.append(ratings, earlier))[: len(ratings)]
+    rest = np.where(stray, np.nan, ratings)
+    beyond = rest > top if named.any() else _beyond_a_gap(rest)
+    if not _are_few(beyond, rated):
+        raise two_scales(beyond, named if named.any() else rated & ~stray & ~beyond)
+    stray |= beyond
+    # Whole stars run from 1 to 5. Goodreads and Food.com write 0 for a review that gave none.
+    scale = set(np.unique(np.append(ratings[rated & ~stray], earlier)))
+    zero_is_open = not named.any() and 0 not in earlier
+    if zero_is_open and len(scale) > 2 and {5} < scale <= {0, 1, 2, 3, 4, 5}:
+        stray |= ratings == 0
+    # On ten points or half stars, 0 may be the worst rating. Where it is by far the commonest, it is none.
+    elif zero_is_open and len(scale) > 6 and (min(scale), max(scale)) in _FINE_SCALES:
+        counts = Counter(ratings[rated])
+        stray |= (ratings == 0) & (earlier.size > 0 or counts.pop(0, 0) > 2 * max(counts.values()))
+    return np.where(stray, np.nan, np.where(rated, ratings, unread))
+
+
+def _missing_codes(ratings: np.ndarray) -> np.ndarray:
+    """Where a survey's code for "no answer" stands outside the scale of all other ratings."""
+    coded = np.isin(ratings, _MISSING_CODES)
+    rest = ratings[~coded & ~np.isnan(ratings)]
+    if rest.size <= coded.sum():
+        return np.zeros_like(coded)
+    low = (ratings < 0) & (rest.min() >= 0) & ((ratings < -1) | (rest.max() >= 3))  # -1, 0, 1 is a scale
+    return coded & (low | (np.abs(ratings) > 4 * max(np.abs(rest).max(), 1)))
+
+
+def _beyond_a_gap(ratings: np.ndarray) -> np.ndarray:
+    """Ratings far above a well-used scale of 5 or 10. The long tail of a count leaves no such gap."""
+    for top in (5, 10):
+        inside, outside = ratings[ratings <= top], ratings[ratings > top]
+        if outside.size and inside.size >= max(10, outside.size / 4) and len(np.unique(inside)) > 1:
+            rare = outside.size <= inside.size / 100 and len(np.unique(outside)) <= 2 and inside.max() == top
+            if rare or outside.min() > 2 * top:
+                return ratings > top
+    return np.zeros(len(ratings), dtype=bool)

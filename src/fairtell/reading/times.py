@@ -1,0 +1,118 @@
+"""Times are read rightly, or their column is set aside with the true cause."""
+
+import re
+import time
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from fairtell.reading.cells import Cells
+
+DAY_FIRST = "days come first"  # a verdict
+_DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.\- ]) ?(\d\d?)([/.\-, ]) ?(\d{4}|\d\d)(?![\d:])")
+_ALL_DIGITS = re.compile(r"((?:19|20)\d\d(?:\d{4}(?:\d{4}(?:\d\d)?)?)?)(?:\.0)?")  # 2024 to 20240501093000
+# Without a year, pandas would complete "10:30" with today's date.
+_HAS_YEAR = re.compile(r"\d{4}|\d\W?[A-Za-z]{3,}\W+\d|[A-Za-z]{3}\W+\d+\W+\d")
+_OFFSET = re.compile(r"[ ,(]*(?:UTC|GMT) ?([+-]\d[\d:]*)\)?(?: \(.*\))?", re.IGNORECASE)
+_ZONE = re.compile(r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(?![AP]M)([A-Z]{2,5})\b")
+# Others, such as CST, IST and BST, stand for several zones.
+_ZONE_HOURS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_EARLIEST = pd.Timestamp("1980").timestamp()
+_DAY = 86400
+_SPREADSHEET_EPOCH_DAYS = 25569  # from 1899-12-30 to 1970-01-01
+
+
+class _Unusable(Exception):
+    """Holds a cell that spoils the whole column, and what is wrong with it."""
+
+
+class _Unclear(_Unusable):
+    """They are dates, but could be read in two ways."""
+
+
+def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndarray | None:
+    """None if the column cannot be used. A row without a readable time is kept, with NaN."""
+    written, cure = cells.column(title), "write dates as 2024-05-31 or 2024-05-31 09:30+02:00"
+    try:
+        times, day_first = _parse_times(written, cells.verdicts.get(DAY_FIRST))
+    except _Unusable as error:
+        cause = f"in '{title}', {cells.example(title, written == error.args[0])} {error.args[1]}"
+        if isinstance(error, _Unclear):
+            # Dates tell a user's latest review. A run does without them only if its own log had to.
+            versions = pd.DataFrame(core)[(cells.reasons == "") & (core["user"] != "")].drop_duplicates()
+            can_do_without = cells.settled("its dates are unclear", not cells.is_later or None)
+            if versions.duplicated(["user", "item"]).any() or not can_do_without:
+                raise cells.error(f"{cause}; {cure}, or remove the column") from None
+        cells.do_without("time", cause, cure)
+        return None
+    cells.settled(DAY_FIRST, day_first)
+    if (unread := np.isnan(times)).any():
+        cells.notes.append(
+            f"rows kept without a time: {unread.sum():,} (first {cells.example(title, unread)})"
+        )
+    return times
+
+
+def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, bool | None]:
+    """Seconds since 1970, NaN where unreadable or absurd; and whether days come first, if that is known.
+
+    `usual` is the order for a column that does not show its own. A time without a zone is taken as UTC.
+    """
+    codes, distinct = pd.factorize(cells)
+    numbers = pd.to_numeric(pd.Series(distinct).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
+    in_words = np.isnan(numbers)
+    day_first = _day_first(distinct[in_words], usual)
+    dates = [
+        _unmistakable(cell, day_first) if worded else (digits := _ALL_DIGITS.fullmatch(cell)) and digits[1]
+        for cell, worded in zip(distinct, in_words, strict=True)
+    ]
+    moments = pd.to_datetime(dates, format="mixed", errors="coerce", utc=True).tz_localize(None)
+    seconds = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    numbers = np.where(numbers < 100_000, np.round((numbers - _SPREADSHEET_EPOCH_DAYS) * _DAY), numbers)
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):  # 1e11 seconds is the year 5138
+        numbers = np.where(numbers >= 1e11, numbers / 1000, numbers)
+    seconds = np.where(np.isnan(seconds), numbers, seconds)
+    sound = (seconds >= _EARLIEST) & (seconds <= time.time() + 366 * _DAY)
+    # A code for "no date", such as 0, is one value however often it comes.
+    if (absurd := ~sound & ~np.isnan(seconds)).sum() > sound.sum():
+        raise _Unusable(distinct[absurd.argmax()], "would be before 1980 or in the future")
+    if not sound.any():
+        raise _Unusable(next(filter(None, distinct)), "is not a date")
+    return np.where(sound, seconds, np.nan)[codes], day_first
+
+
+def _day_first(dates: Iterable[str], usual: bool | None) -> bool | None:
+    """The whole column decides the order of day and month."""
+    day_first = month_first = False
+    unclear = ""
+    for match in filter(None, map(_DAY_AND_MONTH.search, dates)):
+        first, second = int(match[1]), int(match[3])
+        day_first |= second <= 12 and (first > 12 or match[2] == ".")
+        month_first |= first <= 12 and (second > 12 or match[4] == ",")  # Amazon's "02 3, 2014"
+        if not unclear and first != second and max(first, second) <= 12:
+            unclear = match.string
+    if day_first != month_first:
+        return day_first
+    if unclear and (day_first or usual is None):
+        raise _Unclear(unclear, "could be day first or month first")
+    return usual
+
+
+def _unmistakable(cell: str, day_first: bool | None) -> str | None:
+    """The date with its year first and its zone as a number: pandas takes "UTC+2" for two hours west."""
+
+    def year_first(match: re.Match[str]) -> str:
+        month, day, year = int(match[1]), int(match[3]), int(match[5])
+        if month > 12 or (day_first and day <= 12):
+            month, day = day, month
+        return f"{year if year > 99 else 1970 + (year - 70) % 100}-{month:02}-{day:02}"
+
+    def offset(match: re.Match[str]) -> str:
+        if match[2] not in _ZONE_HOURS:
+            raise _Unclear(cell, f"has the zone {match[2]}, which names no certain offset")
+        return f"{match[1]} {_ZONE_HOURS[match[2]]:+03}"
+
+    date = _DAY_AND_MONTH.sub(year_first, cell, count=1) if len(cell) < 80 else ""
+    return _ZONE.sub(offset, _OFFSET.sub(r" \1", date)) if _HAS_YEAR.search(date) else None
