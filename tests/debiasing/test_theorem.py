@@ -9,8 +9,7 @@ from scipy import stats
 from tiny import eager
 
 from fairtell.config import make_config
-from fairtell.data.sample import draw_held_out, draw_training, make_world
-from fairtell.data.sample.log import RATING_NOISE
+from fairtell.data.sample import RATING_NOISE, draw_held_out, draw_training, make_world
 from fairtell.debiasing.objective import inverse_propensity, unweighted
 from fairtell.debiasing.weights import Weights, initial
 

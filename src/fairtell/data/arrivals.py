@@ -17,8 +17,10 @@ from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load
 from fairtell.data.removed import Removed, may_be_stranger, placeholder, withdrawn_from
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
+from fairtell.reading.cells import Precedent
 from fairtell.reading.columns import COLUMN_KEYS
-from fairtell.reading.reviews import NO_RATINGS, NO_TEXT, Precedent, ReviewLog
+from fairtell.reading.ratings import NO_RATINGS
+from fairtell.reading.reviews import NO_TEXT, ReviewLog
 from fairtell.reading.values import aliases_by_hash, is_stranger, name_and_address, stranger_ids
 
 logger = logging.getLogger("fairtell")

@@ -21,7 +21,7 @@ import pandas as pd
 from fairtell.data.copies import COMMON_WORDS, DAY, OWN_WORDS, PAIR, blanks, counterparts, wordings
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.errors import FairtellError
-from fairtell.reading import values
+from fairtell.reading import moderation, values
 from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, is_stranger
 
 logger = logging.getLogger("fairtell")
@@ -208,7 +208,7 @@ class Withheld(_List):
         # A row that could be any of several reviews has taken its one already, or is yet to come in.
         spent = {
             *known,
-            *(row for row in marked if reasons[row] == values.PENDING and not marked[row].signed),
+            *(row for row in marked if reasons[row] == moderation.PENDING and not marked[row].signed),
         }
         acting = _without(marked, {row for row in spent if not marked[row].is_singular})
         held: Traces = {}
@@ -218,9 +218,11 @@ class Withheld(_List):
             gone |= {at: row for row, at in found.items()}
             # One that names only a user and an item stands for all versions of their review.
             acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
-        traces = [held[at] for at, row in gone.items() if reasons[row] != values.PENDING]
+        traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         final = _without(marked, {*known, *gone.values()})
-        traces += [trace for row, trace in final.items() if reasons[row] in (values.SPAM, values.DELETED)]
+        traces += [
+            trace for row, trace in final.items() if reasons[row] in (moderation.SPAM, moderation.DELETED)
+        ]
         signed = aside[~aside["user"].map(placeholder).astype(bool)]
         latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
@@ -242,13 +244,13 @@ class Withheld(_List):
         """The rows that their source withholds, as opposed to faulty ones."""
         marked = {}
         for row, cells in enumerate(aside.to_dict("records")):
-            if (reason := cells["reason"]) not in values.WITHHELD:
+            if (reason := cells["reason"]) not in moderation.WITHHELD:
                 continue
             trace = self._trace(*map(cells.get, (*PAIR, "rating", "time", "text")))
             is_blanked = len(cells.get("text", "").split()) < 3  # a shop may leave only "[deleted]"
-            if reason == values.UNDONE:  # the order goes, and no review of its item
+            if reason == moderation.UNDONE:  # the order goes, and no review of its item
                 trace = trace._replace(stars=trace.stars or "nan", texts=trace.texts or ("",))
-            elif is_blanked and reason != values.PENDING and (trace.signed or trace.time):
+            elif is_blanked and reason != moderation.PENDING and (trace.signed or trace.time):
                 trace = trace._replace(stars=None if trace.stars == "nan" else trace.stars, texts=None)
             marked[row] = trace
         return marked

@@ -21,10 +21,10 @@ from fairtell.files import stamps_of
 from fairtell.ranking.disclosure import is_for_clients, is_private, is_shown, unprefixed
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.reviews import TOTALS
+from fairtell.reading.moderation import NO, YES, withheld
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
-from fairtell.reading.values import NO, YES, bare_id, whole_numbers, withheld
+from fairtell.reading.values import bare_id, is_total, whole_numbers
 
 logger = logging.getLogger("fairtell")
 
@@ -217,7 +217,7 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
         raise FairtellError(f"{path} has no item column among: {listing(list(table))}; call one 'item'")
     ids = table.pop(max(titles, key=lambda title: table[title].map(bare_id).isin(known).sum())).map(bare_id)
     ids = ids.where(ids.isin(known), whole_numbers(ids.to_numpy()))
-    listed = ids.isin(known) | ~ids.str.lower().isin(TOTALS)
+    listed = ids.isin(known) | ~ids.map(is_total).astype(bool)
     table, ids = table[listed].copy(), ids[listed]
     if (ids == "").any():
         raise FairtellError(f"{path}, row {ids.eq('').idxmax()}: the item is blank")

@@ -34,8 +34,8 @@ from fairtell.errors import FairtellError
 from fairtell.files import read_json
 from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
-from fairtell.reading.reviews import DAY_FIRST
 from fairtell.reading.text import excerpt
+from fairtell.reading.times import DAY_FIRST
 from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids
 from fairtell.storage.runs import DATA
 
