@@ -91,7 +91,7 @@ def _moderates(cells: Cells, title: str) -> bool:
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
         is_known = cells.settled(f"'{key}' moderates", worded or not unclear or None)
         if not is_known and title.lower() in requested_attributes(cells.config):
-            return False
+            return bool(kind)
         cure = "write published, pending, hidden or spam, or call the column 'published' if 0 hides a review"
         if not unclear:
             return True
