@@ -58,6 +58,13 @@ def test_an_accent_matches_however_it_was_saved(score):
     assert (scores["bleu_1"], scores["fmr"]) == (100, 1)
 
 
+@pytest.mark.parametrize(("feature", "fmr"), [("cafe\u0301", 1), ("", None)])
+def test_a_tables_features_match_too_and_blank_ones_score_nothing(tmp_path, capsys, feature, fmr):
+    (tmp_path / "out.csv").write_text(f"feature,reference,generated\n{feature},the café,a café\n", "utf-8")
+    assert main(["score", str(tmp_path / "out.csv")]) == 0
+    assert json.loads(capsys.readouterr().out).get("fmr") == fmr
+
+
 def test_features_are_optional(score):
     scores = score(TEXT)
     assert scores["usr"] == 0.75 and "fmr" not in scores

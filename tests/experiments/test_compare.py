@@ -12,14 +12,15 @@ import pandas as pd
 import pytest
 from experiments.made_up import audit, evaluate, make_run, sample, train
 from scipy.stats import ttest_rel
-from tiny import command
+from tiny import command, open_to_others
 
 from fairtell.cli import main
 from fairtell.experiments import compare, processes
 from fairtell.experiments.outputs import read_rows
-from fairtell.experiments.tables import mean_gain, popularity_groups, relative_gain
+from fairtell.experiments.tables import popularity_groups, relative_gain
 from fairtell.metrics.intervals import RowMetric
-from fairtell.report.blocks import Number
+from fairtell.ranking.shop import Shop
+from fairtell.storage.run_folder import note_export
 
 MARKUP = " <i>top</i> | $x_1 & 5%"  # in words that a report may show
 NAME = "<i>$x_"
@@ -36,6 +37,7 @@ def runs(tmp_path_factory):
     audit(home / "plain", 2.0, counterfactual=False)
     (home / "notes").mkdir()
     (home / "notes/report.md").write_text("My own report")
+    (home / "paper/tables").mkdir(parents=True)
     return home
 
 
@@ -86,7 +88,7 @@ def test_the_paired_test_is_scipys_on_errors_averaged_over_seeds(runs, report):
 
 
 def test_another_systems_files_get_the_scores_and_tests_of_a_run(report):
-    for name in ("sample-table2", "gains", "sample-figure3"):
+    for name in ("sample-table2", "sample-gains", "sample-figure3"):
         rows = table(report, name).set_index("Row")
         theirs, ours = (rows.loc[[row]].reset_index(drop=True) for row in ("theirs", "user"))
         pd.testing.assert_frame_equal(theirs, ours)
@@ -116,11 +118,26 @@ def test_every_part_is_there(report):
     assert np.isnan(main_rows.loc["mf", "BLEU-1"])
     assert table(report, "sample-table3").set_index("Row").loc[NAME, "Variant of"] == "user"
     assert set(table(report, "sample-predicted-feature")["Feature accuracy"]) == {0.125}
-    assert table(report, "sample-fairness").loc[0, ["DDP", "Mean Q: b"]].tolist() == [2, 6]
-    assert table(report, "sample-fairness-item-style").loc[0, "DDP"] == 6
-    assert set(table(report, "sample-weights")["Model"]) == {"user", NAME}
+    assert table(report, "sample-fairness-group-in-length").loc[0, ["DDP", "Mean Q: b"]].tolist() == [2, 6]
+    assert table(report, "sample-fairness-item-style-in-length").loc[0, "DDP"] == 6
+    assert "effective sample size" in (report / "figures/sample-curves.svg").read_text()
     assert table(report, "sample-table4")["Case"].count() == 5
     assert "synthetic" in (report / "report.md").read_text()
+    assert not open_to_others(report)
+
+
+@pytest.mark.parametrize(
+    ("shop", "withheld"),
+    [(Shop(), []), (Shop(quotes=False), ["reference"]), (Shop({}, [("", "fine")]), ["a"])],
+)
+def test_the_cases_leave_out_what_an_export_did(tmp_path, shop, withheld):
+    run = make_run(tmp_path / "a", 0)
+    note_export(Path(run), tmp_path / "model.json", shop)
+    assert main(["compare", run, "--output_path", str(tmp_path)]) == 0
+    hidden = (
+        table(tmp_path, "sample-table4").set_index("Row")["Sentence"].eq("(withheld)").groupby("Row").all()
+    )
+    assert hidden.index[hidden].tolist() == withheld
 
 
 def test_the_served_task_and_the_ranking_come_first_as_means_over_seeds(report):
@@ -154,9 +171,6 @@ def test_gains():
     gain = relative_gain(RowMetric.mean_of(1.3 * base), RowMetric.mean_of(base))
     assert (gain.low, gain.value, gain.high) == pytest.approx((30, 30, 30))
     assert relative_gain(RowMetric.mean_of(base), RowMetric.mean_of(0 * base)) is None
-    mean = mean_gain([Number(1, -2, 4), Number(4, 0, 8)])  # margins of 3 and 4 make 5, halved
-    assert (mean.value, mean.low, mean.high, mean.p_value) == pytest.approx((2.5, 0, 5, 0.05))
-    assert mean_gain([gain, None]) is None
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
@@ -194,6 +208,7 @@ def test_a_browser_shows_the_report_alone_and_runs_nothing(report, tmp_path):
         ("a=plain a=mf", "must differ in their seed"),
         ("plain --output_path mf", "is a run's folder"),
         ("plain --output_path notes", r"report.md is of no earlier report"),
+        ("plain --output_path paper", r"tables is of no earlier report"),
         ("plain/predictions.csv", "scored alone by `fairtell score`"),
         ("plain plain=mf/predictions.csv", "another row is called plain"),
         ("mf plain/predictions.csv", "needs a run beside it that writes"),
@@ -219,6 +234,7 @@ def test_refusals(runs, monkeypatch, capsys, words, message):
         ("predictions.csv", r'(\d),"the ', r'\1,"<unk> ', "different reference sentences"),
         ("metrics.json", '"run": "', '"run": "x', "does not belong"),
         ("metrics.json", '"test"', '"valid"', "same --split"),
+        ("metrics.json", '"run"', '"checkpoint": "pretrained.ckpt", "run"', "scores pretrained.ckpt"),
         ("catalog.json", "words", "wards", "catalog.json was changed"),
     ],
 )
@@ -254,9 +270,8 @@ def test_audits_of_other_attributes_or_another_q_get_tables_of_their_own(runs, t
     audit(folders[1], 5.0, quality="coverage")
     audit(folders[2], 7.0, attributes=("age",))
     assert main(["compare", *map(str, folders), "--output_path", str(tmp_path / "out")]) == 0
-    found = [
-        table(tmp_path / "out", f"sample-fairness{end}") for end in ("", "-group-with-q-coverage", "-age")
-    ]
+    subjects = ("group-in-length", "group-in-coverage", "age-in-length")
+    found = [table(tmp_path / "out", f"sample-fairness-{subject}") for subject in subjects]
     assert [dict(one[["Row", "DDP"]].values) for one in found] == [
         {"plain": 2},
         {"no-adversary": 5},

@@ -11,7 +11,7 @@ import yaml
 from experiments.made_up import REVIEWS, Commands, data_of, sample
 from filelock import FileLock
 from scipy import stats
-from tiny import TINY, command, eager
+from tiny import TINY, command, eager, open_to_others
 
 from fairtell.cli import main
 from fairtell.cli.commands import configure
@@ -95,15 +95,13 @@ def test_changed_settings_are_never_mixed_in(commands, capsys):
     assert len(commands.take("eval")) == 1
 
 
-def test_own_data_counts_by_content_and_gains_are_averaged(commands, capsys, tmp_path):
+def test_own_data_counts_by_content(commands, capsys, tmp_path):
     for name, reviews in (("one", 200), ("two", 220)):
         save_prepared(sample(reviews), name)
-        path = tmp_path / name / "stats.json"
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"synthetic": False}))
     rows = {"A": {"lr": 0.003}, "B": {"lr": 0.008}, "sample only": {"datasets": ["sample"]}}
     assert compare(rows, "--dataset_path", "one,two") == 0
-    gains = table("gains").set_index("Data")["ROUGE-2 F"].map(float)
-    assert gains["mean of 2"] == pytest.approx((gains["one"] + gains["two"]) / 2)
+    one, two = (table(f"{name}-gains")["BLEU-1"][0] for name in ("one", "two"))
+    assert 0 < one != two > 0
     assert len(commands.take("train")) == 4
     save_prepared(sample(220), "one")
     assert compare(rows, "--dataset_path", "one") == 1
@@ -115,6 +113,7 @@ def test_own_data_gets_a_folder_of_its_own(commands, tmp_path):
     (tmp_path / "study.yaml").write_text(f"rows: {{1: {{model: mf, sample_reviews: {REVIEWS}}}}}")
     assert main(["compare", "--config_path", "study.yaml", "--dataset_path", "beer"]) == 0
     assert (tmp_path / "outputs/study-beer/runs/beer/1/seed1111").is_dir()
+    assert not {"study-beer", "runs"} & set(open_to_others(tmp_path / "outputs/study-beer"))
 
 
 def test_other_decoding_or_split_needs_no_training(commands, tmp_path):
@@ -196,7 +195,7 @@ def test_audits_run_after_eval_and_again_when_their_flags_change(commands):
     for quality in ("length", "length", "coverage"):
         assert compare(rows, audit={"quality": quality}) == 0
     assert [flags["quality"] for flags in commands.take("audit")] == ["length", "coverage"]
-    assert table("sample-fairness")["Row"].tolist() == ["A"]
+    assert table("sample-fairness-group-in-coverage")["Row"].tolist() == ["A"]
 
 
 def test_fine_tuned_rows_make_one_curve_over_lambda(commands, undrawn):
@@ -206,8 +205,8 @@ def test_fine_tuned_rows_make_one_curve_over_lambda(commands, undrawn):
     assert compare(rows, audit=True) == 0
     base, *tuned = commands.take("train")
     assert [flags["init_ckpt"] for flags in tuned] == [base["output_path"]] * 2
-    assert table("sample-fairness")["Row"].tolist() == list(rows)[:-1]
-    assert table("sample-fairness-group-with-q-coverage")["Row"].tolist() == ["other Q"]
+    assert table("sample-fairness-group-in-length")["Row"].tolist() == list(rows)[:-1]
+    assert table("sample-fairness-group-in-coverage")["Row"].tolist() == ["other Q"]
     curve = next(panel for panel in undrawn if panel.title == "BLEU-4 against Ind-CF").series[1]
     assert (curve.x, curve.marks) == ([0.5, 0.25], ["λ=1", "λ=3"])
 

@@ -6,6 +6,8 @@ from experiments.made_up import make_run
 
 from fairtell.cli import main
 from fairtell.experiments.survey import parse_answer
+from fairtell.ranking.shop import Shop
+from fairtell.storage.run_folder import note_export
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +59,13 @@ def test_a_case_is_drawn_only_if_every_models_sentence_may_be_shown(survey, tmp_
     assert pd.read_csv(tmp_path / "sheet.csv")["explanation"].tolist() == [rows["generated"][0]]
     always = make_run(tmp_path / "always", 1, " quillfeather")
     assert main(["survey", always, "--output_path", str(tmp_path / "none")]) == 1
+    assert "no case can be shown" in capsys.readouterr().err
+
+
+def test_no_judge_sees_what_an_export_hid(tmp_path, capsys):
+    run = make_run(tmp_path / "run", 0)
+    note_export(tmp_path / "run", tmp_path / "model.json", Shop({}, [("", "fine")]))
+    assert main(["survey", run, "--output_path", str(tmp_path)]) == 1
     assert "no case can be shown" in capsys.readouterr().err
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtell.report.blocks import Heading, Number, Sentence, Table, Text
+from fairtell.report.blocks import Number, Sentence, Table, Text
 from fairtell.report.charts import Chart, Panel, Series
 from fairtell.report.formats import as_latex, as_markdown, write_report
 
@@ -18,8 +18,8 @@ texts = settings(derandomize=True, deadline=None, max_examples=60)(
 
 def test_a_report_in_every_format_keeps_text_as_text(tmp_path):
     score = Number(-1.2345, -2, -0.001, p_value=0.01, bold=True)
-    table = Table(ODD, ["Text", "Score"], [[Sentence(ODD, "5%"), score]], ODD, "scores")
-    write_report(tmp_path, ODD, [Heading("Empty"), Table("None", ["a"], []), Heading(ODD), Text(ODD), table])
+    table = Table(ODD, [{"Text": Sentence(ODD, "5%"), "Blank": None, "Score": score}, {}], ODD, "scores")
+    write_report(tmp_path, ODD, {"Empty": [Table("None", [])], ODD: [Text(ODD), table]})
 
     shown, parser = [], HTMLParser()
     parser.handle_data = shown.append

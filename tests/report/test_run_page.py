@@ -24,14 +24,7 @@ def test_the_page_shows_what_the_run_has(tmp_path, writes):
     run_page(tmp_path, record, metrics, predictions, history)
 
     page = (tmp_path / "report.html").read_text()
-    for part in (
-        "0.654",
-        "no model: global mean",
-        "0.901",
-        "&lt;u&gt;",
-        "data:image/svg+xml",
-        "Effective sample",
-    ):
+    for part in ("0.654", "no model: global mean", "0.901", "&lt;u&gt;", "image/svg", "effective sample"):
         assert part in page
     for part in ("synthetic", "BLEU-1", "the <b>bed</b> &lt;unk&gt;"):
         assert (part in page) == writes

@@ -31,21 +31,21 @@ def test_the_served_task_comes_first_with_its_measures_defined_and_its_quotes_as
     headings = [unescape(text) for text in re.findall("<h2.*?>(.*?)</h2>", page)]
     assert headings[:4] == ["Served explanations", "Ranking", "Ratings", "The papers' task: feature given"]
     for key in (*SERVED, *RANKING, "bleu_1", "mae"):
-        assert (MEASURES[key].meaning in unescape(page)) == (key != "entailed")
+        assert (MEASURES[key].meaning in unescape(page)) == (key not in ("entailed", "middle", "tail"))
     assert "<b>Pool</b> is warm." in page and "3 of 9" in page
     assert "<img src=x" not in page and QUOTE.removeprefix("The pool") in unescape(page)
 
 
 def test_a_model_of_ratings_alone_has_no_text_sections(tmp_path):
     page = page_of(tmp_path, served_scores(0.5) | {"served": None, "mae": 0.6}, served="")
-    assert re.findall("<h2.*?>(.*?)</h2>", page) == ["Ranking", "Ratings", "Settings"]
+    assert re.findall("<h2.*?>(.*?)</h2>", page) == ["Ranking", "Ratings", "Settings", "Measures"]
 
 
 def test_terminal_tables():
     lines = [line.split() for line in describe(served_scores(0.5) | ABOUT, "model").splitlines()]
     assert ["Specificity", "61.9", "63.9", "61.9", "61.9"] in lines
     assert ["Unnamed", "feature", *["0.0%"] * 4] in lines
-    assert lines[-1] == ["popularity", "0.025", "0.040", "1.0%"]
+    assert lines[-1] == ["popularity", "0.025", "0.040", "1.0%", "0.150"]
 
 
 @pytest.mark.parametrize("nothing", [None, {}, {"answered": None, "baselines": None, "popularity": None}])
@@ -55,7 +55,7 @@ def test_missing_scores_show_nothing(nothing):
 
 
 def test_the_curve_and_the_groups():
-    _, chart, recalls = ranking_blocks({"ours": served_scores(0.5)})
+    table, chart = ranking_blocks({"ours": served_scores(0.5)})
     ours, popular = chart.panels[0].series
     assert (ours.x, ours.y, ours.marks, popular.y) == ([35, 60], [0.05, 0.03], ["0", "0.5"], [0.025])
-    assert [cell.value for cell in recalls.rows[0][1:]] == [0.2, 0.15]
+    assert [cell.value for cell in table.columns["Head"]] == [0.2, 0.15]

@@ -1,7 +1,6 @@
 """The `eval` command: scores, sentences and predictions for one split of a run's data."""
 
 import logging
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,8 @@ from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
 from fairtell.evaluation.judge import Judge, entailment, scored_split
 from fairtell.evaluation.ranking import ranking_scores
+from fairtell.evaluation.results import Censor, check_free
 from fairtell.evaluation.tasks import feature_given, served_task
-from fairtell.evidence.discretion import censor
 from fairtell.fairness.attributes import filled_in, find_attributes
 from fairtell.files import read_json, write_json, write_text
 from fairtell.metrics import rating_scores
@@ -30,11 +29,11 @@ from fairtell.models.inference import Ratings
 from fairtell.report.one_run import describe, run_page
 from fairtell.serving.answers import Answerer
 from fairtell.serving.loading import bundle_of
-from fairtell.storage.runs import RECORD, Run, open_run
+from fairtell.storage.runs import Run, open_run
 
 logger = logging.getLogger("fairtell")
 
-FILES = ("metrics.json", "predictions.csv", "generated.txt", "report.html")
+FILES = ("metrics.json", "predictions.csv", "report.html")
 
 
 def evaluate(run: Run, data: Prepared) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -103,29 +102,27 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
         about = {"reviews": name, "left_out": seen, "synthetic": False}
         record = record | {"config": record["config"] | {"dataset_path": name}}
         run.config = replace(run.config, split="test")
-    _check_free(folder, run)
+    if not config.overwrite:
+        names = (*FILES, run.config.generated_file_path)
+        check_free(folder, run, names, "Choose another --output_path, or add --overwrite true")
     sentences = run.protect(folder / run.config.generated_file_path, "generated_file_path")
     metrics, predictions = evaluate(run, data)
     metrics["about"] |= about
-    texts = predictions[["reference", "generated"]]
-    write_text(sentences, "".join(f"{real}\n{written}\n\n" for real, written in texts.to_numpy()))
+    texts = predictions[["reference", "generated"]].to_numpy()
+    write_text(sentences, "".join(f"{real}\n{written}\n\n" for real, written in texts))
     write_csv(predictions, folder / "predictions.csv")
     write_json(folder / "metrics.json", metrics)
-    run_page(folder, record, metrics, predictions.assign(**texts.map(censor(data))), run.history())
+    run_page(folder, record, metrics, _censored(predictions, run, data), run.history())
     return read_json(folder / "metrics.json"), folder, run.config
 
 
-def _check_free(folder: Path, run: Run) -> None:
-    """Earlier scores may be replaced, but not those in another run, nor other files of these names."""
-    if run.config.overwrite or folder.resolve().is_relative_to(run.folder.resolve()):
-        return
-    with suppress(FairtellError, KeyError, TypeError):
-        if read_json(folder / "metrics.json")["about"]["run"] and not (folder / RECORD).exists():
-            return
-    for file in filter(Path.exists, (folder / name for name in (RECORD, *FILES))):
-        raise FairtellError(
-            f"{file} is not of this run's scores. Choose another --output_path, or add --overwrite true"
-        )
+def _censored(predictions: pd.DataFrame, run: Run, data: Prepared) -> pd.DataFrame:
+    shown = Censor([run], data)
+    rules = {"reference": shown.said, "generated": shown.written}
+    if "served" in predictions:  # under --quotes false it is a plain phrase, and no reviewer's clause
+        rules |= {"served": shown.served if run.config.quotes else shown.written, "quote": shown.served}
+    items = predictions["item"]
+    return predictions.assign(**{key: [*map(rule, items, predictions[key])] for key, rule in rules.items()})
 
 
 def _apart(run: Run, name: str) -> Path:

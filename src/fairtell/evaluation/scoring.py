@@ -88,7 +88,7 @@ def _lines(cells: Iterable[str]) -> list[str]:
 
 
 def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
-    reference, generated, feature = file.column("reference"), file.filled("generated"), file.column("feature")
+    reference, generated, feature = file.column("reference"), file.filled("generated"), file.filled("feature")
     if reference is None or generated is None:
         for flag in ("features_path", "feature_list_path", "bertscore_model"):
             if getattr(config, flag):
@@ -97,7 +97,7 @@ def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
     for row in reference.index[reference == ""]:
         raise FairtellError(f"{file.path}, row {row}: the reference is empty")
     texts = _lines(reference), _lines(generated)
-    features = _read_features(config, len(reference)) or (None if feature is None else feature.tolist())
+    features = _read_features(config, len(reference)) or (None if feature is None else _lines(feature))
     scores = text_scores(*texts, features, _feature_list(config))
     if bertscore := bert_scorer(config.bertscore_model):
         scores["bertscore_f"] = float(bertscore(*texts).mean())

@@ -8,27 +8,26 @@ from pathlib import Path
 from fairtell.errors import FairtellError
 from fairtell.experiments.corpus import Corpus
 from fairtell.experiments.options import MODEL_FREE_ROWS, data_name, listed, parse_pairs, pick, slug
-from fairtell.experiments.outputs import differing_in, name_files, path_and_name, read_rows, report_folder
+from fairtell.experiments.outputs import (
+    Output,
+    differing_in,
+    name_files,
+    path_and_name,
+    read_rows,
+    report_folder,
+)
 from fairtell.experiments.plan import Experiment, Flags, describe
 from fairtell.experiments.running import DEVICE_KEYS, Outcome, Runner
-from fairtell.experiments.tables import (
-    fairness_blocks,
-    fold_table,
-    gain_table,
-    popularity_blocks,
-    score_tables,
-)
+from fairtell.experiments.tables import fairness_blocks, fold_table, popularity_blocks, score_tables
 from fairtell.metrics.bertscore import bert_scorer
-from fairtell.report.blocks import Block, Cell, Heading, Number, Table, Text
+from fairtell.report.blocks import Block, Chart, Line, Number, Sections, Table, Text
 from fairtell.report.formats import on_screen, write_report
-from fairtell.report.measures import SYNTHETIC, glossary
-from fairtell.report.sections import ranking_blocks, served_table, training_blocks
+from fairtell.report.measures import SYNTHETIC
+from fairtell.report.sections import ranking_blocks, served_table, training_chart
 
 logger = logging.getLogger("fairtell")
 
 ON_SCREEN = ("-served", "-ranking", "-table2", "-table3")
-SEARCH_HEADER = ["Data", "Row", "Settings", "Criterion", "Validation loss", "Outcome"]
-RUN_HEADER = ["Data", "Row", "Seed", "Epochs", "Training minutes", "Device", "Commit", "Folder"]
 
 
 def run_compare(given: dict[str, str], bare: list[str]) -> None:
@@ -89,35 +88,34 @@ def write_comparison(
     folder: Path, title: str, corpora: list[Corpus], outcome: Outcome, means: Sequence[Table] = ()
 ) -> None:
     """`means` are the tables over folds, which lead the report and stand for the folds on the screen."""
-    missing = [*outcome.failures.items(), *((label, "not finished") for label in outcome.pending)]
+    missing = outcome.failures | dict.fromkeys(outcome.pending, "not finished")
     counts = f"{len(outcome.failures)} failed, {len(outcome.pending)} not finished"
-    incomplete = Text(f"The experiment is incomplete. Runs: {counts}; the last table lists them.", True)
-    blocks: list[Block] = [incomplete, *means] if missing else [*means]
-    runs: list[list[Cell]] = []
+    incomplete = Text(f"The experiment is incomplete. Runs: {counts}; “Missing runs” lists them.", True)
+    sections: dict[str, Sequence[Block]] = {"": [incomplete, *means] if missing else means}
     for corpus in corpora:
-        blocks += _corpus_blocks(corpus)
-        for name, one in ((row.name, one) for row in corpus.models for one in row.runs):
-            minutes = Number(sum(record.get("seconds", 0) for record in one.history) / 60, digits=1)
-            made = one.run.record.get("device"), one.run.record.get("commit")
-            place = "/".join(one.run.folder.resolve().parts[-2:])
-            runs.append(
-                [corpus.name, name, str(one.run.config.seed), len(one.history), minutes, *made, place]
-            )
-    trials = [[*where, *trial] for where, found in outcome.trials.items() for trial in found]
-    blocks += [Heading("Gains"), gain_table(corpora), Heading("Measures"), glossary(blocks)]
-    blocks += [
-        Heading("Runs"),
-        Table("Search on validation data", SEARCH_HEADER, trials, name="search", folded=True),
-        Table("Runs in these tables", RUN_HEADER, runs, name="runs", folded=True),
-        Table("Missing runs", ["Run", "Cause"], missing, name="missing"),
+        sections |= _corpus_sections(corpus)
+    runs = [_run_line(one.name, row.name, run) for one in corpora for row in one.models for run in row.runs]
+    sections["Searches and runs"] = [
+        Table("Search on validation data", [*outcome.trials.values()], name="search", folded=True),
+        Table("Runs in these tables", runs, name="runs", folded=True),
+        Table("Missing runs", [{"Run": run, "Cause": why} for run, why in missing.items()], name="missing"),
     ]
-    write_report(folder, title, blocks)
-    leading = means or [one for one in blocks if isinstance(one, Table) and one.name.endswith(ON_SCREEN)]
+    write_report(folder, title, sections)
+    tables = (block for blocks in sections.values() for block in blocks if isinstance(block, Table))
+    leading = means or [table for table in tables if table.name.endswith(ON_SCREEN)]
     print(on_screen(leading), end="\n\n")
     for corpus in corpora:
         for caution in _cautions(corpus):
             logger.warning(f"{corpus.name}: {caution}")
     print(f"Wrote report.html, report.md, tables/ (CSV and LaTeX) and figures/ to {folder}")
+
+
+def _run_line(data: str, row: str, scored: Output) -> Line:
+    run, history = scored.run, scored.history
+    minutes = Number(sum(record.get("seconds", 0) for record in history) / 60, digits=1)
+    training: Line = {"Seed": str(run.config.seed), "Epochs": len(history), "Training minutes": minutes}
+    made = {"Device": run.record.get("device"), "Commit": run.record.get("commit")}
+    return {"Data": data, "Row": row, **training, **made, "Folder": "/".join(run.folder.resolve().parts[-2:])}
 
 
 def _cautions(corpus: Corpus) -> list[str]:
@@ -140,30 +138,25 @@ def _cautions(corpus: Corpus) -> list[str]:
     return found
 
 
-def _corpus_blocks(corpus: Corpus) -> list[Block]:
+def _corpus_sections(corpus: Corpus) -> Sections:
     stats, scores = corpus.data.stats, {row.name: row.scores for row in corpus.models}
     sizes = [f"{stats[key]:,} {key}" for key in ("reviews", "users", "items", "features") if key in stats]
-    firsts = {row: row.runs[0] for row in corpus.models if row.runs}
-    histories = {row.name: run.history for row, run in firsts.items() if row in corpus.leading}
-    weighted = {row.name: run.history for row, run in firsts.items() if run.settings["debias"] != "none"}
-    sections: dict[str, Sequence[Block]] = {
+    sections: dict[str, Sequence[Table | Chart]] = {
         "served": [served_table(scores)],
         "ranking": ranking_blocks(scores),
         "feature given" if corpus.writers else "ratings": score_tables(corpus),
         "popularity": popularity_blocks(corpus),
         "fairness": fairness_blocks(corpus),
-        "training": training_blocks(histories, weighted),
+        "training": [training_chart({row.name: row.runs[0].history for row in corpus.leading if row.runs})],
     }
     rows = f"Every row is scored on the same {len(corpus.test):,} {corpus.split} rows."
-    blocks: list[Block] = [Heading(corpus.name), Text(f"{rows} The data: {', '.join(sizes)}.")]
-    blocks += [Text(caution, warning=True) for caution in _cautions(corpus)]
-    for heading, section in sections.items():
-        blocks += [Heading(f"{corpus.name}: {heading}"), *(_named_after(corpus, one) for one in section)]
-    return blocks
+    about = [Text(f"{rows} The data: {', '.join(sizes)}."), *(Text(one, True) for one in _cautions(corpus))]
+    return {corpus.name: about} | {
+        f"{corpus.name}: {heading}": [_named_after(corpus, block) for block in blocks]
+        for heading, blocks in sections.items()
+    }
 
 
-def _named_after(corpus: Corpus, block: Block) -> Block:
-    if isinstance(block, Heading | Text):
-        return block
+def _named_after(corpus: Corpus, block: Table | Chart) -> Block:
     title = f"{block.title} ({corpus.name}{', synthetic' * corpus.data.synthetic})"
     return replace(block, title=title, name=f"{slug(corpus.name)}-{block.name}")

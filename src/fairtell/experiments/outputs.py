@@ -23,11 +23,12 @@ from fairtell.metrics import rating_scores, text_scores
 from fairtell.report.formats import WRITTEN
 from fairtell.report.one_run import model_name
 from fairtell.report.sections import History
-from fairtell.storage.runs import RECORD, Run, read_run
+from fairtell.storage.runs import BEST, RECORD, Run, read_run
 
 logger = logging.getLogger("fairtell")
 
 METRICS, PREDICTIONS, FAIRNESS = "metrics.json", "predictions.csv", "fairness.json"
+REPORT = ("report.html", "report.md", "tables", "figures")
 PREDICTION_COLUMNS = {"user", "item", "feature", "rating", "predicted_rating", "reference", "generated"}
 # What leaves a trained model as it is. Data and a starting model count by content, not by path.
 NOT_TRAINING = (*CALL_KEYS, *DECODING_KEYS, *(key for key, setting in SETTINGS.items() if setting.path))
@@ -73,6 +74,8 @@ def read_scored(run: Run, scores: Path, decoding: dict[str, Any] | None = None) 
     cure = f"Run `fairtell eval --ckpt {run.folder}` again"
     if not isinstance(about, dict) or about.get("run") != run.id:
         raise FairtellError(f"{scores / METRICS} does not belong to this run. {cure}")
+    if about.get("checkpoint", BEST) != BEST:
+        raise FairtellError(f"{scores / METRICS} scores {about['checkpoint']}, and not {BEST}. {cure}")
     if PREDICTION_COLUMNS - set(predictions) or len(predictions) != about.get("rows"):
         raise FairtellError(f"{scores / PREDICTIONS} was changed or cut short. {cure}")
     decoding = run.config.decoding_settings() | (decoding or about.get("decoding") or {})
@@ -126,8 +129,8 @@ def report_folder(name: str) -> Path:
     if (folder / RECORD).exists():
         raise FairtellError(f"--output_path {folder} is a run's folder, with its own report. Name another")
     if not (folder / WRITTEN).exists():
-        for file in filter(Path.exists, (folder / "report.html", folder / "report.md")):
-            raise FairtellError(f"{file} is of no earlier report, and would be lost. Change --output_path")
+        for file in filter(Path.exists, (folder / name for name in REPORT)):
+            raise FairtellError(f"{file} is of no earlier report, and might be lost. Change --output_path")
     return folder
 
 

@@ -21,7 +21,7 @@ from fairtell.experiments.options import Settings, digest, slug
 from fairtell.experiments.outputs import FAIRNESS, METRICS, PREDICTIONS, Output, Rows
 from fairtell.experiments.plan import CRITERIA, EVAL_KEYS, Experiment, describe, grid_points
 from fairtell.files import make_folder, read_json, sha256, write_json
-from fairtell.report.blocks import Cell, Number
+from fairtell.report.blocks import Line, Number
 from fairtell.report.sections import History
 from fairtell.storage.runs import BEST, RECORD, Run, read_record, read_run
 
@@ -185,7 +185,7 @@ def _notes(folder: Path) -> dict[str, Any]:
 @dataclass
 class Outcome:
     runs: dict[str, Rows] = field(default_factory=dict)  # by data set
-    trials: dict[tuple[str, str], list[list[Cell]]] = field(default_factory=dict)  # by data set and row
+    trials: dict[tuple[str, str, int], Line] = field(default_factory=dict)  # by data set, row and point
     failures: dict[str, str] = field(default_factory=dict)  # by the run's label
     pending: list[str] = field(default_factory=list)
 
@@ -200,6 +200,8 @@ class Runner:
         for dataset, row, _ in runs:  # bad data stops us before hours pass
             self.store.data(self.plan.config(dataset, row, {}))
         self.store.working = True
+        for folder in (self.folder.parent, self.folder):  # as parents of a run, they would be open to all
+            make_folder(folder)
         for done, run in enumerate(runs, 1):
             logger.info(f"[{done}/{len(runs)}] {(label := self._label(*run))}")
             self._attempt(*run)
@@ -272,11 +274,11 @@ class Runner:
         if not losses:
             raise FairtellError(f"no point of the search of {row} finished. The last: {cause}")
         best = min(losses, key=losses.__getitem__)
-        trials = self.outcome.trials[dataset, row] = []
         for at, point in enumerate(points):
             loss = Number(losses[at], digits=4, bold=at == best) if at in losses else None
             verdict = "chosen" * (at == best) if loss else "failed"
-            trials.append([describe(point), CRITERIA[by], loss, verdict])
+            trial = {"Data": dataset, "Row": row, "Settings": describe(point), "Criterion": CRITERIA[by]}
+            self.outcome.trials[dataset, row, at] = {**trial, "Validation loss": loss, "Outcome": verdict}
         return points[best]
 
 

@@ -14,7 +14,8 @@ from pydantic import NonNegativeInt, PositiveInt
 from fairtell.config import make_config
 from fairtell.data.tables import write_csv
 from fairtell.errors import FairtellError
-from fairtell.evidence.discretion import WITHHELD, censor
+from fairtell.evaluation.results import Censor
+from fairtell.evidence.discretion import WITHHELD
 from fairtell.experiments.corpus import check_same_rows
 from fairtell.experiments.options import Form, digest, pick
 from fairtell.experiments.outputs import read_rows, report_folder
@@ -80,11 +81,12 @@ def _write_sheet(flags: Flags, arguments: list[str]) -> None:
     for one in (one for one in runs.values() if not one.writes):
         raise FairtellError(f"{one.run.folder} predicts ratings only, so it has no sentences to judge")
     # Judges see what a customer may see. A case goes for all rows or for none, so that they stay paired.
-    shown = censor(first.run.load_data())
+    shown = Censor([one.run for one in runs.values()], first.run.load_data()).written
     texts = np.array([first.column("feature"), *(one.column("generated") for one in runs.values())], object)
-    fit = (at for at in rng.permutation(texts.shape[1]).tolist() if WITHHELD not in map(shown, texts[:, at]))
+    items, order = first.column("item"), rng.permutation(texts.shape[1]).tolist()
+    fit = (at for at in order if all(shown(items[at], text) != WITHHELD for text in texts[:, at]))
     if not (drawn := list(islice(fit, flags.cases))):
-        raise FairtellError("no case can be shown: each has a sentence with rare, private or rude words")
+        raise FairtellError("no case can be shown: each has a sentence with rare, private or hidden words")
     lines: dict[str, list[str]] = {}
     key: dict[str, dict[str, str]] = {name: {} for name in runs}  # each row's line, by case
     for name, at in product(runs, drawn):
@@ -166,7 +168,7 @@ def score_sheets(paths: Sequence[Path], key_path: Path, folder: Path, reference:
     reference = pick(reference, rows, "reference row") if reference else next(iter(rows))
     line_of = pd.DataFrame(rows)  # by case and row
     judges = [read_answers(path, set(line_of.to_numpy().flat)) for path in paths]
-    table: list[list[Cell]] = [[name] for name in rows]
+    table: dict[str, dict[str, Cell]] = {name: {"Row": name} for name in rows}
     for question in QUESTIONS:
         # A judge's case counts only if answered for every row, so that a strict judge weighs on all alike.
         sheets = (line_of.map(judge[question].to_dict().get).astype(float) for judge in judges)
@@ -176,14 +178,13 @@ def score_sheets(paths: Sequence[Path], key_path: Path, folder: Path, reference:
             raise FairtellError(f"no case has an answer to {question} for every row. Complete the sheets")
         metrics = {name: RowMetric.mean_of(by_case[name]) for name in rows}
         found = estimates(metrics, {name: metrics[reference] for name in rows if name != reference})
-        for cells, name in zip(table, rows, strict=True):
-            cells += [found[name], len(answers)]
-    header = ["Row", *(heading for question in QUESTIONS for heading in (question, f"{question} answers"))]
+        for name in rows:
+            table[name] |= {question: found[name], f"{question} answers": len(answers)}
     note = (
         f"Sheets: {len(judges)}. Answers are averaged within a case, then over cases, with 95% bootstrap "
         f"intervals over cases. * differs from {reference} at p < 0.05 (paired t-test)."
     )
     blocks = [*cautions(bool(key.get("synthetic"))), *(Text(f"{q}: {text}") for q, text in QUESTIONS.items())]
-    blocks.append(Table("Table 5: the judges' agreement, from 1 to 5", header, table, note, "table5"))
-    write_report(folder, "Survey", blocks)
+    blocks.append(Table("Table 5: the judges' agreement, from 1 to 5", [*table.values()], note, "table5"))
+    write_report(folder, "Survey", {"": blocks})
     print(f"{on_screen(blocks)}\n\nWrote report.html, report.md and tables/ to {folder}")

@@ -1,1 +1,1 @@
-"""Reports: a list of blocks (headings, text, tables, charts), written as HTML, Markdown, LaTeX or CSV."""
+"""Reports: text, tables and charts under headings, written as HTML, Markdown, LaTeX or CSV."""

@@ -1,9 +1,9 @@
 """What a report is made of. Every string is plain text; each writer escapes it for its own format."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cached_property
 
 from fairtell.report.charts import Chart
 
@@ -23,10 +23,6 @@ class Number:
     bold: bool = False
     signed: bool = False
     unit: str = ""
-
-    @classmethod
-    def percent(cls, value: float) -> "Number":
-        return cls(value, digits=1, unit="%")
 
     def _shown(self, value: float) -> str:
         return f"{round(value, self.digits) + 0.0:{'+' if self.signed else ''}.{self.digits}f}"
@@ -62,17 +58,13 @@ class Sentence:
 
 
 Cell = str | int | Number | Sentence | None
+Line = Mapping[str, Cell]  # by column
 
 
 def plain(cell: Cell) -> str:
     if isinstance(cell, Number | Sentence):
         return cell.text
     return f"{cell:,}" if isinstance(cell, int) else cell or ""
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
 
 
 @dataclass(frozen=True)
@@ -83,20 +75,31 @@ class Text:
 
 @dataclass(frozen=True)
 class Table:
+    """Empty lines are left out, and so are the columns that no line fills."""
+
     title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    lines: Sequence[Line]
     note: str = ""
     name: str = ""  # of its CSV and LaTeX files
     folded: bool = False  # closed at first, in HTML
 
     def __bool__(self) -> bool:
-        return bool(self.rows)
+        return any(self.lines)
+
+    @cached_property
+    def columns(self) -> dict[str, list[Cell]]:
+        names = dict.fromkeys(name for line in self.lines for name in line)
+        every = {name: [line.get(name) for line in self.lines if line] for name in names}
+        return {name: cells for name, cells in every.items() if set(cells) != {None}}
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
 
     @property
     def alignment(self) -> list[str]:
-        columns = zip(*self.rows, strict=True)
-        return ["right" if any(isinstance(x, int | Number) for x in cells) else "left" for cells in columns]
+        numeric = (any(isinstance(cell, int | Number) for cell in cells) for cells in self.columns.values())
+        return ["right" if is_numeric else "left" for is_numeric in numeric]
 
     @property
     def prose(self) -> bool:
@@ -105,24 +108,9 @@ class Table:
 
     def transposed(self) -> "Table":
         """With a line for each measure, which suits few rows and a narrow screen."""
-        if not self:
-            return self
-        names, *lines = zip(self.header, *self.rows, strict=True)
-        return replace(self, header=["Measure", *map(plain, names[1:])], rows=lines)
-
-    def without_empty_columns(self) -> "Table":
-        kept = [at for at in range(len(self.header)) if any(row[at] is not None for row in self.rows)]
-        rows = [[row[at] for at in kept] for row in self.rows]
-        return replace(self, header=[self.header[at] for at in kept], rows=rows)
+        names, measures = ["Measure", *(plain(row[0]) for row in self.rows)], list(self.columns.items())[1:]
+        return replace(self, lines=[dict(zip(names, [key, *cells], strict=True)) for key, cells in measures])
 
 
-Block = Heading | Text | Table | Chart
-
-
-def shown(blocks: Sequence[Block]) -> list[Block]:
-    """Without empty tables and charts, and without the headings that then have nothing below."""
-    return [
-        block
-        for block, following in pairwise([*filter(None, blocks), Heading("")])
-        if not (isinstance(block, Heading) and isinstance(following, Heading))
-    ]
+Block = Text | Table | Chart
+Sections = Mapping[str, Sequence[Block]]  # by heading, of which the first may be blank

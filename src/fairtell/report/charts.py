@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 COLUMNS = 3
 PANEL_WIDTH, PANEL_HEIGHT, LEGEND_LINE = 3.7, 2.9, 0.22  # inches
 LONGEST_LABEL = 60
@@ -42,7 +40,6 @@ class Panel:
     x_label: str
     series: Sequence[Series]
     y_label: str = ""
-    kind: str = "line"  # or "bar", whose series share their x
     log_y: bool = False
 
     def __bool__(self) -> bool:
@@ -105,30 +102,17 @@ def _draw_panel(axes: Any, panel: Panel, labels: list[str]) -> dict[str, Any]:
     from matplotlib.ticker import FormatStrFormatter, LogFormatter, MaxNLocator
 
     handles = {}
-    names = list(dict.fromkeys(x for series in panel.series for x in series.x if isinstance(x, str)))
-    for at, series in enumerate(panel.series):
-        index = labels.index(series.label)
-        colour = COLOURS[index % len(COLOURS)]
-        x = np.array([names.index(x) if isinstance(x, str) else x for x in series.x], dtype=float)
-        if panel.kind == "bar":
-            width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1) / len(panel.series)
-            x += (at - (len(panel.series) - 1) / 2) * width
-            handles[series.label] = axes.bar(x, series.y, width, color=colour)
-        else:
-            dashes = DASHES[index // len(COLOURS) % len(DASHES)]
-            (handles[series.label],) = axes.plot(
-                x, series.y, color=colour, linestyle=dashes, marker=MARKERS[index % len(MARKERS)], ms=3.5
-            )
-        for place, (mark, *point) in enumerate(zip(series.marks, x, series.y, strict=False)):
+    for series in panel.series:
+        at = labels.index(series.label)
+        style = MARKERS[at % len(MARKERS)] + DASHES[at // len(COLOURS) % len(DASHES)]
+        (handles[series.label],) = axes.plot(series.x, series.y, style, c=COLOURS[at % len(COLOURS)], ms=3.5)
+        for place, (mark, *point) in enumerate(zip(series.marks, series.x, series.y, strict=False)):
             offset = (3, -10 if place % 2 else 4)  # neighbours may lie on one another
             axes.annotate(_short(mark), point, xytext=offset, textcoords="offset points", fontsize=8)
     if any(series.marks for series in panel.series):
         axes.margins(0.15)
-    if names:
-        axes.set_xticks(range(len(names)), [_short(name) for name in names])
-    else:
-        whole = all(isinstance(x, int) for series in panel.series for x in series.x)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=whole, min_n_ticks=1))
+    if (kinds := {type(x) for series in panel.series for x in series.x}) != {str}:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=kinds == {int}, min_n_ticks=1))
     values = [y for series in panel.series for y in series.y]
     if panel.log_y and values and 0 < 10 * min(values) < max(values):
         axes.set_yscale("log")

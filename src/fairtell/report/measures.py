@@ -1,11 +1,11 @@
 """How each measure is named, rounded and defined."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from fairtell.report.blocks import Block, Cell, Number, Table, Text
+from fairtell.report.blocks import Block, Line, Number, Table, Text
 
 
 class Measure(NamedTuple):
@@ -79,6 +79,9 @@ RANKING = {
     ),
     "recall_10": Measure("Recall@10", "The share of a user's liked held-out items that are in their ten."),
     "coverage": _share("Coverage", "The share of the catalogue that is in at least one user's ten."),
+    "head": Measure("Head", "Recall@10 within the most reviewed fifth of the items."),
+    "middle": Measure("Middle", "Recall@10 between the head and the tail."),
+    "tail": Measure("Tail", "Recall@10 within the least reviewed half of the items."),
 }
 _ROUGE = {
     "p": "The per cent of the sentence's different {} that the reference has.",
@@ -155,40 +158,31 @@ def number(key: str, value: float | Number | None) -> Number | None:
     measure = MEASURES[key]
     if isinstance(value, Number):
         return value if value.unit else replace(value, digits=measure.digits)
-    if value is None:
-        return None
-    return Number.percent(100 * value) if measure.share else Number(value, digits=measure.digits)
+    scale, unit = (100, "%") if measure.share else (1, "")
+    return None if value is None else Number(scale * value, digits=measure.digits, unit=unit)
 
 
-def score_table(
-    name: str,
-    title: str,
-    keys: Collection[str],
-    rows: Iterable[tuple[Sequence[Cell], Scores]],
-    note: str = "",
-    lead: Sequence[str] = ("Row",),
-    folded: bool = False,
-) -> Table:
-    """The `lead` columns, then each measure that some row has."""
-    lines = [(first, [number(key, scores.get(key)) for key in keys]) for first, scores in rows]
-    cells = [[*first, *rest] for first, rest in lines if any(rest)]
-    header = [*lead, *(MEASURES[key].label for key in keys)]
-    return Table(title, header, cells, note, name, folded).without_empty_columns()
+def measured(lead: Line, keys: Collection[str], scores: Scores | None) -> Line:
+    """The `lead` cells, and then these measures. The line is empty if it has none of them."""
+    cells = {MEASURES[key].label: number(key, (scores or {}).get(key)) for key in keys}
+    return {**lead, **cells} if any(cells.values()) else {}
+
+
+def by_row(rows: Mapping[str, Scores | None], keys: Collection[str]) -> list[Line]:
+    return [measured({"Row": name}, keys, scores) for name, scores in rows.items()]
 
 
 def glossary(blocks: Iterable[Block]) -> Table:
     """The definition of each measure that heads a column or a row of these blocks."""
-    tables = [block for block in blocks if isinstance(block, Table) and block]
-    used = {label for table in tables for label in (*table.header, *(row[0] for row in table.rows))}
-    rows = [[measure.label, measure.meaning] for measure in MEASURES.values() if measure.label in used]
-    return Table("What the measures mean", ["Measure", "Meaning"], rows, name="measures")
+    tables = [block for block in blocks if isinstance(block, Table)]
+    used = {label for table in tables for label in (*table.columns, *table.columns.get("Measure", ()))}
+    lines = [{"Measure": one.label, "Meaning": one.meaning} for one in MEASURES.values() if one.label in used]
+    return Table("What the measures mean", lines, name="measures")
 
 
 def cautions(synthetic: bool, finished: bool = True) -> list[Block]:
-    found = [SYNTHETIC] * synthetic + ["Training has not finished. Go on with --resume true."] * (
-        not finished
-    )
-    return [Text(caution, warning=True) for caution in found]
+    found = {SYNTHETIC: synthetic, "Training has not finished. Go on with --resume true.": not finished}
+    return [Text(caution, warning=True) for caution, applies in found.items() if applies]
 
 
 def model_free_label(name: str) -> str:

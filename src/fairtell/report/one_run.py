@@ -1,15 +1,16 @@
 """What `eval` shows of one run: its tables on the screen, and with samples and curves in `report.html`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fairtell.config.loading import defaults
-from fairtell.report.blocks import Block, Cell, Heading, Number, Sentence, Table, Text
+from fairtell.report.blocks import Block, Line, Number, Sentence, Table, Text
 from fairtell.report.formats import on_screen, write_page
-from fairtell.report.measures import RATING, SENTIMENT_KEYS, cautions, glossary, model_free_label, score_table
-from fairtell.report.sections import History, ranking_blocks, served_table, training_blocks
+from fairtell.report.measures import RATING, SENTIMENT_KEYS, by_row, cautions, model_free_label
+from fairtell.report.sections import History, ranking_blocks, served_table, training_chart
 
 SCORES = ("bleu_1", "bleu_4", "rouge_1_f", "rouge_2_f", "fmr", "usr", "accuracy")
 FURTHER = ("perplexity", "rouge_score_l_f", "fcr", "div", "mean_length", *SENTIMENT_KEYS)
@@ -23,15 +24,15 @@ GIVEN_NOTE = (
 
 
 def _sections(name: str, metrics: dict[str, Any]) -> dict[str, list[Block]]:
-    rows = [([name], metrics), (["feature predicted"], metrics.get("predicted_feature") or {})]
-    rows += [([model_free_label(key)], scores) for key, scores in (metrics.get("model_free") or {}).items()]
+    rows = {name: metrics, "feature predicted": metrics.get("predicted_feature")}
+    rows |= {model_free_label(key): scores for key, scores in (metrics.get("model_free") or {}).items()}
     return {
         SERVED: [served_table({name: metrics}).transposed()],
         "Ranking": [*ranking_blocks({name: metrics})],
-        "Ratings": [score_table("", "Errors of the predicted rating", RATING, rows)],
+        "Ratings": [Table("Errors of the predicted rating", by_row(rows, RATING))],
         GIVEN: [
-            score_table("", "Text scores, feature given", SCORES, rows, GIVEN_NOTE).transposed(),
-            score_table("", "Further scores, feature given", FURTHER, rows[:1]).transposed(),
+            Table("Text scores, feature given", by_row(rows, SCORES), GIVEN_NOTE).transposed(),
+            Table("Further scores, feature given", by_row({name: metrics}, FURTHER)).transposed(),
         ],
     }
 
@@ -54,18 +55,15 @@ def run_page(
     source = "the synthetic sample" if about["synthetic"] else Path(settings["dataset_path"]).name
     scored = f"Scored on {about['rows']:,} {about['split']} rows."
     trained = f"Epochs trained: {len(history)}, on {record['device']}. Run {record['id']}."
-    blocks = [Text(f"{scored} {trained}"), *cautions(about["synthetic"], record["finished"])]
-    sections = _sections(name, metrics)
+    sections = {"": [Text(f"{scored} {trained}"), *cautions(about["synthetic"], record["finished"])]}
+    sections |= _sections(name, metrics)
     if "served" in predictions:
-        sections[SERVED].append(_served_samples(predictions[predictions["served"] != ""]))
+        note = "Support is the number of reviewers behind the point."
+        sections[SERVED].append(_samples(predictions[predictions["served"] != ""], _served, note))
     if writes or rated:
-        sections[GIVEN if writes else "Ratings"].append(_samples(predictions, writes))
-    for heading, section in sections.items():
-        blocks += [Heading(heading), *section, glossary(section)]
-    weighted = {name: history} if settings["debias"] != "none" else {}
-    blocks += [Heading("Training"), *training_blocks({name: history}, weighted)]
-    blocks += [Heading("Settings"), _settings(settings)]
-    write_page(folder / "report.html", f"{name} on {source}", blocks)
+        sections[GIVEN if writes else "Ratings"].append(_samples(predictions, _given))
+    sections |= {"Training": [training_chart({name: history})], "Settings": [_settings(settings)]}
+    write_page(folder / "report.html", f"{name} on {source}", sections)
 
 
 def model_name(settings: dict[str, Any]) -> str:
@@ -75,44 +73,31 @@ def model_name(settings: dict[str, Any]) -> str:
     return backbone + method + (f" ({settings['ablate']})" if settings.get("ablate") else "")
 
 
-def _drawn(rows: pd.DataFrame) -> list[Any]:
-    return list(rows.sample(min(SAMPLES, len(rows)), random_state=0).itertuples())
+def _samples(rows: pd.DataFrame, line: Callable[[Any], Line], note: str = "") -> Table:
+    drawn = rows.sample(min(SAMPLES, len(rows)), random_state=0).itertuples()
+    return Table("Rows drawn at random", list(map(line, drawn)), f"predictions.csv has them all. {note}")
 
 
-def _served_samples(answered: pd.DataFrame) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            Sentence(row.served, row.served_feature),
-            row.item,
-            row.support or None,
-            Sentence(row.quote, row.served_feature) if row.quote else None,
-        ]
-        for row in _drawn(answered)
-    ]
-    header = ["Sentence", "Item", "Support", "Quote"]
-    note = "Support is the number of reviewers behind the point. predictions.csv has every row."
-    return Table("Served sentences, drawn at random", header, rows, note).without_empty_columns()
+def _served(row: Any) -> Line:
+    said, quote = (Sentence(text, row.served_feature) if text else None for text in (row.served, row.quote))
+    return {"Sentence": said, "Item": row.item, "Support": row.support or None, "Quote": quote}
 
 
-def _samples(predictions: pd.DataFrame, writes: bool) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            row.item,
-            None if pd.isna(row.rating) else Number(row.rating, digits=1),
-            None if pd.isna(row.predicted_rating) else Number(row.predicted_rating),
-            *(Sentence(text, row.feature) if writes else None for text in (row.reference, row.generated)),
-        ]
-        for row in _drawn(predictions)
-    ]
-    header, note = ["Item", "Rating", "Predicted", "Reference", "Generated"], "predictions.csv has them all."
-    return Table("Rows drawn at random", header, rows, note).without_empty_columns()
+def _given(row: Any) -> Line:
+    return {
+        "Item": row.item,
+        "Rating": None if pd.isna(row.rating) else Number(row.rating, digits=1),
+        "Predicted": None if pd.isna(row.predicted_rating) else Number(row.predicted_rating),
+        "Reference": Sentence(row.reference, row.feature) if row.generated else None,
+        "Generated": Sentence(row.generated, row.feature) if row.generated else None,
+    }
 
 
 def _settings(settings: dict[str, Any]) -> Table:
     usual = defaults()
-    rows = [
-        [f"--{key}", str(value).rpartition(".py:")[2], str(usual.get(key, ""))]
+    lines = [
+        {"Flag": f"--{key}", "Value": str(value).rpartition(".py:")[2], "Default": str(usual.get(key, ""))}
         for key, value in settings.items()
         if value != usual.get(key) and not key.endswith(("_path", "ckpt"))  # paths are private
     ]
-    return Table("What differs from the defaults", ["Flag", "Value", "Default"], rows)
+    return Table("What differs from the defaults", lines)

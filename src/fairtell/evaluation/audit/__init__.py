@@ -7,13 +7,14 @@ from fairtell.config import OVERRIDABLE_KEYS, Config
 from fairtell.config.settings.training import RATING_MODELS
 from fairtell.errors import FairtellError
 from fairtell.evaluation.audit.findings import Findings, audit
+from fairtell.evaluation.results import check_free
 from fairtell.fairness.attributes import with_attributes
 from fairtell.fairness.measures import FEWEST_ROWS
 from fairtell.files import write_json
-from fairtell.report.blocks import Block, Cell, Heading, Number, Sentence, Table, Text
+from fairtell.report.blocks import Block, Cell, Number, Sentence, Table, Text
 from fairtell.report.charts import Chart, Panel, Series
 from fairtell.report.formats import on_screen, write_page
-from fairtell.report.measures import GAPS, cautions, glossary
+from fairtell.report.measures import GAPS, cautions
 from fairtell.storage.runs import open_run
 
 FINDINGS, PAGE = "fairness.json", "fairness.html"
@@ -38,19 +39,10 @@ def run_audit(config: Config) -> None:
         carried = ", ".join(data.attributes) or "none; name a file that has one with --dataset_path"
         raise FairtellError(f"audit needs --attribute COLUMN. The run's data has: {carried}")
     run.check_quality_is_asked_for()
-    found, folder = audit(run, with_attributes(data, run.config)), Path(config.output_path or run.folder)
+    folder = Path(config.output_path or run.folder)
+    check_free(folder, run, (FINDINGS, PAGE), "Choose another --output_path")
+    found = audit(run, with_attributes(data, run.config))
     write_json(folder / FINDINGS, found)
-    blocks = _blocks(found)
-    write_page(
-        folder / PAGE, f"Fairness audit: {', '.join(found['attributes'])}", [*blocks, glossary(blocks)]
-    )
-    print(
-        on_screen([block for block in blocks if not (isinstance(block, Table) and block.name == "sentences")])
-    )
-    print(f"Wrote {FINDINGS} and {PAGE} to {folder}")
-
-
-def _blocks(found: Findings) -> list[Block]:
     about = found["about"]
     method = Text(
         f"Q is {about['quality']}. {about['rows']:,} {about['split']} rows, each with "
@@ -58,39 +50,40 @@ def _blocks(found: Findings) -> list[Block]:
         f"The weights are {about['checkpoint']} of run {about['run']}, "
         f"trained with --fairness {about['fairness']}."
     )
-    blocks = [method, *cautions(about["synthetic"], about["finished"])]
-    for one in found["attributes"].values():
-        blocks += _section(one, about["search"])
-    return blocks
+    sections = {"": [method, *cautions(about["synthetic"], about["finished"])]}
+    print(on_screen(sections[""]), end="\n\n")
+    for name, one in found["attributes"].items():
+        figures, search = _figures(one, about["search"]), about["search"]
+        sentences = _sentences(search, one["searched"]["examples"]), _sentences("sampled", one["examples"])
+        sections[f"{name} ({one['side']} side)"] = [*figures, *sentences]
+        print(on_screen(figures), end="\n\n")
+    write_page(folder / PAGE, f"Fairness audit: {', '.join(found['attributes'])}", sections)
+    print(f"Wrote {FINDINGS} and {PAGE} to {folder}")
 
 
-def _section(one: Findings, search: str) -> list[Block]:
+def _figures(one: Findings, search: str) -> list[Block]:
     views = {"sampled": one, search: one["searched"], "attribute withheld": one["withheld"]}
     views |= {"as served": one["served"], "training text": one["data"]}
     views = {name: view for name, view in views.items() if view}
-    gaps: list[list[Cell]] = [
-        [gap.label, *(_gap(view, key) for view in views.values())] for key, gap in GAPS.items()
+    gaps = [
+        {"Measure": gap.label, **{name: _gap(view, key) for name, view in views.items()}}
+        for key, gap in GAPS.items()
     ]
-    means: list[list[Cell]] = [
-        [group, one["rows"].get(group, 0), *(_mean(view, group) for view in views.values())]
+    means = [
+        {"Group": group, "Rows": one["rows"].get(group, 0)} | {k: _mean(v, group) for k, v in views.items()}
         for group in dict.fromkeys(group for view in views.values() for group in view["rows"])
     ]
     panels = [
-        Panel(
-            name, "Q", [Series(group, shown["quality"], y) for group, y in shown["shares"].items()], "Share"
-        )
-        for name, shown in ((name, view["distribution"]) for name, view in views.items())
+        Panel(name, "Q", [Series(group, bins["quality"], y) for group, y in bins["shares"].items()], "Share")
+        for name, bins in ((name, view["distribution"]) for name, view in views.items())
     ]
     unread = Text("This model does not read the attribute, so nothing can be swapped. Judge by DDP.")
     return [
-        Heading(f"{one['attribute']} ({one['side']} side)"),
         *([unread] if one["ind_cf"] is None else []),
-        Table(f"Gaps in Q by {one['attribute']}", ["Measure", *views], gaps, GAPS_NOTE),
-        Table("Mean Q of each group", ["Group", "Rows", *views], means, MEANS_NOTE),
+        Table(f"Gaps in Q by {one['attribute']}", gaps, GAPS_NOTE),
+        Table("Mean Q of each group", means, MEANS_NOTE),
         Text(_probe(one)),
         Chart("Distribution of Q in each group", panels),
-        _sentences(search, one["searched"]["examples"]),
-        _sentences("sampled", one["examples"]),
     ]
 
 
@@ -118,11 +111,11 @@ def _probe(one: Findings) -> str:
 
 
 def _sentences(decoding: str, examples: list[Findings]) -> Table:
-    rows: list[list[Cell]] = []
+    lines = []
     for one in examples:
-        rows.append([one["group"], Sentence(one["sentence"], one["feature"]), Number(one["quality"])])
+        own = Sentence(one["sentence"], one["feature"])
+        lines.append({"Group": one["group"], "As it is": own, "Q": Number(one["quality"])})
         if "swapped_to" in one:
-            swapped = Sentence(one["swapped_sentence"], one["feature"])
-            rows[-1] += [one["swapped_to"], swapped, Number(one["swapped_quality"])]
-    header = ["Group", "As it is", "Q", "Swapped to", "Under the swap", "Q"]
-    return Table(f"Sentences drawn at random: {decoding}", header[: len(rows[0])], rows, name="sentences")
+            swapped, q = Sentence(one["swapped_sentence"], one["feature"]), Number(one["swapped_quality"])
+            lines[-1] |= {"Swapped to": one["swapped_to"], "Under the swap": swapped, "Its Q": q}
+    return Table(f"Sentences drawn at random: {decoding}", lines)

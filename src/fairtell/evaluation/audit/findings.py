@@ -1,7 +1,7 @@
 """What an audit finds: the content of `fairness.json`."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ import pandas as pd
 from fairtell.data.encoding import references
 from fairtell.data.prepared import Prepared
 from fairtell.evaluation.judge import scored_split
+from fairtell.evaluation.results import Censor
 from fairtell.evaluation.tasks import answers_to
-from fairtell.evidence.discretion import censor
 from fairtell.fairness.attributes import Attribute, filled_in, find_attributes
 from fairtell.fairness.measures import (
     Grouping,
@@ -67,7 +67,7 @@ def audit(run: Run, data: Prepared) -> Findings:
     if config.grounding == "claims":
         answerer = Answerer(bundle_of(run, data, model, held_out=True), config.batch_size)
 
-    each, shown = {}, censor(data)
+    each, censor = {}, Censor([run], data)
     for attribute in attributes:
         found = probe(
             embeddings_of(model, attribute).asnumpy()[:-1],
@@ -77,12 +77,12 @@ def audit(run: Run, data: Prepared) -> Findings:
         each[attribute.name] = {
             "attribute": attribute.name,
             "side": attribute.side,
-            **_of_model(sampled, rows, attribute, shown),
+            **_of_model(sampled, rows, attribute, censor),
             "probe_accuracy": found and found.accuracy,
             "probe_chance": found and found.chance,
             "probe_interval": found and (found.low, found.high),
             "served": answerer and of_served(answerer, rows, attribute, quality),
-            "searched": _of_model(searched, rows, attribute, shown),
+            "searched": _of_model(searched, rows, attribute, censor),
             "data": _gaps(their_quality[:, None], written_by_people, attribute),
         }
     generated, mentions = searched.own.sentences[:, 0].tolist(), rows["mention"].tolist()
@@ -125,15 +125,13 @@ def _gaps(
     return result
 
 
-def _of_model(
-    trial: Trial, rows: pd.DataFrame, attribute: Attribute, shown: Callable[[str], str]
-) -> Findings:
+def _of_model(trial: Trial, rows: pd.DataFrame, attribute: Attribute, censor: Censor) -> Findings:
     under, swapped, withheld = [], None, None
     if attribute.name in trial.catalog.attributes:
         *under, missing = (trial.under(attribute.name, value) for value in range(len(attribute.labels)))
         swapped = np.stack([one.quality for one in under], 1)
         withheld = _gaps(missing.quality, rows, attribute)
-    examples = _examples(rows, attribute, trial.own, under, shown)
+    examples = _examples(rows, attribute, trial.own, under, censor)
     return _gaps(trial.own.quality, rows, attribute, swapped) | {"withheld": withheld, "examples": examples}
 
 
@@ -152,14 +150,18 @@ def _distribution(quality: np.ndarray, grouping: Grouping, attribute: Attribute)
 
 
 def _examples(
-    rows: pd.DataFrame, attribute: Attribute, own: Written, under: list[Written], shown: Callable[[str], str]
+    rows: pd.DataFrame, attribute: Attribute, own: Written, under: list[Written], censor: Censor
 ) -> list[Findings]:
     """Rows drawn at random from each group. They name no user or item, which would reveal a value."""
     grouping, rng, examples = grouping_of(rows, attribute), np.random.default_rng(0), []
     for group in np.flatnonzero(grouping.sizes):
         others = [value for value in range(grouping.values) if value != group]
         for row in rng.permutation(np.flatnonzero(grouping.groups == group))[:SHOWN_PER_GROUP]:
-            example = {"group": attribute.labels[group], "feature": shown(rows["mention"].iloc[row])}
+            shown = partial(censor.written, rows["item"].iloc[row])
+            example: Findings = {
+                "group": attribute.labels[group],
+                "feature": shown(rows["mention"].iloc[row]),
+            }
             example |= {"sentence": shown(own.sentences[row, 0]), "quality": float(own.quality[row, 0])}
             if under:
                 value = rng.choice(others)
