@@ -83,7 +83,7 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
     cells = {"price": ["95 €", "1.200 €"], "kg": ["1.200", "2"], "status": ["active", "Draft"]}
     shop = Shop({"item": [*"ab"], "name": ["", ""], "publicity": ["1", "2"], **cells})
     assert [shop.coded(title)[2].tolist() for title in ("price", "kg")] == [[95, 1200], [1.2, 2]]
-    assert shop.hidden == [("b", "")] and list(shop.public) == ["price"]
+    assert shop.hidden == [("b", "")] and list(shop.shown) == ["price"]
 
 
 @pytest.mark.parametrize(
@@ -93,12 +93,14 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
         ("is_enabled", ["1", "0"]),
         ("product_status", ["active", "draft"]),
         ("discontinued", ["", "yes"]),
+        ("public active", ["yes", "no"]),
+        ("visibility", ["visible", "hidden"]),
     ],
 )
 def test_a_switch_hides_an_item(title, cells):
     shop = Shop({"item": [*"ab"], "name": ["", ""], title: cells})
     assert shop.hidden == [("b", "")]
-    assert {*shop.for_export().for_clients().hidden} == {("b", "")}
+    assert shop.public().public().hidden == [("b", "")] and not shop.public().suppressed
 
 
 def test_a_range_over_several_units_is_refused():
@@ -120,19 +122,23 @@ def test_a_private_column_filters_for_its_owner_and_is_not_shown(read):
     assert shop.matching({"supplier": ["S"]}).tolist() == [True, False, False]
 
 
-def test_a_bundle_lacks_private_columns_and_a_server_also_those_that_it_does_not_know():
-    public = "item,name,brand,roast,abv,net weight,price_per_night,roomtype,public cost,comment status"
-    unknown = "costume,notebook size,headphones,owner,ek,partner price"
-    private = "cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_rank"
+def test_only_a_column_that_is_known_to_describe_a_product_is_public():
+    public = "item,name,brand,roast,abv,net weight,price_per_night,roomtype,public cost,status,sale price"
+    private = "owner,ek,partner price,floor price,price floor,manufacturer price,sale volume,units,private"
     private += (
-        ",stock,totalsales,unitssold,adminnotes,contactphone,invoice_price,units_available,availability"
+        ",cost per item,unitcost,margin_%,supplier_id,vendor,buy price,notes,internal rank,private_name"
     )
-    public, unknown, private = (
-        {title: ["1", "25"] for title in one.split(",")} for one in (public, unknown, private)
+    private += ",stock,totalsales,unitssold,contactphone,invoice_price,units_available,availability"
+    public, private = ({title: ["2", "25"] for title in one.split(",")} for one in (public, private))
+    public |= {"in_stock": ["TRUE", ""], "private beach": ["Yes", "no"], "on sale": ["1", "0"]}
+    assert Shop(public | private | {"high margin": ["y", "n"]}).public().columns == public
+
+
+def test_a_filter_needs_no_change_when_its_column_is_made_public():
+    shop = Shop({"item": ["a"], "name": [""], "public roof": ["flat"]}).public()
+    assert (
+        shop.titled({"Roof": ["flat"]}) == shop.titled({"public_roof": ["flat"]}) == {"public roof": ["flat"]}
     )
-    public |= {"in_stock": ["TRUE", ""], "private beach": ["Yes", "no"]}
-    shop = Shop(public | unknown | private | {"high margin": ["y", "n"]})
-    assert shop.for_export().columns == public | unknown and shop.for_clients().columns == public
 
 
 @pytest.mark.parametrize(

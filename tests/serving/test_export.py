@@ -37,18 +37,18 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.setattr(serialization, "TOTAL_SAVE", 0)  # the size above which MindSpore splits the file
     out, items = tmp_path / "out", tmp_path / "items.csv"
-    items.write_text("item,name,Roof,Cost per item,supplier\nhotel2,Newer,flat,31.4159,Acme\n")
+    items.write_text("item,name,Room type,Cost per item,Lieferant\nhotel2,Newer,flat,31.4159,Acme\n")
 
     def exported(*words):
         assert main(["export", str(run), "--file_name", str(out / "m"), *map(str, words)]) == 0
         stored = json.loads(text := (out / "m.json").read_text())
-        assert stored["shop"]["columns"] == {"item": ["hotel2"], "name": ["Newer"], "roof": ["flat"]}
+        assert stored["shop"]["columns"] == {"item": ["hotel2"], "name": ["Newer"], "room type": ["flat"]}
         assert "31.4159" not in text and '"Acme"' not in text
         return stored["quotes"], len(json.dumps([stored["evidence"], stored["sayings"]]))
 
     without = exported("--quotes", "false", "--items_path", items)
     told = capsys.readouterr().err
-    assert "Left out as private: cost per item, supplier." in told
+    assert "Left out as private: cost per item, lieferant." in told
     assert not without[0] and open_to_others(out) == []
     assert sorted(path.name for path in out.iterdir()) == ["m.json", "m.mindir"]
     assert not list(scratch.iterdir()) and serialization.TOTAL_SAVE == 0

@@ -103,7 +103,8 @@ def test_a_client_can_filter_on_a_products_columns_and_cannot_tell_a_private_one
         ):
             reply = client.post(route, json=body | {"where": {title: wanted}})
             assert reply.status_code == 422
-            assert reply.json()["detail"] == f"where names '{title}', which is none of: item, name"
+            offered = "item, name, room type, floors."
+            assert reply.json()["detail"].startswith(f"where names '{title}', which is none of: {offered}")
     told = "".join(client.get(route).text for route in ("/healthz", "/openapi.json", "/search?kind=item"))
     assert "hotel2" in told and not re.search("unit cost|margin|supplier|Acme", told)
 

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -18,7 +18,7 @@ from fairtell.config import Config, make_config
 from fairtell.errors import BadField, FairtellError
 from fairtell.evidence.suppression import Suppressed
 from fairtell.files import stamps_of
-from fairtell.ranking.disclosure import is_for_clients, is_private, is_shown, unprefixed
+from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
 from fairtell.reading.moderation import NO, YES, withheld
@@ -34,6 +34,7 @@ _AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = ("archived", "discontinued", "inactive")
 _SWITCH = re.compile(rf"(?:is)?(?:active|enabled|(?P<off>disabled|{'|'.join(_GONE)}))")
+_TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
@@ -61,45 +62,46 @@ class Shop:
         return {item: at for at, item in enumerate(self.columns.get("item", ()))}
 
     @cached_property
-    def public(self) -> dict[str, list[str]]:
+    def shown(self) -> dict[str, list[str]]:
         return {title: cells for title, cells in self.columns.items() if is_shown(title)}
 
-    def for_export(self) -> "Shop":
-        return self._with_only(lambda *column: not is_private(*column), "Left out as private")
-
-    def for_clients(self) -> "Shop":
-        """What a withheld column hides, such as `active`, stays hidden."""
-        return replace(self._with_only(is_for_clients, "Clients cannot filter on"), suppressed=self.hidden)
-
-    def _with_only(self, keeps: Callable[[str, list[str]], bool], notice: str) -> "Shop":
-        kept = {title: cells for title, cells in self.columns.items() if keeps(title, cells)}
+    def public(self) -> "Shop":
+        """All that a bundle or a server may hold."""
+        kept = {title: cells for title, cells in self.columns.items() if is_public(title, cells)}
         if others := [title for title in self.columns if title not in kept]:
-            logger.info(f"{notice}: {listing(others)}. To offer such a column, start its title with 'public'")
+            logger.info(f"Left out as private: {listing(others)}. {_TO_OFFER}")
+        if self._marked.any():  # not in the suppress list, which would outlast this catalogue
+            kept["hidden"] = np.where(self._marked, "yes", "no").tolist()
         return replace(self, columns=kept)
 
-    @cached_property
+    @property
     def hidden(self) -> list[tuple[str, str]]:
-        """The suppress list, and the items that the catalogue marks as drafts, unpublished or the like."""
-        marks: list[np.ndarray] = []
+        return self.suppressed + [(item, "") for item in compress(self.rows, self._marked)]
+
+    @cached_property
+    def _marked(self) -> np.ndarray:
+        """Mask of the rows that the catalogue marks as drafts, unpublished or the like."""
+        marks = [np.zeros(len(self.columns.get("item", ())), bool)]
         for title, cells in self.columns.items():
-            if kind := MODERATION.fullmatch(unprefixed(title)):
+            key = re.sub("^(?:item|product|listing|post)", "", bare(title))
+            if kind := MODERATION.fullmatch(key):
                 marks += withheld(kind, np.array(cells, object)).values()
                 marks.append(np.isin([*map(name_key, cells)], _GONE))
-            if switch := _SWITCH.fullmatch(unprefixed(title)):
+            if switch := _SWITCH.fullmatch(key):
                 marks.append(np.isin([cell.lower() for cell in cells], YES if switch["off"] else NO))
-        return self.suppressed + [(item, "") for mask in marks for item in compress(self.rows, mask)]
+        return np.any(marks, axis=0)
 
     def name(self, item: str) -> str | None:
         return (self.columns["name"][self.rows[item]] or None) if item in self.rows else None
 
     def details(self, item: str) -> dict[str, str]:
         row = self.rows.get(item)
-        return {} if row is None else {title: cells[row] for title, cells in self.public.items()}
+        return {} if row is None else {title: cells[row] for title, cells in self.shown.items()}
 
     def choices(self, hidden: Collection[str] = ()) -> dict[str, list[str]]:
-        """The values of each public column that has few, among the items that are not `hidden`."""
+        """The values of each shown column that has few, among the items that are not `hidden`."""
         rows = [at for item, at in self.rows.items() if item not in hidden]
-        values = {title: {cells[at] for at in rows} - {""} for title, cells in self.public.items()}
+        values = {title: {cells[at] for at in rows} - {""} for title, cells in self.shown.items()}
         return {
             title: [value for _, value in sorted(zip(np.nan_to_num(_numbers(found)), found, strict=True))]
             for title, found in values.items()
@@ -117,9 +119,9 @@ class Shop:
         if not self.columns:
             raise BadField("where", "needs a catalogue, and this model has none. Export with --items_path")
         titles = [title for title in self.columns if name_key(title) == name_key(name)]
-        if not titles:
-            shown = listing(["item", "name", *self.public])
-            raise BadField("where", f"names '{excerpt(name)}', which is none of: {shown}")
+        if not (titles := titles or [title for title in self.columns if bare(title) == name_key(name)]):
+            known = listing(list(self.columns))
+            raise BadField("where", f"names '{excerpt(name)}', which is none of: {known}. {_TO_OFFER}")
         return name if name in titles else titles[0]
 
     def matching(self, where: Mapping[str, Wanted]) -> np.ndarray:

@@ -108,7 +108,7 @@ def shop_to_export(config: Config, own: Shop, manifest_path: Path, known: set[st
         shop = replace(shop, quotes=config.quotes)
     elif not shop.quotes:
         logger.info("The bundle before this one had no quotes, so this has none. --quotes true adds them")
-    return shop.given(config, known).for_export()
+    return shop.given(config, known).public()
 
 
 def _digest(shop: Shop) -> str:

@@ -28,9 +28,9 @@ QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "e
 
 
 def load_answerer(config: Config, for_clients: bool = False) -> Answerer:
-    """A model may hold columns of the catalogue that are for its owner alone."""
+    """A run, or an older bundle, may hold columns of the catalogue that are for its owner alone."""
     model = _open(config)
-    model.shop = model.shop.for_clients() if for_clients else model.shop
+    model.shop = model.shop.public() if for_clients else model.shop
     return Answerer(model, config.batch_size, config.suppress_path)
 
 
