@@ -121,21 +121,15 @@ class Stock:
     ) -> list[Ranked]:
         """A caller's own list may hold what a person has already. Items with no reviews come last."""
         ranker, k = self.model.ranker, asked.k
-
-        def rated(user: np.ndarray, item: np.ndarray) -> np.ndarray:
-            """The graph rates an item beyond its catalog as the unknown one. Its reviews add to that."""
-            own = ranker.signals.quality[item] * (item >= len(self.model.catalog.items)) if ranker else 0
-            return rate(user, item) + own
-
         allowed = np.tile(selection.allowed, (len(persons), 1))
         if asked.items is None:
             for row, person, user in zip(allowed, persons, people.users, strict=True):
                 row[self._known(person.history)] = row[self.reviewed_by(user)] = False
         if selection.praise is None and ranker:
-            ids, scores = ranker.top(people, k, rated, allowed[:, : self.reviewed], asked.long_tail)
+            ids, scores = ranker.top(people, k, rate, allowed[:, : self.reviewed], asked.long_tail)
             lists = [self._named(own[own >= 0], row) for own, row in zip(ids, scores, strict=True)]
         else:
-            lists = self._by_praise(people, allowed, asked, selection, rated)
+            lists = self._by_praise(people, allowed, asked, selection, rate)
         for ranked, row in zip(lists, allowed, strict=True):
             if len(ranked) < k:
                 new = [self.items[at] for at in self.reviewed + np.flatnonzero(row[self.reviewed :])[:k]]
