@@ -6,7 +6,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE default_config.yaml script
 COPY configs /build/configs
 COPY src /build/src
 
-# Only what serving imports, which tests/test_packaging.py checks. The second list needs none of its own requirements.
+# Only what serving imports, which tests/serving/test_docker.py checks. The second list needs none of its own requirements.
 # The commands that need more refuse to start: see IN_THE_IMAGE in src/fairtell/cli/dispatch.py.
 ARG PACKAGES="mindspore pandas pyyaml textblob tqdm filelock joblib threadpoolctl fastapi-offline uvicorn prometheus-client"
 ARG BARE_PACKAGES="tokenizers wordllama"

@@ -1,12 +1,9 @@
-"""What is stated twice, for pip, for a bare checkout and for the image, must agree."""
+"""What is stated twice, for pip and for a bare checkout, must agree."""
 
 import ast
-import os
-import re
 import subprocess
 import sys
 import zipfile
-from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -131,55 +128,3 @@ assert "mindspore" not in sys.modules, "it must wait until the device is chosen"
 """
     done = subprocess.run([sys.executable, "-I", "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-
-
-@pytest.fixture(scope="module")
-def image():
-    """The top-level files and folders of the packages that the Dockerfile installs, by name."""
-    pytest.importorskip("fastapi_offline", reason="needs the serve extra")
-    lists = dict(re.findall(r'^ARG (\w+)="(.*)"', (ROOT / "Dockerfile").read_text(encoding="utf-8"), re.M))
-    names = lists["PACKAGES"].split()
-    for name in names:
-        needs = map(Requirement, metadata.requires(name) or ())
-        names += {one.name for one in needs if not one.marker or one.marker.evaluate()} - set(names)
-    packages = map(metadata.distribution, names + lists["BARE_PACKAGES"].split())
-    tops = {top: one for one in packages for top in {file.parts[0] for file in one.files} - {".."}}
-    return {top: Path(one.locate_file(top)) for top, one in tops.items()}
-
-
-def test_the_image_has_what_the_served_parts_import_even_inside_functions(image):
-    imported = set()
-    for part in ("serving", "evidence", "ranking", "opinions", "reading", "config"):
-        for path in (ROOT / "src/fairtell" / part).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.Import):
-                    imported |= {alias.name.split(".")[0] for alias in node.names}
-                elif isinstance(node, ast.ImportFrom):
-                    imported.add(node.module.split(".")[0])
-    present = {top.split(".")[0] for top in image} | sys.stdlib_module_names
-    lacking = imported - present - {"distributed", "pyarrow"}  # the image has no cluster, and no Parquet
-    assert lacking == {"fairtell"}, "add the others to PACKAGES in the Dockerfile"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the image is Linux")
-def test_the_server_warms_up_with_only_the_images_packages_and_no_dataset_engine(image, tmp_path):
-    """Warming up asks the model once for each route."""
-    links = {top: path for top, path in image.items() if top != "mindspore"}
-    links |= {f"mindspore/{path.name}": path for path in image["mindspore"].iterdir()}
-    links = {name: path for name, path in links.items() if "_c_dataengine" not in name}
-    links["mindspore/_c_dataengine.py"] = ROOT / "scripts/no_dataset_engine.py"
-    (tmp_path / "mindspore").mkdir()
-    for name, path in links.items():
-        (tmp_path / name).symlink_to(path)
-    bundle = ROOT / "tests/fixtures/bundle_v3/model.mindir"
-    with subprocess.Popen(
-        [sys.executable, "-S", "-B", "-m", "fairtell", "serve", "--mindir", bundle, "--port", "0"],
-        env=os.environ | {"PYTHONPATH": f"{ROOT / 'src'}:{tmp_path}"},
-        cwd=tmp_path,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as server:
-        try:
-            assert server.stdout.readline().startswith("Serving on")
-        finally:
-            server.terminate()

@@ -53,7 +53,7 @@ def running(tmp_path_factory):
     private = {"unit cost": ["31", "47"], "margin": ["5%", "9%"], "supplier": ["Acme", "Zenith"]}
     private |= {"owner": ["Ann Lee", "Bo Tan"], "ek": ["3", "4"]}
     (folder / "model.json").write_text(json.dumps(stored | {"shop": {"columns": columns | private}}))
-    settings = flags(**LIMITS | {"batch_size": 2}, port=0, reload_seconds=0.1, stall_seconds=8)
+    settings = flags(**LIMITS | {"batch_size": 2}, port=0, reload_seconds=0.1, stall_seconds=3)
     line, environment = command("serve", folder / "model.mindir", *settings)
     environment["FAIRTELL_API_KEY"] = KEY
     with log.open("w") as errors:
@@ -139,14 +139,12 @@ def stand_in(kind):
 class InProcess:
     """A `Worker` with no process. A test may set `before_call` to hold a call up, or to fail it."""
 
-    alive, frozen, pid, stamps, before_call = True, False, 0, {}, None
+    alive, frozen, pid, before_call = True, False, 0, None
 
     def __init__(self, answerer):
         from fairtell.serving.http.service import Service
 
         self.service, self.calls = Service(answerer), []
-
-    def wait_until_warm(self):
         self.about = self.service.about()
 
     def call(self, job, argument):
@@ -166,6 +164,7 @@ def serve():
     import httpx
 
     from fairtell.serving.http import _listen
+    from fairtell.serving.http.access import Gate
     from fairtell.serving.http.app import Server, make_app
     from fairtell.serving.http.worker import LiveModel
 
@@ -173,10 +172,11 @@ def serve():
         """It is `told` where it listens, which is on loopback all the same."""
         answerer = answerer or stand_in(kind)
         model = stack.enter_context(closing(LiveModel(lambda: InProcess(answerer))))
-        model.load()
+        model.current = model.load()
         listener = stack.enter_context(_listen("127.0.0.1", 0))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = Server(make_app(model, make_config(**LIMITS | settings), told, key.encode()), model.close)
+        config = make_config(**LIMITS | settings)
+        server = Server(make_app(model, config, Gate(key.encode(), told, config.host)), model.close)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
 

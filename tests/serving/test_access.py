@@ -1,6 +1,10 @@
 """Who is answered, and what the others may learn."""
 
+import os
 import re
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -56,8 +60,39 @@ def test_on_loopback_a_foreign_host_is_refused(serve):
         assert client.get("/healthz", headers={"host": host}).json()["field"] == "host"
 
 
-def test_a_proxy_does_not_open_a_server_without_a_key(serve):
-    assert statuses(serve().client, headers={"x-forwarded-for": "192.0.2.1"}) == {403}
+def test_a_proxy_that_rewrites_the_host_does_not_open_a_server_without_a_key(serve, monkeypatch):
+    served = serve()
+    client, foreign = served.client, "https://shop.example"
+    for name in ("x-forwarded-for", "x-forwarded-host", "via", "forwarded"):
+        assert statuses(client, headers={name: "shop.example"}) == {403}
+    for origin in (foreign, "null", "http://localhost.shop.example"):
+        assert statuses(client, headers={"origin": origin}) == {403}
+    assert statuses(client, headers={"origin": served.address, "referer": "http://[::1]:80/?q=a"}) == {200}
+    linked = [
+        client.get(route, headers={"referer": foreign}) for route in ("/", "/docs", "/search?kind=user")
+    ]
+    assert [reply.status_code for reply in linked] == [200, 200, 403]
+    monkeypatch.setattr(HTTPConnection, "_http_vsn_str", "HTTP/1.0")
+    assert status_of(HTTPConnection("127.0.0.1", client.base_url.port)) == 403
+
+
+def status_of(connection, **headers):
+    with closing(connection):
+        connection.request("GET", "/search?kind=user", headers=headers)
+        return connection.getresponse().status
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whose a connection is")
+@pytest.mark.parametrize("key", ["", "sesame"])
+def test_another_users_connection_needs_the_key(serve, monkeypatch, key):
+    """A proxy's workers run as a user of their own."""
+    connection = HTTPConnection("127.0.0.1", serve(key=key).client.base_url.port)
+    connection.connect()
+    if os.geteuid():
+        monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    else:
+        os.fchown(connection.sock.fileno(), 65534, -1)
+    assert status_of(connection, authorization="Bearer sesame") == (200 if key else 403)
 
 
 def test_no_user_is_named_unless_asked_for(serve):

@@ -2,11 +2,11 @@
 
 import json
 import re
-import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
-from tiny import ROOT, TINY, command, eager, flags
+from tiny import ROOT, TINY, eager, flags
 
 from fairtell import Explainer
 from fairtell.cli import main
@@ -66,25 +66,15 @@ def test_quotes_false_is_honoured_by_explain(folder, capsys):
         assert answer["support"] and bool(answer["evidence"]) == quotes
 
 
-def test_quotes_false_is_honoured_by_the_server(folder):
-    httpx = pytest.importorskip("httpx")
-    line, environment = command("serve", folder / "model.mindir", *flags(port=0, quotes=False))
-    with subprocess.Popen(line, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-            reply = httpx.post(
-                f"{address}/describe", json={"item": "pizzeria-a"}, trust_env=False, timeout=60
-            )
-        finally:
-            server.terminate()
-    assert reply.json()["pros"] and not any(one["evidence"] for one in reply.json()["pros"])
-
-
 def test_an_item_with_only_held_out_reviews_is_rated_by_them(folder):
     explainer = Explainer.load(folder / "model.mindir")
     unknown, kiosk = (explainer.explain("diner01", item)["rating"] for item in ("nowhere", "kiosk"))
     assert kiosk > unknown + 0.05  # its three reviews have five stars
-    assert [one["rating"] for one in explainer.recommend("diner01", items=["kiosk"])] == [kiosk]
+    (listed,) = explainer.recommend("diner01", items=["kiosk"])
+    ranker = explainer._answerer.model.ranker
+    people, item = ranker.people(ranker.names.user_ids(["diner01"])), ranker.names.item_ids(["kiosk"])
+    score = ranker.scores(people, item, lambda *_: np.array([kiosk])).item()  # they count once in it
+    assert (listed["rating"], listed["score"]) == (kiosk, pytest.approx(score, abs=2e-3))
 
 
 def test_held_out_reviews_are_evidence_for_customers_and_not_for_eval(folder, capsys):

@@ -205,7 +205,7 @@ def test_a_hidden_item_is_found_by_its_name_and_no_filter_tells_of_it(tmp_path):
     store = explainer_of(path)
     assert "bay" in (listed := items(store.recommend())) and "new" not in listed
     assert store.recommend(where={"brand": "C"}).reason == store.recommend(where={"brand": "Z"}).reason
-    assert Service(store._answerer).about().health["filters"] == {"brand": ["A", "B"]}
+    assert Service(store._answerer).about()["filters"] == {"brand": ["A", "B"]}
 
 
 def test_praise_of_what_only_one_item_is_named_for_is_not_shared(store):

@@ -24,6 +24,7 @@ from fairtell.files import check_version, read_json, sha256
 from fairtell.models.inference import Graph, Rater
 from fairtell.ranking import Ranker
 from fairtell.ranking.shop import Shop
+from fairtell.serving import bundle_paths
 
 FORMAT_VERSION = 4
 
@@ -49,12 +50,6 @@ class Bundle:
     def without_quotes(self) -> "Bundle":
         said, evidence = self.sayings, self.evidence and self.evidence.without_quotes()
         return replace(self, evidence=evidence, sayings=(lambda: said().without_quotes()) if said else None)
-
-
-def bundle_paths(name: Path | str) -> tuple[Path, Path]:
-    """X, X.mindir and X.json all name the same pair."""
-    stem = str(name).removesuffix(".mindir").removesuffix(".json")
-    return Path(f"{stem}.mindir"), Path(f"{stem}.json")
 
 
 def manifest(graph: Path, signature: dict[str, Any], model: Bundle, rater: bytes = b"") -> dict[str, Any]:

@@ -4,7 +4,8 @@ import json
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, wraps
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +39,15 @@ logger = logging.getLogger("fairtell")
 _CONDITION = re.compile(r"([^=<>!~]+?)\s*(<=|>=|=)\s*(.*)", re.S)
 
 
-def _naming_flags(job: Callable[[Config], None]) -> Callable[[Config], None]:
-    @wraps(job)
-    def run(config: Config) -> None:
-        try:
-            job(config)
-        except BadField as error:
-            raise FairtellError(f"--{error}") from None
-
-    return run
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except BadField as error:
+        raise FairtellError(f"--{error}") from None
 
 
-@_naming_flags
+@_naming_flags()
 def run_explain(config: Config) -> None:
     _check_flags(config)
     table = _read_table(config, ["user", "item"])
@@ -74,7 +72,7 @@ def run_explain(config: Config) -> None:
         print(f"     {stars}“{_shown(' '.join(quote['quote'].split()))}”")
 
 
-@_naming_flags
+@_naming_flags()
 def run_recommend(config: Config) -> None:
     if len(whom := [f"--{key}" for key in ("user", "users", "input_path") if key in config.given]) > 1:
         raise FairtellError(f"{whom[0]} does not go with {whom[1]}; leave one out")
@@ -98,7 +96,7 @@ def run_recommend(config: Config) -> None:
         _print_answers([answer for answers in found for answer in answers], config)
 
 
-@_naming_flags
+@_naming_flags()
 def run_similar(config: Config) -> None:
     if not config.item:
         raise FairtellError("name the item to compare others with, as --item")
@@ -113,7 +111,7 @@ def run_similar(config: Config) -> None:
                 print(f"  {label + ':':<8}{_shown(reason['text'])}  ({_counts(reason)})")
 
 
-@_naming_flags
+@_naming_flags()
 def run_describe(config: Config) -> None:
     if not ((path := _destination(config)) or config.item):
         raise FairtellError("name the item to describe with --item, or a file for all with --output_path")

@@ -21,7 +21,8 @@ from fairtell.files import atomic, read_json, write_json
 from fairtell.models.decoding import Generator, name_inputs
 from fairtell.models.inference import Graph, Rater, Ratings, call, call_rater, uncompiled
 from fairtell.ranking.shop import Shop
-from fairtell.serving.bundle import bundle_paths, load_graph, manifest
+from fairtell.serving import bundle_paths
+from fairtell.serving.bundle import load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
 from fairtell.storage.run_folder import note_export
 from fairtell.storage.runs import Run, open_run, way_on

@@ -18,8 +18,9 @@ from fairtell.models.decoding import Generator
 from fairtell.models.inference import Graph, Ratings
 from fairtell.models.recommender import Recommender
 from fairtell.ranking import served_ranker
+from fairtell.serving import bundle_paths
 from fairtell.serving.answers import Answerer
-from fairtell.serving.bundle import Bundle, bundle_paths, load_bundle, modified
+from fairtell.serving.bundle import Bundle, load_bundle, modified
 from fairtell.serving.grounding import grounded
 from fairtell.storage.runs import BEST, Run, open_run
 

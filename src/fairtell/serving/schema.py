@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -177,7 +177,7 @@ class Because(TypedDict):
 class Named(TypedDict):
     item: str
     name: Annotated[str | None, _means("The item's, in the catalogue. Null if it has none.")]
-    details: Annotated[dict[str, str], _means("The item's public columns in the catalogue.")]
+    details: Annotated[dict[str, str], _means("The item's shown columns in the catalogue.")]
 
 
 class Answer(Named, Reason):
@@ -215,14 +215,6 @@ class Found(TypedDict):
     nearest: Annotated[list[str], _means("If `q` is not known, those that are spelt most like it.")]
     names: Annotated[dict[str, str], _means("For items with a name in the catalogue, that name.")]
     details: dict[str, dict[str, str]]
-
-
-class About(NamedTuple):
-    """What a model's process tells the server of it."""
-
-    health: dict[str, Any]
-    examples: dict[str, tuple[Any, Any]]  # for each route, a request and the model's reply
-    longest_id: int
 
 
 class Results(list[Row], Generic[Row]):

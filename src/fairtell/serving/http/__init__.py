@@ -9,9 +9,12 @@ import sys
 from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
+from threading import Thread
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
+from fairtell.serving import bundle_paths
 
 logger = logging.getLogger("fairtell")
 
@@ -19,28 +22,31 @@ logger = logging.getLogger("fairtell")
 def run_serve(config: Config) -> None:
     if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn", "prometheus_client"))):
         raise FairtellError('serve needs the serve extra: run pip install ".[serve]" in the checkout')
+    from fairtell.serving.http.access import KEY_VARIABLE, Gate, is_loopback
     from fairtell.serving.http.app import Server, make_app
-    from fairtell.serving.http.traffic import KEY_VARIABLE, is_loopback
     from fairtell.serving.http.worker import LiveModel, Worker
 
-    key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
+    key, name = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip()), Path(config.mindir or config.ckpt)
+    paths = () if name.is_dir() or name.suffix == ".ckpt" else bundle_paths(name)
     # The port is taken first, so that a clash shows before the model is loaded.
-    with _listen(config.host, config.port) as listener, closing(LiveModel(partial(Worker, config))) as model:
+    with _listen(config.host, config.port) as listener:
         host, port = listener.getsockname()[:2]
+        model = LiveModel(partial(Worker, config), paths)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         if hasattr(signal, "SIGHUP"):
-            signal.signal(signal.SIGHUP, lambda *_: model.ask_to_reload())
+            signal.signal(signal.SIGHUP, lambda *_: setattr(model, "asked", True))
         logger.info("Warming up ...")
-        model.load()
-        model.watch(config.reload_seconds)
-        server = Server(make_app(model, config, host, key), model.close)
+        model.current = model.load()
+        Thread(target=model.watch, args=[config.reload_seconds], name="reloading", daemon=True).start()
+        server = Server(make_app(model, config, Gate(key, host, config.host)), model.close)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
         if not (key or is_loopback(host)):
             logger.warning(f"Other machines can reach {host}, so only /healthz answers. Set {KEY_VARIABLE}.")
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving on {address} (API: {address}/docs). Ctrl-C stops it.", flush=True)
-        server.run([listener])
+        with closing(model):
+            server.run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

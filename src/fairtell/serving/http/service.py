@@ -14,9 +14,10 @@ from fairtell.reading import is_stranger
 from fairtell.reading.text import folded
 from fairtell.serving.answers import Answerer
 from fairtell.serving.questions import MAX_FEATURE_CHARS, Question
-from fairtell.serving.schema import About, Answer, Found, Item, Like, Pair, Query
+from fairtell.serving.schema import Answer, Found, Pair
 
 EXAMPLE_USER = "newcomer"  # examples reach monitors and logs, so they name no real user
+MAX_ID_CHARS = 256  # a reply repeats the user in each of its rows
 BUCKETS = 65_521
 CANDIDATES = 100  # chosen by shared pairs of letters, and then compared properly
 COMPARED_CHARS = 100
@@ -66,24 +67,15 @@ class Service:
         details = {item: shop.details(item) for item in named}
         return Found(known=known, matches=matches, nearest=nearest, names=names, details=details)
 
-    def about(self) -> About:
+    def about(self) -> dict[str, Any]:
+        """For /healthz."""
         model, catalog, stock = self.answerer.model, self.answerer.catalog, self.answerer.stock
         user = EXAMPLE_USER
         while user in stock.user_ids:
             user += "_"
         shown = self.search({"kind": "item", "q": "", "k": 1})["matches"]
-        item = shown[0] if shown else catalog.items[0]
-        pair, for_user, of_item = {"user": user, "item": item}, {"user": user, "k": 2}, {"item": item, "k": 2}
-        typed = {"kind": "item", "q": item[:3], "k": 3}
-        examples: dict[str, tuple[Any, Any]] = {
-            "/explain": (pair, self.explain([Pair.of(pair)])[0]),
-            "/recommend": (for_user, self.recommend(Query.of(for_user))),
-            "/similar": (of_item, self.similar(Like.of(of_item))),
-            "/search": (typed, self.search(typed)),
-        }
-        if model.evidence:
-            examples["/describe"] = of_item, self.describe(Item.of(of_item))
-        health = {
+        ids = chain(catalog.users, catalog.items, stock.users, stock.items)
+        return {
             "model_id": model.id,
             "model_created": model.created,
             "users": len(stock.users),
@@ -91,7 +83,8 @@ class Service:
             "features": len(catalog.features),
             "attributes": catalog.attributes,
             "synthetic": catalog.synthetic,
-            "example": pair,
+            "example": {"user": user, "item": (shown or catalog.items)[0]},
+            "longest_id": max(MAX_ID_CHARS, *map(len, ids)),
             "scale": [catalog.rating_low, catalog.rating_high] if catalog.rated else None,
             "writes": self.answerer.writes,
             "evidence": model.evidence is not None,
@@ -99,8 +92,6 @@ class Service:
             "wishes": bool(model.evidence and model.sayings),
             "filters": self.filters,
         }
-        longest_id = max(map(len, chain(catalog.users, catalog.items, stock.users, stock.items)))
-        return About(health, examples, longest_id)
 
 
 def _weights(answerer: Answerer) -> dict[str, Mapping[str, float]]:
