@@ -53,7 +53,7 @@ def running(tmp_path_factory):
     private = {"unit cost": ["31", "47"], "margin": ["5%", "9%"], "supplier": ["Acme", "Zenith"]}
     private |= {"owner": ["Ann Lee", "Bo Tan"], "ek": ["3", "4"]}
     (folder / "model.json").write_text(json.dumps(stored | {"shop": {"columns": columns | private}}))
-    settings = flags(**LIMITS | {"batch_size": 2}, port=0, reload_seconds=0.1, stall_seconds=3)
+    settings = flags(**LIMITS | {"batch_size": 2}, port=0, reload_seconds=0.1, stall_seconds=2)
     line, environment = command("serve", folder / "model.mindir", *settings)
     environment["FAIRTELL_API_KEY"] = KEY
     with log.open("w") as errors:
@@ -157,8 +157,15 @@ class InProcess:
         self.alive, self.service = False, None  # FastAPI's caches would keep a graph until Python exits
 
 
+@pytest.fixture(scope="session")
+def stopping():
+    """A server takes 0.2 s to stop, which the next test need not wait for."""
+    with ExitStack() as stack:
+        yield stack
+
+
 @pytest.fixture
-def serve():
+def serve(stopping):
     """Serves a stand-in on loopback, from a thread. Its kind is default, fairness or ratings."""
     pytest.importorskip("fastapi_offline", reason="needs the serve extra")
     import httpx
@@ -173,7 +180,7 @@ def serve():
         answerer = answerer or stand_in(kind)
         model = stack.enter_context(closing(LiveModel(lambda: InProcess(answerer))))
         model.current = model.load()
-        listener = stack.enter_context(_listen("127.0.0.1", 0))
+        listener = stopping.enter_context(_listen("127.0.0.1", 0))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = make_config(**LIMITS | settings)
         server = Server(make_app(model, config, Gate(key.encode(), told, config.host)), model.close)
@@ -185,8 +192,12 @@ def serve():
             thread.join(60)
             assert not thread.is_alive()
 
-        stack.callback(stop)
-        client = stack.enter_context(httpx.Client(base_url=address, trust_env=False, timeout=60))
+        stopping.callback(stop)
+        stack.callback(server.handle_exit, 0, None)
+        # With `verify`, it would load certificates that plain HTTP never uses.
+        client = stack.enter_context(
+            httpx.Client(base_url=address, trust_env=False, timeout=60, verify=False)
+        )
         return SimpleNamespace(
             address=address,
             client=client,

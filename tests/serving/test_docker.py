@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the image is Li
 BUILD, FINAL = re.split("^FROM .*", (ROOT / "Dockerfile").read_text().replace("\\\n", ""), flags=re.M)[1:]
 ARGUMENTS = dict(re.findall(r'^ARG (\w+)="(.*)"', BUILD, re.M))
 SITE = "/opt/fairtell/lib/python3.11/site-packages"
-MOST_MB = 800  # of packages, before their symbols are stripped
+MOST_MB = 720  # of packages, before their symbols are stripped. They take 688 on x86-64
 
 
 def installed():

@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,8 @@ def folder(tmp_path_factory):
     with eager():
         settings = flags(**TINY | QUICK, output_path=home / "run")
         run("train", home / "log.csv", *settings[2:])
-    run("export", home / "run")
+    with patch("fairtell.serving.export.verify"):  # slow, and only of the graph
+        run("export", home / "run")
     return home / "run"
 
 

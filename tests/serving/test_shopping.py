@@ -280,6 +280,7 @@ def test_the_commands_ask_what_python_does(store, run, tmp_path):
 
 def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fairtell.serving.export.verify", lambda *_: None)  # slow, and only of the graph
     shutil.copytree(FIXTURES / "run_v4", "run")
     (tmp_path / "items.csv").write_text("item,name\nhotel0,Zero\nhotel1,One\n")
     (tmp_path / "run.csv").write_text("item,feature\nhotel1,\n")
