@@ -36,6 +36,8 @@ WARNINGS = {
         {("It gave me an allergic reaction", -1, 3, 1)},
     ),
     "too few witnesses": (by(2, 1, "The toy is a choking hazard."), set()),
+    "none added is no witness of none": (by(2, 2, "No sugar.") + by(2, 2, "No sugar added."), set()),
+    "none added": (by(3, 2, "No sugar added.") + by(1, 2, "No sugar."), {("No sugar added", -1, 3, 0)}),
     "undisputed": (by(3, 5, "The heater is safe."), {("The heater is safe", 1, 3, 0)}),
     "disputed by a fire": (by(4, 5, "The heater is safe.") + by(1, 1, "It caught fire."), set()),
     "disputed by a rash": (by(4, 5, "It is hypoallergenic.") + by(1, 1, "It gave me a rash."), set()),
@@ -78,11 +80,17 @@ LONE_COMPLAINTS = {
     "borne out by other items": (by(1, 2, "The lid is leaky."), {("The lid is leaky", -1, 1, 0)}),
     "one of those": (by(3, 1, "The tap is leaky."), {("The tap is leaky", -1, 3, 0)}),
 }
+OUTVOTED = {
+    "outvoted praise": (
+        by(3, 5, "The room was clean.") + by(5, 2, "The room was dirty."),
+        {("The room was dirty", -1, 5, 3)},
+    ),
+}
 GRIPES = "The lid is loose.", "The motor is noisy.", "The cable is too short."
 CROWDED = [*(review for gripe in GRIPES for review in by(5, 2, gripe)), *by(3, 1, "The blade is dangerous.")]
 DEGREES = by(1, 5, "The garden was incredibly quiet.") + by(2, 5, "The garden was quiet.")
 OTHERS = {"crowded": CROWDED, "degrees": DEGREES}
-CASES = WARNINGS | COUNTS | LONE_COMPLAINTS
+CASES = WARNINGS | COUNTS | LONE_COMPLAINTS | OUTVOTED
 
 
 @pytest.fixture(scope="module")

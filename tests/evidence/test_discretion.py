@@ -1,8 +1,9 @@
 import pytest
 from shop import many, shop
 
+from fairtell.evidence.assurances import sensitive
 from fairtell.evidence.building import Corpus
-from fairtell.evidence.discretion import WITHHELD, censor, may_show, sensitive, shared_words
+from fairtell.evidence.discretion import WITHHELD, censor, may_show, shared_words
 from fairtell.evidence.wording import Said, plain_phrase
 
 
@@ -68,6 +69,17 @@ def test_a_rare_word_or_a_name_may_be_shown_once_three_reviewers_use_it():
         *(("costs nothing", "free"), ("at no extra charge", "free"), ("no peanut butter", "")),
         *(("frozen dairy dessert", ""), ("sickly sweet", ""), ("bug-free", ""), ("carbonation", "")),
         *(("a choking hazard", "safe"), ("caught fire", "safe"), ("a container of milk", "")),
+        *(
+            ("no sugar", "sugar"),
+            ("sugar-free", "sugar"),
+            ("low in sugar", "low sugar"),
+            ("non dairy", "dairy"),
+        ),
+        *(
+            ("no-sugar-added", "added sugar"),
+            ("without added sugars", "added sugar"),
+            ("no sugary taste", ""),
+        ),
     ],
 )
 def test_what_is_sensitive(text, matter):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -180,9 +181,31 @@ def test_a_large_minority_is_described_too_but_gives_no_reason():
 
 
 def test_without_quotes_no_review_text_is_stored():
-    stored = json.dumps(evidence_of(*many(2, "inn", 5, "pool: lovely")).without_quotes().to_json())
+    stored = json.dumps(evidence_of(*many(3, "inn", 5, "pool: lovely")).without_quotes().to_json())
     assert "pool was" not in stored
-    assert counts(Evidence(**json.loads(stored))) == {"the pool is lovely": (2, 0)}
+    assert counts(Evidence(**json.loads(stored))) == {"the pool is lovely": (3, 0)}
+
+
+@pytest.mark.parametrize("private", ["alcoholic: friendly", "pool: alcoholic"])
+@pytest.mark.parametrize("is_noted", [True, False])
+def test_without_quotes_one_reviewers_everyday_word_is_not_stored(private, is_noted):
+    lone = ("ann", "hut", 5, "pool: lovely")
+    evidence = evidence_of(
+        *many(3, "inn", 5, "pool: lovely; staff: friendly"), lone, ("bob", "pub", 5, private)
+    )
+    assert "alcoholic" in evidence.items["pub"]
+    assert "alcoholic" not in f"{evidence.interests}{evidence.feature_shares}"
+    bare = (evidence if is_noted else replace(evidence, rare=None)).without_quotes()
+    assert "alcoholic" not in json.dumps(bare.to_json()) and len(bare.points("inn")) == 2
+    assert len(bare.points("hut")) == 1 and set(bare.praised["pool"]) == {"inn", "hut"}
+
+
+def test_without_quotes_a_warning_loses_only_its_rare_words():
+    data = shop(*said("heater: a bad hazard", "it: a bad hazard", "it: a bad hazard", rating=1))
+    claims = data.claims.assign(feature=["heater", "", ""], mention=["heater", "", ""])
+    evidence = build_evidence(data.reviews, claims)
+    evidence = evidence.changed(lambda _, point: point._replace(phrase="the heater is a bad hazard"))
+    assert counts(replace(evidence, rare=["heater", "hazard"]).without_quotes()) == {"a bad hazard": (3, 0)}
 
 
 OPINIONS = st.sampled_from(["clean", "dirty", "not clean", "great", "awful", "small", "large, quiet"])
@@ -242,6 +265,11 @@ def test_damaged_points_are_named(stored):
         Evidence({"inn": stored}, {}, {}, {}, {}).points("inn")
 
 
+def test_an_opinion_of_marks_alone_makes_no_point():
+    data = shop(*many(3, "inn", 5, "pool: lovely"))
+    assert build_evidence(data.reviews, data.claims.assign(opinion="")).items == {}
+
+
 def test_no_claims_or_no_reviews_give_empty_evidence():
     assert evidence_of(("a", "inn", 5, "")).items == {}
     data = shop(("a", "inn", 5, "pool: lovely"))
@@ -294,8 +322,10 @@ def test_one_opinion_of_unrelated_features_is_two_points():
 
 
 def test_a_features_popularity_is_how_often_it_is_described():
-    evidence = evidence_of(*said(*["staff: friendly"] * 3, "staff: rude; hotel staff: rude", "pool: warm"))
-    assert [evidence.times_described()[name] for name in ("staff", "pool")] == [4, 1]
+    evidence = evidence_of(
+        *said(*["staff: friendly"] * 3, "staff: rude; hotel staff: rude", *["pool: warm"] * 3)
+    )
+    assert [evidence.times_described()[name] for name in ("staff", "pool")] == [4, 3]
 
 
 def test_a_review_without_stars_is_rated_by_its_opinions_and_shows_no_change():

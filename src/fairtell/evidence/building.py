@@ -13,9 +13,11 @@ from fairtell.data.catalog import rating_scale
 from fairtell.data.copies import latest_reviews
 from fairtell.data.prepared import CLAIM_TYPES
 from fairtell.devices.blas import one_blas_thread
-from fairtell.evidence import discretion
+from fairtell.evidence import assurances, discretion
+from fairtell.evidence.cutting import uncut
 from fairtell.evidence.grouping import ItemClaims, Made, vectors_of
 from fairtell.evidence.points import Evidence, clearly, day_of, packed
+from fairtell.evidence.wording import FRAME_WORDS
 from fairtell.opinions.meaning import Phrase, spelt_words
 from fairtell.opinions.reviews import JUDGEMENT, TRAIT, VERDICT
 from fairtell.opinions.words import fold, lexicon
@@ -56,7 +58,7 @@ class Corpus:
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
         whole, reviews = reviews, counted_once(reviews)
-        claims, reviews = _with_objections(reviews, claims), reviews.drop(columns="text")
+        claims, reviews = _with_objections(reviews, uncut(reviews, claims)), reviews.drop(columns="text")
         reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan), weight=1.0)
         self.since = self._weigh(reviews)
         self.reviewers = reviews[reviews["weight"] > 0].groupby("item")["reviewer"].nunique().to_dict()
@@ -65,7 +67,9 @@ class Corpus:
         self.aspects = set(stated["feature"].unique()) - {""}
         self.described = stated[stated["kind"] != VERDICT].drop_duplicates(["original", "subject"])
         voices = discretion.voices(whole, stated)
-        self.shared = discretion.shared_words(voices, stated["quote"] + " " + stated["opinion"])
+        written = stated["quote"].where(stated["quote"] != "", stated["named"]) + " " + stated["opinion"]
+        self.shared = discretion.shared_words(voices, written)
+        self.rare_in = discretion.judge_of_rarity(self.shared)
         clauses = stated.drop_duplicates(["original", "quote"]).groupby("original")["quote"].agg(" ".join)
         self.quoted = Counter(
             word for text in clauses for word in set(map(fold, _WORD.findall(text.lower())))
@@ -113,16 +117,16 @@ class Corpus:
 def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     """With a claim for each "no longer vegan" or the like that the reader did not find."""
     pairs = zip(reviews["review"], reviews["text"], strict=True)
-    found = sorted({(review, *one) for review, text in pairs for one in discretion.objections(text)})
+    found = sorted({(review, *one) for review, text in pairs for one in assurances.objections(text)})
     heard = {
-        (one.review, discretion.sensitive(text))
+        (one.review, assurances.sensitive(text))
         for one in claims[claims["review"].isin([review for review, *_ in found])].itertuples()
-        if discretion.is_warning(text := f"{one.opinion} {one.mention}", one.negated, -1)
+        if assurances.is_warning(text := f"{one.opinion} {one.mention}", one.negated, -1)
     }
     rows = [
         (review, "", "", opinion, negated, -1, JUDGEMENT, 0.0, "")
         for review, opinion, negated in found
-        if (review, discretion.sensitive(opinion)) not in heard
+        if (review, assurances.sensitive(opinion)) not in heard
     ]
     missed = pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
     return pd.concat([claims, missed], ignore_index=True)
@@ -191,7 +195,7 @@ def with_ratings(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
 
 def _mended(stated: pd.DataFrame) -> pd.DataFrame:
     """Without the reader's usual slips: a warning or faint praise taken for praise, and a rival's feature."""
-    warns = stated["quote"].map(cache(discretion.names_allergen)).astype(bool)
+    warns = stated["quote"].map(cache(assurances.names_allergen)).astype(bool)
     polarity = stated["polarity"].mask(stated["opinion"].isin(_FAINT_PRAISE) & (stated["polarity"] > 0), 0)
     stated = stated.assign(polarity=polarity.mask(warns, -1), kind=stated["kind"].mask(warns, JUDGEMENT))
     owners = np.array(list(map(_owner, stated["mention"], stated["quote"])), object)
@@ -223,11 +227,11 @@ def _settled(stated: pd.DataFrame) -> pd.DataFrame:
     by_stars = (liked >= LUKEWARM).astype(int) - (liked <= -LUKEWARM)
     feature, mention = (stated[name].where(~whole, "") for name in ("feature", "mention"))
     words = mention + " " + stated["opinion"] + " " + mention
-    matters = words.map(cache(discretion.sensitive))
-    warns = map(cache(discretion.is_warning), words, stated["negated"], stated["polarity"])
+    matters = words.map(cache(assurances.sensitive))
+    warns = map(cache(assurances.is_warning), words, stated["negated"], stated["polarity"])
     # How much less happy than most the others are who hold this opinion, of any item.
     alike = stated.groupby(["opinion", "negated"])["stars"]
-    others = alike.transform("count").where(lambda count: count >= discretion.WITNESSES) - 1
+    others = alike.transform("count").where(lambda count: count >= assurances.WITNESSES) - 1
     gloom = stated["stars"].mean() - (alike.transform("sum") - stated["stars"]) / others
     return stated.assign(
         kind=np.where(verdict, VERDICT, ""),
@@ -251,21 +255,23 @@ def build_evidence(reviews: pd.DataFrame, claims: pd.DataFrame) -> Evidence:
 
 @one_blas_thread()
 def evidence_of(corpus: Corpus, made: Iterable[tuple[str, list[Made]]]) -> Evidence:
-    items, names = {}, set()
+    items, names, rare = {}, set[str](), set[str]()
     praised: dict[str, dict[str, float]] = defaultdict(dict)
     for item, own in made:
         points = [one.point for one in own]
         items[item] = packed(points)
         for point in points:
-            names.update(point.names)
+            # The list of features, and who wrote of which, hold nothing that could give one reviewer away.
+            names.update(name for name in point.names if not corpus.rare_in(name))
+            rare.update(*map(corpus.rare_in, (point.feature, *point.names, point.phrase)))
             for name in point.names if point.polarity > 0 and point.stands else ():
                 strength = clearly(point.support, point.against, corpus.reviewers[item])
                 praised[name].setdefault(item, round(strength, 4))
-    # Other subjects could never be chosen, and may be one reviewer's private words.
     described = corpus.described[corpus.described["subject"].isin(names)]
     interests: dict[str, dict[str, int]] = defaultdict(dict)
     for (user, subject), count in described.value_counts(["reviewer", "subject"]).items():
         if len(interests[user]) < KEPT_INTERESTS:
             interests[user][subject] = int(count)
     shares = {name: corpus.share_of(name) for name in sorted(names)}
-    return Evidence(items, corpus.reviewers, shares, dict(interests), dict(praised), corpus.since)
+    parts = items, corpus.reviewers, shares, dict(interests), dict(praised), corpus.since
+    return Evidence(*parts, rare=sorted(rare - FRAME_WORDS))

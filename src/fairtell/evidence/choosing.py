@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairtell.evidence.discretion import WITNESSES, is_of_harm
+from fairtell.evidence.assurances import WITNESSES, is_of_harm
 from fairtell.evidence.naming import meant, terms_of
 from fairtell.evidence.points import Evidence, Point
 from fairtell.opinions.meaning import Phrase, meanings
@@ -20,7 +20,7 @@ VARIETY_SHARE = 0.3  # the same, for a point that stands in so that a list does 
 PRIOR_INTEREST = 10.0  # mentions' worth of everyone's interests, mixed into a user's own
 # Where there is too little to learn from: the most said point, leaning to what the user writes about.
 UNTRAINED = np.array([1, 0, 0, 0, 0, 0.5, 0], np.float32)
-SHOWN_SHARE = {1: 0.6, 0: 1.0, -1: 0.3}  # of those against it: the least support of a pro, and of a con
+SHOWN_SHARE = 0.3  # of those against it: the least support of a con
 # Beside a point with so much support, a smaller one is trivia or a misreading, the more so if outvoted.
 MUCH_SAID, LEAST_SHOWN = 10, {True: 3, False: 5}
 COMPARED = 3  # points that two items share, and that set one apart
@@ -135,14 +135,14 @@ def why_silent(evidence: Evidence, item: str, points: Sequence[Point], feature: 
 
 
 def pros_and_cons(points: Sequence[Point], most: int) -> tuple[list[Point], list[Point]]:
-    """The weightiest first. A minority's point is listed too, and no warning of harm is crowded out."""
+    """The weightiest first. A minority's complaint is listed too, and no warning of harm is crowded out."""
     is_rich = any(point.support >= MUCH_SAID for point in points)
 
     def is_shown(point: Point) -> bool:
-        least = max(is_rich * LEAST_SHOWN[point.stands], SHOWN_SHARE[point.polarity] * point.against)
+        least = max(is_rich * LEAST_SHOWN[point.stands], SHOWN_SHARE * point.against)
         return point.support >= least
 
-    pros = [point for point in points if point.polarity > 0 and is_shown(point)]
+    pros = [point for point in points if point.polarity > 0 and point.stands and is_shown(point)]
     cons = [point for point in points if point.polarity < 0]
     warnings = [point for point in cons if point.support >= WITNESSES and is_of_harm(point.phrase)]
     kept = [*warnings, *(point for point in cons if is_shown(point) and point not in warnings)][:most]
@@ -156,7 +156,7 @@ def compared(
 
     `peculiar` are the words of the item's name that the other's lacks: "the best vanilla" is not shared.
     """
-    own = [point for point in pros_and_cons(points, CANDIDATES)[0] if point.stands]
+    own = pros_and_cons(points, CANDIDATES)[0]
     theirs = [point for point in others if point.polarity > 0 and point.stands]
     if not own:
         return [], []

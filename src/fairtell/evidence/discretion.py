@@ -1,7 +1,7 @@
-"""Which of a stranger's words may be shown to a customer, and which statements need more witnesses."""
+"""Which of a stranger's words may be shown to a customer, or stored in a bundle."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -10,10 +10,9 @@ import pandas as pd
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, Catalog
 from fairtell.data.prepared import Prepared
 from fairtell.data.removed import may_be_stranger
-from fairtell.opinions.words import lexicon, shipped
+from fairtell.opinions.words import fold, lexicon, shipped
 
 WITHHELD = "(withheld)"
-WITNESSES = 3  # that a sensitive statement needs
 SHARED_BY = 3  # a word that fewer reviewers use may give one of them away
 EVERYDAY_WORDS = 6_000  # the commonest of the reader's corpora; in a small log, nearly every word is rare
 
@@ -48,51 +47,10 @@ _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 # What follows is the writer's own, or their circumstances.
 _OWN = frozenset(("my", "our", "his", "her", "after", "during", "following", "despite", "since", "post"))
 _ANYONES = re.compile(r"an?|the|few|couple|first|(?:minute|hour|day|night|week|month|year|use|wash)s?")
-_ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
-_CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
-_ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
-_SENSITIVE = re.compile(
-    r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
-    r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
-    r"|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
-    r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non-?(dairy)"
-    r"|(?:no added|low(?: in)?|zero)[ -](sugar|fat)\b"
-    rf"|({_ALLERGEN}|sugar|fat|alcohol)s?[ -]?free\b"
-    rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({_ALLERGEN}){_ITSELF}"
-    r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
-    r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
-)
-_SAME_MATTER = {
-    **dict.fromkeys(("complimentary", "nothing", "charge", "cost", "fee"), "free"),
-    **dict.fromkeys(("hazard", "danger", "choking", "injur", "fire", "shock"), "safe"),
-    "bed bug": "bedbug",
-}
-# A warning on any of the others disputes it too. Praise is never pooled: "peanut free" is not "nut free".
-_DISPUTED_BY = {
-    "safe": ("toxi", "poison", "sick", "rash", "allerg"),
-    "allerg": ("rash",),
-    "nut": ("peanut",),
-    "peanut": ("nut",),
-    "dairy": ("milk", "lactose"),
-    "milk": ("dairy",),
-    "gluten": ("wheat",),
-    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian"),
-}
-_HARMS = re.compile(rf"{_ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
-_LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
-_REASSURING = re.compile(
-    r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]"
-    r"|hypo|non|low\b|complimentary)"
-)
-_HELD = rf"(?:{_ALLERGEN}|gluten|lactose){_ITSELF}"
-_CONTAINS = re.compile(rf"\b(?:{_CONTAIN}) (?:\w+ ){{0,2}}{_HELD}", re.I)
-_DIET = rf"vegan|vegetarian|kosher|halal|(?:{_ALLERGEN}|gluten|lactose|sugar)[ -]?free"
-_OBJECTION = re.compile(
-    rf"(?<!\bam )(?<!['’]m )(?<!\bwe are )\bno longer ({_DIET})\b"
-    rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
-    rf"|(?<!\bif )(?<!whether )\b(?:it|this) (?:contains|(?:does|may) contain) (?:traces of )?({_HELD})"
-)
-_DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
 
 
 def is_decent(text: str) -> bool:
@@ -100,54 +58,10 @@ def is_decent(text: str) -> bool:
     return not _UNFIT.search(text.lower())
 
 
-def sensitive(text: str) -> str:
-    """What a statement on diet, allergy, health, safety or a thing being free is about. Else empty."""
-    found = _SENSITIVE.search(text.lower())
-    matter = found[found.lastindex or 0] if found else ""
-    return _SAME_MATTER.get(matter, matter)
-
-
-def sensitive_words(text: str) -> list[str]:
-    """Those that make it sensitive, unless they are private."""
-    found = _SENSITIVE.search(text)
-    return [
-        word
-        for word in text.split()
-        if found and is_decent(word) and any(map(word.startswith, found[0].split()))
-    ]
-
-
-def disputing(matter: str) -> tuple[str, ...]:
-    """The matters on which a warning disputes an assurance on this one."""
-    return matter, *_DISPUTED_BY.get(matter, ())
-
-
-def is_warning(text: str, negated: bool, polarity: int) -> bool:
-    """Of a sensitive claim: "unsafe" and "not vegan" are, and "too obviously vegan" is not."""
-    assures = _LACKING.search(text) or bool(_REASSURING.search(text)) != negated
-    return not assures and (negated or polarity < 0)
-
-
-def is_of_harm(text: str) -> bool:
-    """Whether it is about an allergen or a hazard."""
-    return bool(_HARMS.fullmatch(sensitive(text)))
-
-
-def objections(review: str) -> Iterator[tuple[str, bool]]:
-    """Opinions, and whether each is denied. They are too weighty to leave to the reader alone."""
-    for ended, disputed, held in _OBJECTION.findall(review.lower()):
-        yield (f"contains {held}", False) if held else (ended or disputed, True)
-
-
-def names_allergen(quote: str) -> bool:
-    """The reader may take "it contains nuts" for praise, and it is the opposite of "nut free"."""
-    return bool(_CONTAINS.search(quote) and not _DENIED.search(quote))
-
-
 def shared_words(reviewers: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
     users: dict[str, set[str]] = {}
     for reviewer, text in zip(reviewers, texts, strict=True):
-        for word in _WORD.findall(text.lower()):
+        for word in words_of(text):
             if len(few := users.setdefault(word, set())) < SHARED_BY:
                 few.add(reviewer)
     return frozenset(word for word, few in users.items() if len(few) == SHARED_BY)
@@ -166,7 +80,13 @@ def _shared_in_training(data: Prepared) -> frozenset[str]:
 
 
 def is_shared(text: str, shared: Container[str]) -> bool:
-    return all(word in shared for word in _WORD.findall(text.lower()))
+    return all(word in shared for word in words_of(text))
+
+
+def judge_of_rarity(shared: frozenset[str]) -> Callable[[str], set[str]]:
+    """Finds a text's words that few reviewers use in either number, however everyday they are elsewhere."""
+    folded = set(map(fold, shared))
+    return cache(lambda text: {word for word in words_of(text) if fold(word) not in folded})
 
 
 @cache
@@ -215,9 +135,12 @@ def censor(data: Prepared) -> Callable[[str], str]:
 
 
 def discreet(catalog: Catalog, data: Prepared) -> Catalog:
-    """Without rare words. A vocabulary lists those in the order in which a reviewer wrote them."""
+    """Without rare words, as features too. A vocabulary lists those in the order in which one wrote them."""
     shared = _shared_in_training(data)
-    allowed = {form: feature for form, feature in catalog.forms.items() if may_show(form, shared)}
+    rare = judge_of_rarity(shared)
+    allowed = {
+        form: name for form, name in catalog.forms.items() if may_show(form, shared) and not rare(form)
+    }
     features = [feature for feature in catalog.features if feature in allowed]
     forms = {form: feature for form, feature in allowed.items() if feature in allowed}
     kept = {*SPECIAL_WORDS, *OPINION_WORDS, COPY_WORD, *forms}

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from fairtell.evidence import discretion, wording
+from fairtell.evidence import assurances, discretion, wording
 from fairtell.evidence.points import FEW_REVIEWERS, Point
 from fairtell.evidence.wording import Said
 from fairtell.opinions.meaning import Phrase, bag_matrix, meanings, spelt_words
@@ -222,7 +222,7 @@ class ItemClaims:
         while groups:
             rows = groups.pop()
             matter, makers = self.claims["sensitive"][rows[0]], set(self.by[rows])
-            if len(makers) < (discretion.WITNESSES if matter else self.least):
+            if len(makers) < (assurances.WITNESSES if matter else self.least):
                 continue
             if len(makers) == 1 and not any(map(self._needs_no_witness, rows)):
                 continue
@@ -267,7 +267,7 @@ class ItemClaims:
         }
 
     def _shows_quote(self, matter: str, quote: str) -> bool:
-        return discretion.sensitive(quote) in ("", matter) and self.shows(quote)
+        return assurances.sensitive(quote) in ("", matter) and self.shows(quote)
 
     def _neighbours(self, rows: np.ndarray, usual: int) -> np.ndarray:
         """Mask of the `rows` on something else than the claim `usual`, which words their point."""
@@ -312,7 +312,7 @@ class ItemClaims:
             found |= set(self.by[same & (claims["sensitive"] == matter) & other_side]) - makers
             if not (claims["warning"][rows[0]] and claims["side"][rows[0]] < 0):
                 # Whoever warns of it vetoes it, whatever else they say.
-                disputes = np.isin(claims["sensitive"], discretion.disputing(matter)) & claims["warning"]
+                disputes = np.isin(claims["sensitive"], assurances.disputing(matter)) & claims["warning"]
                 found |= set(self.by[same & disputes])
         return found
 

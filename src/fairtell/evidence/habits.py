@@ -30,11 +30,11 @@ class Habits:
         return counts / counts.sum()
 
     def likeliest(self, users: Iterable[int], items: Iterable[int]) -> list[str]:
-        """For each pair, the feature with the highest smoothed p(f|u) + p(f|i)."""
+        """For each pair, the feature with the highest smoothed p(f|u) + p(f|i), if any may be named."""
         chosen = []
         for user, item in zip(users, items, strict=True):
             score = self._smoothed(self.of_user, user) + self._smoothed(self.of_item, item)
-            chosen.append(self.mentions[int(score.argmax())])
+            chosen.append(self.mentions[int(score.argmax())] if self.mentions else "")
         return chosen
 
     def _smoothed(self, table: list[list[list[int]]], index: int) -> np.ndarray:

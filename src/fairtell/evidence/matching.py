@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fairtell.evidence import discretion, wording
+from fairtell.evidence import assurances, wording
 from fairtell.evidence.grouping import scale_end
 from fairtell.evidence.naming import GENERAL_HEADS, terms_of
 from fairtell.evidence.points import FEW_REVIEWERS, Evidence, Point, clearly
@@ -69,8 +69,8 @@ class Matcher:
             subject = next((term for term in reversed(terms_of(mention)) if term not in vague), "")
             size = len(set(words) - whole) + (denied and bool(EXCESS.search(opinion)))
             read.append((denied, polarity, size, self.subjects.setdefault(subject, len(self.subjects))))
-            matters.append(matter := discretion.sensitive(f"{text} {mention}"))
-            if matter not in ("", FREE) and discretion.is_warning(text, negated, polarity):
+            matters.append(matter := assurances.sensitive(f"{text} {mention}"))
+            if matter not in ("", FREE) and assurances.is_warning(text, negated, polarity):
                 self.warnings[matter].append(at)
             sides[opinion, negated][polarity] += int(sayings.uses[at])
         self.holding = {word: np.array(found) for word, found in holding.items()}
@@ -93,7 +93,7 @@ class Matcher:
         rows = rows[~self.hidden_rows(suppressed)[rows]] if suppressed.features else rows
         stance = np.zeros(len(self.sayings.item), np.uint8)
         warnings = [
-            at for matter in discretion.disputing(part.matter) for at in self.warnings.get(matter, ())
+            at for matter in assurances.disputing(part.matter) for at in self.warnings.get(matter, ())
         ]
         sides = [(2, np.concatenate([*opposes, self.rows_of[np.array(warnings, int)].data])), (1, rows)]
         for side, own in sides[::-1] if is_sensitive else sides:  # who says both counts for the last
@@ -104,7 +104,7 @@ class Matcher:
         )
         stands = (support > against) & (support >= 1 + (self.reviewers >= FEW_REVIEWERS))
         if is_sensitive:
-            stands &= (support >= discretion.WITNESSES) & (against == 0)
+            stands &= (support >= assurances.WITNESSES) & (against == 0)
         for item in suppressed.features:  # a hidden "quiet" is not met by "no noise" either
             if not any(suppressed.shows(item, " ".join((want.quality, *want.things))) for want in part.wants):
                 stands[self.item_ids.get(item, _NONE) if item else slice(None)] = False
@@ -122,7 +122,7 @@ class Matcher:
         said = [self._said(rows[best], fit[best]) for best in np.argsort(-fit, kind="stable")[:WORDED]]
 
         def fit_to_show(text: str) -> bool:
-            return discretion.sensitive(text) in ("", matter) and shows(text)
+            return assurances.sensitive(text) in ("", matter) and shows(text)
 
         words = wording.worded(said, lambda quote: bool(quote) and fit_to_show(quote), fit_to_show)
         quoted, support = wording.quotes(said, fit_to_show), int(met.support[at])
@@ -141,7 +141,7 @@ class Matcher:
         # The rarest thing tells the most. The others may stand elsewhere in the clause.
         things = sorted(want.things, key=lambda thing: self.sayings.uses[self._holding([thing])].sum())
         if is_sensitive:
-            things.sort(key=lambda thing: not discretion.sensitive(thing))
+            things.sort(key=lambda thing: not assurances.sensitive(thing))
         among = self._holding(things[:1]) if things else np.arange(len(self.polarity))
         says, fit, opposes = self._stances(want, among, is_sensitive)
         says &= (is_sensitive | ~self.is_sensitive[among]) & ~self.sayings.mute[among]
@@ -161,7 +161,7 @@ class Matcher:
         # The reader may cut the "non" off "best non dairy ice cream".
         if want.denied and not want.quality:
             opposed = opposed[~self._quoting(opposed, _lack_of(things[0]))]
-        elif lack := next((thing for thing in things if discretion.sensitive(f"no {thing}")), ""):
+        elif lack := next((thing for thing in things if assurances.sensitive(f"no {thing}")), ""):
             rows = rows[~self._quoting(rows, _lack_of(lack))] if not is_sensitive else rows
         return rows, fits, opposed
 

@@ -54,11 +54,6 @@ def _readings(feature: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     return _spelt_alike(feature), meanings(names), meanings(kinds)
 
 
-def meaning_of(feature: str) -> str:
-    """The same for "fabric" and "material"."""
-    return _readings(feature)[1][0]
-
-
 def terms_of(text: str) -> list[str]:
     """Its words as a search compares them: in the singular, and with one name for synonyms."""
     text = _OF_TWO_WORDS.sub(lambda found: _spelt_alike(found[0]), text.lower().replace("’", "'"))

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timezone
@@ -13,6 +14,8 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from fairtell.errors import FairtellError
+from fairtell.evidence.assurances import is_of_harm, sensitive_words
+from fairtell.evidence.discretion import SHARED_BY, words_of
 
 FEW_REVIEWERS = 10  # of an item: below this, one reviewer may make a point
 
@@ -53,6 +56,7 @@ class Evidence:
     since: dict[str, str] = field(default_factory=dict)  # the day from which a changed item's reviews count
     slots: list[str] = field(default_factory=lambda: [""])  # no attribute, and then each "name=value"
     chooser: dict[str, list[Any]] = field(default_factory=dict)  # its weights; empty if it was not trained
+    rare: list[str] | None = None  # words of the phrases and names that few use; None if they were not noted
 
     def points(self, item: str) -> list[Point]:
         try:
@@ -79,10 +83,49 @@ class Evidence:
         return replace(self, items=items)
 
     def without_quotes(self) -> "Evidence":
-        return self.changed(lambda _, point: point._replace(wordings=[], quotes=[]))
+        """A phrase or a name with a rare word is a quote too."""
+        rare = self._seldom_said() if self.rare is None else set(self.rare)
+        items, praised, names = {}, defaultdict[str, dict[str, float]](dict), set[str]()
+        for item in self.items:
+            points = (_without_words(point, rare) for point in self.points(item))
+            items[item] = packed(kept := list(filter(None, points)))
+            for name in (name for point in kept for name in point.names):
+                names.add(name)
+                if item in self.praised.get(name, ()):
+                    praised[name][item] = self.praised[name][item]
+
+        def named(table: dict[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in table.items() if name in names}
+
+        interests = {user: named(own) for user, own in self.interests.items()}
+        lists = replace(self, feature_shares=named(self.feature_shares), interests=interests, rare=[])
+        return replace(lists, items=items, praised=dict(praised))
+
+    def _seldom_said(self) -> set[str]:
+        """For older evidence: the words whose points, all together, have few reviewers."""
+        uses = Counter[str]()
+        for point in (point for item in self.items for point in self.points(item)):
+            uses.update(dict.fromkeys(words_of(" ".join((point.phrase, *point.names))), point.support))
+        return {word for word, count in uses.items() if count < SHARED_BY}
 
     def to_json(self) -> dict[str, Any]:
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
+
+def _without_words(point: Point, rare: set[str]) -> Point | None:
+    """With no quotes and no `rare` words. A warning of harm is cut to the rest, as it must still be given."""
+    names = [name for name in point.names if rare.isdisjoint(words_of(name))]
+    point = point._replace(wordings=[], quotes=[])
+    if rare.isdisjoint(words_of(f"{point.feature} {point.names[0]} {point.phrase}")):
+        return point._replace(names=names)
+    if point.polarity >= 0 or not is_of_harm(point.phrase):
+        return None
+    needed = sensitive_words(point.phrase)
+    kept = " ".join(
+        word for word in point.phrase.split() if word in needed or rare.isdisjoint(words_of(word))
+    )
+    phrase = re.sub("^the (?:is|are) ", "", kept)
+    return point._replace(feature=phrase, names=names or [phrase], phrase=phrase)
 
 
 def clearly(support: Any, against: Any, reviewers: Any) -> Any:

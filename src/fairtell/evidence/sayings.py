@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairtell.evidence import discretion
+from fairtell.evidence import assurances, discretion
 from fairtell.evidence.building import Corpus
 from fairtell.evidence.grouping import LOWEST
 from fairtell.evidence.wording import as_written
@@ -38,10 +38,12 @@ class Sayings:
     item: np.ndarray  # (voices,) rising
     rating: np.ndarray  # (voices,)
     time: np.ndarray  # (voices,)
+    # (sayings,) whether it has a word that few use. Its uses may all be one reviewer's, of several items.
+    rare: np.ndarray = field(default_factory=lambda: np.zeros(1, bool))
 
     def without_quotes(self) -> "Sayings":
         """A saying that few use is a quote too."""
-        common = self.uses >= discretion.SHARED_BY
+        common = (self.uses >= discretion.SHARED_BY) & ~self.rare
         used = {word for at in np.flatnonzero(common) for text in self.said[at][:2] for word in text.split()}
         kept = common | np.array([negated or side < 0 for _, _, negated, side in self.said], bool)
         said = [[*_cut(one[0], one[1], used.__contains__), *one[2:]] for one in compress(self.said, kept)]
@@ -57,6 +59,7 @@ class Sayings:
             quotes=self.quotes[:0],
             rating=unknown,
             time=unknown,
+            rare=np.zeros(len(said), bool),
         )
 
     def to_json(self) -> str:
@@ -111,6 +114,7 @@ def build_sayings(reviews: pd.DataFrame, claims: pd.DataFrame) -> Sayings:
         item.astype(np.int32),
         voices["rating"].to_numpy(float),
         voices["time"].to_numpy(float) // 86_400 * 86_400,
+        np.array([bool(corpus.rare_in(f"{mention} {opinion}")) for mention, opinion, *_ in uses.index], bool),
     )
 
 
@@ -130,7 +134,8 @@ def _item_nouns(corpus: Corpus) -> tuple[list[str], list[str]]:
 
 def _cut(mention: str, opinion: str, keeps: Callable[[str], bool]) -> list[str]:
     """An objection's words that may be stored. Those that make it a warning stay, so that it still vetoes."""
-    needed = (*_DENIALS, *discretion.sensitive_words(f"{mention} {opinion} {mention}"))
+    warning = assurances.sensitive_words(f"{mention} {opinion} {mention}")
+    needed = (*_DENIALS, *filter(discretion.is_decent, warning))
     return [
         " ".join(word for word in text.split() if word in needed or keeps(word))
         for text in (mention, opinion)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from fairtell.evidence.discretion import sensitive
+from fairtell.evidence.assurances import sensitive
 from fairtell.evidence.naming import terms_of
 from fairtell.opinions.words import lexicon
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fairtell.evidence.discretion import sensitive
+from fairtell.evidence.assurances import sensitive
 from fairtell.evidence.points import day_of
 from fairtell.opinions.meaning import spelt_words
 from fairtell.opinions.words import fold, lexicon
@@ -18,6 +18,7 @@ ALONE, SURELY_ALONE = 0.5, 0.75  # the reader's belief that a clause can be show
 NEAR_BEST = 0.2  # a wording is within this cosine of the most central, so that it makes the whole point
 SHARED = 0.08  # of a point's reviewers, and two at least, use each word of a wording that has no flaw
 MOST_FLAWS = 1.75  # of a wording, where the plain phrase would be unclear
+FRAME_WORDS = frozenset(("the", "is", "are", "no", "not", "notes", "of"))  # that a plain phrase adds
 _LEANING = frozenset("and but or because which that also too then though still even is was are were".split())  # noqa: SIM905
 _REFERRING = re.compile(r"\b(?:also|still|though|however|either|as well|again|itself|anyway|too$)\b")
 _EXCESS = re.compile(r"\b(?:too|overly|excessively)\b")

@@ -1,0 +1,100 @@
+"""Statements on diet, allergy, health, safety or a thing being free, which need more witnesses."""
+
+import re
+from collections.abc import Iterator
+
+WITNESSES = 3  # that a sensitive statement needs
+
+ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
+AVOIDED = r"sugar|fat|alcohol|salt|sodium|msg|gelatin|meat|pork|preservative|additive|sweetener"
+_CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
+_ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
+_SENSITIVE = re.compile(
+    r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
+    r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
+    r"|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
+    r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non[ -]?(dairy)"
+    rf"|(?:no|zero|without)[ -](?:any |artificial )?(added[ -]sugar|sugars?[ -]added|{AVOIDED})s?\b"
+    r"|(low(?: in)?[ -](?:sugar|fat))\b"
+    rf"|({ALLERGEN}|{AVOIDED})s?[ -]?free\b"
+    rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({ALLERGEN}){_ITSELF}"
+    r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
+    r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
+)
+_SAME_MATTER = {
+    **dict.fromkeys(("complimentary", "nothing", "charge", "cost", "fee"), "free"),
+    **dict.fromkeys(("hazard", "danger", "choking", "injur", "fire", "shock"), "safe"),
+    "bed bug": "bedbug",
+    # "No sugar added" and "low sugar" promise less than "no sugar", so they are no witnesses of it.
+    **dict.fromkeys(("sugar added", "sugars added"), "added sugar"),
+    "low in sugar": "low sugar",
+    "low in fat": "low fat",
+}
+# A warning on any of the others disputes it too. Praise is never pooled: "peanut free" is not "nut free".
+_DISPUTED_BY = {
+    "safe": ("toxi", "poison", "sick", "rash", "allerg"),
+    "allerg": ("rash",),
+    "nut": ("peanut",),
+    "peanut": ("nut",),
+    "dairy": ("milk", "lactose"),
+    "milk": ("dairy",),
+    "gluten": ("wheat",),
+    "sugar": ("added sugar", "low sugar"),
+    "fat": ("low fat",),
+    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian"),
+}
+_HARMS = re.compile(rf"{ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
+_LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
+_REASSURING = re.compile(
+    r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]"
+    r"|hypo|non|low\b|complimentary)"
+)
+_HELD = rf"(?:{ALLERGEN}|gluten|lactose){_ITSELF}"
+_CONTAINS = re.compile(rf"\b(?:{_CONTAIN}) (?:\w+ ){{0,2}}{_HELD}", re.I)
+_DIET = rf"vegan|vegetarian|kosher|halal|(?:{ALLERGEN}|gluten|lactose|sugar)[ -]?free"
+_OBJECTION = re.compile(
+    rf"(?<!\bam )(?<!['’]m )(?<!\bwe are )\bno longer ({_DIET})\b"
+    rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
+    rf"|(?<!\bif )(?<!whether )\b(?:it|this) (?:contains|(?:does|may) contain) (?:traces of )?({_HELD})"
+)
+_DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
+
+
+def sensitive(text: str) -> str:
+    """What a statement on diet, allergy, health, safety or a thing being free is about. Else empty."""
+    found = _SENSITIVE.search(text.lower())
+    matter = found[found.lastindex or 0].replace("-", " ") if found else ""
+    return _SAME_MATTER.get(matter, matter)
+
+
+def sensitive_words(text: str) -> list[str]:
+    """Those that make it sensitive."""
+    start, end = found.span() if (found := _SENSITIVE.search(text)) else (0, 0)
+    return [word[0] for word in re.finditer(r"\S+", text) if word.start() < end and start < word.end()]
+
+
+def disputing(matter: str) -> tuple[str, ...]:
+    """The matters on which a warning disputes an assurance on this one."""
+    return matter, *_DISPUTED_BY.get(matter, ())
+
+
+def is_warning(text: str, negated: bool, polarity: int) -> bool:
+    """Of a sensitive claim: "unsafe" and "not vegan" are, and "too obviously vegan" is not."""
+    assures = _LACKING.search(text) or bool(_REASSURING.search(text)) != negated
+    return not assures and (negated or polarity < 0)
+
+
+def is_of_harm(text: str) -> bool:
+    """Whether it is about an allergen or a hazard."""
+    return bool(_HARMS.fullmatch(sensitive(text)))
+
+
+def objections(review: str) -> Iterator[tuple[str, bool]]:
+    """Opinions, and whether each is denied. They are too weighty to leave to the reader alone."""
+    for ended, disputed, held in _OBJECTION.findall(review.lower()):
+        yield (f"contains {held}", False) if held else (ended or disputed, True)
+
+
+def names_allergen(quote: str) -> bool:
+    """The reader may take "it contains nuts" for praise, and it is the opposite of "nut free"."""
+    return bool(_CONTAINS.search(quote) and not _DENIED.search(quote))
