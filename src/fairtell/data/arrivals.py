@@ -14,7 +14,7 @@ from fairtell.config import Config
 from fairtell.data import assembling
 from fairtell.data.copies import PAIR, blanks, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.removed import Removed, may_be_stranger, placeholder, withdrawn_from
+from fairtell.data.removed import Removed, Withheld, may_be_stranger, placeholder
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.cells import Precedent
@@ -67,7 +67,7 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
             )
     as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
     removed = Removed.of(data).covers(as_given, data.reviews)
-    withdrawn = withdrawn_from(data.stats, as_given, log.aside, data.reviews) & ~removed
+    withdrawn = Withheld.of(data).bars(as_given, data.reviews, log.aside) & ~removed
     if removed.any():
         logger.info(f"Reviews left out because they were removed from the run: {removed.sum():,}")
     if withdrawn.any():
@@ -81,9 +81,11 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
     stored_user = _names_as_stored(data, [*read.rows["user"], *read.aside["user"]])
-    stored_item = _items_as_stored(data)
+    items = set(data.reviews["item"])  # an older run may have "108.0" for "108"
+    floats = {item[:-2]: item for item in items if item.endswith(".0") and item[:-2] not in items}
     for table in (read.rows, read.aside):
-        table["user"], table["item"] = table["user"].map(stored_user), table["item"].map(stored_item)
+        table["user"] = table["user"].map(stored_user)
+        table["item"] = table["item"].map(lambda item: floats.get(item, item))
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
     if not data.has_text:
@@ -146,7 +148,7 @@ def _completed(rows: pd.DataFrame, data: Prepared) -> pd.DataFrame:
     if not (lacking := {name: blank for name, blank in blanks(rows).items() if name not in unused}):
         return rows
     # Without stars, a text that only holds a stored one is no proof of the same review.
-    at, _ = counterparts(rows, data.reviews.assign(**lacking), in_part=data.format_version == 1)
+    at = counterparts(rows, data.reviews.assign(**lacking), in_part=data.format_version == 1)
     if "text" in lacking:  # new stars alone leave the words as they were
         written = rows[PAIR].merge(latest_reviews(data.reviews)[[*PAIR, "text"]], how="left")["text"]
         rows["text"] = rows["text"].where(rows["rating"].isna(), written.fillna("").to_numpy())
@@ -171,14 +173,8 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
     return stored
 
 
-def _items_as_stored(data: Prepared) -> Callable[[str], str]:
-    """An older run may have "108.0" for "108"."""
-    known = set(data.reviews["item"])
-    return lambda item: f"{item}.0" if item not in known and f"{item}.0" in known else item
-
-
 def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], str]:
-    """A stranger whose review the run holds takes the id that it has there."""
+    """A stranger whose review the run holds takes the id that it has there, also after an edit."""
     theirs, ours = (
         rows[rows["user"].isin([*filter(wanted, rows["user"].unique())])]
         for rows, wanted in ((new, placeholder), (data.reviews, may_be_stranger))
@@ -190,26 +186,9 @@ def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], s
     same = {*filter(is_stranger, theirs["user"])}.intersection(ours["user"])
     theirs, ours = (rows[~rows["user"].isin(same)] for rows in (theirs, ours))
     blank = {"user": ""} | blanks(new, data.reviews)
-    at, _ = counterparts(theirs.assign(**blank), ours.assign(**blank), in_part=data.format_version == 1)
+    at = counterparts(theirs.assign(**blank), ours.assign(**blank), data.format_version == 1, edited=True)
     renamed.update(zip(theirs["user"][at >= 0], ours["user"].iloc[at[at >= 0]], strict=True))
-    if "text" not in blank:  # a guest may have changed the stars, and left the words
-        keys = [name for name in ("item", "text", "time") if name in theirs and name in ours]
-        left = theirs[(at < 0) & (theirs["text"].str.count(" ") >= 2)]
-        edits = left.merge(ours[~ours["user"].isin(renamed.values())].drop_duplicates(keys), on=keys)
-        edits = edits[edits["rating_x"].fillna(0) != edits["rating_y"].fillna(0)].drop_duplicates("user_y")
-        renamed.update(zip(edits["user_x"], edits["user_y"], strict=True))
-    if "text" not in blank and "time" in theirs and "time" in ours:  # or have cut or lengthened the words
-        left = theirs[~theirs["user"].isin(renamed)].dropna(subset="time")
-        edits = left.merge(ours[~ours["user"].isin(renamed.values())], on=["item", "rating", "time"])
-        edits = edits.loc[[*map(_holds_the_other, edits["text_x"], edits["text_y"])]]
-        edits = edits.drop_duplicates("user_x").drop_duplicates("user_y")
-        renamed.update(zip(edits["user_x"], edits["user_y"], strict=True))
     return lambda user: renamed.get(user, user)
-
-
-def _holds_the_other(*texts: str) -> bool:
-    short, long = sorted(texts, key=len)
-    return short != long and len(short.split()) >= 3 and short in long
 
 
 def _extract(

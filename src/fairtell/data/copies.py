@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from math import isnan
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -11,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 PAIR = ["user", "item"]
+FEW_WORDS = 3  # a shorter text tells nothing of who wrote it
 OWN_WORDS = 5  # a user who repeats a text of this length has not written another review
 COMMON_WORDS = 20  # nor do two people write the same text of this length
 # Equal texts are copies if they have this many words and agree in these columns. The less else
 # agrees, the longer the text must be: many people write "Great game", and one person may do so twice.
-_RULES = ((3, ("user", "rating", "time")), (OWN_WORDS, ("user",)), (COMMON_WORDS, ()))
+_COPIES = ((FEW_WORDS, ("user", "rating", "time")), (OWN_WORDS, ("user",)), (COMMON_WORDS, ()))
 DAY = 86_400  # seconds by which two readings of one date may differ, with their time zones
 
 
@@ -28,7 +30,7 @@ def first_copies(reviews: pd.DataFrame) -> np.ndarray:
     repeated = keys["text"].duplicated(keep=False).to_numpy()
     first = np.arange(len(reviews))
     # Each rule's groups are unions of the groups of the rule before.
-    for min_words, columns in _RULES:
+    for min_words, columns in _COPIES:
         if set(columns) <= set(keys):
             alike = keys.loc[repeated & (words >= min_words), ["text", *columns]].dropna()
             by_text = alike.assign(position=alike.index).groupby(["text", *columns], sort=False)
@@ -73,58 +75,96 @@ def wordings(text: str) -> tuple[str, str]:
     return " ".join(text.split()), " ".join(text.partition("\n")[2].split())
 
 
+class Rule(NamedTuple):
+    """Two rows are one review if their keys are equal, and they pass `fits`."""
+
+    key: Callable[[Any], Hashable]
+    fits: Callable[[Any, Any], bool] = lambda row, other: True
+    other_key: Callable[[Any], Hashable] | None = None
+
+
+def paired(rows: Mapping[int, Any], others: Mapping[int, Any], rules: Iterable[Rule]) -> dict[int, int]:
+    """The one of the `others` that each of the `rows` is, by the first rule that tells. None counts twice."""
+    pairs: dict[int, int] = {}
+    rows, others = dict(rows), dict(others)
+    for key, fits, other_key in rules:
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for at, other in others.items():
+            waiting[(other_key or key)(other)].append(at)
+        for row, one in list(rows.items()):
+            queue = waiting[key(one)]
+            if (at := next((at for at in queue if fits(one, others[at])), -1)) >= 0:
+                pairs[row] = at
+                queue.remove(at)
+                del rows[row], others[at]
+    return pairs
+
+
 def counterparts(
-    given: pd.DataFrame, stored: pd.DataFrame, in_part: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each given review, its position among the stored ones or -1; and whether it has more text here.
+    given: pd.DataFrame, stored: pd.DataFrame, in_part: bool = True, edited: bool = False
+) -> np.ndarray:
+    """For each given review, its position among the stored ones, or -1.
 
     It has the same user, item and rating there, and the same text, give or take a title. With `in_part`,
-    the stored text may be any parts of it, as a run of format 1 kept only some sentences.
+    the stored text may be any parts of it, as a run of format 1 kept only some sentences. With `edited`,
+    the stars may have changed, or else the text have been cut or lengthened.
     """
     given, stored = (rows if "time" in rows else rows.assign(time=np.nan) for rows in (given, stored))
-    new, old = _versions(given), _versions(stored)
     # A repeat customer may well give the same stars and the same few words again.
     newest = given[PAIR].join(stored.groupby(PAIR)["time"].max(), on=PAIR)["time"].to_numpy(float)
-    few_words = np.array([one.whole.count(" ") + 1 < OWN_WORDS for one in new], dtype=bool)
-    again = few_words & (given["time"].to_numpy(float) > newest + DAY)
-    found, fuller, taken = np.full(len(new), -1), np.zeros(len(new), bool), np.zeros(len(old), bool)
-    # What must agree of a given and a stored review, and whether the given one then says more. Surest first.
-    texts = [("whole", "whole", False), ("body", "whole", True), ("whole", "body", False)]
-    tries = [
-        ((ours, *time), (theirs, *time), more) for time in (["time"], []) for ours, theirs, more in texts
+    later = given["time"].to_numpy(float) > newest + DAY
+    new = {row: one for row, one in _versions(given).items() if one.words >= OWN_WORDS or not later[row]}
+    rules = [
+        Rule(attrgetter("pair", "stars", ours, *time), other_key=attrgetter("pair", "stars", theirs, *time))
+        for time in (["time"], [])
+        for ours, theirs in (("whole", "whole"), ("body", "whole"), ("whole", "body"))
     ]
-    for ours, theirs, more in [*tries, *[((), (), True)] * in_part]:
-        of_new, of_old = attrgetter("stars", *ours), attrgetter("stars", *theirs)
-        waiting: dict[tuple, deque[int]] = defaultdict(deque)
-        for at in np.flatnonzero(~taken).tolist():
-            waiting[of_old(old[at])].append(at)
-        for row in np.flatnonzero((found < 0) & ~again).tolist():
-            queue = waiting.get(of_new(new[row]), deque())
-            if (at := next((at for at in queue if ours or _holds(new[row], old[at])), -1)) >= 0:
-                queue.remove(at)
-                found[row], fuller[row], taken[at] = at, more, True
-    return found, fuller
+    if in_part:
+        rules.append(Rule(attrgetter("pair", "stars"), _holds))
+    if edited:
+        rules.append(Rule(attrgetter("pair", "whole"), _has_other_stars))
+        rules.append(Rule(attrgetter("pair", "stars", "time"), _has_more_or_less))
+    pairs = paired(new, _versions(stored), rules)
+    return np.array([pairs.get(row, -1) for row in range(len(given))], dtype=int)
 
 
 class _Version(NamedTuple):
-    stars: tuple[str, str, float]  # user, item and rating
+    pair: tuple[str, str]
+    stars: float
     time: float | None
     whole: str
     body: str | None
 
+    @property
+    def words(self) -> int:
+        return self.whole.count(" ") + 1
 
-def _versions(reviews: pd.DataFrame) -> list[_Version]:
-    stars = zip(*(reviews[name].tolist() for name in PAIR), reviews["rating"].fillna(-np.inf), strict=True)
-    rows = zip(stars, reviews["time"].tolist(), map(wordings, reviews["text"]), strict=True)
-    return [
-        _Version(key, None if isnan(time) else time, whole, body or None) for key, time, (whole, body) in rows
-    ]
+
+def _versions(reviews: pd.DataFrame) -> dict[int, _Version]:
+    pairs, texts = (
+        zip(*(reviews[name].tolist() for name in PAIR), strict=True),
+        map(wordings, reviews["text"]),
+    )
+    rows = zip(pairs, reviews["rating"].fillna(-np.inf), reviews["time"].tolist(), texts, strict=True)
+    return {
+        row: _Version(pair, stars, None if isnan(time) else time, whole, body or None)
+        for row, (pair, stars, time, (whole, body)) in enumerate(rows)
+    }
 
 
 def _holds(new: _Version, old: _Version) -> bool:
     """Whether it is of the same day, and has each of the old one's sentences."""
     whole, apart = _letters(new.whole), new.time and old.time and abs(new.time - old.time) > DAY
     return not apart and all(_letters(part) in whole for part in re.split(r"[.!?] ", old.whole))
+
+
+def _has_other_stars(new: _Version, old: _Version) -> bool:
+    return new.stars != old.stars and new.words >= FEW_WORDS and len({new.time, old.time} - {None}) < 2
+
+
+def _has_more_or_less(new: _Version, old: _Version) -> bool:
+    short, long = sorted((new, old), key=lambda one: len(one.whole))
+    return new.time is not None and short.words >= FEW_WORDS and short.whole in long.whole
 
 
 def _letters(text: str) -> str:

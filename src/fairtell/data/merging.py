@@ -18,7 +18,7 @@ def is_own_log(data: Prepared, arrivals: Arrivals, complete: bool) -> bool:
     old, given = data.reviews, arrivals.reviews
     if not among(old, given).all():
         return False
-    return bool((counterparts(given, old)[0] >= 0).all()) or (
+    return bool((counterparts(given, old) >= 0).all()) or (
         not complete and arrivals.rows_read == data.stats["rows_read"]
     )
 

@@ -7,18 +7,19 @@ import hashlib
 import json
 import logging
 import shutil
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Container, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from math import inf, isfinite, nan
-from operator import eq
+from operator import attrgetter
 from pathlib import Path
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from fairtell.data.copies import COMMON_WORDS, DAY, OWN_WORDS, PAIR, blanks, counterparts, wordings
+from fairtell.data import copies
+from fairtell.data.copies import DAY, PAIR, Rule, blanks, counterparts, paired, wordings
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
@@ -26,7 +27,6 @@ from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, is_stran
 
 logger = logging.getLogger("fairtell")
 
-INHERITED = "withheld_earlier"  # an entry of the statistics
 Mark = tuple[str, ...]  # what a removed review is known by
 Kind = TypeVar("Kind", bound="_List")
 
@@ -59,21 +59,11 @@ class Trace(NamedTuple):
 
 
 Traces = dict[int, Trace]  # by their rows' positions
-
-
-def _paired(rows: Traces, others: Traces) -> dict[int, int]:
-    """The one of the `others` that each of the `rows` is. So one trace never stands for two twins."""
-    waiting: dict[str, Traces] = defaultdict(dict)
-    for at, other in others.items():
-        waiting[other.place][at] = other
-    pairs: dict[int, int] = {}
-    for agree in (eq, lambda one, other: one.time == other.time and one.fits(other), Trace.fits):
-        for row, trace in _without(rows, pairs).items():
-            fitting = (at for at, other in waiting[trace.place].items() if agree(trace, other))
-            if (at := next(fitting, -1)) >= 0:
-                pairs[row] = at
-                del waiting[trace.place][at]
-    return pairs
+_ALIKE = (
+    Rule(tuple),
+    Rule(attrgetter("place", "time"), Trace.fits),
+    Rule(attrgetter("place"), Trace.fits),
+)
 
 
 def _without(traces: Traces, rows: Container[int]) -> Traces:
@@ -86,28 +76,60 @@ class _List:
     salt: str
     hashes: dict[str, float | None]  # of marks. Each holds up to its time, or with None for ever
     traces: list[str] = field(default_factory=list)  # each as a line of JSON
+    # Those of the runs that this one replaced. Hashes under another salt cannot join its own.
+    earlier: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls: type[Kind], data: Prepared) -> Kind:
         """The first salt comes from the data, so that one removal, made twice, gives one run."""
-        return cls(**data.stats.get(cls.KEY) or {"salt": data.fingerprint[:32], "hashes": {}})
+        return cls.in_stats(data.stats, "" if cls.KEY in data.stats else data.fingerprint[:32])
+
+    @classmethod
+    def in_stats(cls: type[Kind], stats: dict[str, Any], salt: str = "") -> Kind:
+        own = cls(**stats.get(cls.KEY) or {"salt": salt, "hashes": {}})
+        return replace(own, earlier=tuple(cls(**one) for one in stats.get(f"{cls.KEY}_earlier", ())))
 
     def kept_in(self, data: Prepared) -> Prepared:
         """`data` itself if it has this list already."""
-        return data if self == self.of(data) else replace(data, stats=data.stats | {self.KEY: asdict(self)})
+        own, *earlier = (
+            {"salt": one.salt, "hashes": one.hashes, "traces": one.traces} for one in self._all()
+        )
+        entries = {self.KEY: own} | ({f"{self.KEY}_earlier": earlier} if earlier else {})
+        return data if self == self.of(data) else replace(data, stats=data.stats | entries)
+
+    def passed_on(self, data: Prepared) -> Prepared:
+        """The `data` of a run that replaces this list's run, with all that either of them lists."""
+        if not self:
+            return data
+        by_salt: dict[str, _List] = {}
+        for one in filter(None, (*self.of(data)._all(), *self._all())):
+            first = by_salt.get(one.salt, one)
+            more = Counter(one.traces) - Counter(first.traces)
+            by_salt[one.salt] = type(self)(
+                one.salt, one.hashes | first.hashes, [*first.traces, *more.elements()]
+            )
+        own, *earlier = by_salt.values()
+        return replace(own, earlier=tuple(earlier)).kept_in(data)
+
+    def __bool__(self) -> bool:
+        return bool(self.hashes or self.traces or self.earlier)
 
     def lists(self, *mark: str) -> bool:
-        return self._hash(mark) in self.hashes
+        return self.until(*mark) > -inf
 
     def until(self, *mark: str) -> float:
-        return self.hashes.get(self._hash(mark), -inf) or inf
+        return max(one.hashes.get(one._hash(mark), -inf) or inf for one in self._all())
+
+    def _all(self: Kind) -> tuple[Kind, ...]:
+        return (self, *self.earlier)
 
     def _plus(self: Kind, marks: dict[Mark, float], traces: Collection[Trace]) -> Kind:
         hashes = dict(self.hashes)
         for mark, until in marks.items():
             latest = max(until, self.until(*mark))
             hashes[self._hash(mark)] = latest if latest < inf else None
-        return type(self)(self.salt, dict(sorted(hashes.items())), [*self.traces, *map(json.dumps, traces)])
+        lines = [*self.traces, *map(json.dumps, traces)]
+        return replace(self, hashes=dict(sorted(hashes.items())), traces=lines)
 
     def _listed(self) -> Traces:
         lines = enumerate(map(json.loads, self.traces))
@@ -124,7 +146,7 @@ class _List:
             signed=not stranger,
             stars=None if rating is None else f"{rating if isfinite(rating) else nan:g}",
             time=time if time and isfinite(time) else None,
-            telling=len((text or "").split()) >= (COMMON_WORDS if stranger else OWN_WORDS),
+            telling=len((text or "").split()) >= (copies.COMMON_WORDS if stranger else copies.OWN_WORDS),
             texts=None if text is None else texts or ("",),
         )
 
@@ -143,7 +165,7 @@ def _not_in(reviews: pd.DataFrame, kept: pd.DataFrame | None) -> np.ndarray:
     if kept is None:
         return np.ones(len(reviews), dtype=bool)
     blank = blanks(reviews, kept)
-    return counterparts(reviews.assign(**blank), kept.assign(**blank))[0] < 0
+    return counterparts(reviews.assign(**blank), kept.assign(**blank)) < 0
 
 
 class Removed(_List):
@@ -170,22 +192,18 @@ class Removed(_List):
     def covers(self, reviews: pd.DataFrame, kept: pd.DataFrame | None = None) -> np.ndarray:
         """Mask of the `reviews` that were removed. One written after its pair's removal is a new one."""
         covered = np.zeros(len(reviews), dtype=bool)
-        if not self.hashes:
+        if not self:
             return covered
         times, others = reviews.reindex(columns=["time"])["time"].tolist(), _not_in(reviews, kept)
         for row, (user, item, rating, text) in enumerate(_cells(reviews)):
             # Before there were traces, a stranger's bare rating was listed by this mark.
             place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
-            marks = [
-                (user,),
-                (values.name_and_address(user)[1],),
-                place,
-                *_text_marks(user, item, rating, text),
-            ]
+            address = values.name_and_address(user)[1]
+            marks = [(user,), (address,), place, *_text_marks(user, item, rating, text)]
             until = max(self.until(*mark) for mark in marks)
             covered[row] = until > -inf and not times[row] > until
-        if self.traces:
-            covered[[*_paired(self._listed(), self._traced(reviews, others)).values()]] = True
+        for one in (one for one in self._all() if one.traces):
+            covered[[*paired(one._listed(), one._traced(reviews, others), _ALIKE).values()]] = True
         return covered & others
 
 
@@ -203,7 +221,7 @@ class Withheld(_List):
     ) -> tuple["Withheld", list[int]]:
         """The list after a file with the rows `aside` and `live`, and the `stored` reviews that must go."""
         marked, reasons = self._marked(aside), aside["reason"].tolist()
-        known = _paired(marked, self._listed())
+        known = paired(marked, self._listed(), _ALIKE)
         gone: dict[int, int] = {}  # each stored row that goes, with the row that marks it
         # A row that could be any of several reviews has taken its one already, or is yet to come in.
         spent = {
@@ -213,8 +231,8 @@ class Withheld(_List):
         acting = _without(marked, {row for row in spent if not marked[row].is_singular})
         held: Traces = {}
         if acting and len(stored):  # one that the file also lists as sound stays
-            held = self._traced(stored, ~np.isin(np.arange(len(stored)), counterparts(live, stored)[0]))
-        while found := _paired(acting, _without(held, gone)):
+            held = self._traced(stored, ~np.isin(np.arange(len(stored)), counterparts(live, stored)))
+        while found := paired(acting, _without(held, gone), _ALIKE):
             gone |= {at: row for row, at in found.items()}
             # One that names only a user and an item stands for all versions of their review.
             acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
@@ -228,16 +246,15 @@ class Withheld(_List):
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
         return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
 
-    def bars(self, reviews: pd.DataFrame, aside: pd.DataFrame, kept: pd.DataFrame | None) -> np.ndarray:
+    def bars(self, reviews: pd.DataFrame, kept: pd.DataFrame | None, aside: pd.DataFrame) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
-        listed, barred = self._listed(), np.zeros(len(reviews), dtype=bool)
-        if listed:
-            given = self._traced(reviews, _not_in(reviews, kept))
-            elsewhere = _without(listed, {*_paired(self._marked(aside), listed).values()})
+        barred = np.zeros(len(reviews), dtype=bool)
+        for one in (one for one in self._all() if one.traces):
+            listed, given = one._listed(), one._traced(reviews, _not_in(reviews, kept))
+            elsewhere = _without(listed, {*paired(one._marked(aside), listed, _ALIKE).values()})
             singular = {trace for trace in listed.values() if trace.is_singular}
-            barred[
-                [*_paired(elsewhere, given).values(), *(row for row in given if given[row] in singular)]
-            ] = True
+            barred[[*paired(elsewhere, given, _ALIKE).values()]] = True
+            barred[[row for row in given if given[row] in singular]] = True
         return barred
 
     def _marked(self, aside: pd.DataFrame) -> Traces:
@@ -254,18 +271,6 @@ class Withheld(_List):
                 trace = trace._replace(stars=None if trace.stars == "nan" else trace.stars, texts=None)
             marked[row] = trace
         return marked
-
-
-def withheld_lists(stats: dict) -> list[dict]:
-    """A run's own, and those of the runs that it replaced. Each has its own salt, so they stay apart."""
-    return [one for one in (stats.get(Withheld.KEY), *stats.get(INHERITED, ())) if one and one.get("traces")]
-
-
-def withdrawn_from(
-    stats: dict, reviews: pd.DataFrame, aside: pd.DataFrame, kept: pd.DataFrame | None
-) -> np.ndarray:
-    masks = [Withheld(**listed).bars(reviews, aside, kept) for listed in withheld_lists(stats)]
-    return np.any([np.zeros(len(reviews), dtype=bool), *masks], axis=0)
 
 
 def placeholder(user: str) -> str:
@@ -288,7 +293,7 @@ def _text_marks(user: str, item: str, rating: float, text: str) -> list[Mark]:
     if name := placeholder(user):  # a stranger's id depends on the file and the release
         telling = [(name, item, "", words) for words in texts if len(words.split()) >= 3]  # under any rating
         return [*((name, item, f"{rating:g}", words) for words in texts), *telling]
-    return [(user, item * (len(words.split()) < OWN_WORDS), words) for words in texts]
+    return [(user, item * (len(words.split()) < copies.OWN_WORDS), words) for words in texts]
 
 
 def clean_cache(root: Path, removed: Removed) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,20 +14,11 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
 from fairtell.data.assembling import sizes
-from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_reviews
+from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_reviews, wordings
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import (
-    INHERITED,
-    Mark,
-    Removed,
-    Withheld,
-    clean_cache,
-    placeholder,
-    withdrawn_from,
-    withheld_lists,
-)
+from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, placeholder
 from fairtell.data.splitting import SIDES
 from fairtell.errors import FairtellError
 from fairtell.files import read_json
@@ -99,18 +89,18 @@ def _check_ids(fresh: pd.DataFrame, rows: int, unlisted: pd.DataFrame, stored: i
 def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
     """A stored review gives way only to itself: with more of its text, or without a retracted title."""
     given = _said_once(arrivals.reviews)
-    at, fuller = counterparts(given, data.reviews)
+    at = counterparts(given, data.reviews)
     data = _dated(data, given, at)
     old = data.reviews
     fresh, stored = at < 0, old["review"].to_numpy()[at]
     _check_ids(given[fresh], len(given), old[~old["review"].isin(stored[~fresh])], len(old))
-    if arrivals.log.has_titles:  # then a title that is gone was taken back
-        fuller |= ~fresh & (
-            given["text"].str.count("\n").to_numpy() < old["text"].str.count("\n").to_numpy()[at]
-        )
-    fuller &= np.isin(stored, latest_reviews(old)["review"])  # an earlier one must not become the last
+    # The file's wording wins, unless the file has no titles and only lacks that.
+    texts = zip(map(wordings, given["text"]), map(wordings, old["text"].to_numpy()[at]), strict=True)
+    revised = [new != whole and (arrivals.log.has_titles or new != body) for (new, _), (whole, body) in texts]
+    # An earlier review must not become the last.
+    revised = np.array(revised) & ~fresh & np.isin(stored, latest_reviews(old)["review"])
     # A stored review that follows a new one of its pair in the file moves behind it, and stays the later.
-    taken = given.assign(taken=fresh | fuller).groupby(PAIR)["taken"].cummax().to_numpy(bool)
+    taken = given.assign(taken=fresh | revised).groupby(PAIR)["taken"].cummax().to_numpy(bool)
     headline = (
         f"Reviews added: {fresh.sum():,}"
         if fresh.any()
@@ -118,7 +108,7 @@ def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
     )
     counts = {
         "in the run already": len(arrivals.reviews) - fresh.sum(),
-        "of those, given or rid of a part, such as a title": fuller.sum(),
+        "of those, given or rid of a part, such as a title": revised.sum(),
     }
     if not taken.any():
         _say(headline, counts)
@@ -231,38 +221,23 @@ def stats_in(run: Path) -> dict[str, Any]:
 def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
     """A training or an update that replaces a run keeps out what was removed or withdrawn from that run."""
     stats, kept = stats_in(replaced), None
-    if not (stats.get(Removed.KEY) or withheld_lists(stats)):
+    removed, withheld = Removed.in_stats(stats), Withheld.in_stats(stats)
+    listed = withheld.passed_on(data)
+    if listed is data and not removed:
         return data
     with suppress(FairtellError):
         kept = load_prepared(replaced / DATA).reviews
-    data = _still_withdrawn(data, stats, kept)
-    if not (listed := stats.get(Removed.KEY)):
-        return data
-    removed, own = Removed(**listed), Removed.of(data)
-    covered = data.reviews[removed.covers(data.reviews, kept)]
-    if not own.hashes or own.salt == removed.salt:
-        traces = [*(Counter(removed.traces) | Counter(own.traces)).elements()]
-        own = Removed(removed.salt, dict(sorted((removed.hashes | own.hashes).items())), traces)
-    else:  # hashes under two salts cannot be joined, but what they cover here can be listed again
-        pairs: dict[Mark, float] = dict.fromkeys(zip(covered["user"], covered["item"], strict=True), np.inf)
-        own = own.plus({*filter(removed.lists, covered["user"])}, covered, pairs)
-    data = own.kept_in(data)
-    if covered.empty:
-        return data
-    logger.info(f"Reviews left out, as they were removed from {replaced}: {len(covered):,}")
-    clean_cache(cache_root(config), removed)
-    return _recounted(without(data, covered["review"].tolist()))
-
-
-def _still_withdrawn(data: Prepared, stats: dict[str, Any], kept: pd.DataFrame | None) -> Prepared:
-    if not (lists := [one for one in withheld_lists(stats) if one not in withheld_lists(data.stats)]):
-        return data
-    data = replace(data, stats=data.stats | {INHERITED: [*data.stats.get(INHERITED, ()), *lists]})
-    barred = data.reviews[withdrawn_from({INHERITED: lists}, data.reviews, pd.DataFrame(), kept)]
-    if barred.empty:
-        return data
-    logger.info(f"Reviews left out, as the replaced run withdrew them as spam or the like: {len(barred):,}")
-    return _recounted(without(data, barred["review"].tolist()))
+    covered = removed.covers(data.reviews, kept)
+    barred = withheld.bars(data.reviews, kept, pd.DataFrame()) & (listed is not data)
+    if covered.any():
+        logger.info(f"Reviews left out, as they were removed from {replaced}: {covered.sum():,}")
+        clean_cache(cache_root(config), removed)
+    if barred.any():
+        logger.info(
+            f"Reviews left out, as the replaced run withdrew them as spam or the like: {barred.sum():,}"
+        )
+    listed, gone = removed.passed_on(listed), data.reviews["review"][covered | barred].tolist()
+    return _recounted(without(listed, gone)) if gone else listed
 
 
 def _users(config: Config, known: Callable[[Mark], bool]) -> set[str]:
