@@ -7,10 +7,9 @@ from unittest.mock import Mock
 
 import pytest
 from tiny import FIXTURES, command, open_to_others
+from training.commands import QUICK, run
 
 from fairtell.cli import main
-from fairtell.config import make_config
-from fairtell.data.preparing import obtain
 from fairtell.data.sample import raw_reviews
 from fairtell.files import atomic, write_text
 
@@ -60,15 +59,15 @@ def test_a_pipe_is_not_replaced_by_a_file(tmp_path, capsys):
     assert "device or pipe" in capsys.readouterr().err and pipe.is_fifo()
 
 
-def test_prepared_data_and_the_cache_are_private(tmp_path, monkeypatch):
+def test_prepared_data_and_the_cache_are_private(eager, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("FAIRTELL_CACHE")
     (cache := tmp_path / ".cache" / "fairtell").mkdir(parents=True)
     cache.chmod(0o755)
-    raw_reviews(200).to_csv(reviews := tmp_path / "reviews.csv", index=False)
+    raw_reviews(200)[["user", "item", "rating"]].to_csv(reviews := tmp_path / "reviews.csv", index=False)
     words = ["prepare", str(reviews), "--output_path", str(folder := tmp_path / "prepared"), "--overwrite"]
-    assert main(words) == 0
-    obtain(make_config(dataset_path=reviews))
+    run(*words)
+    run("train", reviews, "--output_path", tmp_path / "run", *QUICK)
     assert open_to_others(folder) == open_to_others(cache) == []
     (folder / "train.csv").chmod(0o640)
     assert main(words) == 0 and open_to_others(folder) == ["train.csv"]

@@ -31,9 +31,27 @@ def make_folder(folder: Path) -> None:
 
 def put_in_place(new: Path, path: Path) -> None:
     """Move `new` to `path`, with the mode, group and owner of the file that it replaces, or else private."""
+    _give_rights(new, path if path.is_file() else _stand_in(path))
+    os.replace(new, path)
+    _stand_in(path).unlink(missing_ok=True)
+
+
+def remove(path: Path) -> None:
+    """Delete a file. If it was shared, an empty hidden one keeps its rights for the next of its name."""
+    if path.is_file() and (path.stat().st_mode & 0o777 != PRIVATE_FILE or path.stat().st_uid != os.geteuid()):
+        _stand_in(path).touch(PRIVATE_FILE)
+        _give_rights(_stand_in(path), path)
+    path.unlink(missing_ok=True)
+
+
+def _stand_in(path: Path) -> Path:
+    return path.with_name(f".was-{zlib.crc32(os.fsencode(path.name)):x}")
+
+
+def _give_rights(new: Path, like: Path) -> None:
     mode = PRIVATE_FILE
-    if path.is_file():
-        old = path.stat()
+    if like.is_file():
+        old = like.stat()
         if hasattr(os, "chown"):
             with suppress(OSError):  # only members may choose a group, and only root an owner
                 os.chown(new, -1, old.st_gid)
@@ -42,7 +60,6 @@ def put_in_place(new: Path, path: Path) -> None:
         mode = old.st_mode & (0o777 if new.stat().st_gid == old.st_gid else 0o707)
     with suppress(PermissionError):  # some disks have no modes
         new.chmod(mode)
-    os.replace(new, path)
 
 
 @contextmanager

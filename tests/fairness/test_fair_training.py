@@ -78,8 +78,9 @@ def test_one_pretraining_serves_another_run_with_its_adversary_and_discriminator
         return play(game, *arguments)
 
     monkeypatch.setattr(FineTuningGame, "play", up_to_the_second_check)
+    settings = {key: value for key, value in coffee_flags.items() if key != "epochs"}
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **coffee_flags)
+        train(tmp_path, init_ckpt=coffee_run / "pretrained.ckpt", **settings)
     pretrained = weights(coffee_run, "pretrained.ckpt")
     assert {name.split(".")[0] for name in seen[0]} == {"adversary", "discriminator0", "discriminator1"}
     np.testing.assert_equal(seen[0], {name: pretrained[name] for name in seen[0]})

@@ -5,6 +5,7 @@ import pytest
 from tiny import FIXTURES, TINY, flags
 
 from fairtell.cli import main
+from fairtell.training import trainer
 
 
 @pytest.fixture(scope="session")
@@ -13,10 +14,23 @@ def training_flags():
 
 
 @pytest.fixture(scope="session")
-def nete_run(tmp_path_factory, training_flags):
+def nete_cells():
+    """What `nete_run` compiled, under the names by which the trainer builds it."""
+    return {}
+
+
+@pytest.fixture(scope="session")
+def nete_run(tmp_path_factory, training_flags, nete_cells):
     """An unbroken default run in graph mode. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("nete") / "run"
-    assert main(["train", "--output_path", str(folder), *training_flags]) == 0
+
+    def kept(name, build):
+        return lambda *arguments: nete_cells.setdefault(name, build(*arguments))
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("set_up", "Validator"):
+            patch.setattr(trainer, name, kept(name, getattr(trainer, name)))
+        assert main(["train", "--output_path", str(folder), *training_flags]) == 0
     return folder
 
 

@@ -16,7 +16,7 @@ from training.commands import QUICK, run
 from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.arrivals import read_arrivals
-from fairtell.data.prepared import load_prepared
+from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
 from fairtell.data.removed import Removed
 from fairtell.data.sample import raw_reviews
@@ -26,7 +26,7 @@ from fairtell.ranking import served_ranker
 from fairtell.reading.values import stranger_ids
 from fairtell.storage import checkpoint
 from fairtell.storage.runs import Run, open_run
-from fairtell.training.changes import add_reviews
+from fairtell.training.changes import add_reviews, remove_named
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -329,6 +329,39 @@ def test_an_update_of_an_older_run_over_a_run_keeps_its_removals(home, tmp_path)
     folder = shutil.copytree(home / "next", tmp_path / "run")
     update(home / "first", folder, home / "log.csv", "--overwrite", "true")
     assert not traces(folder) and Removed.of(load_prepared(folder / "data")).hashes
+
+
+def test_a_removal_lasts_through_a_training_on_other_data_with_removals_of_its_own(home, log, tmp_path):
+    folder, others = shutil.copytree(home / "next", tmp_path / "run"), prepare(make_config(), log[:60])
+    save_prepared(remove_named(others, make_config(remove_users=log["user"].iloc[0])), tmp_path / "others")
+    run("train", tmp_path / "others", "--output_path", folder, "--overwrite", "true", *QUICK[2:])
+    reviews = update(folder, tmp_path / "later", home / "log.csv")
+    assert not traces(tmp_path / "later") and log["user"].iloc[0] not in {*reviews["user"]}
+    assert "latecomer" in {*reviews["user"]}
+
+
+@pytest.mark.parametrize("settings", [{}, {"rating_factors": 0, "debias": "ips"}])
+def test_held_out_ratings_count_in_what_is_served_and_not_in_eval(tmp_path, capsys, settings):
+    """Two huts that train alike. Only held-out reviews, which have no propensities, tell them apart."""
+    rows = [
+        (f"u{user}", item, 3 + user % 2, "train" if user < 8 else "valid", 0.5)
+        for user in range(12)
+        for item in ("good", "bad", "other")
+    ]
+    rows += [
+        (f"u{n}", item, stars, "test", None)
+        for n in range(12, 24)
+        for item, stars in (("good", 5), ("bad", 1))
+    ]
+    table = pd.DataFrame(rows, columns=["user", "item", "rating", "split", "propensity"])
+    quick = flags(**{"debias": "none", "epochs": 1, "batch_size": 512, "propensity_of": "pair"} | settings)
+    run("train", saved(table, tmp_path / "log.csv"), "--output_path", folder := tmp_path / "run", *quick)
+    run("eval", folder)
+    assert np.ptp(read_csv(folder / "predictions.csv")["predicted_rating"]) < 0.05
+    capsys.readouterr()
+    run("recommend", folder, "--user", "visitor", "--json")
+    served = {answer["item"]: answer["rating"] for answer in json.loads(capsys.readouterr().out)}
+    assert served["good"] > served["bad"] + 0.5
 
 
 def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_path):

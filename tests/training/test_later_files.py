@@ -18,7 +18,6 @@ from fairtell.data.preparing import prepare
 from fairtell.data.removed import Removed
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
-from fairtell.storage.run_folder import forget_removed
 from fairtell.training.changes import add_reviews, remove_named
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -326,7 +325,8 @@ def test_a_bundle_goes_with_a_removed_user_whom_only_its_evidence_knew(run, data
     (folder / "live.mindir").touch()
     stored = added(data, frame(("zed", "inn1", "", "The bed was soft.", "", "")))
     save_prepared(stored, folder / "data")
-    forget_removed(folder, Removed.of(remove_named(stored, make_config(remove_users="zed"))))
+    save_prepared(remove_named(stored, make_config(remove_users="zed")), tmp_path / "without")
+    command("train", None, folder, tmp_path / "without", *QUICK[2:], "--overwrite", "true")
     assert users != sorted(users) and not list(folder.glob("live.*"))
 
 

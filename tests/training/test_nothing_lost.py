@@ -11,7 +11,8 @@ import time
 import numpy as np
 import pytest
 from mindspore import load_checkpoint
-from tiny import FIXTURES, TINY, command, eager, flags, tiny_config
+from tiny import FIXTURES, TINY, command, eager, flags, open_to_others, tiny_config
+from training import commands
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -20,7 +21,7 @@ from fairtell.errors import FairtellError
 from fairtell.storage import checkpoint
 from fairtell.storage.run_folder import claimed
 from fairtell.storage.runs import open_run
-from fairtell.training import run_train
+from fairtell.training import run_train, trainer
 
 QUICK = {"model": "mf", "config_path": "plain", "batch_size": 128, "endure_times": 10**6}
 
@@ -53,9 +54,13 @@ main(sys.argv[1:])
 """
 
 
-def test_a_killed_run_resumed_in_another_process_equals_an_unbroken_one(nete_run, training_flags, tmp_path):
+def test_a_killed_run_resumed_in_another_process_equals_an_unbroken_one(
+    nete_run, nete_cells, training_flags, tmp_path, monkeypatch
+):
     """Which also shows that one seed gives one result."""
-    words = ["train", "--output_path", str(tmp_path), *training_flags]
+    for name, cells in nete_cells.items():  # they hold epoch 2's state, so all of epoch 1's must be restored
+        monkeypatch.setattr(trainer, name, lambda *_, cells=cells: cells)
+    words = ["train", "--output_path", str(tmp_path), *training_flags, "--logged_rows", "0"]
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_EPOCH_2, *words], env=command()[1])
     assert killed.returncode == -signal.SIGKILL
     assert [stored(tmp_path, "last.ckpt")[1][key] for key in ("epoch", "step")] == [2, 0]
@@ -66,10 +71,13 @@ def test_a_killed_run_resumed_in_another_process_equals_an_unbroken_one(nete_run
         assert list(resumed) == list(unbroken)
         assert all(np.array_equal(resumed[key], unbroken[key]) for key in unbroken)
     assert {key.split(".")[0] for key in resumed} >= {"min_step", "max_step", "adversary"}
-    histories = [
+    (first, second), whole = (
         [row | {"seconds": 0} for row in stored(f, "last.ckpt")[1]["history"]] for f in (tmp_path, nete_run)
-    ]
-    assert histories[0] == histories[1]
+    )
+    assert [
+        first | {"valid": whole[0]["valid"] | first["valid"]},
+        second,
+    ] == whole  # less the first's sentences
 
 
 def test_sigterm_kill_9_and_a_full_disk_each_leave_checkpoints_that_load(tmp_path, capsys):
@@ -138,10 +146,34 @@ def test_a_finished_run_is_replaced_only_on_request(stored_run, capsys):
     )
     assert (stored_run / "best.ckpt").read_bytes() == before
     with eager():
-        run_train(tiny_config(**QUICK, epochs=1, output_path=str(stored_run), overwrite=True))
+        commands.run("train", "--output_path", stored_run, "--overwrite", "true", *commands.QUICK)
     assert "rater.user_bias" in stored(stored_run, "best.ckpt")[0]
     assert (stored_run / "best.ckpt").read_bytes() != before
     assert (stored_run / "notes.txt").read_text() == "mine"
+
+
+def test_the_files_of_a_replaced_run_keep_their_modes_though_it_is_cut_short(stored_run, monkeypatch):
+    shared = {"best.ckpt": 0o640, "run.json": 0o644, "catalog.json": 0o644, "metrics.json": 0o604}
+    (stored_run / "metrics.json").write_text("{}")
+    for path in (stored_run, *stored_run.rglob("*")):
+        path.chmod(0o700 if path.is_dir() else shared.get(path.name, 0o600))
+    words = ["train", "--output_path", stored_run]
+    with eager():
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
+            patch.setattr(Game, "play", lambda *_: sys.exit())
+            commands.run(*words, "--overwrite", "true", *commands.QUICK)
+        assert not (stored_run / "best.ckpt").exists()
+        commands.run(*words, "--resume", "true")
+        commands.run("eval", stored_run)
+    assert {name: (stored_run / name).stat().st_mode & 0o777 for name in open_to_others(stored_run)} == shared
+
+
+@pytest.mark.parametrize("key", ["epochs", "lr"])
+def test_fine_tuning_refuses_the_settings_of_epochs(stored_run, tmp_path, capsys, key):
+    own = json.loads((stored_run / "run.json").read_text())["config"]["epochs"]
+    words = flags(init_ckpt=stored_run, output_path=tmp_path / "fair", fairness="coffee", attribute="group")
+    assert f"--{key} has no effect" in refusal(capsys, "train", *words, f"--{key}", own)
+    assert not (tmp_path / "fair").exists()
 
 
 def test_two_trainings_cannot_share_a_folder(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from shop import shop
 from tiny import eager as eager_mode
 from tiny import tiny_config
+from training import commands
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -77,12 +78,20 @@ def test_a_rated_run_takes_orders_but_refuses_ratings_that_it_cannot_find():
         read_arrivals(data, config, ORDERS.assign(Note=4))
 
 
-def test_settings_that_need_ratings_or_text_do_not_pass_silently(tmp_path, said):
+def test_settings_that_need_ratings_or_text_do_not_pass_silently(tmp_path, capsys):
     with pytest.raises(FairtellError, match="--model mf predicts ratings"):
         run_train(make_config(output_path=tmp_path / "run", model="mf"), ORDERS)
+    ORDERS.to_csv(tmp_path / "orders.csv", index=False)
+    assert (
+        main(["train", str(tmp_path / "orders.csv"), "--output_path", str(tmp_path / "run"), "--lr", "1"])
+        == 1
+    )
+    assert "these have no effect: --lr. Leave them out" in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
-    run_train(make_config(output_path=tmp_path / "run", epochs=3, seed=1), ORDERS[:60])
-    assert "these have no effect: --epochs\n" in said.text
+    commands.run(
+        "train", tmp_path / "orders.csv", "--output_path", tmp_path / "run", "--epochs", 3, "--seed", 1
+    )
+    assert "these have no effect: --epochs\n" in capsys.readouterr().err
 
 
 def test_text_without_stars_gives_reasons(tmp_path, said):

@@ -153,13 +153,13 @@ def test_only_epochs_trains_further(mf_run, tmp_path):
     assert plain.weights_path.read_bytes() == before
 
 
-def test_a_fairness_run_keeps_its_groups_and_its_sorted_ids(tmp_path):
+def test_a_fairness_run_keeps_its_groups(tmp_path):
     fair = {"fairness": "coffee", "attribute": "group", "fairness_steps": 0, "logged_rows": 0}
     source = opened(run_train(tiny_config(**QUICK, **fair, output_path=tmp_path / "run")))
     new = NEW.assign(group=["a", "b", "c", "", "a", "b"])
     run = updated(source.folder, tmp_path / "next", new, epochs=1, logged_rows=0)
     assert run.catalog.attributes == source.catalog.attributes == {"group": ["a", "b"]}
-    assert run.catalog.users == sorted([*source.catalog.users, *NEW["user"]])
+    assert run.catalog.users == [*source.catalog.users, *NEW["user"]]
     assert run.load_data().train["group"][-6:].tolist() == new["group"].tolist()
     with pytest.raises(FairtellError, match="changes within user 'newcomer0'"):
         updated(run.folder, tmp_path / "again", NEW[:1].assign(item="hut", group="b"))

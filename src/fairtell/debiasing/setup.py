@@ -97,9 +97,12 @@ def set_up(
 def prime_rater(model: Recommender, data: Prepared, catalog: Catalog, config: Config) -> None:
     """Solve the rater for the training reviews of `data`. A backbone's own rating head is left as it is."""
     if model.rates_apart:
-        train = training_ratings(data, catalog, config)
-        train |= _weights(data, catalog, config, train).at_start(train)
-        model.rater.prime(train, validation_ratings(data, catalog, config))
+        model.rater.prime(weighted_ratings(data, catalog, config), validation_ratings(data, catalog, config))
+
+
+def weighted_ratings(data: Prepared, catalog: Catalog, config: Config) -> Examples:
+    train = training_ratings(data, catalog, config)
+    return train | _weights(data, catalog, config, train).at_start(train)
 
 
 def _weights(data: Prepared, catalog: Catalog, config: Config, train: Examples) -> Weights:

@@ -113,12 +113,17 @@ def fit_factors(
     return fit
 
 
-def best_factors(train: Examples, valid: Examples, catalog: Catalog, width: int, seed: int) -> Factors:
-    """The fit with the lowest validation error. It has no factors at all if they do not help."""
+def best_factors(
+    train: Examples, valid: Examples, catalog: Catalog, width: int, seed: int, every: Examples | None = None
+) -> Factors:
+    """The fit with the lowest validation error, or its like on `every` rating. It may have no factors."""
     biases, traits = best_biases(train, valid, catalog), graph_traits(train, catalog)
     tried = [(0, FACTOR_RIDGES[-1]), *((width, ridge) for ridge in FACTOR_RIDGES)]
-    fits = (fit_factors(train, catalog, biases, traits, *shape, seed) for shape in tried)
-    return min(fits, key=lambda fit: validation_error(fit.predict(valid["user"], valid["item"]), valid))
+    fits = ((fit_factors(train, catalog, biases, traits, *shape, seed), shape) for shape in tried)
+    fit, shape = min(
+        fits, key=lambda one: validation_error(one[0].predict(valid["user"], valid["item"]), valid)
+    )
+    return fit_factors(every, catalog, biases, graph_traits(every, catalog), *shape, seed) if every else fit
 
 
 def _by_pair(values: np.ndarray, train: Examples, catalog: Catalog) -> csr_matrix:

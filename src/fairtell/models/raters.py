@@ -6,7 +6,7 @@ from mindspore import Parameter, Tensor, float32, nn, ops
 from fairtell.data.batches import Batch
 from fairtell.data.encoding import Examples
 from fairtell.models.backbones.base import Blueprint, IdModel
-from fairtell.models.biases import best_biases
+from fairtell.models.biases import best_biases, fit_biases
 from fairtell.models.factors import Side, best_factors
 from fairtell.models.layers import Linear, RatingMlp, Rng, Tensors, lookup, parameter
 
@@ -49,9 +49,14 @@ class BiasedRating(BiasModel):
         self.solved_once = config.all_ratings and bool(plan.catalog.features)
         self.user_bias.requires_grad = self.item_bias.requires_grad = not self.solved_once
 
-    def prime(self, train: Examples, valid: Examples) -> None:
-        """Start at the ridge solution, which gradient steps would take many epochs to reach."""
+    def prime(self, train: Examples, valid: Examples, every: Examples | None = None) -> None:
+        """Start at the ridge solution, which gradient steps would take many epochs to reach.
+
+        For serving, the ridges that `valid` has chosen are used on `every` rating.
+        """
         biases = best_biases(train, valid, self.catalog)
+        if every:
+            biases = fit_biases(every, self.catalog, biases.user_ridge, biases.item_ridge, biases.weighted)
         self.user_bias.set_data(Tensor(biases.user / self.spread, float32))
         self.item_bias.set_data(Tensor(biases.item / self.spread, float32))
         self.intercept.set_data(Tensor([(biases.mean - self.mean) / self.spread], float32))
@@ -98,8 +103,8 @@ class FactoredRating(BiasedRating):
         self.user_tastes = Tastes(len(plan.catalog.users), self.width, not self.solved_once)
         self.item_tastes = Tastes(len(plan.catalog.items), self.width, not self.solved_once)
 
-    def prime(self, train: Examples, valid: Examples) -> None:
-        fit = best_factors(train, valid, self.catalog, self.width, self.seed)
+    def prime(self, train: Examples, valid: Examples, every: Examples | None = None) -> None:
+        fit = best_factors(train, valid, self.catalog, self.width, self.seed, every)
         self.user_bias.set_data(Tensor(fit.users.values[:, 0], float32))
         self.item_bias.set_data(Tensor(fit.items.values[:, 0], float32))
         self.intercept.set_data(Tensor([(fit.mean - self.mean) / self.spread], float32))

@@ -138,7 +138,7 @@ def write_graph(run: Run, cell: nn.Cell, inputs: list[Tensor], path: Path) -> No
 
 
 def export_run(config: Config) -> Path:
-    run = open_run(config.ckpt, config, (*DECODING_KEYS, "grounding")).with_sorted_ids()
+    run = open_run(config.ckpt, config, (*DECODING_KEYS, "grounding")).as_served()
     if run.config.decoding == "sample":
         raise FairtellError("--decoding sample cannot be exported, as it is random. Use greedy or beam")
     if run.config.fairness == "coffee" and not run.record["finished"]:

@@ -79,7 +79,7 @@ def _open(config: Config) -> Bundle:
         return replace(bundle, evidence=None) if config.grounding == "none" else bundle
     if not path.exists():
         raise FairtellError(f"{path} does not exist. Name a run folder, a checkpoint or an exported X.mindir")
-    run = open_run(path, replace(config, given=config.given - QUESTION_KEYS)).with_sorted_ids()
+    run = open_run(path, replace(config, given=config.given - QUESTION_KEYS)).as_served()
     return bundle_of(run, run.load_data(), run.load_model())
 
 

@@ -7,7 +7,6 @@ and any state. MindSpore alone would load a cut or damaged file in part, with a 
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +14,12 @@ import mindspore
 import numpy as np
 from mindspore import Parameter, Tensor
 
-from fairtell.config import Config
-from fairtell.data.catalog import UNK, Catalog, Index
-from fairtell.debiasing.adversary import Adversary
-from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.game import Game
 from fairtell.errors import FairtellError
 from fairtell.files import atomic, check_version
 
 FORMAT_VERSION = 1
 HEADER = "fairtell"
-LISTS = ("users", "items", "features", "words")
-WORD_BIAS, RATED_ITEMS = "backbone.words.bias", "rater.history"
 
 Arrays = dict[str, np.ndarray]
 
@@ -103,47 +96,3 @@ def _checksum(arrays: Arrays, header: dict[str, Any]) -> str:
         digest.update(name.encode())
         digest.update(np.ascontiguousarray(arrays[name]).data)
     return digest.hexdigest()
-
-
-def carried_over(arrays: Arrays, old: Catalog, new: Catalog, config: Config) -> Arrays:
-    """Each name keeps its row. A new one gets the unknown's, or the mean row of a table without one."""
-    carried = dict(arrays)
-    for name, axis, listed in _listed_axes(old, config):
-        if name not in carried:
-            continue
-        rows, before, after = np.moveaxis(carried[name], axis, 0), getattr(old, listed), getattr(new, listed)
-        at = Index(before)(after)
-        if len(rows) > len(before):
-            at = np.append(at, np.arange(len(before), len(rows)))
-        elif name == WORD_BIAS:  # <unk> is never written, but a new word with its bias could be
-            rows = np.append(rows, rows.min())
-        else:
-            rows = np.concatenate([rows, [rows[UNK] if listed == "words" else rows.mean(0)]])
-        carried[name] = np.ascontiguousarray(np.moveaxis(rows[at], 0, axis), carried[name].dtype)
-    if RATED_ITEMS in carried:  # SVD++ holds item ids as values
-        carried[RATED_ITEMS] = new.item_ids(old.items)[carried[RATED_ITEMS]]
-    return carried
-
-
-def _listed_axes(catalog: Catalog, config: Config) -> list[tuple[str, int, str]]:
-    """The axes of weights that follow one of the catalog's lists, in any backbone.
-
-    They are found by lengthening each list by a number of its own, and seeing which axes grow by it.
-    """
-
-    def shapes(catalog: Catalog) -> dict[str, tuple[int, ...]]:
-        weights = list(make_model(config, catalog).get_parameters())
-        if config.has_adversary:
-            weights += Adversary(config, catalog).get_parameters()
-        return {one.name: one.shape for one in weights}
-
-    longer = {
-        name: getattr(catalog, name)[:1] * n + getattr(catalog, name) for n, name in enumerate(LISTS, 1)
-    }
-    grown = shapes(replace(catalog, **longer))
-    return [
-        (name, axis, LISTS[gain - 1])
-        for name, shape in shapes(catalog).items()
-        for axis, gain in enumerate(np.subtract(grown[name], shape))
-        if 0 < gain <= len(LISTS)
-    ]

@@ -12,26 +12,23 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairtell.config import Config
-from fairtell.data.prepared import load_prepared
+from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.removed import Removed
+from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
-from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json, write_json
+from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json, remove, write_json
 from fairtell.ranking.shop import Shop
 from fairtell.screen import EVENT_FILES
 from fairtell.storage.runs import (
     BEST,
     CATALOG,
     DATA,
-    EVIDENCE,
-    FINE_TUNING,
-    HISTORY,
     LAST,
     LOG,
-    PRETRAINED,
-    RANKER,
+    MADE_FILES,
     RECORD,
     RUN_FILES,
-    SHOP,
+    Run,
     read_record,
     read_run,
     way_on,
@@ -86,17 +83,15 @@ def record_in(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def shop_of_bundle(manifest: Path) -> Shop:
-    """Empty if it cannot be read."""
-    stored = _entries(manifest)
-    with suppress(AttributeError, TypeError, ValueError):
-        return Shop.from_json(stored.get("shop", {}) | {"quotes": stored.get("quotes", True)})
-    return Shop()
+def stats_in(folder: Path) -> dict[str, Any]:
+    return _entries(folder / DATA / STATS)
 
 
 def shop_in(folder: Path, known: Collection[str]) -> Shop:
     """The choices of the run in a folder, with those that were made for its bundles."""
-    stored, exported = Shop(), shop_of_bundle(folder / BUNDLE[1])
+    stored, exported, bundle = Shop(), Shop(), _entries(folder / BUNDLE[1])
+    with suppress(AttributeError, TypeError, ValueError):
+        exported = Shop.from_json(bundle.get("shop", {}) | {"quotes": bundle.get("quotes", True)})
     with suppress(FairtellError):  # there may be no run, or a damaged one
         stored = read_run(folder).load_shop()
     if (folder / BUNDLE[1]).exists():  # which had the last word on quotes
@@ -114,51 +109,44 @@ def note_export(folder: Path, manifest: Path, shop: Shop) -> None:
         write_json(folder / EXPORTS, noted | {place: hides.to_json()})
 
 
-def clear(folder: Path) -> None:
-    """Remove an earlier run's own files, and nothing else."""
+def start_over(run: Run, data: Prepared) -> None:
+    """Create the run in its claimed folder. An earlier run's own files go first, and nothing else."""
+    folder = run.folder
+    _forget_removed(folder, Removed.of(data))
     forget_scores(folder)
     for scores in filter(Path.is_dir, list(folder.glob("eval-*"))):
         if not (scores / RECORD).exists():
             forget_scores(scores)
             with suppress(OSError):  # it may hold the user's own files too
                 scores.rmdir()
-    for name in (
-        LAST,
-        BEST,
-        PRETRAINED,
-        HISTORY,
-        FINE_TUNING,
-        RANKER,
-        EVIDENCE,
-        SHOP,
-        EXPORTS,
-        *BUNDLE,
-        RECORD,
-    ):
-        (folder / name).unlink(missing_ok=True)
+    for name in (*BUNDLE, EXPORTS, *MADE_FILES, RECORD):
+        remove(folder / name)
     for curves in list(folder.glob(EVENT_FILES)):
         curves.unlink()
     os.truncate(folder / LOG, 0)  # it is open already
+    run.create(data)
 
 
 def forget_scores(folder: Path) -> None:
     """They would pass for those of the weights to come."""
     sentences = folder / _about_scores(folder).get("generated_file", SCORES[1])
     if sentences.resolve().is_relative_to(folder.resolve()):
-        sentences.unlink(missing_ok=True)
+        remove(sentences)
     for name in SCORES:
-        (folder / name).unlink(missing_ok=True)
+        remove(folder / name)
 
 
-def forget_removed(folder: Path, removed: Removed) -> None:
+def _forget_removed(folder: Path, removed: Removed) -> None:
     """If the run to be replaced holds removed reviews, so do its bundles, scores and logs, of any name."""
+    if not removed:
+        return
     try:
         run_id, reviews = read_record(folder)["id"], load_prepared(folder / DATA).reviews
     except FairtellError:
         return
     if not (authors := set(reviews["user"][removed.covers(reviews)])):
         return
-    its_users = set(_entries(folder / CATALOG).get("users", ()))
+    trained, everyone = set(_entries(folder / CATALOG).get("users", ())), set(reviews["user"])
     for name, inner, _ in os.walk(folder):
         place = Path(name)
         inner[:] = [one for one in inner if not (place / one / RECORD).exists()]  # another run is left alone
@@ -166,13 +154,12 @@ def forget_removed(folder: Path, removed: Removed) -> None:
             forget_scores(place)
         for graph in list(place.glob("*.mindir")):
             stored = _entries(manifest := graph.with_suffix(".json"))
-            if "fairtell" in stored and (
-                set(stored["users"]) == its_users or authors.intersection(stored["users"])
-            ):
-                manifest.unlink()
-                graph.unlink()
+            users = set(stored["users"] if "fairtell" in stored else ())
+            if users and (trained <= users <= everyone or users & authors):
+                remove(manifest)
+                remove(graph)
                 logger.warning(f"Deleted the bundle {graph}, which held removed reviews. Export again")
-    for log in list(folder.glob("workers/*.log")):
+    for log in list(folder.glob("workers/*.log")) if cluster().size == 1 else ():  # else they are this job's
         log.unlink()
 
 

@@ -7,13 +7,14 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fairtell import __version__
 from fairtell.config import CALL_KEYS, OVERRIDABLE_KEYS, Config, make_config
 from fairtell.config.former import FORMAT_2_SETTINGS, RETIRED, RUN_FORMAT, former_settings
 from fairtell.config.loading import HOME
 from fairtell.config.schema import check_together
+from fairtell.config.settings.training import RATING_MODELS
 from fairtell.data.catalog import Catalog
 from fairtell.data.prepared import Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
@@ -23,6 +24,7 @@ from fairtell.ranking import Ranker
 from fairtell.ranking.shop import Shop
 
 if TYPE_CHECKING:  # MindSpore is imported only for the weights, as `compare` reads runs without it
+    from fairtell.models.raters import BiasedRating
     from fairtell.models.recommender import Recommender
 
 logger = logging.getLogger("fairtell")
@@ -31,7 +33,8 @@ RECORD, CATALOG, DATA = "run.json", "catalog.json", "data"
 BEST, LAST, LOG, HISTORY = "best.ckpt", "last.ckpt", "train.log", "history.jsonl"
 PRETRAINED, FINE_TUNING = "pretrained.ckpt", "fine_tuning.jsonl"  # with --fairness coffee
 RANKER, EVIDENCE, SHOP = "ranker.json", "evidence.json", "shop.json"
-RUN_FILES = (RANKER, EVIDENCE, SHOP, RECORD, CATALOG, DATA, BEST, LAST, LOG, HISTORY, PRETRAINED, FINE_TUNING)
+MADE_FILES = (LAST, BEST, PRETRAINED, HISTORY, FINE_TUNING, RANKER, EVIDENCE, SHOP)  # by a training
+RUN_FILES = (RECORD, CATALOG, DATA, LOG, *MADE_FILES)
 
 
 @dataclass
@@ -41,22 +44,33 @@ class Run:
     catalog: Catalog
     record: dict[str, Any]
     weights_path: Path
-    stored_catalog: Catalog | None = None  # that of the checkpoints, if `catalog` is in another order
+    served_from: tuple[Catalog, Prepared] | None = None  # the checkpoints' catalog, and the run's data
 
     @property
     def id(self) -> str:
         return self.record["id"]
 
+    @property
+    def sizes(self) -> str:
+        lists = ("users", "items", "features", "words")
+        return ", ".join(f"{len(getattr(self.catalog, name)):,} {name}" for name in lists)
+
     def model_id(self, *more: Any) -> str:
         """Unlike `id`, it changes with the weights, as when a run is trained further."""
         return _short_hash(self.id, sha256(self.weights_path), self.record.get("ranker"), *more)
 
-    def with_sorted_ids(self) -> "Run":
-        """For serving. A bundle lists the ids, and their order in a file may follow protected groups."""
-        catalog = replace(self.catalog, users=sorted(self.catalog.users), items=sorted(self.catalog.items))
-        return (
-            self if catalog == self.catalog else replace(self, catalog=catalog, stored_catalog=self.catalog)
-        )
+    def as_served(self) -> "Run":
+        """Its rater knows every review. Its ids are sorted, as a file's order may follow protected groups."""
+        data, catalog = self.load_data(), self.catalog
+        rated = data.reviews[data.reviews["rating"].notna() & self._solves_its_rater]
+        users, items = sorted({*catalog.users, *rated["user"]}), sorted({*catalog.items, *rated["item"]})
+        return replace(self, catalog=replace(catalog, users=users, items=items), served_from=(catalog, data))
+
+    @property
+    def _solves_its_rater(self) -> bool:
+        """Any other rater learns by gradient steps alone."""
+        is_biased = self.config.rating_head == "biased" or not self.catalog.features
+        return self.catalog.rated and is_biased and self.config.model not in RATING_MODELS
 
     def check_is_there(self) -> None:
         """Before a write, which would make a deleted folder anew with half a run in it."""
@@ -105,7 +119,7 @@ class Run:
 
     def load_model(self, quiet: bool = False) -> "Recommender":
         from fairtell.debiasing.confounders import make_model
-        from fairtell.storage import checkpoint
+        from fairtell.storage import carrying, checkpoint
 
         arrays, _ = checkpoint.load(self.weights_path, self.id)
         if not (self.record["finished"] or quiet):
@@ -113,10 +127,12 @@ class Run:
             logger.warning(
                 f"{self.folder} has not finished training{risk}. {way_on(self.folder, self.record)}"
             )
-        if self.stored_catalog:
-            arrays = checkpoint.carried_over(arrays, self.stored_catalog, self.catalog, self.config)
+        if self.served_from:
+            arrays = carrying.carried_over(arrays, self.served_from[0], self.catalog, self.config)
         model = make_model(self.config, self.catalog)
         checkpoint.restore(model.named_weights(), arrays, self.weights_path)
+        if self.served_from and self._solves_its_rater:
+            carrying.rate_by_all(cast("BiasedRating", model.rater), self.load_data(), self.config)
         return model
 
     def load_ranker(self) -> Ranker | None:
@@ -152,6 +168,8 @@ class Run:
 
     def load_data(self) -> Prepared:
         """The run's own copy. A --dataset_path that is given again must still make the same data."""
+        if self.served_from:
+            return self.served_from[1]
         try:
             data = load_prepared(self.folder / DATA)
         except FairtellError as error:

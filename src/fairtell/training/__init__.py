@@ -22,9 +22,10 @@ from fairtell.errors import FairtellError
 from fairtell.fairness.attributes import Attribute, find_attributes
 from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.screen import Board
-from fairtell.storage.run_folder import MARKER, check_free, claimed, clear, forget_scores, output_folder
+from fairtell.storage.run_folder import MARKER, check_free, claimed, forget_scores, output_folder, start_over
 from fairtell.storage.runs import LAST, RECORD, RUN_FILES, Run, new_run, open_run, stored_settings, way_on
 from fairtell.training.changes import still_removed
+from fairtell.training.checks import check_fine_tuning
 from fairtell.training.stages import Stages, open_source, source_data
 
 logger = logging.getLogger("fairtell")
@@ -68,8 +69,7 @@ def run_train(config: Config, frame: pd.DataFrame | None = None) -> Path:
         return folder
     with claimed(folder):
         if not resume:
-            clear(folder)
-            run.create(data)
+            start_over(run, data)
         elif not run.record["finished"]:
             forget_scores(folder)
         _announce(run, data, attributes)
@@ -109,6 +109,7 @@ def _new_run(
             )
         if source.config.fairness in ("balanced", "coffee"):
             source.check_quality_is_asked_for()
+        check_fine_tuning(source)
         _check_frame(frame, source)
         config, stored, catalog = source.config, source_data(source), source.catalog
         data = still_removed(stored, folder, config)
@@ -122,8 +123,6 @@ def _new_run(
         catalog = build_catalog(data, replace(config, fairness="none"))
         if catalog.rated and config.mean_rating is not None:
             _check_threshold(catalog)
-        if config.fairness != "none":  # a bundle lists the ids, and a file's order may follow the groups
-            catalog = replace(catalog, users=sorted(catalog.users), items=sorted(catalog.items))
     check_columns(data.train, config)
     check_meaning(data.reviews, catalog, config)
     attributes = _attributes(data, config, catalog)
@@ -154,7 +153,7 @@ def _attributes(data: Prepared, config: Config, catalog: Catalog) -> list[Attrib
 
 
 def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
-    config, catalog = run.config, run.catalog
+    config = run.config
     source = "the synthetic sample" if data.synthetic else config.dataset_path or "a data frame"
     has_weights = data.has_ratings or data.has_text
     what = f"{config.model} (--debias {config.debias})" if has_weights else "the ranker"
@@ -166,10 +165,7 @@ def _announce(run: Run, data: Prepared, attributes: list[Attribute]) -> None:
             "The USER release's flags and data do not choose its model. For the exact port, add "
             "--config_path released, or released_stable if its loss runs away"
         )
-    logger.info(
-        f"{len(catalog.users):,} users, {len(catalog.items):,} items, {len(catalog.features):,} features, "
-        f"{len(catalog.words):,} words"
-    )
+    logger.info(run.sizes)
     if config.fairness != "none":
         names = ", ".join(f"the {one.side}'s {one.name}" for one in attributes)
         quality = f"; Q is {config.quality}" if config.fairness in ("balanced", "coffee") else ""

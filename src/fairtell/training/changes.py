@@ -16,17 +16,17 @@ from fairtell.data.arrivals import Arrivals
 from fairtell.data.assembling import sizes
 from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_reviews, wordings
 from fairtell.data.merging import among, linked_to, with_arrivals, without
-from fairtell.data.prepared import STATS, Prepared, load_prepared
+from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.data.preparing import cache_root
 from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, placeholder
 from fairtell.data.splitting import SIDES
 from fairtell.errors import FairtellError
-from fairtell.files import read_json
 from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
 from fairtell.reading.text import excerpt
 from fairtell.reading.times import DAY_FIRST
 from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids
+from fairtell.storage.run_folder import stats_in
 from fairtell.storage.runs import DATA
 
 logger = logging.getLogger("fairtell")
@@ -209,13 +209,6 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
     }
     listed = removed.plus(users, gone, until).kept_in(data)
     return data if listed is data and gone.empty else _recounted(without(listed, gone["review"].tolist()))
-
-
-def stats_in(run: Path) -> dict[str, Any]:
-    """Empty if there is no run, or a damaged one."""
-    with suppress(FairtellError):
-        return read_json(run / DATA / STATS)
-    return {}
 
 
 def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:

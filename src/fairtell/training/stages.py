@@ -39,15 +39,14 @@ from fairtell.storage.runs import (
     open_run,
     stored_settings,
 )
+from fairtell.training.checks import EPOCH_KEYS, check_unrated, fine_tunes
 from fairtell.training.trainer import Trainer, save
-from fairtell.training.unrated import check_settings, keep_untrained
 
 logger = logging.getLogger("fairtell")
 
 GROUP_KEYS = ("attribute", "max_groups")
 OWN_KEYS = ("init_ckpt", "fairness_steps")  # never taken from the other run
-RATE_KEYS = ("lr", "lr_decay", "lr_anneal", "max_lr")
-OPTIMISER_KEYS = ("epochs", "optimizer", *RATE_KEYS, "clip", "endure_times", "l2_reg")
+OPTIMISER_KEYS = (*EPOCH_KEYS, "max_lr", "clip")
 FAIRNESS_KEYS = ("fairness", "removal_reg", *GROUP_KEYS, *FINE_TUNING_KEYS)
 FREE_KEYS = (*OVERRIDABLE_KEYS, *OWN_KEYS, *OPTIMISER_KEYS, *FAIRNESS_KEYS)
 
@@ -65,11 +64,12 @@ class Stages:
         shop: Shop | None = None,
     ) -> None:
         """`start` holds the weights that an update trains further, and `shop` is that update's."""
-        check_settings(run)
+        if not data.has_ratings:
+            check_unrated(run.config, data)
         data = filled_in(data, attributes)
         self.run, self.data, self.attributes, self.resume = run, data, attributes, resume
         config = run.config
-        self.fine_tunes = config.fairness == "coffee" and config.fairness_steps != 0
+        self.fine_tunes = fine_tunes(config)
         self.pretrained = resume and (run.folder / PRETRAINED).exists()
         if self.pretrained and config.epochs != run.record["config"]["epochs"]:
             raise FairtellError(f"--epochs cannot change: {run.folder} has finished its pre-training")
@@ -97,8 +97,8 @@ class Stages:
         if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
             save(self.run, PRETRAINED, self.weights, self.history)
         elif not (self.data.has_ratings or self.data.has_text):
-            self._record(finished=self.run.record["finished"])
-            keep_untrained(self.run)
+            save(self.run, BEST, {}, [])
+            logger.info(f"Orders alone need no epochs. The run is in {self.run.folder}")
         elif not self.pretrained:
             self._train()
         if self.fine_tunes:
