@@ -74,7 +74,7 @@ def test_a_rated_run_takes_orders_but_refuses_ratings_that_it_cannot_find():
     config = make_config()
     data = prepare(config, ORDERS.assign(rating=np.arange(720) % 5 + 1))
     assert read_arrivals(data, config, ORDERS).reviews["rating"].notna().all()
-    with pytest.raises(FairtellError, match=r"the data frame lacks .* 'Note', name it with --rating_column"):
+    with pytest.raises(FairtellError, match=r"if 'Note' is the rating, name it with --rating_column"):
         read_arrivals(data, config, ORDERS.assign(Note=4))
 
 
