@@ -144,7 +144,7 @@ MISREAD = {
     "telling value": (with_column("label", "genuine", "fake"), "'label' holds fake"),
     "stars by another name": (LOG.replace("rating", "mark"), "if 'mark' is the rating"),
     "a body beside a title": (
-        with_column("headline,story", "Stay,", "Oh,The bed was hard."),
+        with_column("cons,story", ",", "Loud,The bed was hard."),
         "if 'story' holds the reviews",
     ),
 }
