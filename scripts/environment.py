@@ -14,6 +14,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 SOURCE = str(Path(__file__).resolve().parents[1] / "src")
@@ -26,18 +28,10 @@ from fairtell.devices import cuda
 LOCK = VENV / "fairtell-lock"
 LOG = VENV / "fairtell-install.log"
 PINS = ROOT / "constraints.txt"
-PIP = (
-    VENV_PYTHON,
-    "-m",
-    "pip",
-    "install",
-    "--disable-pip-version-check",
-    "--no-input",
-    "--no-compile",
-    "-c",
-    PINS,
-)
-LARGEST = "mindspore"
+QUIETLY = ("--disable-pip-version-check", "--no-input")
+PIP = (VENV_PYTHON, "-m", "pip", "install", *QUIETLY, "--no-compile", "-c", PINS)
+# pip would compile on one core, and the packages' own tests too. What is left out is compiled on import.
+COMPILE = (VENV_PYTHON, "-m", "compileall", "-qq", "-j", "0", "-x", "/site-packages/.*/tests/", SOURCE)
 
 
 def say(message: str) -> None:
@@ -59,9 +53,22 @@ def venv_is_ready(extra: str) -> bool:
     return not UNFINISHED.exists() and succeeds(VENV_PYTHON, __file__, "--extra", extra, "--check")
 
 
-def run_logged(*command: str | Path) -> bool:
+@contextmanager
+def beside(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Run it into the log while the block runs, and wait for it. An exception stops it."""
     with LOG.open("a") as log:
-        return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode == 0
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    with process:
+        try:
+            yield process
+            process.wait()
+        finally:
+            process.kill()
+
+
+def run_logged(*command: str | Path) -> bool:
+    with beside(*command) as process:
+        return process.wait() == 0
 
 
 def logged_cause() -> str:
@@ -92,55 +99,47 @@ def create_venv() -> None:
     raise FairtellError(f"cannot create {VENV}; on Debian or Ubuntu, install python3-venv. Details: {LOG}")
 
 
-def compile_packages(*left_out: str) -> None:
-    """pip would use one core, and compile the packages' own tests too, which are half of their code.
-
-    A file that is left out or fails here is compiled when it is imported.
-    """
-    skipped = f"/site-packages/(.*/)?({'|'.join(('tests', *left_out))})/"
-    succeeds(VENV_PYTHON, "-m", "compileall", "-q", "-j", "0", "-x", skipped, VENV / "lib", SOURCE)
+def packages() -> set[Path]:
+    return set(VENV.glob("lib/*/site-packages/*"))
 
 
-def install_side_by_side(extra: str) -> bool:
-    """MindSpore's wheel takes as long as all others, so it gets a pip of its own. True if all is well."""
+def head_start(extra: str) -> set[Path]:
+    """Returns what it has installed. MindSpore takes as long as the rest, so it gets a pip of its own."""
     try:
         wanted = requirements(extra)
-    except ImportError:  # the extra is then left to the last pip
+    except ImportError:  # the extra is left to the last pip
         wanted = requirements()
-    largest = [line for line in wanted if line.startswith(LARGEST)]
-    others = [line for line in wanted if line not in largest]
-    with LOG.open("a") as log:
-        alone = subprocess.Popen(
-            [*PIP, "--no-deps", *largest], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-    try:
-        if not run_logged(*PIP, *others):
-            return False
-        compile_packages(LARGEST)  # whose files may be half written
-        return alone.wait() == 0
-    finally:
-        alone.kill()
-        alone.wait()
+    alone = [line for line in wanted if line.startswith("mindspore")]
+    with beside(*PIP, "--no-deps", *alone) as first:
+        succeeded = run_logged(*PIP, "--no-warn-conflicts", *(line for line in wanted if line not in alone))
+        if not succeeded:
+            first.kill()
+    if succeeded and first.returncode == 0:
+        return packages()
+    LOG.write_text("")  # the last pip starts afresh, and names any lasting fault
+    create_venv()
+    return set()
 
 
 def install(extra: str) -> None:
     LOG.write_text("")
+    ready: set[Path] = set()
     # Only what an interrupted build left is ever deleted: any other .venv may be the user's own.
     if UNFINISHED.exists() or set(VENV.iterdir()) <= {LOCK, LOG}:
         say(f"Installing the requirements into {VENV} (once; about 3 GB and a few minutes)")
         create_venv()
-        if not install_side_by_side(extra):  # one pip then starts afresh, and names any lasting fault
-            LOG.write_text("")
-            create_venv()
+        ready = head_start(extra)
     elif is_supported(VENV_PYTHON):
         say(f"Installing the missing requirements into {VENV}")
     else:
         raise FairtellError(f"{VENV} has no working {VERSIONS}; delete or rename it, then run this again")
-    # This pip sees all requirements together, and adds what is still missing.
+    # The last pip sees all requirements together, and adds what is missing. The pins keep the rest as it is.
     extras = ("-e", f"{ROOT}[{extra}]") if extra else ()
-    if not run_logged(*PIP, "-r", ROOT / "requirements.txt", *extras):
+    with beside(*COMPILE, *ready):
+        succeeded = run_logged(*PIP, "-r", ROOT / "requirements.txt", *extras)
+    if not succeeded:
         raise FairtellError(f"pip failed ({logged_cause()}); see {LOG}, fix the cause and run this again")
-    compile_packages()
+    succeeds(*COMPILE, *(packages() - ready))
     UNFINISHED.unlink(missing_ok=True)
 
 

@@ -43,7 +43,7 @@ if wanted[0] != "-r":  # one of the two that work side by side
     with open(os.environ["PIP_CALLS"] + " before", "a") as calls:
         calls.write(" ".join(wanted) + "\\n")
     pathlib.Path(sys.prefix, "early").touch()
-    sys.exit(os.environ.get("EARLY_ERROR") == wanted[0])
+    sys.exit(os.environ.get("EARLY_ERROR") == wanted[-1])
 wanted = pathlib.Path(wanted[1]).read_text().split()
 if "-e" in sys.argv:
     wanted += {"gpu]": ["cudalibs"], "test]": ["gadget[all]>=1", "checker"]}[sys.argv[-1].split("[")[-1]]
@@ -235,14 +235,14 @@ def test_run_tests_adds_the_test_extra_and_keeps_the_venv(bare):
     assert (bare.venv / "mine").exists()
 
 
-@pytest.mark.parametrize("fails", ["", "--no-deps", "widget<2"])
+@pytest.mark.parametrize("fails", ["", "mindspore<2", "widget<2"])
 def test_mindspore_gets_a_pip_of_its_own_and_a_failure_of_either_costs_only_time(bare, fails):
     (bare.root / "requirements.txt").write_text("mindspore<2\nwidget<2\n")
     bare.run("scripts/setup.sh", EARLY_ERROR=fails)
     assert bare.pip_calls() == ["mindspore<2 widget<2"] and (bare.venv / "early").exists() != bool(fails)
     if not fails:
         before = Path(f"{bare.pip_log} before").read_text().splitlines()
-        assert sorted(before) == ["--no-deps mindspore<2", "widget<2"]
+        assert sorted(before) == ["--no-deps mindspore<2", "--no-warn-conflicts widget<2"]
 
 
 def test_an_interrupted_install_is_not_trusted_and_is_built_again(bare):
