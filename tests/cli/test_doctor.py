@@ -41,6 +41,7 @@ def findings(capsys, *flags):
 
 def test_training_on_the_cpu_agrees_with_the_cpu_and_moves_the_loss(capsys, monkeypatch):
     """One side is the real trial, compiled in its own process. The other runs here, uncompiled."""
+    monkeypatch.setattr(doctor, "STEPS", 2)  # the second shows the first one's update
     with eager():
         here = doctor.train(make_config(**doctor.SMALL_MODEL), doctor.STEPS)
     trials = [lambda *_: here, doctor.trial]

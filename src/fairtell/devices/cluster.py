@@ -52,20 +52,27 @@ class BatchSum(nn.Cell):
 
 
 class GradientMean(nn.Cell):
-    """The mean of the workers' gradients. They travel end to end, in the graph's one AllReduce."""
+    """The mean of the workers' gradients. They travel end to end, in the graph's one AllReduce.
+
+    It uses bare operators, as a loop over a tensor's methods and slices is slower to compile.
+    """
 
     def __init__(self, weights: Sequence[Parameter]) -> None:
         super().__init__()
         self.across, self.share = ops.AllReduce(), 1 / cluster().size
-        ends = accumulate(int(array.size) for array in weights)
-        self.places = tuple((end - w.size, end, w.shape) for w, end in zip(weights, ends, strict=True))
+        self.each, self.reshape, self.cut = ops.Map(), ops.Reshape(), ops.StridedSlice()
+        edges = tuple((edge,) for edge in accumulate((int(array.size) for array in weights), initial=0))
+        self.starts, self.ends, self.shapes = edges[:-1], edges[1:], tuple(array.shape for array in weights)
+
+    def flat(self, gradient: Tensor) -> Tensor:
+        return self.reshape(gradient, (-1,))
+
+    def part(self, joined: Tensor, start: tuple[int], end: tuple[int], shape: tuple[int, ...]) -> Tensor:
+        return self.reshape(self.cut(joined, start, end, (1,)), shape)
 
     def construct(self, gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        joined = self.across(ops.cat([gradient.reshape(-1) for gradient in gradients])) * self.share
-        means: tuple[Tensor, ...] = ()
-        for start, end, shape in self.places:
-            means += (joined[start:end].reshape(shape),)
-        return means
+        joined = self.across(ops.cat(self.each(self.flat, gradients))) * self.share
+        return self.each(ops.partial(self.part, joined), self.starts, self.ends, self.shapes)
 
 
 @dataclass(frozen=True)
