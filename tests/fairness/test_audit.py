@@ -47,7 +47,7 @@ def test_a_model_that_reads_its_attributes(coffee_run, tmp_path, capsys, monkeyp
 
 
 def test_a_model_that_reads_none_and_its_greedy_sentences(raw_run, tmp_path, eager):
-    found, page = audited(raw_run, tmp_path, attribute="group")
+    found, page = audited(raw_run, tmp_path, attribute="group", batch_size=128)
     assert [found[key] for key in ("ind_cf", "ind_cf_floor", "grp_cf", "withheld")] == [None] * 4
     assert "not applicable" in page
     run = open_run(raw_run, make_config())
