@@ -16,7 +16,9 @@ def training_flags():
 @pytest.fixture(scope="session")
 def nete_cells():
     """What `nete_run` compiled, under the names by which the trainer builds it."""
-    return {}
+    cells = {}
+    yield cells
+    cells.clear()  # MindSpore cannot delete them once Python is shutting down
 
 
 @pytest.fixture(scope="session")
