@@ -2,7 +2,7 @@ import json
 import pickle
 import re
 import signal
-import subprocess
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,17 @@ import yaml
 from experiments.made_up import REVIEWS, Commands, data_of, sample
 from filelock import FileLock
 from scipy import stats
-from tiny import TINY, command, eager, open_to_others
+from tiny import TINY, eager, open_to_others
 
 from fairtell.cli import main
 from fairtell.cli.commands import configure
 from fairtell.config import DECODING_KEYS, make_config
 from fairtell.data.prepared import save_prepared
+from fairtell.devices import IS_CHILD
+from fairtell.devices.runtime import start
+from fairtell.errors import FairtellError
+from fairtell.evaluation import tasks
+from fairtell.evaluation.job import run_eval
 from fairtell.experiments import processes, running
 from fairtell.experiments.outputs import differences
 from fairtell.experiments.plan import Experiment, Flags, grid_points
@@ -310,31 +315,40 @@ def test_an_experiment_extends_another(tmp_path):
     assert differences(config.values(), experiment.config(data, peter, {}).values()) == ["seed"]
 
 
+def test_a_child_passes_on_its_output_and_its_error(tmp_path, caplog):
+    (tmp_path / "out.csv").write_text("rating,predicted_rating\n4,3\n")
+    caplog.set_level("INFO", "fairtell")
+    processes.call("score", {"input_path": tmp_path / "out.csv"})
+    assert '"mae": 1.0' in caplog.text
+    with pytest.raises(FairtellError, match=r"^score failed: unknown setting --nonsense"):
+        processes.call("score", {"nonsense": [1, 2]})
+
+
 def test_a_real_experiment_goes_on_after_a_signal(tmp_path, monkeypatch, capsys):
     rows = {"MF": {"config_path": "plain", "model": "mf", "epochs": 30, "endure_times": 30}}
     rows["Att2Seq"] = {"config_path": "plain", "model": "att2seq", "batch_size": 256, "logged_rows": 0}
     settings = TINY | {"seq_max_len": 3, "min_words": 1, "epochs": 1, "debias": "none"}
     (tmp_path / "real.yaml").write_text(yaml.safe_dump({"settings": settings, "rows": rows}, sort_keys=False))
-    line, environment = command("compare", "--config_path", "real.yaml")
-    options = {"cwd": tmp_path, "env": environment, "text": True}
-    with subprocess.Popen(line, stderr=subprocess.PIPE, **options) as first:
-        next(text for text in first.stderr if "Epoch 1/30" in text)
-        first.terminate()
-        assert "The same command goes on" in first.stderr.read()
-    assert first.returncode == 128 + signal.SIGTERM
+    monkeypatch.chdir(tmp_path)
 
-    def call(name, flags, apart=processes.call):
-        """Only the training that goes on gets a process of its own, as each takes seconds to start."""
-        if flags.get("resume"):
-            apart(name, flags)
-        elif name == "train":
-            with eager():  # its one step costs less than a compile
-                run_train(configure(name, {key: str(value) for key, value in flags.items()}))
-        else:
-            assert main([name, *(f"--{key}={value}" for key, value in flags.items())]) == 0
+    def stop_after_an_epoch(line):
+        if "Epoch 1/30" in line:
+            signal.raise_signal(signal.SIGTERM)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(processes.logger, "info", stop_after_an_epoch)
+        assert main(["compare", "--config_path", "real.yaml"]) == 128 + signal.SIGTERM
+    assert "The same command goes on" in capsys.readouterr().err
+
+    def call(name, flags):
+        """The rest stays in this process, as each child takes seconds to start."""
+        config = configure(name, {key: str(value) for key, value in flags.items()})
+        with nullcontext() if config.resume else eager():  # a step or two cost less than a compile
+            (run_train if name == "train" else run_eval)(start(config) if config.resume else config)
 
     monkeypatch.setattr(processes, "call", call)
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(IS_CHILD, "1")
+    monkeypatch.setattr(tasks, "LISTED_USERS", 1)
     code, log = main(["compare", "--config_path", "real.yaml"]), capsys.readouterr().err
     assert code == 0, log
     assert re.search(r"Resuming at epoch (?!1,)", log) and "Epoch 1/30" not in log
