@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 from fairtell.config import Config
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.removed import Removed
-from fairtell.devices.cluster import cluster
 from fairtell.errors import FairtellError
 from fairtell.files import PRIVATE_FILE, STAGING_PREFIX, make_folder, read_json, remove, write_json
 from fairtell.ranking.shop import Shop
@@ -159,6 +158,8 @@ def _forget_removed(folder: Path, removed: Removed) -> None:
                 remove(manifest)
                 remove(graph)
                 logger.warning(f"Deleted the bundle {graph}, which held removed reviews. Export again")
+    from fairtell.devices.cluster import cluster  # here, as `compare` needs no MindSpore
+
     for log in list(folder.glob("workers/*.log")) if cluster().size == 1 else ():  # else they are this job's
         log.unlink()
 
