@@ -7,14 +7,20 @@ import shutil
 import sys
 
 import pytest
-from tiny import ROOT, TINY
+from tiny import ROOT, tiny_but
 
 import fairtell
 from fairtell import FairtellError, api
 from fairtell.cli import main
 from fairtell.data.sample import raw_reviews
 
-QUICK = TINY | {"debias": "none", "seq_max_len": 15, "batch_size": 256, "epochs": 1, "split_method": "random"}
+QUICK = tiny_but("rnn_dim") | {
+    "debias": "none",
+    "seq_max_len": 15,
+    "batch_size": 256,
+    "epochs": 1,
+    "split_method": "random",
+}
 
 
 @pytest.fixture(autouse=True)

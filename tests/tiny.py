@@ -34,6 +34,11 @@ def tiny_config(**overrides):
     return make_config(**TINY | TINY_PETER | overrides)
 
 
+def tiny_but(*idle):
+    """A command refuses a flag that its model or its data has no use for."""
+    return {key: value for key, value in TINY.items() if key not in idle}
+
+
 def flags(**settings):
     return [word for key, value in settings.items() for word in (f"--{key}", str(value))]
 

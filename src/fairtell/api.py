@@ -127,9 +127,8 @@ class Run:
                 raise FairtellError("remove_reviews needs the columns user and item")
             remove_reviews = zip(remove_reviews["user"], remove_reviews["item"], strict=True)
         removals = {"remove_users": _as_flag(remove_users), "remove_reviews": _as_flag(remove_reviews)}
-        with self._job(
-            "update", {key: names for key, names in removals.items() if names} | settings
-        ) as config:
+        removals = {key: names for key, names in removals.items() if names}
+        with self._job("update", removals | settings) as config:
             from fairtell.training.update import default_folder, run_update
 
             folder = run_update(_with_folder(config, default_folder(self.folder)), frame)

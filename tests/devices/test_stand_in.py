@@ -10,11 +10,11 @@ import sys
 
 import numpy as np
 import pytest
-from tiny import ROOT, TINY, flags
+from tiny import ROOT, flags, tiny_but
 
 BUILDER = ROOT / "tests/devices/stand_in_cuda.py"
 ON_GPU = flags(gpu_id=0, strict_device=True)
-TRAINING = [*flags(**TINY | {"seq_max_len": 3}, epochs=1, logged_rows=0), *ON_GPU]
+TRAINING = [*flags(**tiny_but("rnn_dim") | {"seq_max_len": 3}, epochs=1, logged_rows=0), *ON_GPU]
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("FAIRTELL_CUDA_STAND_IN"), reason="needs FAIRTELL_CUDA_STAND_IN=1"),

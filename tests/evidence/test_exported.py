@@ -3,7 +3,7 @@
 import json
 
 import pandas as pd
-from tiny import TINY, eager, flags
+from tiny import eager, flags, tiny_but
 
 from fairtell.cli import main
 from fairtell.evidence.sayings import Sayings
@@ -19,7 +19,7 @@ def test_a_rare_word_is_no_feature_no_word_and_no_point(tmp_path):
     )
     run, quick = tmp_path / "run", {"model": "nrt", "debias": "none", "epochs": 1, "logged_rows": 0}
     with eager():
-        settings = flags(**TINY | quick | {"batch_size": 64}, output_path=run)[2:]
+        settings = flags(**tiny_but("sample_reviews") | quick | {"batch_size": 64}, output_path=run)
         assert main(["train", str(tmp_path / "log.csv"), *settings]) == 0
     assert "alcoholic" in json.loads((run / "catalog.json").read_text())["features"]
     assert main(["export", str(run), "--quotes", "false"]) == 0

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from mindspore.train import serialization
-from tiny import FIXTURES, ROOT, TINY, eager, flags, open_to_others
+from tiny import FIXTURES, ROOT, eager, flags, open_to_others, tiny_but
 
 from fairtell.cli import main
 from fairtell.cli.dispatch import parse
@@ -22,7 +22,9 @@ QUOTED = json.loads((FIXTURES / "bundle_v2" / "model.json").read_text())
 def run(tmp_path_factory):
     """A rating model, which compiles in a moment. Its bundle holds the evidence all the same."""
     folder = tmp_path_factory.mktemp("mf") / "run"
-    settings = flags(**TINY | {"batch_size": 256}, model="mf", debias="none", epochs=1, output_path=folder)
+    settings = flags(
+        **tiny_but("rnn_dim") | {"batch_size": 256}, model="mf", debias="none", epochs=1, output_path=folder
+    )
     items = folder.with_name("items.csv")
     items.write_text("item,name\nhotel2,Older\n")
     with eager():

@@ -9,13 +9,15 @@ from tiny import FIXTURES
 from fairtell import Explainer
 from fairtell.serving.bundle import manifest
 from fairtell.serving.loading import bundle_of
+from fairtell.storage import carrying
 from fairtell.storage.runs import read_run
 
 STORED = json.loads((FIXTURES / "bundle_v4" / "answers.json").read_text())
 
 
 @pytest.mark.parametrize("name", ["bundle_v4/model.mindir", "run_v5"])
-def test_it_keeps_its_catalogue_its_sayings_and_what_it_hides(name, tmp_path):
+def test_it_keeps_its_catalogue_its_sayings_and_what_it_hides(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(carrying, "rate_by_all", lambda *_: None)  # the stored weights must give the ratings
     folder = name.split("/")[0]
     shutil.copytree(FIXTURES / folder, tmp_path / folder)
     explainer = Explainer.load(tmp_path / name)
@@ -23,8 +25,7 @@ def test_it_keeps_its_catalogue_its_sayings_and_what_it_hides(name, tmp_path):
     for answer, stored in zip(
         explainer.recommend("u1", 3) + wished, STORED["recommend"] + STORED["wish"], strict=True
     ):
-        room = 0.3 if name == "run_v5" else 1e-3  # the run's rater now takes in its held-out reviews
-        numbers = {key: pytest.approx(stored[key], abs=room) for key in ("rating", "score")}
+        numbers = {key: pytest.approx(stored[key], abs=1e-3) for key in ("rating", "score")}
         assert {key: answer[key] for key in stored} == stored | numbers
     assert explainer.describe("hotel0", 2).items() >= STORED["describe"].items()
     listed = [answer["item"] for answer in explainer.recommend(k=999)]

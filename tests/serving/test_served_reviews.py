@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from tiny import ROOT, TINY, eager, flags
+from tiny import ROOT, eager, flags, tiny_but
 
 from fairtell import Explainer
 from fairtell.cli import main
@@ -31,8 +31,8 @@ def folder(tmp_path_factory):
     rows["split"] = ["valid" if at % 10 == 9 else "train" for at in range(len(rows))]
     pd.concat([rows, pd.DataFrame(HELD_OUT, columns=rows.columns)]).to_csv(home / "log.csv", index=False)
     with eager():
-        settings = flags(**TINY | QUICK, output_path=home / "run")
-        run("train", home / "log.csv", *settings[2:])
+        settings = flags(**tiny_but("sample_reviews") | QUICK, output_path=home / "run")
+        run("train", home / "log.csv", *settings)
     with patch("fairtell.serving.export.verify"):  # slow, and only of the graph
         run("export", home / "run")
     return home / "run"

@@ -3,11 +3,12 @@
 from unittest import mock
 
 import mindspore
-from tiny import TINY, flags
+from tiny import flags, tiny_but
 
 from fairtell.cli import main
 
-QUICK = flags(**TINY | {"batch_size": 512}, model="mf", config_path="plain", all_ratings=True, epochs=1)
+SIZES = tiny_but("sample_reviews", "rnn_dim") | {"batch_size": 512}
+QUICK = flags(**SIZES, model="mf", config_path="plain", all_ratings=True, epochs=1)
 
 
 def run(*words):

@@ -334,7 +334,7 @@ def test_an_update_of_an_older_run_over_a_run_keeps_its_removals(home, tmp_path)
 def test_a_removal_lasts_through_a_training_on_other_data_with_removals_of_its_own(home, log, tmp_path):
     folder, others = shutil.copytree(home / "next", tmp_path / "run"), prepare(make_config(), log[:60])
     save_prepared(remove_named(others, make_config(remove_users=log["user"].iloc[0])), tmp_path / "others")
-    run("train", tmp_path / "others", "--output_path", folder, "--overwrite", "true", *QUICK[2:])
+    run("train", tmp_path / "others", "--output_path", folder, "--overwrite", "true", *QUICK)
     reviews = update(folder, tmp_path / "later", home / "log.csv")
     assert not traces(tmp_path / "later") and log["user"].iloc[0] not in {*reviews["user"]}
     assert "latecomer" in {*reviews["user"]}

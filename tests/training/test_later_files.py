@@ -326,7 +326,7 @@ def test_a_bundle_goes_with_a_removed_user_whom_only_its_evidence_knew(run, data
     stored = added(data, frame(("zed", "inn1", "", "The bed was soft.", "", "")))
     save_prepared(stored, folder / "data")
     save_prepared(remove_named(stored, make_config(remove_users="zed")), tmp_path / "without")
-    command("train", None, folder, tmp_path / "without", *QUICK[2:], "--overwrite", "true")
+    command("train", None, folder, tmp_path / "without", *QUICK, "--overwrite", "true")
     assert users != sorted(users) and not list(folder.glob("live.*"))
 
 

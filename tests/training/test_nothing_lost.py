@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 from mindspore import load_checkpoint
-from tiny import FIXTURES, TINY, command, eager, flags, open_to_others, tiny_config
+from tiny import FIXTURES, command, eager, flags, open_to_others, tiny_but, tiny_config
 from training import commands
 
 from fairtell.cli import main
@@ -24,6 +24,7 @@ from fairtell.storage.runs import open_run
 from fairtell.training import run_train, trainer
 
 QUICK = {"model": "mf", "config_path": "plain", "batch_size": 128, "endure_times": 10**6}
+ON_SAMPLE = [*commands.QUICK, "--sample_reviews", 200]
 
 
 def stored(folder, name):
@@ -81,7 +82,14 @@ def test_a_killed_run_resumed_in_another_process_equals_an_unbroken_one(
 
 
 def test_sigterm_kill_9_and_a_full_disk_each_leave_checkpoints_that_load(tmp_path, capsys):
-    words = ["train", "--output_path", tmp_path, "--resume", "true", *flags(**TINY | QUICK, epochs=10**6)]
+    words = [
+        "train",
+        "--output_path",
+        tmp_path,
+        "--resume",
+        "true",
+        *flags(**tiny_but("rnn_dim") | QUICK, epochs=10**6),
+    ]
 
     def epochs():
         path = tmp_path / "history.jsonl"
@@ -146,7 +154,7 @@ def test_a_finished_run_is_replaced_only_on_request(stored_run, capsys):
     )
     assert (stored_run / "best.ckpt").read_bytes() == before
     with eager():
-        commands.run("train", "--output_path", stored_run, "--overwrite", "true", *commands.QUICK)
+        commands.run("train", "--output_path", stored_run, "--overwrite", "true", *ON_SAMPLE)
     assert "rater.user_bias" in stored(stored_run, "best.ckpt")[0]
     assert (stored_run / "best.ckpt").read_bytes() != before
     assert (stored_run / "notes.txt").read_text() == "mine"
@@ -161,7 +169,7 @@ def test_the_files_of_a_replaced_run_keep_their_modes_though_it_is_cut_short(sto
     with eager():
         with monkeypatch.context() as patch, pytest.raises(SystemExit):
             patch.setattr(Game, "play", lambda *_: sys.exit())
-            commands.run(*words, "--overwrite", "true", *commands.QUICK)
+            commands.run(*words, "--overwrite", "true", *ON_SAMPLE)
         assert not (stored_run / "best.ckpt").exists()
         commands.run(*words, "--resume", "true")
         commands.run("eval", stored_run)

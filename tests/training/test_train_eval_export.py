@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from lite import input_names, unknown_to_lite
-from tiny import FIXTURES, ROOT, TINY, TINY_PETER, eager, flags, open_to_others
+from tiny import FIXTURES, ROOT, TINY_PETER, eager, flags, open_to_others, tiny_but
 from training import commands
 
 from fairtell.cli import main
@@ -42,7 +42,7 @@ def runs(tmp_path_factory, nete_run):
     """NETE on the sample and PETER on a raw file, each moved, then evaluated and exported."""
     home = tmp_path_factory.mktemp("main")
     raw_reviews(400).to_csv(home / "reviews.csv", index=False)
-    small = TINY | TINY_PETER | {"batch_size": 32, "logged_rows": 0}
+    small = tiny_but("sample_reviews", "rnn_dim") | TINY_PETER | {"batch_size": 32, "logged_rows": 0}
     settings = flags(**small, model="peter", epochs=2, lr=0.02, device_target="gpu")
     assert main(["train", str(home / "reviews.csv"), "--output_path", str(home / "first"), *settings]) == 0
     (home / "reviews.csv").unlink()

@@ -29,6 +29,7 @@ TRAINING: Needs = ADVERSARY | {
     "--fairness coffee or adversarial": (lambda c: c.fairness in ("coffee", "adversarial"), ("removal_reg",)),
     "--model peter": (lambda c: _may_be(c, "peter"), ("peter_layers", "peter_heads", "peter_ffn")),
     "--model nete": (lambda c: _may_be(c, "nete"), ("gate_min", "gate_max")),
+    "--model nete, nrt or att2seq": (lambda c: _may_be(c, "nete", "nrt", "att2seq"), ("rnn_dim",)),
     "--model mf or svdpp": (lambda c: _may_be(c, "mf", "svdpp"), ("factor_reg",)),
     "--debias user, ips, snips or dr": (
         lambda c: c.debias != "none",
@@ -39,6 +40,8 @@ TRAINING: Needs = ADVERSARY | {
     "--propensity time": (lambda c: c.propensity == "time", ("time_windows",)),
     "--propensity mf": (lambda c: c.propensity == "mf", ("emsize_mf",)),
     "--split_method paper": (lambda c: c.split_method in ("auto", "paper"), ("holdout_share",)),
+    "the synthetic sample": (lambda c: not _is_review_file(c), ("sample_reviews",)),
+    "a published data set": (lambda c: c.dataset_path != "" and not _is_review_file(c), ("fold",)),
 }
 # A training stores its decoding settings for later calls, and an audit always samples.
 AUDITING: Needs = {"--decoding beam": (lambda c: c.decoding == "beam", ("beam_size", "length_penalty"))}
@@ -56,6 +59,11 @@ def _may_be(config: Config, *models: str) -> bool:
     return config.model in models or ":" in config.model  # a user's backbone may read any setting
 
 
+def _is_review_file(config: Config) -> bool:
+    """A folder or a pickle may be published or prepared data."""
+    return Path(config.dataset_path).is_file() and ".pickle" not in config.dataset_path
+
+
 def check_needs(needs: Needs, config: Config, typed: Mapping[str, Any]) -> None:
     """A resumed run refuses changes itself, and an experiment gives all its rows the same flags."""
     asked = [(key, need) for need, (_, keys) in needs.items() for key in typed if key in keys]
@@ -64,9 +72,8 @@ def check_needs(needs: Needs, config: Config, typed: Mapping[str, Any]) -> None:
     usual = defaults()
     if named := config.ckpt or config.mindir or config.init_ckpt:
         stored = _of_run(Path(named).parent if named.endswith(".ckpt") else Path(named))
-        asked = [
-            (key, need) for key, need in asked if stored or key in CALL_KEYS
-        ]  # a bundle refuses the rest
+        # A bundle refuses the rest itself.
+        asked = [(key, need) for key, need in asked if stored or key in CALL_KEYS]
         usual = {key: stored.get(key, value) for key, value in usual.items()}
         config = replace(config, **{key: usual[key] for key in usual.keys() - config.given})
     for key, need in asked:
