@@ -136,6 +136,13 @@ def test_an_item_that_has_changed_is_described_as_it_is_now():
     assert (evidence.since, evidence.reviewers) == ({"inn": "2018-05-10"}, {"inn": 12})
 
 
+def test_a_warning_outlasts_a_change_of_the_ratings():
+    reviews = many(30, "inn", 5, "texture: creamy") + many(3, "inn", 5, "toy: not safe", first=30)
+    reviews += many(12, "inn", 1, "taste: awful", first=33) + many(3, "inn", 1, "toy: safe", first=45)
+    evidence = evidence_of(*reviews, days=10 * np.arange(48))
+    assert evidence.since and set(counts(evidence)) == {"the taste is awful", "the toy is not safe"}
+
+
 def test_ratings_that_only_scatter_show_no_change():
     rng = np.random.default_rng(0)
     found = [changed_at(30.0 * DAY * np.arange(60), rng.integers(5, size=60) / 4) for _ in range(300)]

@@ -59,11 +59,13 @@ class Corpus:
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
         whole, reviews = reviews, counted_once(reviews)
         claims, reviews = _with_objections(reviews, uncut(reviews, claims)), reviews.drop(columns="text")
-        reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan), weight=1.0)
+        reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan))
         self.since = self._weigh(reviews)
-        self.reviewers = reviews[reviews["weight"] > 0].groupby("item")["reviewer"].nunique().to_dict()
-        kept = ["review", "original", "item", "reviewer", "rating", "stars", "time", "weight"]
+        self.reviewers = reviews[reviews["current"]].groupby("item")["reviewer"].nunique().to_dict()
+        kept = ["review", "original", "item", "reviewer", "rating", "stars", "time", "weight", "current"]
         self.stated = stated = _settled(_mended(claims.merge(reviews[kept], on="review")))
+        # Other ratings do not show that an allergen or a hazard has gone.
+        stated["weight"] *= stated["current"] | (stated["warning"] & ~stated["sensitive"].isin(["", "free"]))
         self.aspects = set(stated["feature"].unique()) - {""}
         self.described = stated[stated["kind"] != VERDICT].drop_duplicates(["original", "subject"])
         voices = discretion.voices(whole, stated)
@@ -87,18 +89,17 @@ class Corpus:
 
     @staticmethod
     def _weigh(reviews: pd.DataFrame) -> dict[str, str]:
-        """Fills in `weight`, which is 0 before an item changed. Returns the days of those changes."""
-        times, stars, weights = (
-            reviews[name].to_numpy(float, copy=True) for name in ("time", "stars", "weight")
-        )
+        """Adds `weight`, and `current`, which is false before an item changed. Returns those days."""
+        times, stars = (reviews[name].to_numpy(float, copy=True) for name in ("time", "stars"))
+        weights, current = np.ones(len(reviews)), np.ones(len(reviews), bool)
         if (is_rated := reviews["rating"].notna().to_numpy()).any():  # a guess and a rating do not compare
             stars[~is_rated] = np.nan
         since = {}
         for item, rows in reviews.groupby("item").indices.items() if np.isfinite(times).any() else ():
             weights[rows] = _recency(times[rows])
             if (change := changed_at(times[rows], stars[rows])) is not None:
-                weights[rows[times[rows] < change]], since[item] = 0, day_of(change) or ""
-        reviews["weight"] = weights
+                current[rows[times[rows] < change]], since[item] = False, day_of(change) or ""
+        reviews["weight"], reviews["current"] = weights, current
         return since
 
     def items(self) -> Iterator[tuple[str, list[Made]]]:
