@@ -375,3 +375,19 @@ def test_one_stray_cell_does_not_make_an_average_the_rating_and_an_update_reads_
     data = prepare(make_config(), rows)
     assert set(data.reviews["rating"]) == {1, 2, 3, 4, 5}
     assert read_arrivals(data, make_config(), rows[:2]).reviews["rating"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("title", ["show_on_site", "publish", "isDisplayed", "is_live", "hide"])
+def test_a_switch_under_another_name_is_not_ignored(save, capsys, tmp_path, title):
+    path = save(f"user,item,rating,{title}\na,x,5,true\nb,x,1,false\n")
+    assert main(["prepare", str(path), "--output_path", str(tmp_path / "out")]) == 1
+    assert f"'{title}' holds" in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("days", ["2026-01-10,2023-01-10", "1768000000,1673000000", "Jan 5 2026,5 May 2023"])
+def test_dates_under_another_name_are_not_ignored_where_they_decide(read, refusal, days):
+    later, earlier = days.split(",")
+    log = f"user,item,rating,written\na,x,1,{later}\na,x,5,{earlier}\nb,x,4,{earlier}\n"
+    assert "if 'written' is the time, name it with --time_column" in refusal(log)
+    assert read(log.replace("written", "date_created")).rows["time"].argmax() == 0
+    assert "the dates in 'written' are not read" in " ".join(read(log.replace("a,x,5", "c,x,5")).notes)

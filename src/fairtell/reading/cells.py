@@ -21,7 +21,11 @@ from fairtell.reading.text import excerpt
 MAX_LABELS, MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
 NO_VALUE = re.compile(r"[-–—?.]*|#?n/?a|nan|null|none|\\n|(un|not? ?)rat(ed|ing)", re.IGNORECASE)
 _SENTENCE = re.compile(r"\w (is|was|are|were|very|too|not|but|really) \w")
-_SAMPLED_ROWS = 500  # in which a column must show that it holds sentences
+_DATE = re.compile(
+    r"\d{4}([-/.])\d\d?\1\d|\d\d?([-/.])\d\d?\2\d\d|1\d{9}(\d{3})?$"
+    r"|(\d\d?[ -])?[A-Z][a-z]{2,8}[ .-]+(\d\d?,? )?(19|20)\d\d\b"
+)
+_SAMPLED_ROWS = 500  # in which a column must show that it holds sentences or dates
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
 
@@ -79,6 +83,7 @@ class Cells:
         self._first_dropped: dict[str, str] = {}
         self.numbers = array("q")  # of the rows, in their file
         self.worded: set[str] = set()  # the columns that hold sentences, whether or not they are kept
+        self.dated: set[str] = set()  # and those that hold dates
         if table.header and not precedent:
             columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
         asked = map(name_key, [*columns.requested_attributes(config), *extra])
@@ -106,6 +111,8 @@ class Cells:
                     found[name] = _Column(key in needed or bool(MODERATION.fullmatch(key)))
                 if row < _SAMPLED_ROWS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
                     self.worded.add(name)
+                if row < _SAMPLED_ROWS and len(text := str(cell)) < MAX_LABEL_CHARS and _DATE.match(text):
+                    self.dated.add(name)
                 if (column := found[name]) and not column.add(row, cell):
                     found[name] = None
         if not self.numbers:

@@ -40,7 +40,9 @@ ALIASES = _keys(
     "comments sentence explanation reviews",
     feature="feature",
     time="time timestamp unix_review_time date review_time review_date created_at datetime "
-    "timestamp_created reviews.date review/time_unix date_added at",
+    "timestamp_created reviews.date review/time_unix date_added at date_created created created_on "
+    "creation_date reviewed_at submitted_at date_submitted submission_time posted_at date_posted "
+    "comment_date_gmt comment_date",
     item_propensity="item_propensity propensity",
     feature_propensity="feature_propensity",
     split="split",

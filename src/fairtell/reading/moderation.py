@@ -5,6 +5,7 @@ thus refuses the file, and never lets spam in.
 """
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -34,15 +35,22 @@ _STATUS = re.compile(
     r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
 )
 # In a column's title or among its few values, these give away a moderator's work.
-_ALARM = "spam|fake|fraud|abus(e|ive)|flagged|suspicious|deleted|removed|trash|rejected|banned|hidden"
+_ALARM = (
+    "spam|fake|fraud|abus(e|ive)|flagged|suspicious|deleted|removed|trash|rejected|banned|hidden|hide|blocked"
+)
 _ALARMING_TITLE = re.compile(rf".*({_ALARM})(review|score|flag|status|reason|by|at|on)?")
 _ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved)")
+# As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
+_AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
+_SWITCH = re.compile(
+    rf"{_AROUND}(publish(ed)?|approved?|accepted|visible|display(ed)?|shown?|live|listed|moderated){_AROUND}"
+)
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 _NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
 
 
-def _verdict(kind: re.Match[str] | None, cell: str) -> str | None:
+def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     """Why the cell withholds its row, blank if it does not, or None if it is not understood."""
     word, is_yes, is_no = name_key(cell), cell.lower() in YES, cell.lower() in NO
     is_date = re.search(r"\d" if kind and kind["when"] else _DATE, cell)
@@ -57,10 +65,16 @@ def _verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
 
 
+def may_hide(title: str, values: Collection[str]) -> bool:
+    """Whether a column that is not known to hide rows looks like one that does."""
+    answers = {value.lower() for value in values if not NO_VALUE.fullmatch(value)}
+    return bool(_SWITCH.fullmatch(name_key(title)[:60])) and answers <= {*YES, *NO} and not answers <= {*YES}
+
+
 def withheld(kind: re.Match[str] | None, cells: np.ndarray) -> dict[str, np.ndarray]:
     """The rows that a column keeps from the public, by reason. `kind` is its name's `MODERATION` match."""
     codes, distinct = pd.factorize(cells)
-    reasons = np.array([_verdict(kind, cell) for cell in distinct], dtype=object)[codes]
+    reasons = np.array([verdict(kind, cell) for cell in distinct], dtype=object)[codes]
     return {reason: reasons == reason for reason in _WORDS}
 
 
@@ -83,7 +97,7 @@ def _moderates(cells: Cells, title: str) -> bool:
     """Whether the column says which reviews are on show. One that may do so, but unclearly, is refused."""
     key, values = name_key(title), sorted({*cells.filled[title]})
     kind = MODERATION.fullmatch(key)
-    verdicts = {value: _verdict(kind, value) for value in values}
+    verdicts = {value: verdict(kind, value) for value in values}
     alarms = len(values) <= _FEW_VALUES and any(_ALARMING_VALUE.fullmatch(name_key(one)) for one in values)
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     if (kind and (key != "state" or alarms)) or _STATUS.fullmatch(key):  # a state is mostly a place
@@ -95,6 +109,8 @@ def _moderates(cells: Cells, title: str) -> bool:
         cure = "write published, pending, hidden or spam, or call the column 'published' if 0 hides a review"
         if not unclear:
             return True
+    elif may_hide(title, values):
+        unclear, cure = values, "if it does, call the column 'published'"
     elif _ALARMING_TITLE.fullmatch(key):
         unclear = [value for value in values if not (value.lower() in NO or NO_VALUE.fullmatch(value))]
     else:

@@ -19,7 +19,7 @@ from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
 from fairtell.reading.text import listing
-from fairtell.reading.times import read_times
+from fairtell.reading.times import check_unread_dates, read_times
 
 NO_TEXT = "no review text was found"  # how a note starts
 
@@ -122,6 +122,8 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
                 found["time"], cells.used["time"] = times, title
                 cells.notes += [f"the time is read from '{title}'"] * (title != first)
                 break
+    else:
+        check_unread_dates(cells, core)
     blank = found["split"] == ""
     sides = found["split"] = np.array([SPLITS.get(cell.lower(), "") for cell in found["split"]], dtype=object)
     if any(sides):

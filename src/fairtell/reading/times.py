@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.reading.cells import Cells
+from fairtell.reading.columns import MODERATION, name_key, refuse_unread
 
 DAY_FIRST = "days come first"  # a verdict
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.\- ]) ?(\d\d?)([/.\-, ]) ?(\d{4}|\d\d)(?![\d:])")
@@ -41,9 +42,8 @@ def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndar
         cause = f"in '{title}', {cells.example(title, written == error.args[0])} {error.args[1]}"
         if isinstance(error, _Unclear):
             # Dates tell a user's latest review. A run does without them only if its own log had to.
-            versions = pd.DataFrame(core)[(cells.reasons == "") & (core["user"] != "")].drop_duplicates()
             can_do_without = cells.settled("its dates are unclear", not cells.is_later or None)
-            if versions.duplicated(["user", "item"]).any() or not can_do_without:
+            if _has_versions(cells, core) or not can_do_without:
                 raise cells.error(f"{cause}; {cure}, or remove the column") from None
         cells.do_without("time", cause, cure)
         return None
@@ -53,6 +53,20 @@ def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndar
             f"rows kept without a time: {unread.sum():,} (first {cells.example(title, unread)})"
         )
     return times
+
+
+def check_unread_dates(cells: Cells, core: dict[str, np.ndarray]) -> None:
+    """For a file with no column that is known to hold the time."""
+    dated = [t for t in cells.unclaimed if t in cells.dated and not MODERATION.fullmatch(name_key(t))]
+    if dated and _has_versions(cells, core):
+        refuse_unread(cells.table.path, "time", dated)
+    cells.notes += [f"the dates in '{title}' are not read; see --time_column" for title in dated[:1]]
+
+
+def _has_versions(cells: Cells, core: dict[str, np.ndarray]) -> bool:
+    """Whether a user has two reviews of one item, of which the later counts."""
+    versions = pd.DataFrame(core)[(cells.reasons == "") & (core["user"] != "")].drop_duplicates()
+    return bool(versions.duplicated(["user", "item"]).any())
 
 
 def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, bool | None]:
