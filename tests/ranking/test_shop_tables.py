@@ -36,6 +36,13 @@ def test_a_catalogue_reads_alike_however_it_was_saved(read, text, encoding):
     [
         ("items_path", "name,brand\nx,y\n", "has no item column"),
         ("items_path", "item,name\n", "has no rows"),
+        (
+            "items_path",
+            "item,status\nb,active\n007,end of life\n",
+            "'status' holds end of life, which may hide",
+        ),
+        ("items_path", "item,active\nb,1\n007,2\n", "'active' holds 2"),
+        ("items_path", "item,show_in_shop\nb,yes\n007,no\n", "'show_in_shop' holds"),
         ("items_path", "item,name\n7,x\n", "none of the reviewed items: it has '7'"),
         ("items_path", "item,name\nb,x\n,y\n", "row 3: the item is blank"),
         ("items_path", "item,name\nb,x\n007,y\nb,z\n", "row 4: item 'b' is listed with more than one name"),
@@ -95,12 +102,20 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
         ("discontinued", ["", "yes"]),
         ("public active", ["yes", "no"]),
         ("visibility", ["visible", "hidden"]),
+        ("status", ["In stock", "retired"]),
+        ("status", ["1", "0"]),
+        ("discontinued", ["no", "2024-05-01"]),
     ],
 )
 def test_a_switch_hides_an_item(title, cells):
     shop = Shop({"item": [*"ab"], "name": ["", ""], title: cells})
     assert shop.hidden == [("b", "")]
     assert shop.public().public().hidden == [("b", "")] and not shop.public().suppressed
+
+
+def test_places_years_and_amenities_hide_nothing(read):
+    shop = read("items_path", "item,state,published,shower,live music\nb,OR,1999,no,no\n007,IN,,yes,yes\n")
+    assert len(shop.columns) == 6 and not shop.hidden
 
 
 def test_a_range_over_several_units_is_refused():

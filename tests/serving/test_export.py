@@ -8,12 +8,14 @@ from dataclasses import replace
 import pytest
 from mindspore.train import serialization
 from tiny import FIXTURES, ROOT, eager, flags, open_to_others, tiny_but
+from training import commands
 
 from fairtell.cli import main
 from fairtell.cli.dispatch import parse
 from fairtell.ranking.shop import Shop
 from fairtell.serving import export
 from fairtell.storage.run_folder import shop_in
+from fairtell.storage.runs import read_run
 
 QUOTED = json.loads((FIXTURES / "bundle_v2" / "model.json").read_text())
 
@@ -64,8 +66,24 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
     assert has_quotes and size > without[1] and shop_in(run, ()).quotes
 
 
+def test_what_an_export_was_given_passes_to_other_bundles_and_to_an_update(run, tmp_path):
+    folder = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("exports.json"))
+    (items := tmp_path / "items.csv").write_text("item,name,status,cost\nhotel2,Newer,retired,3\n")
+    (hidden := tmp_path / "hide.csv").write_text("item,feature\nhotel1,\n")
+    (week := tmp_path / "week.csv").write_text("user,item,rating,text\nnew,hotel3,5,The pool is clean.\n")
+    given = flags(items_path=items, suppress_path=hidden, quotes=False)
+    assert main(["export", str(folder), "--file_name", str(tmp_path / "a"), *given]) == 0
+    assert main(["export", str(folder), "--file_name", str(tmp_path / "b")]) == 0
+    with eager():
+        commands.run("update", week, "--ckpt", folder, "--output_path", tmp_path / "next")
+    updated = read_run(tmp_path / "next").load_shop()
+    for shop in (Shop.from_json(json.loads((tmp_path / "b.json").read_text())["shop"]), updated):
+        assert (shop.hidden, shop.quotes) == ([("hotel1", ""), ("hotel2", "")], False)
+    assert updated.columns["cost"] == ["3"]
+
+
 def chosen(manifest, *words, own=None):
-    return export.shop_to_export(parse("export", list(words)), own or Shop(), manifest, {"hotel2"})
+    return export.shop_to_export(parse("export", [*words]), FIXTURES, own or Shop(), manifest, {"hotel2"})
 
 
 def without_quotes(stored):

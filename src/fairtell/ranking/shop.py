@@ -1,5 +1,7 @@
 """What a shop adds to its reviews: the catalogue of its items, and the list of what it hides."""
 
+import hashlib
+import json
 import logging
 import math
 import re
@@ -21,7 +23,7 @@ from fairtell.files import stamps_of
 from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.moderation import NO, YES, withheld
+from fairtell.reading.moderation import NO, YES, may_hide, verdict
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
 from fairtell.reading.values import bare_id, is_total, whole_numbers
@@ -32,8 +34,12 @@ _IDS = ("id", "handle")
 _NAMES = ("name", "title", "item_name", "product_name", "product_title", "display_name")
 _AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
-_GONE = ("archived", "discontinued", "inactive")
-_SWITCH = re.compile(rf"(?:is)?(?:active|enabled|(?P<off>disabled|{'|'.join(_GONE)}))")
+_GONE = re.compile("archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired")
+_LISTED = re.compile(
+    "publish|listed|available|open|current|new|(on|for)sale|(in|outof|low)stock|soldout|(pre|back)order"
+)
+_SWITCH = re.compile(rf"(?:is)?(?:active|enabled|(?P<off>disabled|{_GONE.pattern}))")
+_DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
@@ -81,15 +87,11 @@ class Shop:
     @cached_property
     def _marked(self) -> np.ndarray:
         """Mask of the rows that the catalogue marks as drafts, unpublished or the like."""
-        marks = [np.zeros(len(self.columns.get("item", ())), bool)]
+        marked = np.zeros(len(self.columns.get("item", ())), bool)
         for title, cells in self.columns.items():
-            key = re.sub("^(?:item|product|listing|post)", "", bare(title))
-            if kind := MODERATION.fullmatch(key):
-                marks += withheld(kind, np.array(cells, object)).values()
-                marks.append(np.isin([*map(name_key, cells)], _GONE))
-            if switch := _SWITCH.fullmatch(key):
-                marks.append(np.isin([cell.lower() for cell in cells], YES if switch["off"] else NO))
-        return np.any(marks, axis=0)
+            if hiding := {cell for cell, hides in _meanings(title, cells).items() if hides}:
+                marked |= [cell in hiding for cell in cells]
+        return marked
 
     def name(self, item: str) -> str | None:
         return (self.columns["name"][self.rows[item]] or None) if item in self.rows else None
@@ -153,6 +155,11 @@ class Shop:
     def _coded(self) -> dict[str, Coded]:
         return {}
 
+    @property
+    def digest(self) -> str:
+        """Of the catalogue."""
+        return hashlib.sha256(json.dumps(self.columns).encode()).hexdigest()
+
     def given(self, config: Config, known: Collection[str]) -> "Shop":
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
         shop = replace(self, columns=read_items(config, known)) if config.items_path else self
@@ -175,6 +182,26 @@ class Shop:
 
     def to_json(self) -> dict[str, Any]:
         return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes}
+
+
+def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
+    """For a column that may hide items: whether each of its values does, or None if that is not known."""
+    key = re.sub("^(?:item|product|listing|post)", "", bare(title))
+    kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
+    if not (kind or switch):
+        return dict.fromkeys(cells) if may_hide(title, cells) else {}
+
+    def hides(cell: str) -> bool | None:
+        if switch and switch["off"]:  # a yes, or the day on which it went
+            return cell.lower() not in NO and (cell.lower() in YES or verdict(_DATED, cell) != "")
+        if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):
+            return True
+        if (why := "" if _LISTED.fullmatch(name_key(cell)) else verdict(kind, cell)) is not None:
+            return bool(why)
+        # A state is mostly a place, and a book is published in a year.
+        return False if key == "state" or (key == "published" and cell.isdecimal()) else None
+
+    return {cell: hides(cell) for cell in set(cells)}
 
 
 def _key(value: str) -> str:
@@ -228,6 +255,12 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
             f"{path} lists none of the reviewed items: it has '{excerpt(next(iter(ids), ''))}', and they "
             f"have ids such as '{excerpt(min(known))}'"
         )
+    for title, cells in table.items():
+        if unclear := sorted(cell for cell, hides in _meanings(title, [*cells]).items() if hides is None):
+            raise FairtellError(
+                f"{path}: '{excerpt(title)}' holds {listing(unclear, 4)}, which may hide an item. Write "
+                "active or inactive in a column 'status', or else give the column another name"
+            )
     named = first_column(path, list(table), _NAMES)
     table.insert(0, "name", table.pop(named) if named else "")
     # An export may give an item further rows, which repeat its cells or leave them blank.

@@ -1,6 +1,5 @@
 """The `export` command: one MindIR from ids to a rating and a sentence, checked by reloading it."""
 
-import hashlib
 import json
 import logging
 import shutil
@@ -24,7 +23,7 @@ from fairtell.ranking.shop import Shop
 from fairtell.serving import bundle_paths
 from fairtell.serving.bundle import load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
-from fairtell.storage.run_folder import note_export
+from fairtell.storage.run_folder import note_export, shop_in, with_last_catalogue
 from fairtell.storage.runs import Run, open_run, way_on
 
 logger = logging.getLogger("fairtell")
@@ -84,9 +83,9 @@ def bundle_name(run: Run) -> Path:
     return Path(folder) / (name + "model" if not name or name.endswith("/") else name)
 
 
-def shop_to_export(config: Config, own: Shop, manifest_path: Path, known: set[str]) -> Shop:
-    """The run's `own` choices, then those of the bundle that is replaced, and then the flags."""
-    shop = own
+def shop_to_export(config: Config, folder: Path, own: Shop, manifest_path: Path, known: set[str]) -> Shop:
+    """The run's `own` choices, then those of the replaced bundle or else of all others, then the flags."""
+    shop = own if manifest_path.exists() else own.keeping(shop_in(folder, known), known)
     if manifest_path.exists():
         try:
             stored = read_json(manifest_path)
@@ -100,20 +99,16 @@ def shop_to_export(config: Config, own: Shop, manifest_path: Path, known: set[st
                 ) from None
             stored, quotes, earlier = {}, False, Shop()
         # A catalogue that was given to the last export is the newer one, until the run gets another.
-        if stored.get("run_catalogue") == _digest(own) and earlier.columns:
+        if stored.get("run_catalogue") == own.digest and earlier.columns:
             shop = replace(shop, columns=earlier.columns)
         shop = replace(shop.keeping(earlier, known), quotes=quotes)
     if not config.suppress_path and shop.suppressed != own.suppressed:
-        logger.info(f"The new bundle keeps the suppress list of {manifest_path}. --suppress_path replaces it")
+        logger.info("The new bundle keeps the suppress list of an earlier one. --suppress_path replaces it")
     if "quotes" in config.given or not config.quotes:
         shop = replace(shop, quotes=config.quotes)
     elif not shop.quotes:
         logger.info("The bundle before this one had no quotes, so this has none. --quotes true adds them")
-    return shop.given(config, known).public()
-
-
-def _digest(shop: Shop) -> str:
-    return hashlib.sha256(json.dumps(shop.columns).encode()).hexdigest()
+    return shop.given(config, known)
 
 
 def _holds_quotes(stored: dict[str, Any]) -> bool:
@@ -148,8 +143,9 @@ def export_run(config: Config) -> Path:
     graph_path, manifest_path = (run.protect(path, "file_name") for path in bundle_paths(bundle_name(run)))
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
-    own = run.load_shop()
-    shop = shop_to_export(config, own, manifest_path, set(data.reviews["item"]))
+    own = with_last_catalogue(run.folder, run.load_shop())
+    chosen = shop_to_export(config, run.folder, own, manifest_path, set(data.reviews["item"]))
+    shop = chosen.public()
     run.config = replace(run.config, quotes=shop.quotes)
     logger.info("Compiling the model, to export it and to check the file")
     with tempfile.TemporaryDirectory() as folder:  # the slow part, so that a kill leaves nothing here
@@ -162,11 +158,11 @@ def export_run(config: Config) -> Path:
         bundle_id = run.model_id(*choices, *[shop.to_json()] * bool(shop))
         bundle = replace(bundle_of(run, data, model), id=bundle_id, shop=shop)
         described = manifest(made, signature(run), bundle, rater.read_bytes())
-        described |= {"quotes": shop.quotes, "run_catalogue": _digest(own)}
+        described |= {"quotes": shop.quotes, "run_catalogue": own.digest}
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
             write_json(manifest_path, described, indent=None)
-    note_export(run.folder, manifest_path, shop)
+    note_export(run.folder, manifest_path, chosen, bool(config.items_path))
     return graph_path
 
 

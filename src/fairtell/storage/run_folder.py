@@ -92,7 +92,7 @@ def shop_in(folder: Path, known: Collection[str]) -> Shop:
     with suppress(AttributeError, TypeError, ValueError):
         exported = Shop.from_json(bundle.get("shop", {}) | {"quotes": bundle.get("quotes", True)})
     with suppress(FairtellError):  # there may be no run, or a damaged one
-        stored = read_run(folder).load_shop()
+        stored = with_last_catalogue(folder, read_run(folder).load_shop())
     if (folder / BUNDLE[1]).exists():  # which had the last word on quotes
         stored = replace(stored, quotes=exported.quotes)
     for elsewhere in _entries(folder / EXPORTS).values():
@@ -100,12 +100,21 @@ def shop_in(folder: Path, known: Collection[str]) -> Shop:
     return stored.keeping(exported, known)
 
 
-def note_export(folder: Path, manifest: Path, shop: Shop) -> None:
-    """What a bundle hides stays hidden in the runs that are made from this one, wherever the bundle lies."""
+def with_last_catalogue(folder: Path, own: Shop) -> Shop:
+    """One that was given to an export is newer than the run's `own`."""
+    given = _entries(folder / EXPORTS).get(f"in place of {own.digest}")
+    return replace(own, columns=Shop.from_json(given).columns) if given else own
+
+
+def note_export(folder: Path, manifest: Path, shop: Shop, replaces_catalogue: bool = False) -> None:
+    """A bundle's choices pass to all that is made from its run, wherever the bundle lies."""
     noted, place = _entries(folder / EXPORTS), str(manifest.absolute())
     hides = Shop({}, shop.suppressed, shop.quotes)
-    if (hides or place in noted) and os.access(folder, os.W_OK):
-        write_json(folder / EXPORTS, noted | {place: hides.to_json()})
+    more = {place: hides.to_json()} if hides or place in noted else {}
+    if replaces_catalogue:
+        more[f"in place of {read_run(folder).load_shop().digest}"] = Shop(shop.columns).to_json()
+    if more and os.access(folder, os.W_OK):
+        write_json(folder / EXPORTS, noted | more)
 
 
 def start_over(run: Run, data: Prepared) -> None:
