@@ -172,6 +172,25 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
 @pytest.mark.parametrize(
     ("text", "stands"),
     [
+        ("There are nuts in these bars.", False),
+        ("I found a peanut in mine.", False),
+        ("Contains almonds!", False),
+        ("It is made with roasted cashews.", False),
+        ("My son has a nut allergy.", True),
+        ("There are no nuts in it, and he can't have almonds.", True),
+        ("Most other bars contain peanuts.", True),
+        ("It has milk in it.", True),
+    ],
+)
+def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands):
+    data = shop(*many(3, "a", 5, "base: nut free"), ("x", "a", 3, ""), *many(3, "b", 5, "base: rich"))
+    evidence = build_evidence(data.reviews.assign(text=[*data.reviews["text"][:3], *[text] * 4]), data.claims)
+    assert bool(evidence.points("a")) == stands and len(evidence.points("b")) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "stands"),
+    [
         ("It is no longer vegan.", False),
         ("They say it is vegan but it isn't.", False),
         ("Careful, it contains milk.", False),

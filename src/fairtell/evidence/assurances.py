@@ -57,6 +57,14 @@ _OBJECTION = re.compile(
     rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
     rf"|(?<!\bif )(?<!whether )\b(?:it|this) (?:contains|(?:does|may) contain) (?:traces of )?({_HELD})"
 )
+_TREE_NUT = r"almond|cashew|walnut|pecan|hazelnut|pistachio|macadamia"
+_FOUND = re.compile(
+    rf"\b(?:{_CONTAIN}|there(?:['’]s| is| are| was| were)|found|ha[sd]|have|made (?:with|of|from)"
+    rf"|(?:full|bits?|pieces?) of) (?:\w+ ){{0,3}}?(?:({ALLERGEN}|gluten|lactose)|{_TREE_NUT}){_ITSELF}"
+    r"(?! (?:allerg|intoleran|sensitiv|milk))"
+)
+_CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
+_SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
 _DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
 
 
@@ -93,6 +101,14 @@ def objections(review: str) -> Iterator[tuple[str, bool]]:
     """Opinions, and whether each is denied. They are too weighty to leave to the reader alone."""
     for ended, disputed, held in _OBJECTION.findall(review.lower()):
         yield (f"contains {held}", False) if held else (ended or disputed, True)
+
+
+def findings(review: str) -> Iterator[str]:
+    """The allergens that it says are there. That is no complaint, unless others say that they are not."""
+    for clause in _CLAUSE_END.split(review.lower()):
+        for found in _FOUND.finditer(clause):
+            if not (_DENIED.search(before := clause[: found.end()]) or _SUPPOSED.search(before)):
+                yield found[1] or "nut"
 
 
 def names_allergen(quote: str) -> bool:

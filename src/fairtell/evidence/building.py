@@ -118,7 +118,11 @@ class Corpus:
 def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     """With a claim for each "no longer vegan" or the like that the reader did not find."""
     pairs = zip(reviews["review"], reviews["text"], strict=True)
-    found = sorted({(review, *one) for review, text in pairs for one in assurances.objections(text)})
+    found = {(review, *one) for review, text in pairs for one in assurances.objections(text)}
+    for item, disputing in _assured(reviews, claims).items():
+        for review, text in reviews.loc[reviews["item"] == item, ["review", "text"]].to_numpy():
+            held = disputing.intersection(assurances.findings(text))
+            found.update((review, f"contains {allergen}", False) for allergen in held)
     heard = {
         (one.review, assurances.sensitive(text))
         for one in claims[claims["review"].isin([review for review, *_ in found])].itertuples()
@@ -126,11 +130,24 @@ def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFram
     }
     rows = [
         (review, "", "", opinion, negated, -1, JUDGEMENT, 0.0, "")
-        for review, opinion, negated in found
+        for review, opinion, negated in sorted(found)
         if (review, assurances.sensitive(opinion)) not in heard
     ]
     missed = pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
     return pd.concat([claims, missed], ignore_index=True)
+
+
+def _assured(reviews: pd.DataFrame, claims: pd.DataFrame) -> dict[str, set[str]]:
+    """For each item, the matters that would dispute an assurance with enough witnesses to be shown."""
+    words = claims["mention"] + " " + claims["opinion"] + " " + claims["mention"]
+    said = claims.assign(words=words, matter=words.map(cache(assurances.sensitive)))
+    said = said[said["matter"] != ""].merge(reviews[["review", "item"]], on="review")
+    warns = map(assurances.is_warning, said["words"], said["negated"], said["polarity"])
+    counts = said[~np.fromiter(warns, bool, len(said))].value_counts(["item", "matter"])
+    disputing = defaultdict(set)
+    for item, matter in counts.index[counts >= assurances.WITNESSES]:
+        disputing[item].update(assurances.disputing(matter))
+    return disputing
 
 
 def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:
