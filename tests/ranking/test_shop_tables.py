@@ -41,6 +41,7 @@ def test_a_catalogue_reads_alike_however_it_was_saved(read, text, encoding):
             "item,status\nb,active\n007,end of life\n",
             "'status' holds end of life, which may hide",
         ),
+        ("items_path", "item,published_at\nb,2024-05-01\n007,\n", "'published_at' holds blanks"),
         ("items_path", "item,active\nb,1\n007,2\n", "'active' holds 2"),
         ("items_path", "item,show_in_shop\nb,yes\n007,no\n", "'show_in_shop' holds"),
         ("items_path", "item,name\n7,x\n", "none of the reviewed items: it has '7'"),

@@ -391,3 +391,13 @@ def test_dates_under_another_name_are_not_ignored_where_they_decide(read, refusa
     assert "if 'written' is the time, name it with --time_column" in refusal(log)
     assert read(log.replace("written", "date_created")).rows["time"].argmax() == 0
     assert "the dates in 'written' are not read" in " ".join(read(log.replace("a,x,5", "c,x,5")).notes)
+
+
+@pytest.mark.parametrize(
+    ("title", "yes", "blank"),
+    [("approved", "yes", ""), ("published_at", "2024-05-01", ""), ("approved_at", "2024-05-01", "NULL")],
+)
+def test_a_blank_among_approvals_is_not_taken_for_one(read, refusal, title, yes, blank):
+    log = f"user,item,rating,{title}\na,x,5,{yes}\nb,x,1,{blank}\n"
+    assert f"'{title}' holds blanks" in refusal(log)
+    assert read(f"user,item,rating,{title}\na,x,5,{yes}\nb,x,1,false\n").rows["user"].tolist() == ["a"]

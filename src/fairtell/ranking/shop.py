@@ -23,7 +23,7 @@ from fairtell.files import stamps_of
 from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.moderation import NO, YES, may_hide, verdict
+from fairtell.reading.moderation import NO, YES, blank_may_hide, may_hide, verdict
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
 from fairtell.reading.values import bare_id, is_total, whole_numbers
@@ -201,7 +201,10 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
         # A state is mostly a place, and a book is published in a year.
         return False if key == "state" or (key == "published" and cell.isdecimal()) else None
 
-    return {cell: hides(cell) for cell in set(cells)}
+    meanings = {cell: hides(cell) for cell in set(cells)}
+    # The year of a book may just be unknown.
+    is_unclear = kind and (kind["since"] or {*map(str.lower, cells)} & {*YES}) and blank_may_hide(kind, cells)
+    return meanings | ({"blanks": None} if is_unclear else {})
 
 
 def _key(value: str) -> str:
@@ -255,12 +258,6 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
             f"{path} lists none of the reviewed items: it has '{excerpt(next(iter(ids), ''))}', and they "
             f"have ids such as '{excerpt(min(known))}'"
         )
-    for title, cells in table.items():
-        if unclear := sorted(cell for cell, hides in _meanings(title, [*cells]).items() if hides is None):
-            raise FairtellError(
-                f"{path}: '{excerpt(title)}' holds {listing(unclear, 4)}, which may hide an item. Write "
-                "active or inactive in a column 'status', or else give the column another name"
-            )
     named = first_column(path, list(table), _NAMES)
     table.insert(0, "name", table.pop(named) if named else "")
     # An export may give an item further rows, which repeat its cells or leave them blank.
@@ -276,9 +273,14 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
             f"Reviewed items that {path} lacks, which have no name and pass no filter: {missing:,}"
         )
     merged = by_item.first()
-    return {"item": merged.index.tolist()} | {
-        title: [cell if isinstance(cell, str) else "" for cell in cells] for title, cells in merged.items()
-    }
+    columns = {title: [c if isinstance(c, str) else "" for c in cells] for title, cells in merged.items()}
+    for title, cells in columns.items():
+        if unclear := sorted(cell for cell, hides in _meanings(title, cells).items() if hides is None):
+            raise FairtellError(
+                f"{path}: '{excerpt(title)}' holds {listing(unclear, 4)}, which may hide an item. Write "
+                "active or inactive in a column 'status', or else give the column another name"
+            )
+    return {"item": merged.index.tolist()} | columns
 
 
 def read_suppressed(config: Config, known: Collection[str], shop: Shop) -> list[tuple[str, str]]:

@@ -57,7 +57,7 @@ PARTS = _keys(
 # Columns that say whether a review is on show. The group that matches tells what a "yes" means.
 MODERATION = re.compile(
     r"(?:review|comment)?(?:is|was|marked(?:as)?)?"
-    r"(?:(?P<shown>published|approved|visible|public)"
+    r"(?:(?P<shown>published|approved|visible|public)(?P<since>at|on|date)?"
     r"|(?P<withheld>spam|deleted|removed|hidden|private|rejected|unpublished)(?P<when>at|on|date)?"
     r"|(?:moderation|approval|publish|published|publication)?(?:status|state)|moderation|curated|visibility(?:incatalog)?)"
 )

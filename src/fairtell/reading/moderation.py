@@ -71,6 +71,12 @@ def may_hide(title: str, values: Collection[str]) -> bool:
     return bool(_SWITCH.fullmatch(name_key(title)[:60])) and answers <= {*YES, *NO} and not answers <= {*YES}
 
 
+def blank_may_hide(kind: re.Match[str], values: Collection[str]) -> bool:
+    """In a column of approvals where nothing else says no, a blank may say that, or else be unknown."""
+    verdicts = {verdict(kind, value) for value in values if not NO_VALUE.fullmatch(value)}
+    return bool(kind["shown"]) and verdicts == {""} and any(map(NO_VALUE.fullmatch, values))
+
+
 def withheld(kind: re.Match[str] | None, cells: np.ndarray) -> dict[str, np.ndarray]:
     """The rows that a column keeps from the public, by reason. `kind` is its name's `MODERATION` match."""
     codes, distinct = pd.factorize(cells)
@@ -81,8 +87,13 @@ def withheld(kind: re.Match[str] | None, cells: np.ndarray) -> dict[str, np.ndar
 def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
     """Drop what the source withholds. A `bare` row, without stars or words, is an order."""
     rated = cells.titles["rating"] or cells.precedent.ratings.size
-    for title in filter(cells.filled.__contains__, cells.unclaimed):
+    for title in cells.unclaimed:
         key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
+        if title not in cells.filled:
+            kind = MODERATION.fullmatch(key)
+            if kind and kind["shown"] and cells.verdicts.get(f"'{key}' moderates"):
+                raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
+            continue
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
             cells.drop(UNDONE, title, np.isin(states, _UNDONE_ORDERS) & bare)
@@ -107,6 +118,8 @@ def _moderates(cells: Cells, title: str) -> bool:
         if not is_known and title.lower() in requested_attributes(cells.config):
             return bool(kind)
         cure = "write published, pending, hidden or spam, or call the column 'published' if 0 hides a review"
+        if kind and blank_may_hide(kind, {*cells.column(title)[cells.reasons == ""]}):
+            unclear, cure = ["blanks"], "write true or false in each"
         if not unclear:
             return True
     elif may_hide(title, values):

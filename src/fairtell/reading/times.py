@@ -57,10 +57,14 @@ def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndar
 
 def check_unread_dates(cells: Cells, core: dict[str, np.ndarray]) -> None:
     """For a file with no column that is known to hold the time."""
-    dated = [t for t in cells.unclaimed if t in cells.dated and not MODERATION.fullmatch(name_key(t))]
+    dated = [t for t in cells.unclaimed if t in cells.dated and not _is_of_withdrawal(t)]
     if dated and _has_versions(cells, core):
         refuse_unread(cells.table.path, "time", dated)
     cells.notes += [f"the dates in '{title}' are not read; see --time_column" for title in dated[:1]]
+
+
+def _is_of_withdrawal(title: str) -> bool:
+    return bool((kind := MODERATION.fullmatch(name_key(title))) and kind["withheld"])
 
 
 def _has_versions(cells: Cells, core: dict[str, np.ndarray]) -> bool:
