@@ -10,6 +10,7 @@ from mindspore.train import serialization
 from tiny import FIXTURES, ROOT, eager, flags, open_to_others, tiny_but
 from training import commands
 
+from fairtell import Explainer
 from fairtell.cli import main
 from fairtell.cli.dispatch import parse
 from fairtell.ranking.shop import Shop
@@ -66,14 +67,17 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
     assert has_quotes and size > without[1] and shop_in(run, ()).quotes
 
 
-def test_what_an_export_was_given_passes_to_other_bundles_and_to_an_update(run, tmp_path):
+def test_what_an_export_was_given_passes_to_the_run_its_other_bundles_and_an_update(run, tmp_path):
     folder = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("exports.json"))
     (items := tmp_path / "items.csv").write_text("item,name,status,cost\nhotel2,Newer,retired,3\n")
     (hidden := tmp_path / "hide.csv").write_text("item,feature\nhotel1,\n")
     (week := tmp_path / "week.csv").write_text("user,item,rating,text\nnew,hotel3,5,The pool is clean.\n")
     given = flags(items_path=items, suppress_path=hidden, quotes=False)
-    assert main(["export", str(folder), "--file_name", str(tmp_path / "a"), *given]) == 0
-    assert main(["export", str(folder), "--file_name", str(tmp_path / "b")]) == 0
+    for name, words in (("b", []), ("a", given), ("b", [])):
+        assert main(["export", str(folder), "--file_name", str(tmp_path / name), *words]) == 0
+    served = Explainer.load(folder)
+    assert {bool(pro["evidence"]) for pro in served.describe("hotel0")["pros"]} == {False}
+    assert {"hotel0", "hotel1", "hotel2"} & {one["item"] for one in served.recommend(k=999)} == {"hotel0"}
     with eager():
         commands.run("update", week, "--ckpt", folder, "--output_path", tmp_path / "next")
     updated = read_run(tmp_path / "next").load_shop()

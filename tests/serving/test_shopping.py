@@ -306,7 +306,7 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     assert _shop_of(run, DATA, resume=False) == Shop({}, hidden, quotes=False)
     assert main(["update", "--ckpt", "b", "--items_path", "items.csv", "--output_path", "c"]) == 0
     own = open_run("c", make_config()).load_shop()
-    assert not shop_to_export(make_config(), tmp_path, own, tmp_path / "c" / "model.json", set()).quotes
+    assert not shop_to_export(make_config(), tmp_path / "c", own, tmp_path / "c" / "model.json", set()).quotes
     run.folder, run.config = tmp_path / "new", make_config(dataset_path="b/data")
     assert _shop_of(run, DATA, resume=False).suppressed == hidden
     assert Shop().keeping(SHOP, {"bay"}) == SHOP

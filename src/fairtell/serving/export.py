@@ -84,8 +84,9 @@ def bundle_name(run: Run) -> Path:
 
 
 def shop_to_export(config: Config, folder: Path, own: Shop, manifest_path: Path, known: set[str]) -> Shop:
-    """The run's `own` choices, then those of the replaced bundle or else of all others, then the flags."""
-    shop = own if manifest_path.exists() else own.keeping(shop_in(folder, known), known)
+    """The run's `own` choices, then those of its bundles and of the replaced one, then the flags."""
+    others = shop_in(folder, known)
+    shop = replace(own.keeping(others, known), quotes=others.quotes)
     if manifest_path.exists():
         try:
             stored = read_json(manifest_path)
@@ -101,13 +102,13 @@ def shop_to_export(config: Config, folder: Path, own: Shop, manifest_path: Path,
         # A catalogue that was given to the last export is the newer one, until the run gets another.
         if stored.get("run_catalogue") == own.digest and earlier.columns:
             shop = replace(shop, columns=earlier.columns)
-        shop = replace(shop.keeping(earlier, known), quotes=quotes)
+        shop = shop.keeping(replace(earlier, quotes=quotes), known)
     if not config.suppress_path and shop.suppressed != own.suppressed:
         logger.info("The new bundle keeps the suppress list of an earlier one. --suppress_path replaces it")
     if "quotes" in config.given or not config.quotes:
         shop = replace(shop, quotes=config.quotes)
     elif not shop.quotes:
-        logger.info("The bundle before this one had no quotes, so this has none. --quotes true adds them")
+        logger.info("An earlier bundle had no quotes, so this has none. --quotes true adds them")
     return shop.given(config, known)
 
 

@@ -1,5 +1,6 @@
 """Opening whatever a path names: a run folder, a checkpoint or a bundle."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,10 @@ from fairtell.serving import bundle_paths
 from fairtell.serving.answers import Answerer
 from fairtell.serving.bundle import Bundle, load_bundle, modified
 from fairtell.serving.grounding import grounded
+from fairtell.storage.run_folder import shop_in
 from fairtell.storage.runs import BEST, Run, open_run
+
+logger = logging.getLogger("fairtell")
 
 # Here they describe the questions, and in a run the data that it was trained on.
 QUESTION_KEYS = {"attribute", "user_column", "item_column", "feature_column", "encoding", "separator"}
@@ -80,7 +84,12 @@ def _open(config: Config) -> Bundle:
     if not path.exists():
         raise FairtellError(f"{path} does not exist. Name a run folder, a checkpoint or an exported X.mindir")
     run = open_run(path, replace(config, given=config.given - QUESTION_KEYS)).as_served()
-    return bundle_of(run, run.load_data(), run.load_model())
+    bundle = bundle_of(run, data := run.load_data(), run.load_model())
+    bundle.shop = shop_in(run.folder, set(data.reviews["item"]))  # what its bundles hide, it hides too
+    if bundle.shop.quotes or "quotes" in config.given:
+        return bundle
+    logger.info("The run was exported without quotes, so its answers have none. --quotes true adds them")
+    return bundle.without_quotes()
 
 
 def _names_a_bundle(path: Path) -> bool:
