@@ -14,7 +14,7 @@ from fairtell import FairtellError, api
 from fairtell.cli import main
 from fairtell.data.sample import raw_reviews
 
-QUICK = tiny_but("rnn_dim") | {
+QUICK = tiny_but("sample_reviews", "rnn_dim") | {
     "debias": "none",
     "seq_max_len": 15,
     "batch_size": 256,

@@ -210,3 +210,9 @@ def serve(stopping):
 
     with ExitStack() as stack:
         yield start
+
+
+@pytest.fixture
+def stored_rater(monkeypatch):
+    """An older bundle holds the run's weights as they are, without the held-out ratings."""
+    monkeypatch.setattr("fairtell.storage.carrying.rate_by_all", lambda *_: None)

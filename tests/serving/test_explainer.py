@@ -43,7 +43,7 @@ def recording(answerer):
     return calls
 
 
-def test_a_checkpoint_and_its_bundle_answer_alike_singly_and_in_a_batch(explainer, tmp_path):
+def test_a_checkpoint_and_its_bundle_answer_alike_singly_and_in_a_batch(explainer, tmp_path, stored_rater):
     run = Explainer.load(shutil.copytree(FIXTURES / "run_v1", tmp_path / "run") / "best.ckpt")
     singly = [explainer.explain(**row) for row in PAIRS.to_dict("records")]
     assert len({answer["rating"] for answer in singly}) > 3 and all(a["explanation"] for a in singly)

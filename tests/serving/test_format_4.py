@@ -12,7 +12,7 @@ STORED = json.loads((FIXTURES / "bundle_v3" / "answers.json").read_text())
 
 
 @pytest.mark.parametrize("name", ["bundle_v3/model.mindir", "run_v4"])
-def test_it_answers_as_it_did(name, tmp_path):
+def test_it_answers_as_it_did(name, tmp_path, stored_rater):
     folder = name.split("/")[0]
     shutil.copytree(FIXTURES / folder, tmp_path / folder)
     explainer = Explainer.load(tmp_path / name)

@@ -9,15 +9,13 @@ from tiny import FIXTURES
 from fairtell import Explainer
 from fairtell.serving.bundle import manifest
 from fairtell.serving.loading import bundle_of
-from fairtell.storage import carrying
 from fairtell.storage.runs import read_run
 
 STORED = json.loads((FIXTURES / "bundle_v4" / "answers.json").read_text())
 
 
 @pytest.mark.parametrize("name", ["bundle_v4/model.mindir", "run_v5"])
-def test_it_keeps_its_catalogue_its_sayings_and_what_it_hides(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(carrying, "rate_by_all", lambda *_: None)  # the stored weights must give the ratings
+def test_it_keeps_its_catalogue_its_sayings_and_what_it_hides(name, tmp_path, stored_rater):
     folder = name.split("/")[0]
     shutil.copytree(FIXTURES / folder, tmp_path / folder)
     explainer = Explainer.load(tmp_path / name)
