@@ -10,6 +10,7 @@ from fairtell.evidence.wording import Said, plain_phrase
 @pytest.mark.parametrize(
     "text",
     [
+        *("Little brother loved the pool", "It helped with the back pain", "Summer was very rude"),
         *("A F***ing mess", "sh*t bed", "♥♥♥♥ing good", "Kick-ass bar"),
         *(
             "see www.x.example",

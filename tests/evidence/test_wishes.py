@@ -164,8 +164,9 @@ def test_any_wish_gets_counts_that_its_item_can_have(matcher, pieces, joint):
 def test_a_warning_is_no_witness_but_a_veto(quote, stands):
     data = shop(*many(3, "a", 5, "base: nut free"), ("x", "a", 1, "nuts: contains"))
     claims = data.claims.assign(quote=[*data.claims["quote"][:3], quote], negated=[False] * 3 + [stands])
-    evidence = build_evidence(data.reviews, claims)
-    met = Matcher(build_sayings(data.reviews, claims), evidence).met(*parts_of("nut free"), Suppressed())
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:3], quote])
+    evidence = build_evidence(reviews, claims)
+    met = Matcher(build_sayings(reviews, claims), evidence).met(*parts_of("nut free"), Suppressed())
     assert bool(met.strength[0]) == stands and (stands or not evidence.points("a"))
 
 
@@ -176,6 +177,10 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("I found a peanut in mine.", False),
         ("Contains almonds!", False),
         ("It is made with roasted cashews.", False),
+        ("Awful. Not safe for a nut allergy.", False),
+        ("Awful. The label lists peanuts.", False),
+        ("Awful. I bit into a walnut.", False),
+        ("Awful. It has no nuts, and no taste.", True),
         ("My son has a nut allergy.", True),
         ("There are no nuts in it, and he can't have almonds.", True),
         ("Most other bars contain peanuts.", True),
@@ -183,9 +188,12 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
     ],
 )
 def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands):
-    data = shop(*many(3, "a", 5, "base: nut free"), ("x", "a", 3, ""), *many(3, "b", 5, "base: rich"))
-    evidence = build_evidence(data.reviews.assign(text=[*data.reviews["text"][:3], *[text] * 4]), data.claims)
-    assert bool(evidence.points("a")) == stands and len(evidence.points("b")) == 1
+    others = *many(3, "b", 5, "base: rich"), ("y", "c", 1, "")
+    data = shop(*many(3, "a", 5, "base: nut free"), ("x", "a", 1 if "Awful" in text else 4, ""), *others)
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:3], *[text] * 5])
+    evidence = build_evidence(reviews, data.claims)
+    met = Matcher(build_sayings(reviews, data.claims), evidence).met(*parts_of("nut free"), Suppressed())
+    assert bool(met.strength[0]) == bool(evidence.points("a")) == stands and len(evidence.points("b")) == 1
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,8 @@ _FOUND = re.compile(
     rf"|(?:full|bits?|pieces?) of) (?:\w+ ){{0,3}}?(?:({ALLERGEN}|gluten|lactose)|{_TREE_NUT}){_ITSELF}"
     r"(?! (?:allerg|intoleran|sensitiv|milk))"
 )
+_NAMED = re.compile(rf"\b(?<!coconut )(?<!oat )(?:({ALLERGEN}|gluten|lactose)|{_TREE_NUT}){_ITSELF}(?! milk)")
+_UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
 _DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
@@ -103,11 +105,12 @@ def objections(review: str) -> Iterator[tuple[str, bool]]:
         yield (f"contains {held}", False) if held else (ended or disputed, True)
 
 
-def findings(review: str) -> Iterator[str]:
-    """The allergens that it says are there. That is no complaint, unless others say that they are not."""
+def findings(review: str, is_angry: bool) -> Iterator[str]:
+    """The allergens that it says are there. An angry review need only name one, and not deny it."""
     for clause in _CLAUSE_END.split(review.lower()):
-        for found in _FOUND.finditer(clause):
-            if not (_DENIED.search(before := clause[: found.end()]) or _SUPPOSED.search(before)):
+        for found in (_NAMED if is_angry else _FOUND).finditer(clause):
+            before = clause[: found.end()]
+            if _UNSAFE.search(clause) or not (_DENIED.search(before) or _SUPPOSED.search(before)):
                 yield found[1] or "nut"
 
 

@@ -119,10 +119,6 @@ def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFram
     """With a claim for each "no longer vegan" or the like that the reader did not find."""
     pairs = zip(reviews["review"], reviews["text"], strict=True)
     found = {(review, *one) for review, text in pairs for one in assurances.objections(text)}
-    for item, disputing in _assured(reviews, claims).items():
-        for review, text in reviews.loc[reviews["item"] == item, ["review", "text"]].to_numpy():
-            held = disputing.intersection(assurances.findings(text))
-            found.update((review, f"contains {allergen}", False) for allergen in held)
     heard = {
         (one.review, assurances.sensitive(text))
         for one in claims[claims["review"].isin([review for review, *_ in found])].itertuples()
@@ -133,6 +129,17 @@ def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFram
         for review, opinion, negated in sorted(found)
         if (review, assurances.sensitive(opinion)) not in heard
     ]
+    # These take no side, and there is one of each, so they veto an assurance and never make a point.
+    low, high = reviews["rating"].min(), reviews["rating"].max()
+    own = reviews.assign(is_angry=reviews["rating"] < low + (high - low) / 2).groupby("item")
+    for item, disputing in _assured(reviews, claims).items():
+        finders = {
+            allergen: one.review
+            for one in own.get_group(item).itertuples()
+            for allergen in disputing.intersection(assurances.findings(one.text, one.is_angry))
+        }
+        for allergen, review in sorted(finders.items()):
+            rows.append((review, "", "", f"{allergen} free", True, 0, JUDGEMENT, 0.0, ""))
     missed = pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
     return pd.concat([claims, missed], ignore_index=True)
 
@@ -144,7 +151,7 @@ def _assured(reviews: pd.DataFrame, claims: pd.DataFrame) -> dict[str, set[str]]
     said = said[said["matter"] != ""].merge(reviews[["review", "item"]], on="review")
     warns = map(assurances.is_warning, said["words"], said["negated"], said["polarity"])
     counts = said[~np.fromiter(warns, bool, len(said))].value_counts(["item", "matter"])
-    disputing = defaultdict(set)
+    disputing: dict[str, set[str]] = defaultdict(set)
     for item, matter in counts.index[counts >= assurances.WITNESSES]:
         disputing[item].update(assurances.disputing(matter))
     return disputing

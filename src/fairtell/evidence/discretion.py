@@ -27,7 +27,8 @@ _CONTACTS = r"https?://|www\.|@\w|\w\.(?:com|org|net)\b|(?:\d[ .()-]{0,2}){5}|(?
 # These are private however many reviewers write them.
 _PERSONAL = (
     r"(?:grand)?(?:daughter|son|mother|father|mom|mum|dad)s?|wife|husband|hubby|(?:girl|boy)friend|fianc\w+"
-    r"|(?:my|our) (?:\w+ )?(?:kids?|child\w*|baby|partner|sister|brother|doctor|condition|treatment)"
+    r"|(?:sister|brother|aunt|uncle|niece|nephew|cousin|grand[mp]a)s?|(?:back|neck|knee|joint) pain"
+    r"|(?:my|our) (?:\w+ )?(?:kids?|child\w*|baby|partner|doctor|condition|treatment)"
     r"|pregnan\w+|cancer|chemo\w*|diabet\w+|c(?:o)?eliac|surgery|disease|disorder|diagnos\w+|medication|illness"
     r"|autis\w+|asthma\w*|arthritis|anxiety|depression|disab\w+|intoleran\w+|divorce\w*|funeral"
     r"|blood (?:pressure|sugar)|cholesterol|migraines?|insomnia|reflux|eczema|heart (?:condition|problem)s?"
@@ -40,7 +41,7 @@ _UNFIT = re.compile(
 _NAMED = re.compile(
     r"(?:^|\b(?:waiter|waitress|server|manager|host|hostess|owner|driver|guide|nurse|doctor|named|called) )"
     r"(?:bill|mark|rose|grace|will|frank|jack|bob|rob|pat|sue|dawn|joy|may|april|june|ray|max|nick|chuck|art"
-    r"|hope|faith|penny|don|drew|grant|lance|miles|victor|carol|holly|amber|robin|sandy)"
+    r"|hope|faith|penny|don|drew|grant|lance|miles|victor|carol|holly|amber|robin|sandy|summer|autumn|crystal)"
     r"(?: \w+)? (?:was|is|were|seemed|made|gave|helped)\b"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
