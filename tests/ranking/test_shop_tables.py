@@ -109,7 +109,8 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
     ],
 )
 def test_a_switch_hides_an_item(title, cells):
-    shop = Shop({"item": [*"ab"], "name": ["", ""], title: cells})
+    shop = Shop({"item": [*"ab"], "name": ["Out", "Unannounced"], title: cells})
+    assert shop.public().columns["name"] == ["Out", ""]
     assert shop.hidden == [("b", "")]
     assert shop.public().public().hidden == [("b", "")] and not shop.public().suppressed
 

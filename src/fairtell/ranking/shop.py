@@ -77,6 +77,9 @@ class Shop:
         if others := [title for title in self.columns if title not in kept]:
             logger.info(f"Left out as private: {listing(others)}. {_TO_OFFER}")
         if self._marked.any():  # not in the suppress list, which would outlast this catalogue
+            rows = self._marked.tolist()
+            for title in kept.keys() - {"item"}:  # a draft's name and price are not public yet
+                kept[title] = ["" if hides else cell for cell, hides in zip(kept[title], rows, strict=True)]
             kept["hidden"] = np.where(self._marked, "yes", "no").tolist()
         return replace(self, columns=kept)
 
