@@ -385,12 +385,14 @@ def test_a_switch_under_another_name_is_not_ignored(save, capsys, tmp_path, titl
 
 
 @pytest.mark.parametrize("days", ["2026-01-10,2023-01-10", "1768000000,1673000000", "Jan 5 2026,5 May 2023"])
-def test_dates_under_another_name_are_not_ignored_where_they_decide(read, refusal, days):
+def test_dates_under_another_name_are_not_ignored(read, refusal, days):
     later, earlier = days.split(",")
     log = f"user,item,rating,written\na,x,1,{later}\na,x,5,{earlier}\nb,x,4,{earlier}\n"
     assert "if 'written' is the time, name it with --time_column" in refusal(log)
     assert read(log.replace("written", "date_created")).rows["time"].argmax() == 0
-    assert "the dates in 'written' are not read" in " ".join(read(log.replace("a,x,5", "c,x,5")).notes)
+    assert "'written'" in refusal(log.replace("a,x,5", "c,x,5"))
+    birthdays = f"user,item,rating,born\na,x,1,{later}\na,y,5,{later}\nb,x,4,{earlier}\n"
+    assert len(read(birthdays).rows) == len(read(birthdays.replace("user,item", "item,user")).rows) == 3
 
 
 @pytest.mark.parametrize(
@@ -401,3 +403,25 @@ def test_a_blank_among_approvals_is_not_taken_for_one(read, refusal, title, yes,
     log = f"user,item,rating,{title}\na,x,5,{yes}\nb,x,1,{blank}\n"
     assert f"'{title}' holds blanks" in refusal(log)
     assert read(f"user,item,rating,{title}\na,x,5,{yes}\nb,x,1,false\n").rows["user"].tolist() == ["a"]
+
+
+def test_a_guest_is_one_person_by_their_address_and_a_shops_label_is_nobody(read):
+    rows = [
+        ",a@x.example",
+        ",A@x.example",
+        "0,b@x.example",
+        "0,d@x.example",
+        ",",
+        "7,c@x.example",
+        *["Verified Purchaser,"] * 2,
+    ]
+    log = "customer_id,email,item,rating\n" + "".join(
+        f"{row},x,{at % 5 + 1}\n" for at, row in enumerate(rows)
+    )
+    users = read(log).rows["user"].tolist()
+    assert users[0] == users[1] and users[5] == "7" and len(set(users)) == 7 and "@" not in "".join(users)
+
+
+def test_even_one_complaint_with_zero_stars_is_not_taken_for_unrated(refusal):
+    rated = "".join(f"u{stars},x,{stars},It is a hotel.\n" for stars in (1, 3, 4, 5))
+    assert "read as complaints" in refusal(f"user,item,rating,text\n{rated}z,x,0,Terrible and dirty.\n")

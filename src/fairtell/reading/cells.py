@@ -25,7 +25,7 @@ _DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d|\d\d?([-/.])\d\d?\2\d\d|1\d{9}(\d{3})?$"
     r"|(\d\d?[ -])?[A-Z][a-z]{2,8}[ .-]+(\d\d?,? )?(19|20)\d\d\b"
 )
-_SAMPLED_ROWS = 500  # in which a column must show that it holds sentences or dates
+_SAMPLED_ROWS = 500  # in which a column must show that it holds sentences
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
 
@@ -49,8 +49,8 @@ class _Column:
         self.distinct: dict[str, str] = {}
         self.first_list: int | None = None
 
-    def add(self, row: int, cell: Any) -> bool:
-        """False once the column can be neither a role's nor an attribute's."""
+    def add(self, row: int, cell: Any, is_dated: bool) -> bool:
+        """False once the column can be neither a role's, nor an attribute's, nor one of dates."""
         if isinstance(cell, list | tuple | dict | np.ndarray):
             if not self.needed:
                 return False
@@ -61,7 +61,7 @@ class _Column:
         short = len(text) <= MAX_LABEL_CHARS
         if not self.needed and text not in self.distinct:
             label = short and text.count(" ") < _MAX_LABEL_WORDS and text[0] not in "[{"
-            if not label or len(self.distinct) >= MAX_LABELS:
+            if not label or (len(self.distinct) >= MAX_LABELS and not is_dated):
                 return False
         if short and len(self.distinct) < _SHARED_STRINGS:
             text = self.distinct.setdefault(text, text)
@@ -83,7 +83,7 @@ class Cells:
         self._first_dropped: dict[str, str] = {}
         self.numbers = array("q")  # of the rows, in their file
         self.worded: set[str] = set()  # the columns that hold sentences, whether or not they are kept
-        self.dated: set[str] = set()  # and those that hold dates
+        self.dated: set[str] = set()  # those that start with a date
         if table.header and not precedent:
             columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
         asked = map(name_key, [*columns.requested_attributes(config), *extra])
@@ -111,9 +111,9 @@ class Cells:
                     found[name] = _Column(key in needed or bool(MODERATION.fullmatch(key)))
                 if row < _SAMPLED_ROWS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
                     self.worded.add(name)
-                if row < _SAMPLED_ROWS and len(text := str(cell)) < MAX_LABEL_CHARS and _DATE.match(text):
+                if (column := found[name]) and not column.cells and _DATE.match(str(cell)[:MAX_LABEL_CHARS]):
                     self.dated.add(name)
-                if (column := found[name]) and not column.add(row, cell):
+                if column and not column.add(row, cell, is_dated=name in self.dated):
                     found[name] = None
         if not self.numbers:
             raise no_rows(self.table.path)

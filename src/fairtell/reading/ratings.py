@@ -26,7 +26,6 @@ _VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0
 _THUMBS = ("votedup", "recommend", "recommended")
 _FINE_SCALES = ((0, 5), (0, 10))
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
-_FEWEST_COMPLAINTS = 5
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -92,7 +91,8 @@ def keep_starless(cells: Cells, found: dict[str, np.ndarray], bare: np.ndarray) 
     if (zeros := kept & np.isin(cells.column(title), ("0", "0.0"))).any():
         # Those who give no stars write as others do. Complaints show that 0 is the worst rating.
         tones = polarity(text[:1000] for text in found["text"][zeros][:500])
-        if not cells.is_later and (tones < 0).sum() >= max(_FEWEST_COMPLAINTS, 2 * (tones > 0).sum()):
+        blame, praise = (tones < 0).sum(), (tones > 0).sum()
+        if not cells.settled("a 0 is no rating", bool(praise > blame) or None) and blame > 2 * praise:
             raise cells.error(
                 f"reviews rated {cells.example(title, zeros)} read as complaints, and a 0 often means "
                 "'not rated'; write the worst rating as 0/5, or none as a blank"

@@ -19,7 +19,7 @@ from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
 from fairtell.reading.text import listing
-from fairtell.reading.times import check_unread_dates, read_times
+from fairtell.reading.times import other_dates, read_times
 
 NO_TEXT = "no review text was found"  # how a note starts
 
@@ -115,6 +115,7 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
 
 
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    cells.titles["time"] = cells.titles["time"] or other_dates(cells, core)
     found = {role: cells.take(role) for role in ALIASES if role not in core}
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
         for title in (first, *(t for t in cells.titles["time"] if t in cells.filled and t != first)):
@@ -122,8 +123,6 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
                 found["time"], cells.used["time"] = times, title
                 cells.notes += [f"the time is read from '{title}'"] * (title != first)
                 break
-    else:
-        check_unread_dates(cells, core)
     blank = found["split"] == ""
     sides = found["split"] = np.array([SPLITS.get(cell.lower(), "") for cell in found["split"]], dtype=object)
     if any(sides):

@@ -42,8 +42,9 @@ def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndar
         cause = f"in '{title}', {cells.example(title, written == error.args[0])} {error.args[1]}"
         if isinstance(error, _Unclear):
             # Dates tell a user's latest review. A run does without them only if its own log had to.
+            versions = pd.DataFrame(core)[(cells.reasons == "") & (core["user"] != "")].drop_duplicates()
             can_do_without = cells.settled("its dates are unclear", not cells.is_later or None)
-            if _has_versions(cells, core) or not can_do_without:
+            if versions.duplicated(["user", "item"]).any() or not can_do_without:
                 raise cells.error(f"{cause}; {cure}, or remove the column") from None
         cells.do_without("time", cause, cure)
         return None
@@ -55,22 +56,23 @@ def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndar
     return times
 
 
-def check_unread_dates(cells: Cells, core: dict[str, np.ndarray]) -> None:
-    """For a file with no column that is known to hold the time."""
-    dated = [t for t in cells.unclaimed if t in cells.dated and not _is_of_withdrawal(t)]
-    if dated and _has_versions(cells, core):
-        refuse_unread(cells.table.path, "time", dated)
-    cells.notes += [f"the dates in '{title}' are not read; see --time_column" for title in dated[:1]]
+def other_dates(cells: Cells, core: dict[str, np.ndarray]) -> list[str]:
+    """Where no name is the time's: the days of approval. Any other dates of the reviews need a flag."""
 
+    def may_be_the_reviews(title: str) -> bool:
+        """A birthday is one for each user, and a release one for each item."""
+        days = pd.Series(written := cells.column(title))[written != ""]
+        of_user, of_item = (days.groupby(core[role][written != ""]) for role in ("user", "item"))
+        is_the_users = 1 == of_user.nunique().max() < of_user.size().max()
+        return not is_the_users and (of_item.nunique().max() > 1 or of_item.size().max() == 1)
 
-def _is_of_withdrawal(title: str) -> bool:
-    return bool((kind := MODERATION.fullmatch(name_key(title))) and kind["withheld"])
-
-
-def _has_versions(cells: Cells, core: dict[str, np.ndarray]) -> bool:
-    """Whether a user has two reviews of one item, of which the later counts."""
-    versions = pd.DataFrame(core)[(cells.reasons == "") & (core["user"] != "")].drop_duplicates()
-    return bool(versions.duplicated(["user", "item"]).any())
+    dated = [title for title in cells.unclaimed if title in cells.dated and title in cells.filled]
+    if (earlier := cells.precedent.chosen.get("time")) in dated:
+        return [str(earlier)]
+    kinds = {title: MODERATION.fullmatch(name_key(title)) for title in filter(may_be_the_reviews, dated)}
+    if not (approvals := [title for title, kind in kinds.items() if kind and kind["shown"]]):
+        refuse_unread(cells.table.path, "time", [title for title, kind in kinds.items() if not kind])
+    return approvals
 
 
 def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, bool | None]:

@@ -25,8 +25,8 @@ from fairtell.reading.text import excerpt, listing
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 PLACEHOLDER = re.compile(
     r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest( user)?|deleted( user)?|customer"
-    r"|(google|amazon|kindle|tripadvisor|facebook|yelp|etsy|verified)"
-    r" (user|customer|member|buyer|reviewer))\W*",
+    r"|(google|amazon|kindle|tripadvisor|facebook|yelp|etsy|ebay|shop|store|verified|valued|registered)"
+    r" (user|customer|member|buyer|reviewer|purchaser?|shopper|guest|owner|client))\W*",
     re.IGNORECASE,
 )
 # What a database writes for a guest. Each is also a fine id, so the rows must show that it is shared.
@@ -59,9 +59,11 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
+    email = next((other for other in cells.filled if name_key(other) in EMAILS and other != title), "")
     if not name_key(title).endswith(("name", "reviewer", "author", "customer")):
-        return users
-    if email := next((other for other in cells.filled if name_key(other) in EMAILS and other != title), ""):
+        signs = email and cells.settled("an address signs a guest's review", not cells.is_later or None)
+        return _with_guests(cells, users, cells.column(email)) if signs else users
+    if email:
         cells.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
         return _by_address(cells, users, cells.column(email))
     better = [t for t in cells.unclaimed if IDENTITY.fullmatch(name_key(t)) and not cells.is_empty(t)]
@@ -73,11 +75,27 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     return users
 
 
+def _with_guests(cells: Cells, ids: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """A guest has no id, and one address is one person all the same."""
+    users, guests = ids.copy(), {""}
+    for code in filter(GUEST_CODE.fullmatch, {*ids}):
+        if cells.settled(f"the user '{code}' is shared", len({*written[ids == code]}) > 1 or None):
+            guests.add(code)
+    for row, (user, email) in enumerate(zip(ids, written, strict=True)):
+        if user in guests and _ADDRESS.fullmatch(email):
+            users[row] = f"Guest {_hashed(email.lower())}"
+    return users
+
+
+def _hashed(email: str) -> str:
+    return f"#{hashlib.sha256(email.encode()).hexdigest()[:8]}"
+
+
 def _by_address(cells: Cells, names: np.ndarray, written: np.ndarray) -> np.ndarray:
     """People share display names. One address is one person, also where they gave no name."""
     # What a shop writes where it has no address would make many people one.
     emails = [email.lower() if _ADDRESS.fullmatch(email) else "" for email in written]
-    hashes = {email: f"#{hashlib.sha256(email.encode()).hexdigest()[:8]}" for email in {*emails} - {""}}
+    hashes = {email: _hashed(email) for email in {*emails} - {""}}
     users = names.copy()
     for row, (name, email) in enumerate(zip(names, emails, strict=True)):
         if name and email and not PLACEHOLDER.fullmatch(name):
