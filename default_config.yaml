@@ -35,13 +35,13 @@ seed: 1111
 user_column: ''
 # The column of item ids, if it is not recognised.
 item_column: ''
-# The column of ratings, if it is not recognised.
+# The column of ratings, if it is not recognised, or none.
 rating_column: ''
 # The columns of review text, comma-separated. Default: the title, body, pros and cons.
 text_column: ''
 # A column that names each row's feature, in place of extraction.
 feature_column: ''
-# The column of dates or timestamps.
+# The column of dates or timestamps, or none.
 time_column: ''
 # A column of train, valid and test, to keep a split of your own.
 split_column: ''

@@ -118,6 +118,8 @@ def test_a_switch_hides_an_item(title, cells):
 def test_places_years_and_amenities_hide_nothing(read):
     shop = read("items_path", "item,state,published,shower,live music\nb,OR,1999,no,no\n007,IN,,yes,yes\n")
     assert len(shop.columns) == 6 and not shop.hidden
+    titles = "item,closed,state,published_date,Visibility in catalog,status"
+    assert not read("items_path", f"{titles}\nb,Mondays,NO,19??,search,Released\n007,,OR,,catalog,\n").hidden
 
 
 def test_a_range_over_several_units_is_refused():

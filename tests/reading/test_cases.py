@@ -53,6 +53,7 @@ def test_joined_files_keep_their_own_headers(read, refusal):
     log = read(HEAD + "u,i,5,a\nText,Rating,Item,User\nb,4,j,v\n")
     assert log.rows.to_numpy().tolist() == [["u", "i", 5, "a"], ["v", "j", 4, "b"]]
     assert "line 1: a row stands above the header" in refusal("u,i,5,a\n" + HEAD + "v,j,4,b")
+    assert len(read("Export,Acme,2024-01-01,all shops\n" + HEAD + "v,j,4,b").rows) == 1
 
 
 def test_copies_stay_as_rows(read):

@@ -425,3 +425,15 @@ def test_a_guest_is_one_person_by_their_address_and_a_shops_label_is_nobody(read
 def test_even_one_complaint_with_zero_stars_is_not_taken_for_unrated(refusal):
     rated = "".join(f"u{stars},x,{stars},It is a hotel.\n" for stars in (1, 3, 4, 5))
     assert "read as complaints" in refusal(f"user,item,rating,text\n{rated}z,x,0,Terrible and dirty.\n")
+
+
+def test_a_flag_says_that_a_look_alike_is_no_rating_and_no_time(read, refusal):
+    rows = (
+        f"u{at},x,{size},2024-05-0{at + 1},5.10.1{at},123456789{at}" for at, size in enumerate((6, 8, 10, 8))
+    )
+    log = "\n".join(["user,item,size,stay,app_version,order_id", *rows])
+    assert "give --rating_column none" in refusal(log)
+    assert "give --time_column none" in refusal(log, rating_column="none")
+    declined = read(log, rating_column="none", time_column="none")
+    assert not declined.has_ratings and "time" not in declined.rows
+    assert len(read(log.replace("stay", "reply_date"), rating_column="none").rows) == 4

@@ -37,8 +37,9 @@ _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = re.compile("archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired")
 _LISTED = re.compile(
     "publish|listed|available|open|current|new|(on|for)sale|(in|outof|low)stock|soldout|(pre|back)order"
+    "|released|catalog|(catalog)?search"
 )
-_SWITCH = re.compile(rf"(?:is)?(?:active|enabled|(?P<off>disabled|{_GONE.pattern}))")
+_SWITCH = re.compile("(?:is)?(?:active|enabled|(?P<off>disabled|archived|discontinued|inactive|retired))")
 _DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
@@ -196,13 +197,14 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
 
     def hides(cell: str) -> bool | None:
         if switch and switch["off"]:  # a yes, or the day on which it went
-            return cell.lower() not in NO and (cell.lower() in YES or verdict(_DATED, cell) != "")
+            return None if (why := verdict(_DATED, cell)) is None else bool(why)
+        if key == "state":  # mostly a place
+            return bool(_GONE.fullmatch(name_key(cell)) or verdict(kind, cell))
         if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):
             return True
         if (why := "" if _LISTED.fullmatch(name_key(cell)) else verdict(kind, cell)) is not None:
             return bool(why)
-        # A state is mostly a place, and a book is published in a year.
-        return False if key == "state" or (key == "published" and cell.isdecimal()) else None
+        return False if key == "published" and cell.isdecimal() else None  # a book's year
 
     meanings = {cell: hides(cell) for cell in set(cells)}
     # The year of a book may just be unknown.

@@ -42,7 +42,7 @@ ALIASES = _keys(
     time="time timestamp unix_review_time date review_time review_date created_at datetime "
     "timestamp_created reviews.date review/time_unix date_added at date_created created created_on "
     "creation_date reviewed_at submitted_at date_submitted submission_time posted_at date_posted "
-    "comment_date_gmt comment_date",
+    "comment_date_gmt comment_date date_published order_date purchase_date invoice_date",
     item_propensity="item_propensity propensity",
     feature_propensity="feature_propensity",
     split="split",
@@ -57,7 +57,7 @@ PARTS = _keys(
 # Columns that say whether a review is on show. The group that matches tells what a "yes" means.
 MODERATION = re.compile(
     r"(?:review|comment)?(?:is|was|marked(?:as)?)?"
-    r"(?:(?P<shown>published|approved|visible|public)(?P<since>at|on|date)?"
+    r"(?:(?P<shown>published|approved|visible|public)(?P<since>at)?"
     r"|(?P<withheld>spam|deleted|removed|hidden|private|rejected|unpublished)(?P<when>at|on|date)?"
     r"|(?:moderation|approval|publish|published|publication)?(?:status|state)|moderation|curated|visibility(?:incatalog)?)"
 )
@@ -95,6 +95,11 @@ _NEVER_ATTRIBUTE = re.compile(
 
 def chosen_name(config: Config, role: str) -> str:
     return getattr(config, f"{role}_column", "").strip()
+
+
+def is_declined(config: Config, role: str) -> bool:
+    """Whether its flag says that the file has no such column."""
+    return role in ("rating", "time") and chosen_name(config, role) == "none"
 
 
 def role_names(config: Config, role: str) -> list[str]:
@@ -145,7 +150,7 @@ def as_far_as_present(config: Config, header: Sequence[str]) -> Config:
     flags: dict[str, Any] = {}
     for key in {*COLUMN_KEYS} - config.given | {"attribute_columns"}:
         # A flag may list several columns, and a title may hold a comma.
-        if name_key(names := getattr(config, key)) not in keys:
+        if name_key(names := getattr(config, key)) not in (*keys, "none"):
             flags[key] = ",".join(name for name in names.split(",") if name_key(name) in keys)
     return replace(config, **flags)
 
@@ -154,7 +159,7 @@ def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[st
     """For each role and part, the columns that its flag names, or else those with known names, best first."""
     flagged: dict[str, str] = {}
     for role in ALIASES:
-        value = chosen_name(config, role)
+        value = "" if is_declined(config, role) else chosen_name(config, role)
         several = role == "text" and not first_column(path, header, [value])
         for name in filter(None, map(str.strip, value.split(",") if several else [value])):
             title = require_column(path, header, name, f"{role}_column")
@@ -167,6 +172,7 @@ def review_columns(path: Path, header: Sequence[str], config: Config) -> dict[st
         or [*filter(None, (first_column(path, free, [name]) for name in names))]
         for role, names in (ALIASES | PARTS).items()
     }
+    found |= {role: [] for role in ALIASES if is_declined(config, role)}
     # Flags can name the cells of a first row too, which would then be lost. pandas numbers columns from 0.
     titles = [title for role in CORE for title in found[role]] if found["item"] else header
     numbered = [*filter(None, header)] == [str(n) for n in range(len([*filter(None, header)]))]
@@ -198,9 +204,10 @@ def refuse_unread(path: Path, role: str, suspects: Iterable[str]) -> None:
     """A file is not read as if it had no such column while one of the `suspects` could be it."""
     for title in suspects:
         holds = "holds the reviews" if role == "text" else f"is the {role}"
+        cure = f"give --{role}_column none" if role in ("rating", "time") else "remove it"
         raise FairtellError(
             f"{path} has no {role} column that fairtell knows; if '{excerpt(title)}' {holds}, name it "
-            f"with --{role}_column, and otherwise remove it"
+            f"with --{role}_column, and otherwise {cure}"
         )
 
 

@@ -19,8 +19,9 @@ UNDONE = "an order that was undone"
 WITHHELD = (SPAM, DELETED, HIDDEN, PENDING, UNDONE)
 _WORDS = {
     SPAM: "spam|junk|fake|fraud(ulent)?",
-    DELETED: "deleted|removed|trash(ed)?|withdrawn",
-    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled",
+    DELETED: "deleted|removed|(post)?trash(ed)?|withdrawn",
+    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled"
+    "|notvisible.*",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
 _SHOWN = re.compile(
@@ -35,10 +36,8 @@ _STATUS = re.compile(
     r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
 )
 # In a column's title or among its few values, these give away a moderator's work.
-_ALARM = (
-    "spam|fake|fraud|abus(e|ive)|flagged|suspicious|deleted|removed|trash|rejected|banned|hidden|hide|blocked"
-)
-_ALARMING_TITLE = re.compile(rf".*({_ALARM})(review|score|flag|status|reason|by|at|on)?")
+_ALARM = "spam|fake|fraud|abus(e|ive)|flagged|suspicious|deleted|removed|trash|rejected|banned|hidden|blocked"
+_ALARMING_TITLE = re.compile(rf".*({_ALARM}|hide)(review|score|flag|status|reason|by|at|on)?")
 _ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved)")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
@@ -58,7 +57,7 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
         if is_no or _NEVER.match(cell):
             return ""
         word = kind["withheld"] if is_yes or is_date else word
-    elif is_yes or (kind and kind["shown"] and (is_no or is_date)):
+    elif is_yes or (kind and kind["shown"] and (is_no or is_date or kind["since"])):
         return HIDDEN if is_no else ""
     if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *_UNDONE_ORDERS):
         return ""

@@ -12,7 +12,7 @@ import pandas as pd
 from fairtell.errors import FairtellError
 from fairtell.metrics.sentiment import polarity
 from fairtell.reading.cells import NO_VALUE, Cells, is_item_average
-from fairtell.reading.columns import look_alikes, name_key, refuse_unread, requested_attributes
+from fairtell.reading.columns import is_declined, look_alikes, name_key, refuse_unread, requested_attributes
 from fairtell.reading.text import excerpt
 
 NO_RATINGS = "no ratings were found"  # how a note starts
@@ -47,7 +47,8 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
         if cells.is_later or not np.isnan(ratings).all():
             return ratings
         cells.do_without("rating", f"the column '{title}' holds no rating", "fill it in")
-    if not earlier.size or not cells.titles["rating"]:  # else the run's column is there, and empty
+    is_empty = earlier.size and cells.titles["rating"]  # the run's column is there
+    if not (is_empty or is_declined(cells.config, "rating")):
         on_scale = (t for t in (*cells.unclaimed, *known) if _is_on_scale(cells, t, items, users))
         refuse_unread(cells.table.path, "rating", look_alikes(cells.unclaimed, "rating") or on_scale)
     cells.notes.append(

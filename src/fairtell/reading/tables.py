@@ -32,6 +32,7 @@ _HEADER_SEARCH_ROWS = 100
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 # A quote that no CSV writer leaves, or the header of Amazon's TSV files, which never quote.
 _NEVER_QUOTED = re.compile(r'[^\t"]"[^\t"\n]|^marketplace\tcustomer_id\t')
+_STARS = re.compile(r"[\d.,★☆]{1,5}( ?/ ?\d+)?")
 _CURES = {
     "a row stands above the header": "move it below, or delete it if it is a title",
     "more cells than the header": "put quotes around text that holds the separator, or name the column",
@@ -163,7 +164,11 @@ def _grid_table(path: Path, grid: Grid, known: Known, unit: str) -> Table:
 
     def named(header: list[str]) -> Iterator[Row]:
         for number, cells in top[:start]:
-            if len(cells) >= len(header) and _filled(cells) > 2:
+            stars = [
+                cell for name, cell in zip(header, cells, strict=False) if "rating" in known.roles([name])
+            ]
+            is_title = stars and not any(_STARS.fullmatch(cell.strip()) for cell in stars)
+            if len(cells) >= len(header) and _filled(cells) > 2 and not is_title:
                 raise fault(number, "a row stands above the header")
         spellings, needed = {name_key(name): name for name in header}, max(2, known.score(header))
         loose = 0  # a line of one cell, which is a footer or a further title if no row follows it

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.reading.cells import Cells
-from fairtell.reading.columns import MODERATION, name_key, refuse_unread
+from fairtell.reading.columns import MODERATION, is_declined, name_key, refuse_unread
 
 DAY_FIRST = "days come first"  # a verdict
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.\- ]) ?(\d\d?)([/.\-, ]) ?(\d{4}|\d\d)(?![\d:])")
@@ -20,6 +20,7 @@ _ZONE = re.compile(r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(?![AP]M)([A-Z]{2,5})\b")
 # Others, such as CST, IST and BST, stand for several zones.
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_OF_SOMETHING_ELSE = re.compile("(id|no|number|phone|version|isbn|code)$|reply|respon|answer|birth")
 _EARLIEST = pd.Timestamp("1980").timestamp()
 _DAY = 86400
 _SPREADSHEET_EPOCH_DAYS = 25569  # from 1899-12-30 to 1970-01-01
@@ -66,9 +67,13 @@ def other_dates(cells: Cells, core: dict[str, np.ndarray]) -> list[str]:
         is_the_users = 1 == of_user.nunique().max() < of_user.size().max()
         return not is_the_users and (of_item.nunique().max() > 1 or of_item.size().max() == 1)
 
+    earlier = cells.precedent.chosen.get("time")
+    if is_declined(cells.config, "time") or (cells.is_later and not earlier):
+        return []
     dated = [title for title in cells.unclaimed if title in cells.dated and title in cells.filled]
-    if (earlier := cells.precedent.chosen.get("time")) in dated:
+    if earlier in dated:
         return [str(earlier)]
+    dated = [title for title in dated if not _OF_SOMETHING_ELSE.search(name_key(title))]
     kinds = {title: MODERATION.fullmatch(name_key(title)) for title in filter(may_be_the_reviews, dated)}
     if not (approvals := [title for title, kind in kinds.items() if kind and kind["shown"]]):
         refuse_unread(cells.table.path, "time", [title for title, kind in kinds.items() if not kind])

@@ -54,12 +54,12 @@ class Reading:
     ROLE = Role.DATA
     user_column: str = setting("", "The column of user ids, if it is not recognised.")
     item_column: str = setting("", "The column of item ids, if it is not recognised.")
-    rating_column: str = setting("", "The column of ratings, if it is not recognised.")
+    rating_column: str = setting("", "The column of ratings, if it is not recognised, or none.")
     text_column: str = setting(
         "", "The columns of review text, comma-separated. Default: the title, body, pros and cons."
     )
     feature_column: str = setting("", "A column that names each row's feature, in place of extraction.")
-    time_column: str = setting("", "The column of dates or timestamps.")
+    time_column: str = setting("", "The column of dates or timestamps, or none.")
     split_column: str = setting("", "A column of train, valid and test, to keep a split of your own.")
     item_propensity_column: str = setting(
         "", "A column of logged p(item | user) or P(observed); see --propensity_of."
