@@ -352,8 +352,8 @@ suppress_path: ''
 file_name: ''
 # The export format. One of: MINDIR.
 file_format: MINDIR
-# Quote reviewers' own words as evidence. An export over a bundle without quotes has none, unless this flag is
-# given.
+# Quote reviewers' own words as evidence. After an export without quotes, a run and its bundles have none,
+# unless this flag is given.
 quotes: true
 
 # ---- Explaining ----

@@ -82,8 +82,8 @@ class Exporting:
     file_format: str = setting("MINDIR", "The export format.", choices=("MINDIR",))
     quotes: bool = setting(
         True,
-        "Quote reviewers' own words as evidence. An export over a bundle without quotes has none, unless "
-        "this flag is given.",
+        "Quote reviewers' own words as evidence. After an export without quotes, a run and its bundles "
+        "have none, unless this flag is given.",
     )
 
 
