@@ -11,6 +11,7 @@ from fairtell.evidence.wording import Said, plain_phrase
     "text",
     [
         *("Little brother loved the pool", "It helped with the back pain", "Summer was very rude"),
+        *("Mark at reception was very rude", "Bill at the front desk was rude"),
         *("A F***ing mess", "sh*t bed", "♥♥♥♥ing good", "Kick-ass bar"),
         *(
             "see www.x.example",

@@ -41,7 +41,10 @@ _DISPUTED_BY = {
     "gluten": ("wheat",),
     "sugar": ("added sugar", "low sugar"),
     "fat": ("low fat",),
-    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian"),
+    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian", "gelatin", "pork", "meat"),
+    "vegetarian": ("shellfish", "gelatin", "pork", "meat"),
+    "halal": ("pork",),
+    "kosher": ("pork", "shellfish"),
 }
 _HARMS = re.compile(rf"{ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
 _LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
@@ -57,13 +60,18 @@ _OBJECTION = re.compile(
     rf"|\b({_DIET}),? but (?:it|this|they)(?:['’]s| is| are| was) ?(?:not|n['’]t)(?:\W*$|[.!])"
     rf"|(?<!\bif )(?<!whether )\b(?:it|this) (?:contains|(?:does|may) contain) (?:traces of )?({_HELD})"
 )
-_TREE_NUT = r"almond|cashew|walnut|pecan|hazelnut|pistachio|macadamia"
+# Ingredients that go by another name than the matter that they dispute.
+_KIND_OF = {
+    **dict.fromkeys(("almond", "cashew", "walnut", "pecan", "hazelnut", "pistachio", "macadamia"), "nut"),
+    **{"whey": "milk", "casein": "milk", "barley": "gluten", "rye": "gluten", "gelatine": "gelatin"},
+    **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
+}
+_INGREDIENT = rf"({ALLERGEN}|gluten|lactose|gelatin|pork|meat|{'|'.join(_KIND_OF)}){_ITSELF}"
 _FOUND = re.compile(
     rf"\b(?:{_CONTAIN}|there(?:['’]s| is| are| was| were)|found|ha[sd]|have|made (?:with|of|from)"
-    rf"|(?:full|bits?|pieces?) of) (?:\w+ ){{0,3}}?(?:({ALLERGEN}|gluten|lactose)|{_TREE_NUT}){_ITSELF}"
-    r"(?! (?:allerg|intoleran|sensitiv|milk))"
+    rf"|(?:full|bits?|pieces?) of) (?:\w+ ){{0,3}}?{_INGREDIENT}(?! (?:allerg|intoleran|sensitiv|milk))"
 )
-_NAMED = re.compile(rf"\b(?<!coconut )(?<!oat )(?:({ALLERGEN}|gluten|lactose)|{_TREE_NUT}){_ITSELF}(?! milk)")
+_NAMED = re.compile(rf"\b(?<!coconut )(?<!oat ){_INGREDIENT}(?! milk)")
 _UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
@@ -106,12 +114,12 @@ def objections(review: str) -> Iterator[tuple[str, bool]]:
 
 
 def findings(review: str, is_angry: bool) -> Iterator[str]:
-    """The allergens that it says are there. An angry review need only name one, and not deny it."""
+    """The ingredients that it says are there. An angry review need only name one, and not deny it."""
     for clause in _CLAUSE_END.split(review.lower()):
         for found in (_NAMED if is_angry else _FOUND).finditer(clause):
             before = clause[: found.end()]
             if _UNSAFE.search(clause) or not (_DENIED.search(before) or _SUPPOSED.search(before)):
-                yield found[1] or "nut"
+                yield _KIND_OF.get(found[1], found[1])
 
 
 def names_allergen(quote: str) -> bool:

@@ -42,7 +42,7 @@ _NAMED = re.compile(
     r"(?:^|\b(?:waiter|waitress|server|manager|host|hostess|owner|driver|guide|nurse|doctor|named|called) )"
     r"(?:bill|mark|rose|grace|will|frank|jack|bob|rob|pat|sue|dawn|joy|may|april|june|ray|max|nick|chuck|art"
     r"|hope|faith|penny|don|drew|grant|lance|miles|victor|carol|holly|amber|robin|sandy|summer|autumn|crystal)"
-    r"(?: \w+)? (?:was|is|were|seemed|made|gave|helped)\b"
+    r"(?: \w+| (?:at|in|on|from|behind)(?: \w+){1,4})? (?:was|is|were|seemed|made|gave|helped)\b"
 )
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 # What follows is the writer's own, or their circumstances.
