@@ -129,7 +129,12 @@ def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFram
         for review, opinion, negated in sorted(found)
         if (review, assurances.sensitive(opinion)) not in heard
     ]
-    # These take no side, and there is one of each, so they veto an assurance and never make a point.
+    missed = pd.DataFrame([*rows, *_vetoes(reviews, claims)], columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
+    return pd.concat([claims, missed], ignore_index=True)
+
+
+def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[object, ...]]:
+    """Claims that take no side. There is one of each, so they veto an assurance and never make a point."""
     low, high = reviews["rating"].min(), reviews["rating"].max()
     own = reviews.assign(is_angry=reviews["rating"] < low + (high - low) / 2).groupby("item")
     for item, disputing in _assured(reviews, claims).items():
@@ -139,9 +144,7 @@ def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFram
             for allergen in disputing.intersection(assurances.findings(one.text, one.is_angry))
         }
         for allergen, review in sorted(finders.items()):
-            rows.append((review, "", "", f"{allergen} free", True, 0, JUDGEMENT, 0.0, ""))
-    missed = pd.DataFrame(rows, columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
-    return pd.concat([claims, missed], ignore_index=True)
+            yield review, "", "", f"{allergen} free", True, 0, JUDGEMENT, 0.0, ""
 
 
 def _assured(reviews: pd.DataFrame, claims: pd.DataFrame) -> dict[str, set[str]]:

@@ -79,12 +79,17 @@ def _with_guests(cells: Cells, ids: np.ndarray, written: np.ndarray) -> np.ndarr
     """A guest has no id, and one address is one person all the same."""
     users, guests = ids.copy(), {""}
     for code in filter(GUEST_CODE.fullmatch, {*ids}):
-        if cells.settled(f"the user '{code}' is shared", len({*written[ids == code]}) > 1 or None):
+        if _is_shared(cells, code, len({*written[ids == code]}) > 1):
             guests.add(code)
     for row, (user, email) in enumerate(zip(ids, written, strict=True)):
         if user in guests and _ADDRESS.fullmatch(email):
             users[row] = f"Guest {_hashed(email.lower())}"
     return users
+
+
+def _is_shared(cells: Cells, code: str, is_shown: bool) -> bool:
+    """Whether this file, or an earlier one of the run, has shown that a guest code stands for many."""
+    return bool(cells.settled(f"the user '{code}' is shared", is_shown or None))
 
 
 def _hashed(email: str) -> str:
@@ -115,7 +120,7 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[
     named = next((t for t in cells.titles["user"] if t != title and name_key(t).endswith("name")), None)
     shared = _shared_ids(rows["user"], cells.column(named)[cells.reasons == ""], cells.notes)
     for code in filter(GUEST_CODE.fullmatch, dict.fromkeys(cells.column(title))):
-        if cells.settled(f"the user '{code}' is shared", code in shared or None) and code not in shared:
+        if _is_shared(cells, code, code in shared) and code not in shared:
             shared.append(code)
     if (unknown := rows["user"].isin(shared).to_numpy()).any():
         theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])

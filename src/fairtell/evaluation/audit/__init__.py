@@ -52,8 +52,9 @@ def run_audit(config: Config) -> None:
     )
     sections = {"": [method, *cautions(about["synthetic"], about["finished"])]}
     print(on_screen(sections[""]), end="\n\n")
+    search = about["search"]
     for name, one in found["attributes"].items():
-        figures, search = _figures(one, about["search"]), about["search"]
+        figures = _figures(one, search)
         sentences = _sentences(search, one["searched"]["examples"]), _sentences("sampled", one["examples"])
         sections[f"{name} ({one['side']} side)"] = [*figures, *sentences]
         print(on_screen(figures), end="\n\n")
