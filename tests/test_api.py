@@ -71,7 +71,7 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
     with pytest.raises(FairtellError, match="load does not take --port"):
         fairtell.load(first.folder, port=80)
 
-    quiet = fairtell.load(first.folder, quotes=False, remove_users="u1").update()
+    quiet = fairtell.load(first.folder, quotes=False, remove_users="u1").update(output_path="apart/quiet")
     assert "u1" not in json.loads((quiet.folder / "catalog.json").read_text())["users"]
     with monkeypatch.context() as patch:
         patch.setattr("fairtell.serving.export.export_run", lambda config: (config.quotes, config.file_name))
@@ -84,6 +84,8 @@ def test_a_second_training_gets_its_own_folder_and_a_frame_equals_its_file(uncom
     assert (back.folder / "catalog.json").read_text() == (first.folder / "catalog.json").read_text()
     with pytest.raises(FairtellError, match="holds a finished run"):
         fairtell.train(reviews, **QUICK, output_path=first.folder)
+    with pytest.raises(FairtellError, match="no effect beside a data frame"):
+        fairtell.train(reviews, sample_reviews=300)
     with pytest.raises(FairtellError, match="frame is not the data"):
         fairtell.train(reviews[1:], output_path=first.folder, resume=True)
 

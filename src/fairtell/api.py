@@ -67,6 +67,8 @@ def train(reviews: Reviews = None, **settings: Any) -> Run:
         from fairtell.storage.run_folder import output_folder
         from fairtell.training import run_train
 
+        if frame is not None and "sample_reviews" in settings:
+            raise FairtellError("sample_reviews has no effect beside a data frame. Leave it out")
         named = config if frame is None else replace(config, dataset_path="frame")
         folder = run_train(_with_folder(config, output_folder(named)), frame)
     return Run(folder, _kept(config))

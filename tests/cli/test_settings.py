@@ -44,6 +44,8 @@ RUN, BUNDLE, PREPARED = (FIXTURES / name for name in ("run_v3", "bundle_v2/model
         ("train --peter_layers 4", "--peter_layers has no effect without --model peter"),
         ("train --model peter --rnn_dim 9", "--rnn_dim has no effect without --model nete"),
         (["train", __file__, "--sample_reviews", 9], "has no effect without the synthetic sample"),
+        (["train", RUN, "--sample_reviews", 9], "has no effect without the synthetic sample"),
+        ("train --device_id 1", "--device_id has no effect without --device_target GPU"),
         (["prepare", __file__, "--fold", 2], "--fold has no effect without a published data set"),
         ("train --debias ips --estimator dr", "--estimator has no effect without --debias user"),
         ("train --config_path plain --weight_power 1", "--weight_power has no effect without --debias"),

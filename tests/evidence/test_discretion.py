@@ -29,6 +29,8 @@ from fairtell.evidence.wording import Said, plain_phrase
         *("my daughter loved it", "good after chemotherapy", "helps my psoriasis", "safe as I am allergic"),
         *("Bill was rude", "the waiter mark brown was rude", "perfect for high blood pressure"),
         *("helped my back pain", "kind to our boy max", "our little max loves it", "easy after her stroke"),
+        *("I had a heart attack and the bed was soft", "as a war veteran I felt safe", "I am blind"),
+        *("it got me through prison", "we lost a child and the staff were kind", "I'm gay and felt safe"),
     ],
 )
 def test_what_may_not_be_shown(text):
@@ -41,6 +43,7 @@ def test_what_may_not_be_shown(text):
         "A classic 4* hotel bar",
         "I don’t like the taste",
         "Great Location",
+        "We loved the outdoor pool",
         "The bill was high",
         "WAY TOO SWEET",
         "Creamy and rich",

@@ -37,6 +37,28 @@ def test_a_date_of_fourteen_digits_is_not_in_2611(prepared, tmp_path):
     assert {*prepared(tmp_path / "log.csv")["time"]} == {pd.Timestamp("2024-05-01 09:30").timestamp()}
 
 
+def test_a_review_without_its_item_is_placed_by_another_id_or_refused(prepared, tmp_path, capsys):
+    rows = pd.read_csv(CASES / "item_average_as_rating.csv")
+    items = prepared(CASES / "item_average_as_rating.csv")["item"]
+    log = rows[["stars_given"]].assign(user=range(len(rows)), item=items, sku="sku " + items)
+    log.loc[0, "item"] = ""
+    log.to_csv(path := tmp_path / "log.csv", index=False)
+    assert prepared(path, "--overwrite", "true")["item"].equals(items)
+    log.loc[0, "sku"] = "another"
+    log.to_csv(path, index=False)
+    assert main(["prepare", str(path), "--output_path", str(tmp_path / "b")]) == 1
+    assert "at line 2 is no item, though 'sku' names one" in capsys.readouterr().err
+    assert len(prepared(path, "--overwrite", "true", "--item_column", "item")) == len(log) - 1
+
+
+@pytest.mark.parametrize(("items", "is_refused"), [(5, True), (30, False)])
+def test_a_label_for_many_people_is_refused_where_it_would_lose_their_reviews(tmp_path, items, is_refused):
+    rows = [(f"u{n}", f"inn{n % 9}", n % 5 + 1, "The bed was soft.") for n in range(60)]
+    rows += [("Kunde", f"inn{n % items}", n % 5 + 1, f"The bed was clean {n}.") for n in range(30)]
+    pd.DataFrame(rows, columns=["user", "item", "rating", "text"]).to_csv(tmp_path / "log.csv", index=False)
+    assert main(["prepare", str(tmp_path / "log.csv"), "--output_path", str(tmp_path / "out")]) == is_refused
+
+
 def test_binary_ids_stay_distinct(prepared, tmp_path):
     pytest.importorskip("pyarrow")
     rows = [(b"rider" + bytes([0x80 + n % 12]), f"i{n % 7}", n % 5 + 1) for n in range(60)]

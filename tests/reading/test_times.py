@@ -78,9 +78,6 @@ def test_what_strftime_writes_is_read_back(read, moments, layout):
 @pytest.mark.parametrize(
     ("dates", "cause"),
     [
-        (["Thu 01/02/2024"], "day first or month first"),
-        (["13/01/2024", "01/13/2024", "01/02/2024"], "'01/02/2024' at line 4 could be day first"),
-        (["2024-05-01 10:00 IST"], "has the zone IST"),
         (["10:30", "today", "3 days ago"], "'10:30' at line 2 is not a date"),
         (["1", "2", "3", "2000"], "before 1980 or in the future"),
         (["13012024", "31122023"], "before 1980 or in the future"),
@@ -94,9 +91,17 @@ def test_unusable_times_are_never_guessed(read, refusal, dates, cause):
     assert cause in refusal(dated(dates), time_column="date")
 
 
-@pytest.mark.parametrize("date", ["01/02/2024", "2024-05-01 10:00 IST"])
-def test_unclear_dates_are_refused_where_they_decide_a_users_opinion(refusal, date):
-    assert "or remove the column" in refusal(dated([date]) + f"u;i;5;better now;{date}\n")
+@pytest.mark.parametrize(
+    ("dates", "cause"),
+    [
+        (["Thu 01/02/2024"], "day first or month first"),
+        (["13/01/2024", "01/13/2024", "01/02/2024"], "'01/02/2024' at line 4 could be day first"),
+        (["2024-05-01 10:00 IST"], "has the zone IST"),
+    ],
+)
+def test_unclear_dates_are_refused_unless_they_are_declined(read, refusal, dates, cause):
+    assert cause in refusal(dated(dates)) and "--time_column none" in refusal(dated(dates))
+    assert "time" not in read(dated(dates), time_column="none").rows
 
 
 @pytest.mark.parametrize("none", ["soon", "0", "-1", "1970-01-01", "0001-01-01", "9999-12-31", "0000-00-00"])

@@ -15,7 +15,7 @@ from fairtell.data.arrivals import read_arrivals
 from fairtell.data.copies import latest_reviews
 from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
-from fairtell.data.removed import Removed
+from fairtell.data.removed import Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
 from fairtell.training.changes import add_reviews, remove_named
@@ -119,10 +119,48 @@ def test_one_starless_row_is_taken_with_its_date_in_the_runs_order(run, tmp_path
 def test_a_file_of_spam_withdraws_it_and_an_older_log_does_not_bring_it_back(run, data, tmp_path, capsys):
     reviews = update(run, tmp_path / "clean", frame(SPAM, GUEST, status="spam"))
     assert set(data.reviews["text"]) - set(reviews["text"]) == {SPAM[3], GUEST[3]}
-    assert update(tmp_path / "clean", tmp_path / "older", LOG).equals(reviews)
+    assert update(tmp_path / "clean", tmp_path / "older", LOG.drop(columns="status")[:-3]).equals(reviews)
     assert "were marked as spam or the like: 2" in capsys.readouterr().err
     stats = (tmp_path / "older" / "data" / "stats.json").read_text()
     assert not [word for word in ('"sam', '"pam', "inn1", "buy now") if word in stats]
+
+
+@pytest.mark.parametrize("name", ["update", "train"])
+def test_where_two_files_disagree_on_a_review_their_owner_says_which_is_newer(
+    run, data, tmp_path, capsys, name
+):
+    hidden = update(run, folder := tmp_path / "hidden", frame(SPAM, GUEST, status="hidden"))
+    words = ["--ckpt", folder] if name == "update" else [*QUICK, "--overwrite", "true"]
+    older, newer = (
+        tmp_path / side if name == "update" else shutil.copytree(folder, tmp_path / side) for side in "ab"
+    )
+    LOG.to_csv(tmp_path / "log.csv", index=False)
+    assert main([name, *map(str, (tmp_path / "log.csv", *words, "--output_path", older))]) == 1
+    assert "2 of the reviews are published here" in capsys.readouterr().err.splitlines()[-1]
+    assert {*command(name, LOG, older, *words, "--reinstate", "false")["text"]} == {*hidden["text"]}
+    assert {*command(name, LOG, newer, *words, "--reinstate", "true")["text"]} == {*data.reviews["text"]}
+    back = load_prepared(newer / "data")
+    assert len(added(back, LOG).reviews) == len(data.reviews) and not Withheld.of(back).traces
+    assert len(added(back, frame(SPAM, GUEST, status="hidden")).reviews) == len(hidden)
+
+
+def test_a_deleted_review_leaves_the_cache(tmp_path):
+    cache = tmp_path / "cache"
+    command("train", LOG, tmp_path / "a", *QUICK, "--cache_path", cache)
+    assert [*cache.glob("*/kept_reviews.csv")]
+    update(tmp_path / "a", tmp_path / "b", frame(SPAM, status="deleted"))
+    assert not [*cache.glob("*/kept_reviews.csv")]
+
+
+def test_a_removal_holds_for_later_runs_of_the_same_log_beside_it(run, tmp_path, capsys):
+    update(run, tmp_path / "gone", None, "--remove_users", "sam")
+    (tmp_path / "foreign" / "data").mkdir(parents=True)
+    (tmp_path / "foreign" / "data" / "stats.json").write_text('{"removed": 5}')
+    assert "sam" not in {*command("train", LOG, tmp_path / "anew", *QUICK)["user"]}
+    assert f"removed from {tmp_path / 'gone'}: 1" in capsys.readouterr().err
+    assert "sam" not in {*update(run, tmp_path / "branch", frame(PENDING, status="published"))["user"]}
+    other_shop = LOG.assign(text=LOG["text"].str.replace("bed", "room"))
+    assert "sam" in {*command("train", other_shop, tmp_path / "other", *QUICK)["user"]}
 
 
 def test_the_removed_stay_out_when_approved_or_given_without_text(run, data, tmp_path):
@@ -173,14 +211,14 @@ def test_a_withdrawal_lasts_in_any_form_and_spares_the_users_next_review(data, m
     assert len(clean.reviews) == len(data.reviews) - 1 and added(clean, marked) is clean
     titled = frame(SPAM, text=f"Wow\n{SPAM[3]}")
     for older in (frame(SPAM, SPAM), titled, frame(SPAM).drop(columns=["text", "date"])):
-        assert "sam" not in set(added(clean, older).reviews["user"])
+        assert "sam" not in set(added(clean, older, reinstate="false").reviews["user"])
     later = added(clean, frame(SPAM, text="The bed was only fair.", date=""), marked)
     assert later.reviews["text"].iloc[-1] == "The bed was only fair."
 
 
 def test_spam_that_never_came_in_stays_out_but_a_pending_review_may_be_approved(data):
     junk = ("joe", *SPAM[1:])
-    after = added(data, frame(junk, status="spam"), frame(junk, PENDING, status="published"))
+    after = added(data, frame(junk, status="spam"), frame(junk, PENDING, status="published"), reinstate=False)
     assert after.reviews["user"][len(data.reviews) :].tolist() == ["pam"]
     flagged = added(after, frame(PENDING))
     assert len(flagged.reviews) == len(data.reviews)
@@ -244,8 +282,7 @@ def test_dates_follow_their_own_order_or_the_runs_and_are_never_guessed(data, un
     with pytest.raises(FairtellError, match="'03/04/2024' at row 1 could be day first or month first"):
         added(undated, unclear)
     assert added(undated, american[:1], unclear).reviews["time"].iloc[-1] == day("2024-03-04")
-    never_clear = prepare(make_config(), LOG[:60].assign(date="01/02/2024", text=""))
-    assert "time" not in added(never_clear, unclear).reviews
+    assert "time" not in added(undated, unclear, time_column="none").reviews
 
 
 def test_a_weighted_run_does_not_lose_its_propensities(books_run, tmp_path, capsys):
@@ -313,9 +350,10 @@ def test_items_that_pandas_wrote_as_floats_are_the_same_items():
 
 def test_withdrawn_spam_stays_out_of_a_training_over_the_run_and_of_its_updates(run, tmp_path):
     update(run, tmp_path / "clean", frame(SPAM, status="spam"))
-    anew = command("train", LOG, tmp_path / "clean", *QUICK, "--overwrite", "true")
+    bare = LOG.drop(columns="status")
+    anew = command("train", bare, tmp_path / "clean", *QUICK, "--overwrite", "true")
     assert GUEST[3] in {*anew["text"]} and SPAM[3] not in {*anew["text"]}
-    assert len(update(tmp_path / "clean", tmp_path / "next", LOG)) == len(anew)
+    assert len(update(tmp_path / "clean", tmp_path / "next", bare)) == len(anew)
 
 
 def test_a_bundle_goes_with_a_removed_user_whom_only_its_evidence_knew(run, data, tmp_path):

@@ -129,6 +129,7 @@ COMMANDS = {
         main="dataset_path ckpt output_path remove_users remove_reviews items_path suppress_path epochs",
         more=(
             "overwrite",
+            "reinstate",
             "cache_path",
             "quality",
             "logged_rows",
@@ -263,7 +264,8 @@ def configure(
             takers = [other for other, one in COMMANDS.items() if foreign <= one.listed]
             raise FairtellError(f"{name} does not take --{flag}. It is a setting of {', '.join(takers)}")
     config = load(flags, command.checkpoint)
-    idle.check_needs(command.needs, config, {key: typed[key] for key in typed if key not in held})
+    needs = command.needs | (idle.DEVICE if name != "doctor" else {})
+    idle.check_needs(needs, config, {key: typed[key] for key in typed if key not in held})
     if name == "train" and config.dataset_path:
         idle.check_prepared(Path(config.dataset_path), typed)
     if name in ("eval", "export"):

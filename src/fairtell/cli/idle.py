@@ -40,9 +40,11 @@ TRAINING: Needs = ADVERSARY | {
     "--propensity time": (lambda c: c.propensity == "time", ("time_windows",)),
     "--propensity mf": (lambda c: c.propensity == "mf", ("emsize_mf",)),
     "--split_method paper": (lambda c: c.split_method in ("auto", "paper"), ("holdout_share",)),
-    "the synthetic sample": (lambda c: not _is_review_file(c), ("sample_reviews",)),
+    "the synthetic sample": (lambda c: not c.dataset_path or _is_prepared(c), ("sample_reviews",)),
     "a published data set": (lambda c: c.dataset_path != "" and not _is_review_file(c), ("fold",)),
 }
+# The zoo's script for CPU takes a card, as the others do.
+DEVICE: Needs = {"--device_target GPU or Ascend": (lambda c: "device_target" in c.given, ("device_id",))}
 # A training stores its decoding settings for later calls, and an audit always samples.
 AUDITING: Needs = {"--decoding beam": (lambda c: c.decoding == "beam", ("beam_size", "length_penalty"))}
 WRITING: Needs = AUDITING | {
@@ -57,6 +59,13 @@ def only_with(needed: str, *keys: str) -> Needs:
 
 def _may_be(config: Config, *models: str) -> bool:
     return config.model in models or ":" in config.model  # a user's backbone may read any setting
+
+
+def _is_prepared(config: Config) -> bool:
+    """It may hold the sample."""
+    from fairtell.data.prepared import is_prepared
+
+    return is_prepared(Path(config.dataset_path))
 
 
 def _is_review_file(config: Config) -> bool:

@@ -48,6 +48,7 @@ class Arrivals:
     rows_read: int
     whole_texts: bool  # False for sentences that were extracted elsewhere
     log: ReviewLog  # for the rows that it left out, and its verdicts
+    withheld: Withheld | None = None  # the run's list, without what comes back
 
 
 def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = None) -> Arrivals:
@@ -67,12 +68,12 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
             )
     as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
     removed = Removed.of(data).covers(as_given, data.reviews)
-    withdrawn = Withheld.of(data).bars(as_given, data.reviews, log.aside) & ~removed
+    withheld = Withheld.of(data)
+    barred = withheld.bars(as_given, data.reviews, log.aside) & ~removed
+    withheld, withdrawn = withheld.settled(as_given, barred, config.reinstate, log.is_moderated)
     if removed.any():
         logger.info(f"Reviews left out because they were removed from the run: {removed.sum():,}")
-    if withdrawn.any():
-        logger.info(f"Reviews left out because they were marked as spam or the like: {withdrawn.sum():,}")
-    return replace(arrivals, reviews=given[~(removed | withdrawn)].reset_index(drop=True))
+    return replace(arrivals, reviews=given[~(removed | withdrawn)].reset_index(drop=True), withheld=withheld)
 
 
 def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) -> Arrivals:

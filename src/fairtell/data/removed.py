@@ -23,6 +23,7 @@ from fairtell.data.copies import DAY, PAIR, Rule, blanks, counterparts, paired, 
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
+from fairtell.reading.text import excerpt
 from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, is_stranger
 
 logger = logging.getLogger("fairtell")
@@ -160,7 +161,7 @@ class _List:
         return hashlib.sha256(json.dumps([self.salt, *mark]).encode()).hexdigest()[:32]
 
 
-def _not_in(reviews: pd.DataFrame, kept: pd.DataFrame | None) -> np.ndarray:
+def not_in(reviews: pd.DataFrame, kept: pd.DataFrame | None) -> np.ndarray:
     """A review that a run has `kept` stays, however like one that went."""
     if kept is None:
         return np.ones(len(reviews), dtype=bool)
@@ -194,7 +195,7 @@ class Removed(_List):
         covered = np.zeros(len(reviews), dtype=bool)
         if not self:
             return covered
-        times, others = reviews.reindex(columns=["time"])["time"].tolist(), _not_in(reviews, kept)
+        times, others = reviews.reindex(columns=["time"])["time"].tolist(), not_in(reviews, kept)
         for row, (user, item, rating, text) in enumerate(_cells(reviews)):
             # Before there were traces, a stranger's bare rating was listed by this mark.
             place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
@@ -250,12 +251,44 @@ class Withheld(_List):
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
         barred = np.zeros(len(reviews), dtype=bool)
         for one in (one for one in self._all() if one.traces):
-            listed, given = one._listed(), one._traced(reviews, _not_in(reviews, kept))
+            listed, given = one._listed(), one._traced(reviews, not_in(reviews, kept))
             elsewhere = _without(listed, {*paired(one._marked(aside), listed, _ALIKE).values()})
             singular = {trace for trace in listed.values() if trace.is_singular}
             barred[[*paired(elsewhere, given, _ALIKE).values()]] = True
             barred[[row for row in given if given[row] in singular]] = True
         return barred
+
+    def settled(
+        self, reviews: pd.DataFrame, barred: np.ndarray, reinstate: str, says_published: bool
+    ) -> tuple["Withheld", np.ndarray]:
+        """The list, and the mask of the `barred` reviews that stay out.
+
+        No file shows that it is the newer one. So where two contradict each other, their owner is asked.
+        """
+        if not (count := barred.sum()):
+            return self, barred
+        if reinstate == "true":
+            logger.info(f"Reviews that were withdrawn, and come back: {count:,}")
+            own, *earlier = (one._lifted(one._traced(reviews, barred)) for one in self._all())
+            return replace(own, earlier=tuple(earlier)), np.zeros_like(barred)
+        if reinstate == "ask" and says_published:
+            raise FairtellError(
+                f"{count:,} of the reviews are published here, and were withdrawn by another file (the first "
+                f"is of '{excerpt(reviews['item'][barred].iloc[0])}'). Give --reinstate true if this one is "
+                "the newer, or --reinstate false to leave them out"
+            )
+        logger.info(
+            f"Reviews left out because they were marked as spam or the like: {count:,} "
+            "(--reinstate true takes them back)"
+        )
+        return self, barred
+
+    def _lifted(self, back: Traces) -> "Withheld":
+        spent = {*paired(back, self._listed(), _ALIKE).values()}
+        return replace(self, traces=[line for at, line in enumerate(self.traces) if at not in spent])
+
+    def covers(self, reviews: pd.DataFrame) -> np.ndarray:
+        return self.bars(reviews, None, pd.DataFrame())
 
     def _marked(self, aside: pd.DataFrame) -> Traces:
         """The rows that their source withholds, as opposed to faulty ones."""
@@ -296,7 +329,7 @@ def _text_marks(user: str, item: str, rating: float, text: str) -> list[Mark]:
     return [(user, item * (len(words.split()) < copies.OWN_WORDS), words) for words in texts]
 
 
-def clean_cache(root: Path, removed: Removed) -> None:
+def clean_cache(root: Path, removed: Removed | Withheld) -> None:
     """Delete the entries that hold something removed, and those that cannot be read to see."""
     for entry in root.glob("prepared-" + "[0-9a-f]" * 24):
         try:

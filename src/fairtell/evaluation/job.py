@@ -92,7 +92,7 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
     has_reviews = frame is not None or bool(config.dataset_path)
     run = open_run(config.ckpt, config, (*OVERRIDABLE_KEYS, *(READING_KEYS if has_reviews else ())))
     data, folder, record, about = run.stored_data(), Path(config.output_path or run.folder), run.record, {}
-    arrivals = read_arrivals(data, run.config, frame) if has_reviews else None
+    arrivals = read_arrivals(data, replace(run.config, reinstate="false"), frame) if has_reviews else None
     if arrivals and not is_own_log(data, arrivals, data.keeps_every_row and not run.config.k_core):
         name = Path(config.dataset_path).absolute().name if frame is None else "frame"
         folder = _apart(run, name)

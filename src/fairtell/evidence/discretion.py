@@ -46,7 +46,9 @@ _NAMED = re.compile(
 )
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 # What follows is the writer's own, or their circumstances.
-_OWN = frozenset(("my", "our", "his", "her", "after", "during", "following", "despite", "since", "post"))
+_OWN = re.compile(r"my|our|his|her|after|during|following|despite|since|post|am|i'm")
+_PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)
+_OF_THE_ITEM = ("the", "this", "these", "their", "its")  # in a clause on a person, only such nouns surely are
 _ANYONES = re.compile(r"an?|the|few|couple|first|(?:minute|hour|day|night|week|month|year|use|wash)s?")
 
 
@@ -102,23 +104,26 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
     """Each word is one that many people use.
 
     Several of the item's reviewers must use a name, and what is the writer's own: "my back pain", "after
-    a knee replacement".
+    a knee replacement", "I had a heart attack".
     """
-    words, is_own = _WORD.findall(text), False
+    words, is_own, is_definite = _WORD.findall(text), False, False
+    is_of_a_person = bool(_PERSON.search(text))
     is_title = sum(word[0].isupper() for word in words) > max(2, 0.7 * len(words)) or text.istitle()
     for at, written in enumerate(words):
         word = written.lower().replace("’", "'")
         everyday = word in _everyday() or word.split("'")[0] == "i"
         is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
         is_name = is_name and not (at == 0 and word in lexicon())
-        is_own = is_own and lexicon().get(word, "NN")[:2] in ("NN", "JJ", "RB", "DT")
+        tag = lexicon().get(word, "NN")[:2]
+        is_own, is_definite = (flag and tag in ("NN", "JJ", "RB", "DT") for flag in (is_own, is_definite))
+        is_theirs = is_of_a_person and tag == "NN" and not (is_definite or "'" in word or word == "i")
         if not (
             word in of_item
-            if is_name or (is_own and not _ANYONES.fullmatch(word))
+            if is_name or ((is_own or is_theirs) and not _ANYONES.fullmatch(word))
             else everyday or written.lower() in shared
         ):
             return False
-        is_own = is_own or word in _OWN
+        is_own, is_definite = is_own or bool(_OWN.fullmatch(word)), is_definite or word in _OF_THE_ITEM
     return is_decent(text) and not _NAMED.search(text.lower())
 
 

@@ -80,6 +80,7 @@ class Cells:
         self.verdicts, self.notes = dict(self.precedent.verdicts), list[str]()
         self.used: dict[str, str] = {}  # each role's column
         self.dropped: Counter[str] = Counter()
+        self.is_moderated = False  # a column says which reviews are on show
         self._first_dropped: dict[str, str] = {}
         self.numbers = array("q")  # of the rows, in their file
         self.worded: set[str] = set()  # the columns that hold sentences, whether or not they are kept

@@ -99,6 +99,7 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             shown = not rated and not {*states}.isdisjoint((*_UNDONE_ORDERS, *_DONE_ORDERS))
             is_order = cells.settled(f"'{key}' is of an order", shown or None)
         if not is_order and (has_text or rated or cells.precedent.has_text) and _moderates(cells, title):
+            cells.is_moderated = True
             for reason, rows in withheld(MODERATION.fullmatch(key), cells.column(title)).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason == PENDING else reason)
 

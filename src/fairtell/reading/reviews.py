@@ -12,7 +12,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
-from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, Cells, Precedent
+from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
 from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns
 from fairtell.reading.moderation import WITHHELD, moderate
 from fairtell.reading.prose import joined_text, text_parts
@@ -44,6 +44,7 @@ class ReviewLog:
     has_text: bool = True  # if not, every `text` is "" and only ratings and rankings can be trained
     has_titles: bool = False  # or other parts beside the body
     has_ratings: bool = True  # if not, every `rating` is NaN
+    is_moderated: bool = False  # a column says that these rows are on show
     # The rows that were left out: `user`, `item`, `reason`, and those of rating, text and time that it has.
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
     chosen: dict[str, str] = field(default_factory=dict)  # each role's column
@@ -55,7 +56,7 @@ def review_log(
 ) -> ReviewLog:
     """`extra` names columns that are kept although they are neither a role nor an attribute."""
     cells = Cells(table, config, precedent, extra)
-    items = values.read_ids(cells, "item")
+    items = values.read_items(cells)
     users = values.read_users(cells, items)
     parts = text_parts(cells, items, users)
     if not (parts or cells.titles["rating"] or "user" in cells.used):
@@ -84,7 +85,7 @@ def review_log(
     aside["user"] = aside["user"].mask(aside["user"].isin(["", *shared]), values.ANONYMOUS)
     log = ReviewLog(rows, (*attributes,), cells.dropped, table.notes + cells.notes + cells.drop_notes())
     log.has_text, log.has_titles, log.has_ratings = bool(parts), len(parts) > 1, rated
-    log.aside, log.verdicts = aside, cells.verdicts
+    log.aside, log.verdicts, log.is_moderated = aside, cells.verdicts, cells.is_moderated
     log.chosen = {role: title for role, title in cells.used.items() if title in cells.filled}
     return log
 
@@ -99,6 +100,10 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
     cells.drop("totals", None, totals & (at_the_end | (users == "")))
     if (items == "").sum() > max(2, len(items) / 2):  # as merged cells leave them
         cells.refuse("item", items == "", "is no item", "write the item in every row, or delete those rows")
+    for other in cells.titles["item"]:
+        cure = f"write it, or give --item_column {cells.used['item']} to leave such rows out"
+        named = (items == "") & ~np.array([*map(NO_VALUE.fullmatch, cells.column(other))], dtype=bool)
+        cells.refuse("item", named, f"is no item, though '{other}' names one", cure)
     cells.drop("missing item", None, items == "")
     for role in ("user", "item"):
         values.refuse_rounded(cells, role)
@@ -119,7 +124,7 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
     found = {role: cells.take(role) for role in ALIASES if role not in core}
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
         for title in (first, *(t for t in cells.titles["time"] if t in cells.filled and t != first)):
-            if (times := read_times(cells, title, core)) is not None:
+            if (times := read_times(cells, title)) is not None:
                 found["time"], cells.used["time"] = times, title
                 cells.notes += [f"the time is read from '{title}'"] * (title != first)
                 break

@@ -34,19 +34,15 @@ class _Unclear(_Unusable):
     """They are dates, but could be read in two ways."""
 
 
-def read_times(cells: Cells, title: str, core: dict[str, np.ndarray]) -> np.ndarray | None:
+def read_times(cells: Cells, title: str) -> np.ndarray | None:
     """None if the column cannot be used. A row without a readable time is kept, with NaN."""
     written, cure = cells.column(title), "write dates as 2024-05-31 or 2024-05-31 09:30+02:00"
     try:
         times, day_first = _parse_times(written, cells.verdicts.get(DAY_FIRST))
     except _Unusable as error:
         cause = f"in '{title}', {cells.example(title, written == error.args[0])} {error.args[1]}"
-        if isinstance(error, _Unclear):
-            # Dates tell a user's latest review. A run does without them only if its own log had to.
-            versions = pd.DataFrame(core)[(cells.reasons == "") & (core["user"] != "")].drop_duplicates()
-            can_do_without = cells.settled("its dates are unclear", not cells.is_later or None)
-            if versions.duplicated(["user", "item"]).any() or not can_do_without:
-                raise cells.error(f"{cause}; {cure}, or remove the column") from None
+        if isinstance(error, _Unclear):  # without them, old praise would weigh as much as new complaints
+            raise cells.error(f"{cause}; {cure}, or give --time_column none") from None
         cells.do_without("time", cause, cure)
         return None
     cells.settled(DAY_FIRST, day_first)

@@ -47,6 +47,17 @@ def read_ids(cells: Cells, role: str) -> np.ndarray:
     return whole_numbers(ids)
 
 
+def read_items(cells: Cells) -> np.ndarray:
+    """A blank one is the item that other rows give for its cell in another column of ids."""
+    items = read_ids(cells, "item")
+    for title in cells.titles["item"] if (items == "").any() else ():
+        rows = pd.DataFrame({"item": items, "other": cells.column(title)}, dtype=object)
+        links = rows[(rows != "").all(axis=1)].drop_duplicates().drop_duplicates("other", keep=False)
+        known = dict(zip(links["other"], links["item"], strict=True))
+        items = np.where(items == "", np.array([known.get(one, "") for one in rows["other"]], object), items)
+    return items
+
+
 def refuse_rounded(cells: Cells, role: str) -> None:
     """Nobody can tell whose history such a row is, or which item it is about."""
     ids = cells.column(cells.used.get(role))
@@ -122,6 +133,7 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[
     for code in filter(GUEST_CODE.fullmatch, dict.fromkeys(cells.column(title))):
         if _is_shared(cells, code, code in shared) and code not in shared:
             shared.append(code)
+    _refuse_crowds(cells, rows[~rows["user"].isin(shared) & (rows["text"] != "")])
     if (unknown := rows["user"].isin(shared).to_numpy()).any():
         theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])
         rows.loc[unknown, "user"] = [*stranger_ids(theirs.itertuples(index=False))]
@@ -130,6 +142,18 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[
             cause = "if a column holds the users, name it with --user_column"
         cells.notes.append(f"reviews that each count as a stranger's: {unknown.sum():,} ({cause})")
     return shared
+
+
+def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
+    """Only a user's latest review of an item counts, so a label for many people would lose the others."""
+    items = written.drop_duplicates(["user", "item", "text"]).groupby("user")["item"]
+    counts, replaced = items.size(), items.size() - items.nunique()
+    crowds = (counts >= max(20, 10 * counts.median())) & (replaced >= np.maximum(10, counts / 5))
+    for user in counts.index[crowds]:
+        raise cells.error(
+            f"the user '{excerpt(user)}' has {counts[user]:,} reviews of {items.nunique()[user]:,} items; "
+            "if it stands for many people, leave its cells blank, and else keep one review of each item"
+        )
 
 
 def is_total(label: str) -> bool:

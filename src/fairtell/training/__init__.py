@@ -24,7 +24,7 @@ from fairtell.models.backbones import RATING_MODELS, backbone_class
 from fairtell.screen import Board
 from fairtell.storage.run_folder import MARKER, check_free, claimed, forget_scores, output_folder, start_over
 from fairtell.storage.runs import LAST, RECORD, RUN_FILES, Run, new_run, open_run, stored_settings, way_on
-from fairtell.training.changes import still_removed
+from fairtell.training.changes import still_removed, still_withdrawn
 from fairtell.training.checks import check_fine_tuning
 from fairtell.training.stages import Stages, open_source, source_data
 
@@ -112,14 +112,14 @@ def _new_run(
         check_fine_tuning(source)
         _check_frame(frame, source)
         config, stored, catalog = source.config, source_data(source), source.catalog
-        data = still_removed(stored, folder, config)
+        data = still_withdrawn(still_removed(stored, folder, config), folder, config)
         if len(data.reviews) < len(stored.reviews):  # its ids and weights would bring them back
             raise FairtellError(
-                f"--init_ckpt {config.init_ckpt} holds reviews that were removed from {folder}. "
+                f"--init_ckpt {config.init_ckpt} holds reviews that were removed since. "
                 "Remove them from it with `fairtell update` first"
             )
     else:
-        data = still_removed(obtain(config, frame), folder, config)
+        data = still_withdrawn(still_removed(obtain(config, frame), folder, config), folder, config)
         catalog = build_catalog(data, replace(config, fairness="none"))
         if catalog.rated and config.mean_rating is not None:
             _check_threshold(catalog)

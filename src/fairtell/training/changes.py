@@ -18,7 +18,7 @@ from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_revi
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, placeholder
+from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, not_in, placeholder
 from fairtell.data.splitting import SIDES
 from fairtell.errors import FairtellError
 from fairtell.reading import read_columns, read_lines
@@ -26,7 +26,7 @@ from fairtell.reading.columns import name_key, role_names
 from fairtell.reading.text import excerpt
 from fairtell.reading.times import DAY_FIRST
 from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids
-from fairtell.storage.run_folder import stats_in
+from fairtell.storage.run_folder import record_in, stats_in
 from fairtell.storage.runs import DATA
 
 logger = logging.getLogger("fairtell")
@@ -36,7 +36,8 @@ _FEWEST_RENAMED = 10  # fewer may be alike by chance
 
 def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     """`data` itself if the file tells nothing new."""
-    withheld, gone = Withheld.of(data).after(arrivals.log.aside, data.reviews, arrivals.reviews)
+    withheld = Withheld.of(data) if arrivals.withheld is None else arrivals.withheld
+    withheld, gone = withheld.after(arrivals.log.aside, data.reviews, arrivals.reviews)
     after = withheld.kept_in(data)
     if gone:
         logger.info(f"Stored reviews that go, as the file now withholds them: {len(gone):,}")
@@ -211,26 +212,45 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
     return data if listed is data and gone.empty else _recounted(without(listed, gone["review"].tolist()))
 
 
-def still_removed(data: Prepared, replaced: Path, config: Config) -> Prepared:
-    """A training or an update that replaces a run keeps out what was removed or withdrawn from that run."""
-    stats, kept = stats_in(replaced), None
-    removed, withheld = Removed.in_stats(stats), Withheld.in_stats(stats)
-    listed = withheld.passed_on(data)
-    if listed is data and not removed:
+def still_removed(data: Prepared, folder: Path, config: Config) -> Prepared:
+    """Keep out what was removed from the run in `folder`, or from a run of the same log beside it."""
+    for other in (folder, *sorted(filter(record_in, folder.absolute().parent.glob("*/")))):
+        removed = Removed.in_stats(stats_in(other))
+        if removed.passed_on(data) is data and not (removed and other is folder):
+            continue
+        kept = _reviews_in(other)
+        if other is folder or (kept is not None and _is_same_log(data.reviews, kept)):
+            if (covered := removed.covers(data.reviews, kept)).any():
+                logger.warning(f"Reviews left out, as they were removed from {other}: {covered.sum():,}")
+                clean_cache(cache_root(config), removed)
+            data = _lacking(removed.passed_on(data), covered)
+    return data
+
+
+def still_withdrawn(data: Prepared, replaced: Path, config: Config) -> Prepared:
+    """Keep out the spam and the like that the `replaced` run had withdrawn."""
+    withheld = Withheld.in_stats(stats_in(replaced))
+    if withheld.passed_on(data) is data:
         return data
+    barred = withheld.bars(data.reviews, _reviews_in(replaced), pd.DataFrame())
+    is_moderated = any(question.endswith("moderates") for question in data.stats.get("verdicts", ()))
+    withheld, barred = withheld.settled(data.reviews, barred, config.reinstate, is_moderated)
+    return _lacking(withheld.passed_on(data), barred)
+
+
+def _reviews_in(run: Path) -> pd.DataFrame | None:
     with suppress(FairtellError):
-        kept = load_prepared(replaced / DATA).reviews
-    covered = removed.covers(data.reviews, kept)
-    barred = withheld.bars(data.reviews, kept, pd.DataFrame()) & (listed is not data)
-    if covered.any():
-        logger.info(f"Reviews left out, as they were removed from {replaced}: {covered.sum():,}")
-        clean_cache(cache_root(config), removed)
-    if barred.any():
-        logger.info(
-            f"Reviews left out, as the replaced run withdrew them as spam or the like: {barred.sum():,}"
-        )
-    listed, gone = removed.passed_on(listed), data.reviews["review"][covered | barred].tolist()
-    return _recounted(without(listed, gone)) if gone else listed
+        return load_prepared(run / DATA).reviews
+    return None
+
+
+def _is_same_log(reviews: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """Another shop's user may have the same id, but hardly half of its reviews."""
+    return (~not_in(reviews, others)).sum() > min(len(reviews), len(others)) / 2
+
+
+def _lacking(data: Prepared, gone: np.ndarray) -> Prepared:
+    return _recounted(without(data, data.reviews["review"][gone].tolist())) if gone.any() else data
 
 
 def _users(config: Config, known: Callable[[Mark], bool]) -> set[str]:

@@ -25,7 +25,7 @@ from fairtell.storage import checkpoint
 from fairtell.storage.carrying import carried_over, folded_in
 from fairtell.storage.run_folder import check_free, claimed, record_in, shop_in, start_over, stats_in
 from fairtell.storage.runs import BEST, EVIDENCE, LAST, RANKER, SHOP, Run, new_run, open_run, read_run, way_on
-from fairtell.training.changes import add_reviews, remove_named, still_removed
+from fairtell.training.changes import add_reviews, remove_named, still_removed, still_withdrawn
 from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 from fairtell.training.trainer import save
 
@@ -47,17 +47,19 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     if adds:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
         _check_propensities(before, data, source.config)
-    data = remove_named(data, source.config)
+    data = still_removed(remove_named(data, source.config), folder, call)
     if call.overwrite:
-        data = still_removed(data, folder, call)
+        data = still_withdrawn(data, folder, call)
     known = set(data.reviews["item"])
     shop = shop_in(source.folder, known)
     shop = (shop.keeping(shop_in(folder, known), known) if call.overwrite else shop).given(call, known)
     changed = data is not before
     run = _next_run(source, folder, data, trains) if changed or trains else _same_run(source, folder)
-    if removes:
-        for root in {cache_root(call), Path(source.record.get("cache", cache_root(call)))}:
+    for root in {cache_root(call), Path(source.record.get("cache", cache_root(call)))}:
+        if removes:
             clean_cache(root, Removed.of(data))
+        if Withheld.of(data).traces != Withheld.of(before).traces:
+            clean_cache(root, Withheld.of(data))
     found = record_in(folder)
     again = found.get("id") == run.id and not call.overwrite
     again = again and stats_in(folder).get(Withheld.KEY) == data.stats.get(Withheld.KEY)

@@ -276,3 +276,9 @@ class Updating:
         "Reviews to take out: USER:ITEM pairs with commas between, or a table with user and item columns.",
         Role.USE_ONLY,
     )
+    reinstate: str = setting(
+        "ask",
+        "Whether reviews that an earlier file withdrew, as spam or the like, come back if this one has them.",
+        Role.CALL,
+        choices=("ask", "true", "false"),
+    )
