@@ -42,6 +42,29 @@ WARNINGS = {
     "disputed by a fire": (by(4, 5, "The heater is safe.") + by(1, 1, "It caught fire."), set()),
     "disputed by a rash": (by(4, 5, "It is hypoallergenic.") + by(1, 1, "It gave me a rash."), set()),
     "disputed by milk": (by(4, 5, "It is dairy free.") + by(1, 1, "It contains milk."), set()),
+    **{
+        f"disputed by: {text}": (by(4, 5, f"It is {promise}.") + by(1, stars, text), set())
+        for promise, stars, text in [
+            ("nut free", 1, "I had an allergic reaction to this."),
+            ("nut free", 3, "It is made in a facility that also processes peanuts."),
+            ("dairy free", 3, "The second ingredient is cream."),
+            ("gluten free", 2, "I was sick for two days."),
+            ("vegan", 2, "It contains honey."),
+            ("nut free", 1, "His lips went blue within minutes."),
+        ]
+    },
+    "a complaint of another kind": (
+        by(4, 5, "It is nut free.") + by(1, 1, "The taste is awful."),
+        {("It is nut free", 1, 4, 0), ("The taste is awful", -1, 1, 0)},
+    ),
+    "reactions, however they are told": (
+        by(2, 1, "My son had an allergic reaction.") + by(1, 1, "We got hives.") + by(1, 5, "Great box."),
+        {("allergic reaction", -1, 3, 0), ("Great box", 1, 1, 0)},
+    ),
+    "glass": (
+        by(2, 1, "I found a piece of glass in it.") + by(1, 1, "There was glass in my tub."),
+        {("foreign objects", -1, 3, 0)},
+    ),
     "disputed by peanuts": (by(4, 5, "It is nut free.") + by(1, 1, "Careful, it contains peanuts."), set()),
 }
 COUNTS = {

@@ -31,6 +31,7 @@ from fairtell.evidence.wording import Said, plain_phrase
         *("helped my back pain", "kind to our boy max", "our little max loves it", "easy after her stroke"),
         *("I had a heart attack and the bed was soft", "as a war veteran I felt safe", "I am blind"),
         *("it got me through prison", "we lost a child and the staff were kind", "I'm gay and felt safe"),
+        *("The cashier was fat and ugly", "The black cashier was rude", "a sexy waitress"),
     ],
 )
 def test_what_may_not_be_shown(text):
@@ -43,6 +44,7 @@ def test_what_may_not_be_shown(text):
         "A classic 4* hotel bar",
         "I don’t like the taste",
         "Great Location",
+        "The front desk staff were unhelpful",
         "We loved the outdoor pool",
         "The bill was high",
         "WAY TOO SWEET",

@@ -176,6 +176,8 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("There are nuts in these bars.", False),
         ("I found a peanut in mine.", False),
         ("Contains almonds!", False),
+        ("The mint one has peanuts.", False),
+        ("It doesnt have peanuts.", True),
         ("It is made with roasted cashews.", False),
         ("Awful. Not safe for a nut allergy.", False),
         ("Awful. The label lists peanuts.", False),
@@ -189,11 +191,13 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
 )
 def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands):
     others = *many(3, "b", 5, "base: rich"), ("y", "c", 1, "")
-    data = shop(*many(3, "a", 5, "base: nut free"), ("x", "a", 1 if "Awful" in text else 4, ""), *others)
+    finder = ("x", "a", 1, "box: awful") if "Awful" in text else ("x", "a", 4, "")
+    data = shop(*many(3, "a", 5, "base: nut free"), finder, *others)
     reviews = data.reviews.assign(text=[*data.reviews["text"][:3], *[text] * 5])
     evidence = build_evidence(reviews, data.claims)
     met = Matcher(build_sayings(reviews, data.claims), evidence).met(*parts_of("nut free"), Suppressed())
-    assert bool(met.strength[0]) == bool(evidence.points("a")) == stands and len(evidence.points("b")) == 1
+    assert bool(met.strength[0]) == any(point.polarity > 0 for point in evidence.points("a")) == stands
+    assert len(evidence.points("b")) == 1
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,11 @@ def test_a_range_over_several_units_is_refused():
     )
     with pytest.raises(FairtellError, match="mixes units: g, kg"):
         shop.matching({"weight": {"max": 300}})
-    assert shop.matching({"price": {"max": 3000}}).tolist() == [False, True]
+    with pytest.raises(FairtellError, match=r"'16\.99, 24\.99' is no number"):
+        shop.matching({"price": {"max": 3000}})
+    prices = ["Free", "From $3.00", "$2.00 - $40.00", "$4.00", "$6 to $9", "On request", ""]
+    spans = Shop({"item": [*"abcdefg"], "name": [""] * 7, "price": prices})
+    assert spans.matching({"price": {"max": 5}}).tolist() == [True] * 4 + [False] * 3
     with pytest.raises(FairtellError, match=r"mixes units: \$, €"):
         Shop({"item": [*"ab"], "name": ["", ""], "price": ["$5", "€5"]}).matching({"price": {"max": 9}})
 

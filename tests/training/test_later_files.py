@@ -159,7 +159,10 @@ def test_a_removal_holds_for_later_runs_of_the_same_log_beside_it(run, tmp_path,
     assert "sam" not in {*command("train", LOG, tmp_path / "anew", *QUICK)["user"]}
     assert f"removed from {tmp_path / 'gone'}: 1" in capsys.readouterr().err
     assert "sam" not in {*update(run, tmp_path / "branch", frame(PENDING, status="published"))["user"]}
-    other_shop = LOG.assign(text=LOG["text"].str.replace("bed", "room"))
+    other_shop = LOG.assign(text=LOG["text"].str.replace("bed", "room"), date="2023-01-01")
+    rolling = pd.concat([LOG[45:], other_shop[:60]])
+    assert "sam" not in {*command("train", rolling, tmp_path / "rolling", *QUICK)["user"]}
+    shutil.rmtree(tmp_path / "rolling")
     assert "sam" in {*command("train", other_shop, tmp_path / "other", *QUICK)["user"]}
 
 
@@ -340,6 +343,23 @@ def test_a_person_is_known_and_stays_removed_under_any_name_at_their_address():
     assert len(added(data, renamed).reviews) == len(USUAL) - 4
     bare = added(data, renamed.assign(email=""))
     assert added(bare, signed(frame(GUEST, user="x"), "Una K.")).reviews["user"].iloc[-1] != "Una K."
+
+
+def test_a_file_without_the_runs_addresses_is_refused_and_restores_nobody():
+    log = frame(*USUAL).rename(columns={"user": "reviewer_name"})
+    data = prepare(make_config(), log.assign(email=log["reviewer_name"] + "@x.example"))
+    for rows in (log[:3], log[:1].assign(status="spam")[["reviewer_name", "item", "status"]]):
+        with pytest.raises(FairtellError, match="knows 'u0' by an email address"):
+            added(data, rows)
+    gone = remove_named(data, make_config(remove_users=data.reviews["user"][0]))
+    assert len(added(gone, log[:3]).reviews) == len(gone.reviews)
+
+
+def test_five_stars_do_not_join_a_run_of_ten():
+    tens = prepare(make_config(), frame(*USUAL).assign(rating=[10, 8, 7, 3] * 15))
+    with pytest.raises(FairtellError, match="look like five stars"):
+        added(tens, frame(*USUAL[:12], user="new", rating=[5, 4, 5] * 4))
+    assert len(added(tens, frame(SPAM)).reviews) == len(USUAL) + 1
 
 
 def test_items_that_pandas_wrote_as_floats_are_the_same_items():

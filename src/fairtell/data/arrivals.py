@@ -21,6 +21,7 @@ from fairtell.reading.cells import Precedent
 from fairtell.reading.columns import COLUMN_KEYS
 from fairtell.reading.ratings import NO_RATINGS
 from fairtell.reading.reviews import NO_TEXT, ReviewLog
+from fairtell.reading.text import excerpt
 from fairtell.reading.values import aliases_by_hash, is_stranger, name_and_address, stranger_ids
 
 logger = logging.getLogger("fairtell")
@@ -81,7 +82,8 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     for note in read.notes:
         if not note.startswith((NO_TEXT, NO_RATINGS)):
             logger.warning(note)
-    stored_user = _names_as_stored(data, [*read.rows["user"], *read.aside["user"]])
+    stored_user = _names_as_stored(data, users := [*read.rows["user"], *read.aside["user"]])
+    _check_namesakes(data, {*map(stored_user, users)}, read)
     items = set(data.reviews["item"])  # an older run may have "108.0" for "108"
     floats = {item[:-2]: item for item in items if item.endswith(".0") and item[:-2] not in items}
     for table in (read.rows, read.aside):
@@ -140,6 +142,12 @@ def _check_scale(ratings: pd.Series, data: Prepared, source: str) -> None:
             f"{source} has the rating {beyond.iloc[0]:g}, and the run's ratings are {low:g} to {high:g}. "
             "Put the new ratings on the run's scale"
         )
+    given, by_chance = ratings.dropna(), (data.reviews["rating"].dropna() <= 5).mean()
+    if high >= 10 and given.max() == 5 == given.mode().max() and by_chance ** len(given) < 1e-6:
+        raise FairtellError(
+            f"the ratings of {source} look like five stars, and the run's are {low:g} to {high:g}. Put them "
+            "on the run's scale, or else give them together with the rest of the log"
+        )
 
 
 def _completed(rows: pd.DataFrame, data: Prepared) -> pd.DataFrame:
@@ -172,6 +180,17 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
         return next((one for one in spellings if one in known or removed.lists(one)), first)
 
     return stored
+
+
+def _check_namesakes(data: Prepared, users: set[str], log: ReviewLog) -> None:
+    """Without their addresses, the run's reviewers would come in twice, and could not be withdrawn."""
+    known = set(data.reviews["user"])
+    signed = {name: user for user in known for name, address in [name_and_address(user)] if address}
+    for name in sorted(users.intersection(signed) - known) if not log.has_addresses else ():
+        raise FairtellError(
+            f"the run knows '{excerpt(name)}' by an email address, as '{excerpt(signed[name])}', and the new "
+            "reviews have none. Add their column, or give such ids"
+        )
 
 
 def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], str]:

@@ -180,8 +180,9 @@ class Removed(_List):
         for user, item, rating, text in _cells(reviews):
             if placeholder(user):  # so that it can be named again
                 marks[(user,)] = inf
-            # A removed user's own hash covers their reviews, unless another file reads them as a stranger's.
-            for name in [user] * (user not in users) + [ANONYMOUS] * may_be_stranger(user):
+            # A removed user's own hash covers their reviews, unless another file reads them as a stranger's,
+            names = [user] * (user not in users) + [ANONYMOUS] * may_be_stranger(user)
+            for name in {*names, *{values.name_and_address(user)[0]} - {user}}:  # or lacks their address
                 marks |= dict.fromkeys(_text_marks(name, item, rating, text), inf)
         # A stranger's id rests on the text, so a file without text gives them another.
         strangers = self._traced(

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 WITNESSES = 3  # that a sensitive statement needs
 
+# With or without its apostrophe, and unlike the end of "mint".
+SHORT_NOT = r"(?:n\W|\b(?:do|does|did|is|was|are|were|ca|wo|[cw]ould|should|has|have|had|ai)n)t\b"
 ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
 AVOIDED = r"sugar|fat|alcohol|salt|sodium|msg|gelatin|meat|pork|preservative|additive|sweetener"
 _CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
@@ -12,7 +14,7 @@ _ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
 _SENSITIVE = re.compile(
     r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
     r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
-    r"|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
+    r"|(foreign) object|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
     r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non[ -]?(dairy)"
     rf"|(?:no|zero|without)[ -](?:any |artificial )?(added[ -]sugar|sugars?[ -]added|{AVOIDED})s?\b"
     r"|(low(?: in)?[ -](?:sugar|fat))\b"
@@ -23,7 +25,7 @@ _SENSITIVE = re.compile(
 )
 _SAME_MATTER = {
     **dict.fromkeys(("complimentary", "nothing", "charge", "cost", "fee"), "free"),
-    **dict.fromkeys(("hazard", "danger", "choking", "injur", "fire", "shock"), "safe"),
+    **dict.fromkeys(("hazard", "danger", "choking", "injur", "fire", "shock", "foreign"), "safe"),
     "bed bug": "bedbug",
     # "No sugar added" and "low sugar" promise less than "no sugar", so they are no witnesses of it.
     **dict.fromkeys(("sugar added", "sugars added"), "added sugar"),
@@ -72,10 +74,25 @@ _FOUND = re.compile(
     rf"|(?:full|bits?|pieces?) of) (?:\w+ ){{0,3}}?{_INGREDIENT}(?! (?:allerg|intoleran|sensitiv|milk))"
 )
 _NAMED = re.compile(rf"\b(?<!coconut )(?<!oat ){_INGREDIENT}(?! milk)")
+_REACTION = r"allergic reactions?|anaphyla\w+|epi-?pen|hives"
+_FOREIGN = (
+    r"(?:found|there was|there were|contained|bit into|shards? of|bits? of|pieces? of) (?:\w+ ){0,3}?"
+    r"(?:glass|metal|plastic|hair|mou?ld|bug|insect|worm|maggot)s? (?:in|inside)\b"
+)
+_REPORTS = {"allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"), "foreign objects": re.compile(_FOREIGN)}
+# No list has every ingredient or symptom, but there are few ways to speak of contents or of being harmed.
+_CONTENTS = re.compile(
+    r"\b(?:contain(?:s|ed|ing)?|ingredients? (?:is|are|lists?|say|include)\w*|traces? of|contaminat\w+"
+    r"|(?:label|package|packaging) (?:says|lists|warns)|facility|mislabel+ed|(?:be careful|beware))\b"
+)
+_HARMED = re.compile(
+    rf"\b(?:{_REACTION}|reaction to|reacted|swell\w*|swollen|vomit\w*|thr[eo]w(?:ing)? up|poison\w*"
+    r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
+)
 _UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
-_DENIED = re.compile(r"\b(?:no[rt]?|never|zero|without|free)\b|n\W?t\b", re.I)
+_DENIED = re.compile(rf"\b(?:no[rt]?|never|zero|without|free)\b|{SHORT_NOT}", re.I)
 
 
 def sensitive(text: str) -> str:
@@ -107,8 +124,29 @@ def is_of_harm(text: str) -> bool:
     return bool(_HARMS.fullmatch(sensitive(text)))
 
 
-def objections(review: str) -> Iterator[tuple[str, bool]]:
+def is_promise(matter: str) -> bool:
+    """Whether a false assurance on it could harm someone, or break their diet."""
+    return bool(_HARMS.fullmatch(matter)) or matter in ("vegan", "vegetarian", "kosher", "halal")
+
+
+def casts_doubt(review: str) -> bool:
+    """Whether it speaks of what is in the item, or of being harmed, in whatever words for the thing."""
+    return _asserts(review, _CONTENTS) or _asserts(review, _HARMED)
+
+
+def _asserts(review: str, pattern: re.Pattern[str]) -> bool:
+    clauses = _CLAUSE_END.split(text) if pattern.search(text := review.lower()) else ()
+    return any(
+        pattern.search(clause) and not (_DENIED.search(clause) or _SUPPOSED.search(clause))
+        for clause in clauses
+    )
+
+
+def objections(review: str, is_angry: bool) -> Iterator[tuple[str, bool]]:
     """Opinions, and whether each is denied. They are too weighty to leave to the reader alone."""
+    for report, pattern in _REPORTS.items() if is_angry else ():
+        if _asserts(review, pattern):
+            yield report, False
     for ended, disputed, held in _OBJECTION.findall(review.lower()):
         yield (f"contains {held}", False) if held else (ended or disputed, True)
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from fairtell.data.catalog import rating_scale
 from fairtell.data.copies import latest_reviews
-from fairtell.data.prepared import CLAIM_TYPES
 from fairtell.devices.blas import one_blas_thread
 from fairtell.evidence import assurances, discretion
 from fairtell.evidence.cutting import uncut
 from fairtell.evidence.grouping import ItemClaims, Made, vectors_of
+from fairtell.evidence.objections import with_objections
 from fairtell.evidence.points import Evidence, clearly, day_of, packed
 from fairtell.evidence.wording import FRAME_WORDS
 from fairtell.opinions.meaning import Phrase, spelt_words
@@ -58,7 +58,7 @@ class Corpus:
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
         whole, reviews = reviews, counted_once(reviews)
-        claims, reviews = _with_objections(reviews, uncut(reviews, claims)), reviews.drop(columns="text")
+        claims, reviews = with_objections(reviews, uncut(reviews, claims)), reviews.drop(columns="text")
         reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan))
         self.since = self._weigh(reviews)
         self.reviewers = reviews[reviews["current"]].groupby("item")["reviewer"].nunique().to_dict()
@@ -113,51 +113,6 @@ class Corpus:
             for item, rows in sorted(batch.groupby("item").indices.items()):
                 claims = {name: column[rows] for name, column in columns.items()}
                 yield item, ItemClaims(claims, vectors.of(rows), self.reviewers[item], self.shared).points()
-
-
-def _with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
-    """With a claim for each "no longer vegan" or the like that the reader did not find."""
-    pairs = zip(reviews["review"], reviews["text"], strict=True)
-    found = {(review, *one) for review, text in pairs for one in assurances.objections(text)}
-    heard = {
-        (one.review, assurances.sensitive(text))
-        for one in claims[claims["review"].isin([review for review, *_ in found])].itertuples()
-        if assurances.is_warning(text := f"{one.opinion} {one.mention}", one.negated, -1)
-    }
-    rows = [
-        (review, "", "", opinion, negated, -1, JUDGEMENT, 0.0, "")
-        for review, opinion, negated in sorted(found)
-        if (review, assurances.sensitive(opinion)) not in heard
-    ]
-    missed = pd.DataFrame([*rows, *_vetoes(reviews, claims)], columns=list(CLAIM_TYPES)).astype(CLAIM_TYPES)
-    return pd.concat([claims, missed], ignore_index=True)
-
-
-def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[object, ...]]:
-    """Claims that take no side. There is one of each, so they veto an assurance and never make a point."""
-    low, high = reviews["rating"].min(), reviews["rating"].max()
-    own = reviews.assign(is_angry=reviews["rating"] < low + (high - low) / 2).groupby("item")
-    for item, disputing in _assured(reviews, claims).items():
-        finders = {
-            allergen: one.review
-            for one in own.get_group(item).itertuples()
-            for allergen in disputing.intersection(assurances.findings(one.text, one.is_angry))
-        }
-        for allergen, review in sorted(finders.items()):
-            yield review, "", "", f"{allergen} free", True, 0, JUDGEMENT, 0.0, ""
-
-
-def _assured(reviews: pd.DataFrame, claims: pd.DataFrame) -> dict[str, set[str]]:
-    """For each item, the matters that would dispute an assurance with enough witnesses to be shown."""
-    words = claims["mention"] + " " + claims["opinion"] + " " + claims["mention"]
-    said = claims.assign(words=words, matter=words.map(cache(assurances.sensitive)))
-    said = said[said["matter"] != ""].merge(reviews[["review", "item"]], on="review")
-    warns = map(assurances.is_warning, said["words"], said["negated"], said["polarity"])
-    counts = said[~np.fromiter(warns, bool, len(said))].value_counts(["item", "matter"])
-    disputing: dict[str, set[str]] = defaultdict(set)
-    for item, matter in counts.index[counts >= assurances.WITNESSES]:
-        disputing[item].update(assurances.disputing(matter))
-    return disputing
 
 
 def changed_at(times: np.ndarray, stars: np.ndarray) -> float | None:

@@ -49,6 +49,23 @@ _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _OWN = re.compile(r"my|our|his|her|after|during|following|despite|since|post|am|i'm")
 _PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)
 _OF_THE_ITEM = ("the", "this", "these", "their", "its")  # in a clause on a person, only such nouns surely are
+# Someone who served the writer. One reviewer may say how they behaved, and nothing else about them.
+_SERVER = re.compile(
+    r"\b(?:staff|employee|worker|wait(?:er|ress)|server|cashier|clerk|manager|owner|host(?:ess)?|maid|cleaner"
+    r"|(?:reception|styl|therap|dent|pharmac)ist|bartender|barista|chef|driver|guide|guard|agent|assistant"
+    r"|attendant|concierge|porter|nurse|doctor|seller|guy|girl|lad(?:y|ie)|person|people|s?he"
+    r"|(?:door|bell|bar|gentle|sales|wo)?m[ae]n)s?\b",
+    re.I,
+)
+_CONDUCT = re.compile(
+    r"(?:un|in|im|dis)?(?:friendly|helpful|professional|polite|courteous|pleasant|attentive|efficient|kind"
+    r"|competent|honest|respectful|responsive|welcoming|accommodating|knowledgeable|patient|considerate)"
+    r"|rude|slow|quick|fast|prompt|nice|great|good|best|excellent|wonderful|fantastic|amazing|outstanding"
+    r"|lovely|terrible|awful|horrible|bad|careless|arrogant|warm|cheerful|gracious|super|front|many|most"
+    r"|more|less|much|other|entire|top|superb|fine|exceptional|better|perfect|terrific|awesome|brilliant|nicest"
+    r"|charming|delightful|eager|willing|cordial|obliging|hospitable|informative|available|apologetic|happy"
+    r"|indifferent|surly|curt|abrupt|aloof|hostile|pushy|poor|worst|cold|(?:un|dis)interested|inexperienced"
+)
 _ANYONES = re.compile(r"an?|the|few|couple|first|(?:minute|hour|day|night|week|month|year|use|wash)s?")
 
 
@@ -107,7 +124,7 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
     a knee replacement", "I had a heart attack".
     """
     words, is_own, is_definite = _WORD.findall(text), False, False
-    is_of_a_person = bool(_PERSON.search(text))
+    is_of_a_person, is_of_a_server = bool(_PERSON.search(text)), bool(_SERVER.search(text))
     is_title = sum(word[0].isupper() for word in words) > max(2, 0.7 * len(words)) or text.istitle()
     for at, written in enumerate(words):
         word = written.lower().replace("’", "'")
@@ -117,9 +134,10 @@ def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = (
         tag = lexicon().get(word, "NN")[:2]
         is_own, is_definite = (flag and tag in ("NN", "JJ", "RB", "DT") for flag in (is_own, is_definite))
         is_theirs = is_of_a_person and tag == "NN" and not (is_definite or "'" in word or word == "i")
+        describes_them = is_of_a_server and tag == "JJ" and not _CONDUCT.fullmatch(word)
         if not (
             word in of_item
-            if is_name or ((is_own or is_theirs) and not _ANYONES.fullmatch(word))
+            if is_name or describes_them or ((is_own or is_theirs) and not _ANYONES.fullmatch(word))
             else everyday or written.lower() in shared
         ):
             return False

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fairtell.evidence.assurances import sensitive
+from fairtell.evidence.assurances import SHORT_NOT, sensitive
 from fairtell.evidence.points import day_of
 from fairtell.opinions.meaning import spelt_words
 from fairtell.opinions.words import fold, lexicon
@@ -25,7 +25,8 @@ _EXCESS = re.compile(r"\b(?:too|overly|excessively)\b")
 _EXTREME = re.compile(r"(?:extreme|incredib|insane|ridiculous|unbelievab|exceptional|utter|absolute)ly|super")
 _QUANTITIES = frozenset(("no", "not", "many", "much", "few", "little", "enough", "more", "less", "only"))
 _DENIES = re.compile(
-    r"\b(?:no[rt]?|none|nothing|never|without|hardly|barely|far from|lack\w*|neither)\b|n\W?t\b", re.I
+    rf"\b(?:no[rt]?|cannot|none|nothing|never|without|hardly|barely|far from|lack\w*|neither)\b|{SHORT_NOT}",
+    re.I,
 )
 _DENIAL = re.compile(r"never|(?:do|does|did|ca|wo|could|would)n't")
 

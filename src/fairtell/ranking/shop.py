@@ -33,6 +33,9 @@ logger = logging.getLogger("fairtell")
 _IDS = ("id", "handle")
 _NAMES = ("name", "title", "item_name", "product_name", "product_title", "display_name")
 _AMOUNT = re.compile(r"((?:[A-Z]{1,3} ?)?[^\w.-]{0,2})(-?[\d.][\d.,\s']*(?:[eE][+-]?\d+)?)(\D{0,8})")
+_SEVERAL = re.compile(
+    r"(?:from |starting at )?([^-–]*?\d[^-–\d]*?)(?: ?(?:-|–|to) ?\D{0,4}[\d.,]+\D{0,8})?", re.I
+)
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
 _GONE = re.compile("archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired")
 _LISTED = re.compile(
@@ -45,7 +48,7 @@ _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
-Coded = tuple[np.ndarray, dict[str, int], np.ndarray, set[str]]
+Coded = tuple[np.ndarray, dict[str, int], np.ndarray, set[str], str]
 
 
 @dataclass(frozen=True)
@@ -134,11 +137,15 @@ class Shop:
         """Mask of the rows that meet all of `where`. Case and accents do not count, and 5 is 5.0."""
         kept = np.ones(len(self.rows), bool)
         for title, wanted in where.items():
-            codes, values, numbers, units = self.coded(title)
+            codes, values, numbers, units, unread = self.coded(title)
             if isinstance(wanted, list):
                 kept &= np.isin(codes, [values.get(_key(value), -1) for value in wanted])
             elif np.isnan(numbers).all():
                 raise BadField("where", f"gives a range for '{excerpt(title)}', which holds no numbers")
+            elif unread:
+                raise BadField(
+                    "where", f"gives a range for '{excerpt(title)}', where '{unread}' is no number"
+                )
             elif len(units) > 1:
                 mixed = listing(sorted(units), 4)
                 raise BadField("where", f"gives a range for '{excerpt(title)}', which mixes units: {mixed}")
@@ -147,12 +154,14 @@ class Shop:
         return kept
 
     def coded(self, title: str) -> Coded:
-        """Each row's code, the codes by value, each row's number, and the units of those."""
+        """Each row's code, the codes by value, each row's number, their units, and an unreadable amount."""
         if title not in self._coded:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, int] = {}
             codes = np.array([values.setdefault(_key(cell), len(values)) for cell in cells], int)
-            self._coded[title] = codes[rows], values, _numbers(cells)[rows], _units(cells)
+            numbers = _numbers(cells)
+            unread = next((excerpt(cell) for cell in cells[np.isnan(numbers)] if re.search(r"\d", cell)), "")
+            self._coded[title] = codes[rows], values, numbers[rows], _units(cells), unread
         return self._coded[title]
 
     @cached_property
@@ -219,9 +228,15 @@ def _key(value: str) -> str:
     return folded(value)
 
 
+def _amount(cell: str) -> re.Match[str] | None:
+    """A span of amounts counts by its lowest, as shops sort them."""
+    lowest = found[1] if len(cell) < 60 and (found := _SEVERAL.fullmatch(cell)) else cell
+    return _AMOUNT.fullmatch(cell) or _AMOUNT.fullmatch("0" if cell.lower() == "free" else lowest)
+
+
 def _numbers(cells: Collection[str]) -> np.ndarray:
     """Of amounts such as "$1,299.00" or "120 EUR". Only the whole column shows what "1.200" means."""
-    found = [_AMOUNT.fullmatch(cell) for cell in cells]
+    found = [_amount(cell) for cell in cells]
     digits = [re.sub(r"[\s']", "", one[2]) if one else "" for one in found]
     dotted = [cell for cell in cells if "." in cell]  # no price has three decimals
     is_european = any(re.search(r",\d\d?$|\.\d{3}[.,]", one) for one in digits) or (
@@ -241,7 +256,7 @@ def _numbers(cells: Collection[str]) -> np.ndarray:
 
 def _units(cells: Collection[str]) -> set[str]:
     """What follows each number, with any currency that stands before it."""
-    amounts = filter(None, map(_AMOUNT.fullmatch, cells))
+    amounts = filter(None, map(_amount, cells))
     return {"".join([*_MONEY.findall(one[1]), one[3]]).strip(" .").lower() for one in amounts} - {""}
 
 

@@ -13,7 +13,7 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
-from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns
+from fairtell.reading.columns import ALIASES, CORE, EMAILS, SPLITS, attribute_columns, name_key
 from fairtell.reading.moderation import WITHHELD, moderate
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, parse_propensities, read_ratings
@@ -44,6 +44,7 @@ class ReviewLog:
     has_text: bool = True  # if not, every `text` is "" and only ratings and rankings can be trained
     has_titles: bool = False  # or other parts beside the body
     has_ratings: bool = True  # if not, every `rating` is NaN
+    has_addresses: bool = False  # a column for the reviewers' emails, even if it is empty
     is_moderated: bool = False  # a column says that these rows are on show
     # The rows that were left out: `user`, `item`, `reason`, and those of rating, text and time that it has.
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
@@ -86,6 +87,7 @@ def review_log(
     log = ReviewLog(rows, (*attributes,), cells.dropped, table.notes + cells.notes + cells.drop_notes())
     log.has_text, log.has_titles, log.has_ratings = bool(parts), len(parts) > 1, rated
     log.aside, log.verdicts, log.is_moderated = aside, cells.verdicts, cells.is_moderated
+    log.has_addresses = any(name_key(title) in EMAILS for title in cells.header)
     log.chosen = {role: title for role, title in cells.used.items() if title in cells.filled}
     return log
 

@@ -39,6 +39,8 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     withheld = Withheld.of(data) if arrivals.withheld is None else arrivals.withheld
     withheld, gone = withheld.after(arrivals.log.aside, data.reviews, arrivals.reviews)
     after = withheld.kept_in(data)
+    if len(arrivals.log.aside) and not (gone or len(arrivals.reviews)):
+        logger.warning("The file withholds no review that the run has. Check its users and items")
     if gone:
         logger.info(f"Stored reviews that go, as the file now withholds them: {len(gone):,}")
         after = without(after, gone)
@@ -245,7 +247,15 @@ def _reviews_in(run: Path) -> pd.DataFrame | None:
 
 
 def _is_same_log(reviews: pd.DataFrame, others: pd.DataFrame) -> bool:
-    """Another shop's user may have the same id, but hardly half of its reviews."""
+    """Another shop's user may have the same id, but hardly the same texts, moments or half of the rows."""
+
+    def marks(rows: pd.DataFrame) -> set[tuple]:
+        telling = rows[rows["text"].str.count(" ") >= OWN_WORDS - 1][["item", "text"]]
+        timed = rows.reindex(columns=[*PAIR, "time"]).dropna()
+        return {*telling.itertuples(index=False), *timed.itertuples(index=False)}
+
+    if len(marks(reviews) & marks(others)) >= _FEWEST_RENAMED:
+        return True
     return (~not_in(reviews, others)).sum() > min(len(reviews), len(others)) / 2
 
 
