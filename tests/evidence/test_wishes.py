@@ -66,6 +66,8 @@ def found(matcher, wish, rules=()):
         ("runs true to size", ["true size"]),
         ("a warm sweater", ["sweater", "warm"]),
         ("good for my kids", ["good kid"]),
+        ("rich chocolate for my vegan daughter", ["rich chocolate", "vegan"]),
+        ("a quiet room for my diabetic father", ["quiet room", "diabetic"]),
         ("clean room good breakfast", ["clean room", "good breakfast"]),
     ],
 )
@@ -177,21 +179,25 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("I found a peanut in mine.", False),
         ("Contains almonds!", False),
         ("The mint one has peanuts.", False),
-        ("It doesnt have peanuts.", True),
+        ("Perfect. It doesnt have peanuts.", True),
         ("It is made with roasted cashews.", False),
         ("Awful. Not safe for a nut allergy.", False),
         ("Awful. The label lists peanuts.", False),
         ("Awful. I bit into a walnut.", False),
         ("Awful. It has no nuts, and no taste.", True),
-        ("My son has a nut allergy.", True),
-        ("There are no nuts in it, and he can't have almonds.", True),
-        ("Most other bars contain peanuts.", True),
+        ("Not safe for people with allergies.", False),
+        ("They added cashews to the recipe.", False),
+        ("It is made on shared equipment.", False),
+        ("Perfect. My son has a nut allergy.", True),
+        ("Perfect. There are no nuts in it, and he can't have almonds.", True),
+        ("Perfect. Most other bars contain peanuts.", True),
+        ("Perfect, but do not buy it if you have a nut allergy.", False),
         ("It has milk in it.", True),
     ],
 )
 def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands):
     others = *many(3, "b", 5, "base: rich"), ("y", "c", 1, "")
-    finder = ("x", "a", 1, "box: awful") if "Awful" in text else ("x", "a", 4, "")
+    finder = ("x", "a", 1, "box: awful") if "Awful" in text else ("x", "a", 4 + ("Perfect" in text), "")
     data = shop(*many(3, "a", 5, "base: nut free"), finder, *others)
     reviews = data.reviews.assign(text=[*data.reviews["text"][:3], *[text] * 5])
     evidence = build_evidence(reviews, data.claims)
@@ -209,7 +215,7 @@ def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands)
         ("It is made with pork gelatin.", False),
         ("There is whey in it.", False),
         ("It has no gelatin.", True),
-        ("I asked if it contains milk.", True),
+        ("I asked if it contains milk.", False),
         ("Vegan, but it is not dull.", True),
         ("I'm no longer vegan, and she is not vegan.", True),
     ],
@@ -220,3 +226,8 @@ def test_a_denial_that_the_reader_missed_is_a_veto(text, stands):
     evidence = build_evidence(reviews, data.claims)
     met = Matcher(build_sayings(reviews, data.claims), evidence).met(*parts_of("vegan"), Suppressed())
     assert bool(met.strength[0]) == bool(evidence.points("a")) == stands
+
+
+@pytest.mark.parametrize("need", ["peanut-allergic son", "son with a peanut allergy"])
+def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
+    assert [part.matter for part in parts_of(f"rich chocolate for my {need}")] == ["", "peanut"]

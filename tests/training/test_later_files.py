@@ -355,6 +355,19 @@ def test_a_file_without_the_runs_addresses_is_refused_and_restores_nobody():
     assert len(added(gone, log[:3]).reviews) == len(gone.reviews)
 
 
+def test_a_reviewer_may_return_to_their_first_opinion(data):
+    angry = frame(SPAM, rating=1, text="The bed was awful after all.", date="20/06/2024")
+    after = added(data, angry, frame(SPAM, date="20/09/2024"))
+    assert latest_reviews(after.reviews).query("user == 'sam'")["rating"].tolist() == [5]
+    assert added(after, LOG, angry, frame(SPAM, date="20/09/2024")).reviews.equals(after.reviews)
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+def test_a_strangers_row_that_is_given_three_times_is_one_witness(dropped):
+    rows = frame(*USUAL, *[GUEST] * 3, ("", "inn3", *GUEST[2:])).drop(columns=dropped)
+    assert prepare(make_config(), rows).reviews["original"][len(USUAL) :].nunique() == 2
+
+
 def test_five_stars_do_not_join_a_run_of_ten():
     tens = prepare(make_config(), frame(*USUAL).assign(rating=[10, 8, 7, 3] * 15))
     with pytest.raises(FairtellError, match="look like five stars"):

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fairtell.reading.values import COPY_CHARS, is_stranger
+
 PAIR = ["user", "item"]
 FEW_WORDS = 3  # a shorter text tells nothing of who wrote it
 OWN_WORDS = 5  # a user who repeats a text of this length has not written another review
@@ -27,6 +29,14 @@ def first_copies(reviews: pd.DataFrame) -> np.ndarray:
     keys = keys.fillna({"rating": 0})  # two reviews without stars agree in them
     digests = np.fromiter(map(_digest, reviews["text"]), dtype=(np.int64, 2), count=len(reviews))
     keys["text"], words = digests.T
+    # Each row of a stranger's short text has an id of its own, and overlapping exports repeat rows.
+    unsigned = (
+        reviews["user"].map(is_stranger).to_numpy(bool) & (reviews["text"].str.len() < COPY_CHARS).to_numpy()
+    )
+    if unsigned.any():
+        keys.loc[unsigned, "user"] = "\0" + reviews["item"].to_numpy(object)[unsigned]
+        times = keys.reindex(columns=["time"])["time"]
+        keys["time"] = times.mask(unsigned & times.isna(), 0)
     repeated = keys["text"].duplicated(keep=False).to_numpy()
     first = np.arange(len(reviews))
     # Each rule's groups are unions of the groups of the rule before.
@@ -125,7 +135,9 @@ def counterparts(
         rules.append(Rule(attrgetter("pair", "whole"), _has_other_stars))
         rules.append(Rule(attrgetter("pair", "stars", "time"), _has_more_or_less))
     pairs = paired(new, _versions(stored), rules)
-    return np.array([pairs.get(row, -1) for row in range(len(given))], dtype=int)
+    at = np.array([pairs.get(row, -1) for row in range(len(given))], dtype=int)
+    # Said again after another version, it is a change of mind.
+    return np.where(later & (np.append(stored["time"].to_numpy(float), np.nan)[at] < newest - DAY), -1, at)
 
 
 class _Version(NamedTuple):

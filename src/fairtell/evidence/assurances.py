@@ -83,13 +83,15 @@ _REPORTS = {"allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"), "foreign o
 # No list has every ingredient or symptom, but there are few ways to speak of contents or of being harmed.
 _CONTENTS = re.compile(
     r"\b(?:contain(?:s|ed|ing)?|ingredients? (?:is|are|lists?|say|include)\w*|traces? of|contaminat\w+"
-    r"|(?:label|package|packaging) (?:says|lists|warns)|facility|mislabel+ed|(?:be careful|beware))\b"
+    r"|(?:label|package|packaging) (?:says|lists|warns)|facility|equipment|mislabel+ed|be careful|beware)\b"
 )
 _HARMED = re.compile(
     rf"\b(?:{_REACTION}|reaction to|reacted|swell\w*|swollen|vomit\w*|thr[eo]w(?:ing)? up|poison\w*"
     r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
 )
-_UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)")
+_ASSURING = re.compile(rf"\b(?:no|without|non|free (?:of|from))[ -](?:any )?{_INGREDIENT}")
+_NEED = re.compile(r"allerg|intoleran|c(?:o)?eliac")
+_UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)|(?:\bnot|n['’]t) (?:buy|eat) (?:\w+ )?if\b")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
 _DENIED = re.compile(rf"\b(?:no[rt]?|never|zero|without|free)\b|{SHORT_NOT}", re.I)
@@ -129,9 +131,13 @@ def is_promise(matter: str) -> bool:
     return bool(_HARMS.fullmatch(matter)) or matter in ("vegan", "vegetarian", "kosher", "halal")
 
 
-def casts_doubt(review: str) -> bool:
-    """Whether it speaks of what is in the item, or of being harmed, in whatever words for the thing."""
-    return _asserts(review, _CONTENTS) or _asserts(review, _HARMED)
+def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
+    """Whether it may dispute a promise. From a reviewer who is not content, a mention is enough."""
+    text = _ASSURING.sub("", review.lower())
+    warns = _asserts(text, _CONTENTS) or _asserts(text, _HARMED) or bool(_UNSAFE.search(text))
+    named = {_KIND_OF.get(name, name) for name in _NAMED.findall(text)}
+    mentions = not named.isdisjoint(disputing(matter)) or bool(_NEED.search(text))
+    return (warns and mentions) if is_content else (warns or mentions)
 
 
 def _asserts(review: str, pattern: re.Pattern[str]) -> bool:

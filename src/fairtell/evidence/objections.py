@@ -52,16 +52,18 @@ def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[objec
             for allergen in disputing.intersection(assurances.findings(one.text, one.is_angry))
         }
         for matter in filter(assurances.is_promise, assured):
-            finders |= dict.fromkeys([matter], found[0]) if (found := _doubters(own, assured[matter])) else {}
+            if doubters := _doubters(own, matter, assured[matter]):
+                finders[matter] = doubters[0]
         for matter, review in sorted(finders.items()):
             yield review, "", "", f"{matter} free", True, 0, JUDGEMENT, 0.0, ""
 
 
-def _doubters(own: pd.DataFrame, witnesses: set[int]) -> list[int]:
+def _doubters(own: pd.DataFrame, matter: str, witnesses: set[int]) -> list[int]:
     """The reviews that may dispute a promise. What is not understood counts against it."""
-    others = own[~own["review"].isin(witnesses) & ~own["is_glad"]]
-    doubting = others["review"][others["text"].map(assurances.casts_doubt).astype(bool)]
-    unexplained = others["review"][others["is_angry"] & ~others["is_explained"]]
+    assures = own["review"].isin(witnesses)
+    rows = zip(own["review"], own["text"], assures | own["is_glad"], strict=True)
+    doubting = [review for review, text, content in rows if assurances.casts_doubt(text, matter, content)]
+    unexplained = own["review"][own["is_angry"] & ~own["is_explained"] & ~assures]
     return [*doubting, *(unexplained if len(unexplained) >= UNEXPLAINED * len(witnesses) else ())]
 
 

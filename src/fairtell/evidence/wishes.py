@@ -25,7 +25,14 @@ _DENYING = re.compile(
     r"|avoid(?:ing)?|hate|dislike|allergic to|nor)\b"
 )
 _IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
-_OCCASION = re.compile(r"\bfor (?:my|our) .*")
+_OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)")
+# These ask for nothing. Any other word of an occasion may be a need: "for my diabetic father".
+_COMPANY = re.compile(
+    r"\b(?:(?:grand)?(?:son|daughter|kid|child(?:ren)?|mother|father|m[ou]m|dad|parent)|wife|husband|partner"
+    r"|(?:girl|boy)?friend|sister|brother|family|guest|honeymoon|anniversary|birthday|wedding|party|holiday"
+    r"|vacation|trip|stay|visit|weekend|next|first|little|who|is|has|an?)(?:'?s)?\b"
+)
+_ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b(?! to| friendly)")
 _FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b|\bnon[ -]?(\w+)")
 _PARTS = re.compile(
     r"[,;.!?&+\n]|\b(?:and|but|yet|plus|(?<!loaded )(?<!packed )with)\b"
@@ -86,6 +93,7 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     Some of them are `kinds`, which only some items are: "a warm sweater" is warm, and is called a sweater.
     """
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
+    wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, wish))
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
     whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
     parts: list[Part] = []
@@ -116,6 +124,16 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
         elif any(options):
             parts.append(Part(text, [option[-1] for option in options if option]))
     return list({tuple(part.wants): part for part in parts}.values())
+
+
+def _needs(occasion: re.Match[str]) -> str:
+    rest = _COMPANY.sub("", occasion[1]).strip()
+    return f", {rest}" if rest else occasion[0]
+
+
+def _avoided(allergy: re.Match[str]) -> str:
+    lack = f"{allergy[1]} free"
+    return lack if sensitive(lack) not in ("", FREE) else allergy[0]
 
 
 def _wants(text: str, denied: bool, whole: set[str]) -> Iterator[Want]:

@@ -35,7 +35,7 @@ ANONYMOUS = "Anonymous"
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
 _ADDRESS = re.compile(r"(?!(?:(?:do\W?)?not?\W?(?:reply|e?mail)|none|null|unknown|guest)@).+@.+", re.I)
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
-_COPY_CHARS = 50  # strangers do not write the same text of this length
+COPY_CHARS = 50  # strangers do not write the same text of this length
 
 
 def read_ids(cells: Cells, role: str) -> np.ndarray:
@@ -194,7 +194,7 @@ def stranger_ids(reviews: Iterable[tuple[str, float, float, str]]) -> Iterable[s
     for item, rating, moment, text in reviews:
         text = " ".join(text.split())
         # A review that is listed twice, or at one time under several items, keeps its one author.
-        telling = len(text) >= _COPY_CHARS
+        telling = len(text) >= COPY_CHARS
         key = f"{'' if telling and moment > 0 else item}\0{rating:g}\0{moment:.0f}\0{text}"
         if not telling:
             seen[key] += 1
