@@ -197,3 +197,9 @@ def test_rows_that_cannot_be_matched_are_refused(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(FairtellError, match=message):
         read_output(tmp_path / name, OURS)
+
+
+def test_the_reviewers_sentence_in_a_copy_of_the_test_rows_is_no_output(tmp_path):
+    rows = pd.read_csv(Path(__file__).parents[1] / "fixtures/prepared_v3/test.csv", dtype=str)
+    rows.assign(predicted_rating=4).to_csv(tmp_path / "mean.csv", index=False)
+    assert [*read_output(tmp_path / "mean.csv", rows)] == ["predicted_rating"]

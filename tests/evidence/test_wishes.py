@@ -231,3 +231,25 @@ def test_a_denial_that_the_reader_missed_is_a_veto(text, stands):
 @pytest.mark.parametrize("need", ["peanut-allergic son", "son with a peanut allergy"])
 def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
     assert [part.matter for part in parts_of(f"rich chocolate for my {need}")] == ["", "peanut"]
+
+
+@pytest.mark.parametrize(
+    ("wish", "avoided", "wanted"),
+    [
+        ("allergic to dairy and coconut", "dairy coconut", ""),
+        ("creamy, without nuts, eggs, and kiwi", "nut egg kiwi", "creamy"),
+        ("no nuts and strawberries", "nut strawberry", ""),
+        ("a kiwi and dairy allergy", "kiwi dairy", ""),
+        ("nut, coconut and dairy free", "nut coconut dairy", ""),
+        ("without dairy but with chocolate", "dairy", "chocolate"),
+        ("no nuts, chocolate", "nut", "chocolate"),
+        ("chocolate and dairy free", "dairy", "chocolate"),
+        ("no noise and parking", "noise", "parking"),
+        ("without noise and friendly staff", "noise", "friendly staff"),
+    ],
+)
+def test_a_denial_covers_a_whole_list(wish, avoided, wanted):
+    wants = [part.wants[0] for part in parts_of(wish)]
+    for denied, words in ((True, avoided), (False, wanted)):
+        found = [word for want in wants if want.denied == denied for word in (want.quality, *want.things)]
+        assert [*filter(None, found)] == words.split()

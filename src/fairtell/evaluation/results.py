@@ -30,7 +30,7 @@ class Censor:
     def __init__(self, runs: Sequence[Run], data: Prepared) -> None:
         shops = [shop_in(run.folder, ()) for run in runs]
         self.quotes = all(shop.quotes for shop in shops) and all(run.config.quotes for run in runs)
-        self.hidden, self.fit = Suppressed(rule for shop in shops for rule in shop.suppressed), censor(data)
+        self.hidden, self.fit = Suppressed(rule for shop in shops for rule in shop.hidden), censor(data)
 
     def written(self, item: str, text: str) -> str:
         """A model's own sentence."""

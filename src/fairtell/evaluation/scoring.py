@@ -40,7 +40,7 @@ class OutputFile:
     def __init__(self, path: Path, config: Config) -> None:
         self.path, self.is_table = path, bool(TABLES.intersection(map(str.lower, path.suffixes)))
         if self.is_table:
-            self.table = read_table(path, config)
+            self.table = _with_reference(read_table(path, config), path, config.text_column)
         else:
             self.table = pd.DataFrame(read_generated(path), columns=["reference", "generated"])
         self.user, self.item = (self.column(*role_names(config, role)) for role in ("user", "item"))
@@ -59,6 +59,19 @@ class OutputFile:
         for row, cell in cells[~np.isfinite(numbers)].items():
             raise FairtellError(f"{self.path}, row {row}: {cells.name} is not a number: {cell!r:.40}")
         return numbers
+
+
+def _with_reference(table: pd.DataFrame, path: Path, named: str) -> pd.DataFrame:
+    """Where output was added to a copy of a run's test.csv, `sentence` is still the reviewer's."""
+    is_copy = {"review", "mention", "sentence"} <= {*table} and "reference" not in table
+    if (
+        not is_copy
+        or named == "sentence"
+        or {"generated", "explanation", "predicted_rating"}.isdisjoint(table)
+    ):
+        return table
+    logger.info(f"{path}: 'sentence' is the reference, as in test.csv. A system's own goes under 'generated'")
+    return table.rename(columns={"sentence": "reference"})
 
 
 def run_score(config: Config) -> None:

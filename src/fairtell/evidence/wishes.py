@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from fairtell.evidence.assurances import sensitive
+from fairtell.evidence.assurances import ALLERGEN, AVOIDED, sensitive
 from fairtell.evidence.naming import terms_of
 from fairtell.opinions.words import lexicon
 
@@ -33,10 +33,16 @@ _COMPANY = re.compile(
     r"|vacation|trip|stay|visit|weekend|next|first|little|who|is|has|an?)(?:'?s)?\b"
 )
 _ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b(?! to| friendly)")
+_AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|gluten|lactose|coconut|corn|fish|mustard|grain|yeast|almond|cashew)s?"
+_JOINED = r"-?(?:,? (?:and|or|&) |/)"
+# What is avoided may be a list: "nut, egg and dairy free", "a kiwi and mango allergy".
+_LISTED_BEFORE = re.compile(
+    rf"\b({_AVOIDABLE})(?:{_JOINED}|, )(?=\w+[ -]free\b)|\b(\w+){_JOINED}(?=\w+[ -](?:allerg|intoleran))"
+)
 _FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b|\bnon[ -]?(\w+)")
 _PARTS = re.compile(
-    r"[,;.!?&+\n]|\b(?:and|but|yet|plus|(?<!loaded )(?<!packed )with)\b"
-    r"|(?=\b(?:without|near|close to|next to|within|not|no)\b)"
+    r"([,;.!?&+\n]|\b(?:and|but|yet|plus|(?<!loaded )(?<!packed )with)\b"
+    r"|(?=\b(?:without|near|close to|next to|within|not|no)\b))"
 )
 _FILLERS = frozenset(
     """i i'm i'd we we'd me us my our you want wants need like would should must prefer looking look find show
@@ -93,12 +99,14 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     Some of them are `kinds`, which only some items are: "a warm sweater" is warm, and is called a sweater.
     """
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
+    while _LISTED_BEFORE.search(wish):
+        wish = _LISTED_BEFORE.sub(lambda found: f"{found[1] or found[2]}-free; ", wish)
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, wish))
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
     whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
     parts: list[Part] = []
     opening = ""  # a denial with nothing to deny so far: "not" before "near the beach"
-    for piece in filter(None, map(str.strip, _PARTS.split(wish))):
+    for piece in _pieces(wish):
         text = f"{opening} {piece}".strip()
         joined = lacking(text, "{thing}" + FREE)
         # Alone, "dairy free" is "no dairy". With a thing, as in "dairy free crust", it is said of that thing.
@@ -124,6 +132,26 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
         elif any(options):
             parts.append(Part(text, [option[-1] for option in options if option]))
     return list({tuple(part.wants): part for part in parts}.values())
+
+
+def _pieces(wish: str) -> Iterator[str]:
+    """A denial of a thing goes on over the things listed after it: "without nuts, eggs and soy"."""
+    cuts, denial = _PARTS.split(wish), ""
+    for cut, piece in zip(["", *cuts[1::2]], map(str.strip, cuts[::2]), strict=True):
+        words, denied = words_of(piece)
+        if not words:
+            denial = denial * (cut in ("", ",", "and", "&"))
+            yield from [piece] * bool(piece)
+            continue
+        is_bare = not any(map(_is_quality, words)) and not _FREE_OF.search(piece)
+        # "No noise and parking" asks for parking, and "no nuts, chocolate" for chocolate.
+        is_food = bool(re.fullmatch(rf"(?:\w+ )?{_AVOIDABLE}", piece))
+        goes_on = is_food or not denial.startswith("no ") or (cut != "," and bool(sensitive(denial)))
+        if denial and cut in (",", "and", "&") and is_bare and not denied and goes_on:
+            yield f"no {piece}"
+        else:
+            denial = piece * (denied and is_bare)
+            yield piece
 
 
 def _needs(occasion: re.Match[str]) -> str:

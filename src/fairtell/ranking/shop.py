@@ -42,7 +42,15 @@ _LISTED = re.compile(
     "publish|listed|available|open|current|new|(on|for)sale|(in|outof|low)stock|soldout|(pre|back)order"
     "|released|catalog|(catalog)?search"
 )
-_SWITCH = re.compile("(?:is)?(?:active|enabled|(?P<off>disabled|archived|discontinued|inactive|retired))")
+_SWITCH = re.compile(
+    "(?:is)?(?:active|enabled|(?P<off>disabled|archived|discontinued|inactive|retired|unlisted|delisted"
+    "|unreleased|(?<=is)draft)(?:at|on|date)?)"
+)
+# Under any title, these may say that an item is not on show. But a draft may be a beer.
+_WITHDRAWN = re.compile(
+    "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed"
+)
+_STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)")
 _DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
@@ -202,7 +210,14 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
     key = re.sub("^(?:item|product|listing|post)", "", bare(title))
     kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
     if not (kind or switch):
-        return dict.fromkeys(cells) if may_hide(title, cells) else {}
+        if may_hide(title, cells):
+            return dict.fromkeys(cells)
+        words = {cell: name_key(cell) for cell in set(cells) if len(cell) < 20}
+        if not _STAGE.fullmatch(key):
+            odd = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
+            return dict.fromkeys(odd + [cell for cell in words if key == "draft" and cell.lower() in YES])
+        gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or word == "retired"]
+        return {cell: None for cell in words if verdict(None, cell)} | dict.fromkeys(gone, True)
 
     def hides(cell: str) -> bool | None:
         if switch and switch["off"]:  # a yes, or the day on which it went
@@ -298,7 +313,7 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
         if unclear := sorted(cell for cell, hides in _meanings(title, cells).items() if hides is None):
             raise FairtellError(
                 f"{path}: '{excerpt(title)}' holds {listing(unclear, 4)}, which may hide an item. Write "
-                "active or inactive in a column 'status', or else give the column another name"
+                "active or inactive in a column 'status', or else rename the column or that word"
             )
     return {"item": merged.index.tolist()} | columns
 
