@@ -49,6 +49,10 @@ WARNINGS = {
             ("nut free", 3, "It is made in a facility that also processes peanuts."),
             ("dairy free", 3, "The second ingredient is cream."),
             ("gluten free", 2, "I was sick for two days."),
+            ("almond-free", 2, "It contains almonds."),
+            ("lupin-free", 3, "There is lupin in it."),
+            ("fragrance free", 3, "It contains fragrance."),
+            ("alcohol free", 3, "It contains alcohol."),
             ("vegan", 2, "It contains honey."),
             ("nut free", 1, "His lips went blue within minutes."),
         ]

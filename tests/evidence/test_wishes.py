@@ -244,6 +244,9 @@ def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
         ("without dairy but with chocolate", "dairy", "chocolate"),
         ("no nuts, chocolate", "nut", "chocolate"),
         ("chocolate and dairy free", "dairy", "chocolate"),
+        ("creamy, peanuts are a no", "peanut", "creamy"),
+        ("kiwi: no, creamy", "kiwi", "creamy"),
+        ("chocolate is not for me", "chocolate", ""),
         ("no noise and parking", "noise", "parking"),
         ("without noise and friendly staff", "noise", "friendly staff"),
     ],
@@ -253,3 +256,10 @@ def test_a_denial_covers_a_whole_list(wish, avoided, wanted):
     for denied, words in ((True, avoided), (False, wanted)):
         found = [word for want in wants if want.denied == denied for word in (want.quality, *want.things)]
         assert [*filter(None, found)] == words.split()
+
+
+def test_a_namesakes_later_praise_does_not_lift_a_veto():
+    data = shop(*many(3, "a", 5, "base: dairy free"), ("Sarah", "a", 1, ""), ("Sarah", "a", 5, ""))
+    for earlier, stands in (("It contains milk.", False), ("It melted.", True)):
+        reviews = data.reviews.assign(text=[*data.reviews["text"][:3], earlier, "Lovely."])
+        assert bool(build_evidence(reviews, data.claims).points("a")) == stands

@@ -106,6 +106,7 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
         ("status", ["In stock", "retired"]),
         ("status", ["1", "0"]),
         ("discontinued", ["no", "2024-05-01"]),
+        ("is_open", ["1", "0"]),
         ("is_draft", ["false", "true"]),
         ("archived_at", ["", "2024-05-01"]),
         ("availability", ["seasonal", "Discontinued"]),
@@ -118,10 +119,20 @@ def test_a_switch_hides_an_item(title, cells):
     assert shop.public().public().hidden == [("b", "")] and not shop.public().suppressed
 
 
-@pytest.mark.parametrize("column", ["draft,true", "sales_status,draft", "range,discontinued"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        "draft,true",
+        "product_online,2",
+        "Active (0/1),0",
+        "online,false",
+        "sales_status,draft",
+        "range,discontinued",
+    ],
+)
 def test_a_mark_under_another_title_is_refused(read, column):
     title, cell = column.split(",")
-    with pytest.raises(FairtellError, match=f"'{title}' holds {cell}, which may hide an item"):
+    with pytest.raises(FairtellError, match=f"holds (, )?{cell}, which may hide an item"):
         read("items_path", f"item,{title}\nb,{cell}\n007,\n")
     assert not read("items_path", "item,served\nb,draft\n007,bottle\n").hidden
 

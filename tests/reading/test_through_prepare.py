@@ -59,6 +59,22 @@ def test_a_label_for_many_people_is_refused_where_it_would_lose_their_reviews(tm
     assert main(["prepare", str(tmp_path / "log.csv"), "--output_path", str(tmp_path / "out")]) == is_refused
 
 
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"validate": [0, 1] * 30}, "'validate' holds 0, 1, which may keep a review from the public"),
+        ({"id_customer": range(60)}, "'id_customer' may tell them apart"),
+        ({"site": ["a", "b"] * 30, "rating": [5, 9, 4, 10] * 15}, "ratings end at 5 where 'site' is 'a'"),
+    ],
+)
+def test_a_column_that_changes_what_the_others_mean_is_not_passed_over(tmp_path, capsys, more, message):
+    rows = [(f"u{n // 3}", f"inn{n % 9}", n % 5 + 1, "The bed was soft.") for n in range(60)]
+    log = pd.DataFrame(rows, columns=["customer_name", "item", "rating", "text"]).assign(**more)
+    log.to_csv(tmp_path / "log.csv", index=False)
+    assert main(["prepare", str(tmp_path / "log.csv"), "--output_path", str(tmp_path / "out")]) == 1
+    assert message in capsys.readouterr().err
+
+
 def test_binary_ids_stay_distinct(prepared, tmp_path):
     pytest.importorskip("pyarrow")
     rows = [(b"rider" + bytes([0x80 + n % 12]), f"i{n % 7}", n % 5 + 1) for n in range(60)]

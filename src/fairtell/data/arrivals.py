@@ -19,7 +19,7 @@ from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.cells import Precedent
 from fairtell.reading.columns import COLUMN_KEYS
-from fairtell.reading.ratings import NO_RATINGS
+from fairtell.reading.ratings import NO_RATINGS, look_like_five_stars
 from fairtell.reading.reviews import NO_TEXT, ReviewLog
 from fairtell.reading.text import excerpt
 from fairtell.reading.values import aliases_by_hash, is_stranger, name_and_address, stranger_ids
@@ -142,8 +142,7 @@ def _check_scale(ratings: pd.Series, data: Prepared, source: str) -> None:
             f"{source} has the rating {beyond.iloc[0]:g}, and the run's ratings are {low:g} to {high:g}. "
             "Put the new ratings on the run's scale"
         )
-    given, by_chance = ratings.dropna(), (data.reviews["rating"].dropna() <= 5).mean()
-    if high >= 10 and given.max() == 5 == given.mode().max() and by_chance ** len(given) < 1e-6:
+    if look_like_five_stars(ratings, data.reviews["rating"]):
         raise FairtellError(
             f"the ratings of {source} look like five stars, and the run's are {low:g} to {high:g}. Put them "
             "on the run's scale, or else give them together with the rest of the log"

@@ -9,6 +9,14 @@ WITNESSES = 3  # that a sensitive statement needs
 SHORT_NOT = r"(?:n\W|\b(?:do|does|did|is|was|are|were|ca|wo|[cw]ould|should|has|have|had|ai)n)t\b"
 ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
 AVOIDED = r"sugar|fat|alcohol|salt|sodium|msg|gelatin|meat|pork|preservative|additive|sweetener"
+# Any other "X-free" is a promise too. Without its hyphen, it could be "the parking free".
+ALSO_AVOIDED = (
+    r"coconut|corn|fish|mustard|celery|grain|yeast|almond|cashew|fragrance|scent|perfume|paraben|sul[fp]h?[ai]te"
+    r"|nickel|lead|dye|chemical|smoke"
+)
+_NUISANCE = (
+    r"hassle|stress|bug|hands?|care|worry|trouble|ad|guilt|lag|fuss|mess|noise|wrinkle|glitch|toll|duty"
+)
 _CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
 _ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
 _SENSITIVE = re.compile(
@@ -18,7 +26,7 @@ _SENSITIVE = re.compile(
     r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non[ -]?(dairy)"
     rf"|(?:no|zero|without)[ -](?:any |artificial )?(added[ -]sugar|sugars?[ -]added|{AVOIDED})s?\b"
     r"|(low(?: in)?[ -](?:sugar|fat))\b"
-    rf"|({ALLERGEN}|{AVOIDED})s?[ -]?free\b"
+    rf"|({ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED})s?[ -]?free\b|(?!(?:{_NUISANCE})s?-)(\w+?)s?-free\b"
     rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({ALLERGEN}){_ITSELF}"
     r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
     r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
@@ -37,7 +45,7 @@ _DISPUTED_BY = {
     "safe": ("toxi", "poison", "sick", "rash", "allerg"),
     "allerg": ("rash",),
     "nut": ("peanut",),
-    "peanut": ("nut",),
+    **dict.fromkeys(("peanut", "almond", "cashew"), ("nut",)),
     "dairy": ("milk", "lactose"),
     "milk": ("dairy",),
     "gluten": ("wheat",),
@@ -49,6 +57,10 @@ _DISPUTED_BY = {
     "kosher": ("pork", "shellfish"),
 }
 _HARMS = re.compile(rf"{ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
+# Matters of degree, of taste or of price.
+_HARMLESS = re.compile(
+    r"keto|paleo|organic|gmo|calor|carb|diet|diabet|stomach|digest|health|free|salt|sodium|(\w+ )?(sugar|fat)"
+)
 _LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
 _REASSURING = re.compile(
     r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]"
@@ -90,6 +102,7 @@ _HARMED = re.compile(
     r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
 )
 _ASSURING = re.compile(rf"\b(?:no|without|non|free (?:of|from))[ -](?:any )?{_INGREDIENT}")
+_QUALITIES = ("safe", "vegan", "vegetarian", "kosher", "halal")  # to name one is to assure it
 _NEED = re.compile(r"allerg|intoleran|c(?:o)?eliac")
 _UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)|(?:\bnot|n['’]t) (?:buy|eat) (?:\w+ )?if\b")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
@@ -128,7 +141,7 @@ def is_of_harm(text: str) -> bool:
 
 def is_promise(matter: str) -> bool:
     """Whether a false assurance on it could harm someone, or break their diet."""
-    return bool(_HARMS.fullmatch(matter)) or matter in ("vegan", "vegetarian", "kosher", "halal")
+    return bool(matter) and not _HARMLESS.fullmatch(matter)
 
 
 def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
@@ -136,7 +149,8 @@ def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
     text = _ASSURING.sub("", review.lower())
     warns = _asserts(text, _CONTENTS) or _asserts(text, _HARMED) or bool(_UNSAFE.search(text))
     named = {_KIND_OF.get(name, name) for name in _NAMED.findall(text)}
-    mentions = not named.isdisjoint(disputing(matter)) or bool(_NEED.search(text))
+    is_named = matter not in _QUALITIES and re.search(rf"(?<!no )\b{re.escape(matter)}{_ITSELF}", text)
+    mentions = not named.isdisjoint(disputing(matter)) or bool(is_named or _NEED.search(text))
     return (warns and mentions) if is_content else (warns or mentions)
 
 

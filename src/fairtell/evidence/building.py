@@ -58,7 +58,10 @@ class Corpus:
 
     def __init__(self, reviews: pd.DataFrame, claims: pd.DataFrame) -> None:
         whole, reviews = reviews, counted_once(reviews)
-        claims, reviews = with_objections(reviews, uncut(reviews, claims)), reviews.drop(columns="text")
+        claims, reviews = (
+            with_objections(reviews, uncut(reviews, claims), whole),
+            reviews.drop(columns="text"),
+        )
         reviews = reviews.assign(stars=_stars(reviews, claims), time=reviews.get("time", np.nan))
         self.since = self._weigh(reviews)
         self.reviewers = reviews[reviews["current"]].groupby("item")["reviewer"].nunique().to_dict()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.data.catalog import rating_scale
+from fairtell.data.copies import PAIR
 from fairtell.data.prepared import CLAIM_TYPES
 from fairtell.evidence import assurances
 from fairtell.opinions.reviews import JUDGEMENT, VERDICT
@@ -15,11 +16,16 @@ from fairtell.opinions.reviews import JUDGEMENT, VERDICT
 UNEXPLAINED = 0.2  # angry reviews with no known complaint, for each witness, at which a promise falls
 
 
-def with_objections(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
-    """With a claim for each "no longer vegan" or the like that the reader did not find."""
+def with_objections(reviews: pd.DataFrame, claims: pd.DataFrame, whole: pd.DataFrame) -> pd.DataFrame:
+    """With a claim for each "no longer vegan" or the like that the reader did not find.
+
+    Of the `whole` log, a replaced review can still veto, as a namesake may have written the later one.
+    """
+    replaced = whole[~whole["original"].isin(reviews["original"])].groupby(PAIR)["text"].agg("\n".join)
     low, high = rating_scale(reviews["rating"].dropna()) if reviews["rating"].notna().any() else (0, 1)
     explained = claims["review"][(claims["polarity"] < 0) & (claims["kind"] != VERDICT)]
     reviews = reviews.assign(
+        earlier=reviews[PAIR].join(replaced, on=PAIR)["text"].fillna(""),
         is_angry=reviews["rating"] < (low + high) / 2,
         is_glad=reviews["rating"] >= high,
         is_explained=reviews["review"].isin(explained) | (reviews["text"] == ""),
@@ -55,14 +61,18 @@ def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[objec
             if doubters := _doubters(own, matter, assured[matter]):
                 finders[matter] = doubters[0]
         for matter, review in sorted(finders.items()):
-            yield review, "", "", f"{matter} free", True, 0, JUDGEMENT, 0.0, ""
+            yield review, "", "", f"{matter}-free", True, 0, JUDGEMENT, 0.0, ""
 
 
 def _doubters(own: pd.DataFrame, matter: str, witnesses: set[int]) -> list[int]:
     """The reviews that may dispute a promise. What is not understood counts against it."""
     assures = own["review"].isin(witnesses)
-    rows = zip(own["review"], own["text"], assures | own["is_glad"], strict=True)
-    doubting = [review for review, text, content in rows if assurances.casts_doubt(text, matter, content)]
+    doubting = [
+        one.review
+        for one, is_content in zip(own.itertuples(), assures | own["is_glad"], strict=True)
+        if assurances.casts_doubt(one.text, matter, is_content)
+        or assurances.casts_doubt(one.earlier, matter, is_content=True)
+    ]
     unexplained = own["review"][own["is_angry"] & ~own["is_explained"] & ~assures]
     return [*doubting, *(unexplained if len(unexplained) >= UNEXPLAINED * len(witnesses) else ())]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from fairtell.evidence.assurances import ALLERGEN, AVOIDED, sensitive
+from fairtell.evidence.assurances import ALLERGEN, ALSO_AVOIDED, AVOIDED, sensitive
 from fairtell.evidence.naming import terms_of
 from fairtell.opinions.words import lexicon
 
@@ -33,7 +33,7 @@ _COMPANY = re.compile(
     r"|vacation|trip|stay|visit|weekend|next|first|little|who|is|has|an?)(?:'?s)?\b"
 )
 _ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b(?! to| friendly)")
-_AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|gluten|lactose|coconut|corn|fish|mustard|grain|yeast|almond|cashew)s?"
+_AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED}|gluten|lactose)s?"
 _JOINED = r"-?(?:,? (?:and|or|&) |/)"
 # What is avoided may be a list: "nut, egg and dairy free", "a kiwi and mango allergy".
 _LISTED_BEFORE = re.compile(
@@ -137,6 +137,11 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
 def _pieces(wish: str) -> Iterator[str]:
     """A denial of a thing goes on over the things listed after it: "without nuts, eggs and soy"."""
     cuts, denial = _PARTS.split(wish), ""
+    # A denial with nothing after it belongs to what came before: "peanuts are a no".
+    for at in range(2, len(cuts), 2):
+        before = [other for other in range(0, at, 2) if words_of(cuts[other])[0]]
+        if before and words_of(cuts[at]) == ([], True) and cuts[at + 1 : at + 2] != [""]:
+            cuts[before[-1]], cuts[at] = f"no {cuts[before[-1]]}", ""
     for cut, piece in zip(["", *cuts[1::2]], map(str.strip, cuts[::2]), strict=True):
         words, denied = words_of(piece)
         if not words:

@@ -43,7 +43,7 @@ _LISTED = re.compile(
     "|released|catalog|(catalog)?search"
 )
 _SWITCH = re.compile(
-    "(?:is)?(?:active|enabled|(?P<off>disabled|archived|discontinued|inactive|retired|unlisted|delisted"
+    "(?:is)?(?:active|enabled|(?<=is)open|(?P<off>disabled|archived|discontinued|inactive|retired|unlisted|delisted"
     "|unreleased|(?<=is)draft)(?:at|on|date)?)"
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.
@@ -233,6 +233,9 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
     meanings = {cell: hides(cell) for cell in set(cells)}
     # The year of a book may just be unknown.
     is_unclear = kind and (kind["since"] or {*map(str.lower, cells)} & {*YES}) and blank_may_hide(kind, cells)
+    is_unclear = is_unclear or (
+        switch and not switch["off"] and "" in cells and {*meanings.values()} == {False}
+    )
     return meanings | ({"blanks": None} if is_unclear else {})
 
 

@@ -64,7 +64,8 @@ MODERATION = re.compile(
 _PERSON = "user|customer|reviewer|author|guest|member|buyer|shopper|client|visitor|account"
 # Names that are not taken without a flag, and are too telling to read the file as if it had no such column.
 _LOOKS_LIKE = {
-    "user": rf"(reviews?)?({_PERSON})(u?u?id|key|no|number|.*name|email)?|email(address)?|nickname",
+    "user": rf"(reviews?)?({_PERSON})(u?u?id|key|no|number|.*name|email)?|email(address)?|nickname"
+    rf"|id({_PERSON})",
     "rating": r"(?!.*(count|total|num(ber)?of|average|avg|mean|helpful|sentiment))"
     r".*((?<!ope)rating.*|stars?|score|grade)",
 }
@@ -72,6 +73,7 @@ EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremai
 # Beside a column of display names, one of these tells namesakes apart.
 IDENTITY = re.compile(
     rf"(reviews?)?(({_PERSON})(u?u?id|key|no|number)|({_PERSON}|billing|shipping|contact)email)"
+    rf"|id({_PERSON})"
 )
 CORE = ("user", "item", "rating")
 COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)

@@ -42,7 +42,8 @@ _ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved)")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
-    rf"{_AROUND}(publish(ed)?|approved?|accepted|visible|display(ed)?|shown?|live|listed|moderated){_AROUND}"
+    rf"{_AROUND}(publish(ed)?|approved?|accepted|visible|display(ed)?|shown?|live|listed|moderated|online"
+    rf"|valid(ated?)?|active|enabled?|sal+e?able|sellable){_AROUND}(01|yn|yesno|truefalse)?"
 )
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
@@ -67,7 +68,8 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
 def may_hide(title: str, values: Collection[str]) -> bool:
     """Whether a column that is not known to hide rows looks like one that does."""
     answers = {value.lower() for value in values if not NO_VALUE.fullmatch(value)}
-    return bool(_SWITCH.fullmatch(name_key(title)[:60])) and answers <= {*YES, *NO} and not answers <= {*YES}
+    is_switch = answers <= {*YES, *NO, "2"} and not answers <= {*YES}  # some shops write 2 for no
+    return is_switch and bool(_SWITCH.fullmatch(name_key(title)[:60]))
 
 
 def blank_may_hide(kind: re.Match[str], values: Collection[str]) -> bool:

@@ -123,6 +123,13 @@ def _parsed(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(np.isfinite(amounts), amounts, np.nan), tops
 
 
+def look_like_five_stars(some: pd.Series, others: pd.Series) -> bool:
+    """Whether `some` ratings end at 5, as they would hardly do on the longer scale of the `others`."""
+    some, others = some.dropna(), others.dropna()
+    is_short = others.max() >= 9 and some.max() == 5 and some.mode().max() >= 4
+    return bool(is_short and (others <= 5).mean() ** len(some) < 1e-6)
+
+
 def parse_propensities(cells: np.ndarray) -> np.ndarray:
     """`0.25`, `0,25`, `25%` or `1/4` as floats in (0, 1], and NaN for anything else."""
     amounts, tops = _parsed(cells)

@@ -16,9 +16,9 @@ from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells,
 from fairtell.reading.columns import ALIASES, CORE, EMAILS, SPLITS, attribute_columns, name_key
 from fairtell.reading.moderation import WITHHELD, moderate
 from fairtell.reading.prose import joined_text, text_parts
-from fairtell.reading.ratings import keep_starless, parse_propensities, read_ratings
+from fairtell.reading.ratings import keep_starless, look_like_five_stars, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
-from fairtell.reading.text import listing
+from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import other_dates, read_times
 
 NO_TEXT = "no review text was found"  # how a note starts
@@ -78,6 +78,7 @@ def review_log(
     found |= (attributes := _attributes(cells, {*cells.used.values(), *parts, *extra}))
     keep = cells.reasons == ""
     rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
+    _check_one_scale(cells, rows, attributes)
     # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
     body = next((texts for kind, texts in parts.values() if kind == "text"), text)
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep])
@@ -119,6 +120,17 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
             f"{cells.table.path} has no usable review: {cells.drop_notes()[0]}; "
             f"correct the rows, or check the columns in use ({used})"
         )
+
+
+def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[str]) -> None:
+    """Reviews from several sites may each keep their own."""
+    for name in attributes if rows["rating"].max() > 5 else ():
+        for value, ratings in rows.groupby(name)["rating"]:
+            if len(ratings) >= 20 and look_like_five_stars(ratings, rows["rating"].drop(ratings.index)):
+                raise cells.error(
+                    f"ratings end at 5 where '{excerpt(name)}' is '{excerpt(value)}', and elsewhere do not; "
+                    "put them on one scale, or remove that column if they are"
+                )
 
 
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
