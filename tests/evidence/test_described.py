@@ -65,6 +65,7 @@ WARNINGS = {
         by(2, 1, "My son had an allergic reaction.") + by(1, 1, "We got hives.") + by(1, 5, "Great box."),
         {("allergic reaction", -1, 3, 0), ("Great box", 1, 1, 0)},
     ),
+    "a bug in a game": (by(3, 1, "I found a bug in the game."), {("I found a bug in the game", -1, 3, 0)}),
     "glass": (
         by(2, 1, "I found a piece of glass in it.") + by(1, 1, "There was glass in my tub."),
         {("foreign objects", -1, 3, 0)},

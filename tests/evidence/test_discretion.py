@@ -46,6 +46,8 @@ def test_what_may_not_be_shown(text):
         "Great Location",
         "The front desk staff were unhelpful",
         "We loved the outdoor pool",
+        "I love the creamy texture",
+        "The staff were friendly and the room was clean",
         "The bill was high",
         "WAY TOO SWEET",
         "Creamy and rich",
@@ -53,6 +55,10 @@ def test_what_may_not_be_shown(text):
 )
 def test_everyday_words_may_be_shown_even_in_a_small_log(text):
     assert may_show(text)
+
+
+def test_a_writer_may_have_what_the_reader_took_for_a_feature():
+    assert may_show("We had a great view", features={"view"}) and not may_show("We had a great view")
 
 
 def test_a_rare_word_or_a_name_may_be_shown_once_three_reviewers_use_it():

@@ -188,6 +188,7 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("Not safe for people with allergies.", False),
         ("They added cashews to the recipe.", False),
         ("It is made on shared equipment.", False),
+        ("Perfect for my nut allergy.", True),
         ("Perfect. My son has a nut allergy.", True),
         ("Perfect. There are no nuts in it, and he can't have almonds.", True),
         ("Perfect. Most other bars contain peanuts.", True),
@@ -197,7 +198,7 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
 )
 def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands):
     others = *many(3, "b", 5, "base: rich"), ("y", "c", 1, "")
-    finder = ("x", "a", 1, "box: awful") if "Awful" in text else ("x", "a", 4 + ("Perfect" in text), "")
+    finder = ("x", "a", 1, "box: awful") if "Awful" in text else ("x", "a", 3 + ("Perfect" in text), "")
     data = shop(*many(3, "a", 5, "base: nut free"), finder, *others)
     reviews = data.reviews.assign(text=[*data.reviews["text"][:3], *[text] * 5])
     evidence = build_evidence(reviews, data.claims)
@@ -247,12 +248,26 @@ def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
         ("creamy, peanuts are a no", "peanut", "creamy"),
         ("kiwi: no, creamy", "kiwi", "creamy"),
         ("chocolate is not for me", "chocolate", ""),
+        ("no dairy, kiwis or peanuts", "dairy kiwi peanut", ""),
+        ("creamy without chocolate", "chocolate", "creamy"),
+        ("no dairy or chocolate", "dairy chocolate", ""),
+        ("no coffee, creamy", "coffee", "creamy"),
+        ("creamy, allergic to coffee", "coffee", "creamy"),
+        ("I am vegan and gluten intolerant", "gluten", "vegan"),
+        ("creamy and nut allergy", "nut", "creamy"),
+        ("coconut, dairy free", "dairy", "coconut"),
+        ("allergic to kiwi and mango", "kiwi mango", ""),
+        ("spicy but not too much", "", "spicy"),
+        ("no nuts, I want almonds", "nut", "almond"),
+        ("no bugs and a pool", "bug", "pool"),
+        ("not a chain, breakfast and parking", "chain", "breakfast parking"),
+        ("rich chocolate for my 5-year-old niece", "", "rich chocolate"),
         ("no noise and parking", "noise", "parking"),
         ("without noise and friendly staff", "noise", "friendly staff"),
     ],
 )
 def test_a_denial_covers_a_whole_list(wish, avoided, wanted):
-    wants = [part.wants[0] for part in parts_of(wish)]
+    wants = [part.wants[0] for part in parts_of(wish, ["ice cream", "chocolate ice cream", "coffee"])]
     for denied, words in ((True, avoided), (False, wanted)):
         found = [word for want in wants if want.denied == denied for word in (want.quality, *want.things)]
         assert [*filter(None, found)] == words.split()

@@ -122,6 +122,8 @@ def test_a_switch_hides_an_item(title, cells):
 @pytest.mark.parametrize(
     "column",
     [
+        "hide,yes",
+        "do_not_publish,yes",
         "draft,true",
         "product_online,2",
         "Active (0/1),0",
@@ -134,7 +136,16 @@ def test_a_mark_under_another_title_is_refused(read, column):
     title, cell = column.split(",")
     with pytest.raises(FairtellError, match=f"holds (, )?{cell}, which may hide an item"):
         read("items_path", f"item,{title}\nb,{cell}\n007,\n")
-    assert not read("items_path", "item,served\nb,draft\n007,bottle\n").hidden
+    harmless = "item,served,stock_status,discontinued_date\nb,draft,pending,2999-01-01\n007,bottle,,\n"
+    assert not read("items_path", harmless).hidden
+
+
+@pytest.mark.parametrize(("title", "beside"), [("weight", "weight_unit"), ("price", "Currency")])
+def test_a_range_sees_the_units_in_another_column(read, title, beside):
+    with pytest.raises(FairtellError, match="mixes units"):
+        read("items_path", f"item,{title},{beside}\nb,2,kr\n007,500,g\n").matching({title: {"max": 100}})
+    alike = read("items_path", f"item,{title},{beside}\nb,2,g\n007,500,g\n")
+    assert alike.matching({title: {"max": 100}}).tolist() == [True, False]
 
 
 def test_places_years_and_amenities_hide_nothing(read):

@@ -53,6 +53,7 @@ def test_dates_seen_in_exports(read, case):
         ("5/1/24 12:00 AM", "5/13/24 12:00 AM"),
         ("01.05.2024", "2024.05.13"),
         ("05 1, 2024", "2024/5/13"),
+        ("Reviewed in the United States on May 1, 2024", "Posted: 13 May 2024"),
         ("May 1st, 2024", "13-May-24"),
         ("20240501.0", "202405130000"),
         ("45413", "45425,0"),
@@ -109,3 +110,7 @@ def test_a_row_without_a_time_is_kept(read, none):
     log = read(dated(["2024-05-01", none, none]))
     np.testing.assert_array_equal(log.rows.time, [MAY_FIRST, np.nan, np.nan])
     assert f"'{none}' at line 3" in log.notes[0]
+
+
+def test_a_clear_column_stands_in_for_an_unclear_one(read):
+    assert read("user,item,rating,date,created_at\nu,i,1,01/05/2024,2024-05-01\n").rows.time[0] == MAY_FIRST

@@ -18,7 +18,7 @@ from fairtell.data.preparing import prepare
 from fairtell.data.removed import Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
-from fairtell.training.changes import add_reviews, remove_named
+from fairtell.training.changes import _is_same_log, add_reviews, remove_named
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -409,3 +409,14 @@ def test_words_that_were_taken_back_are_no_longer_the_review():
     edited.loc[0, "review_title"], edited.loc[len(USUAL), "text"] = "", "The room was small."
     texts = latest_reviews(added(data, edited).reviews)["text"]
     assert len(texts) == len(log) and not texts.str.contains("drunk|number 0").any()
+
+
+def test_chance_matches_of_ids_and_days_do_not_make_two_shops_one():
+    def ratings(seed):
+        user, item, days = np.random.default_rng(seed).integers(12, size=(3, 300))
+        stars = np.random.default_rng(seed).integers(1, 6, 300)
+        return pd.DataFrame(
+            {"user": user, "item": item, "rating": stars, "text": "", "time": days * 86_400.0}
+        )
+
+    assert _is_same_log(ratings(0), ratings(0)[:200]) and not _is_same_log(ratings(0), ratings(1))

@@ -16,6 +16,7 @@ ALSO_AVOIDED = (
 )
 _NUISANCE = (
     r"hassle|stress|bug|hands?|care|worry|trouble|ad|guilt|lag|fuss|mess|noise|wrinkle|glitch|toll|duty"
+    r"|pain|crash|error|risk|maintenance|problem|clutter|tangle|streak|frizz|drama|spoiler|drm|tax|interest"
 )
 _CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
 _ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
@@ -89,7 +90,7 @@ _NAMED = re.compile(rf"\b(?<!coconut )(?<!oat ){_INGREDIENT}(?! milk)")
 _REACTION = r"allergic reactions?|anaphyla\w+|epi-?pen|hives"
 _FOREIGN = (
     r"(?:found|there was|there were|contained|bit into|shards? of|bits? of|pieces? of) (?:\w+ ){0,3}?"
-    r"(?:glass|metal|plastic|hair|mou?ld|bug|insect|worm|maggot)s? (?:in|inside)\b"
+    r"(?:glass|metal|plastic|insect|maggot)s? (?:in|inside)\b"
 )
 _REPORTS = {"allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"), "foreign objects": re.compile(_FOREIGN)}
 # No list has every ingredient or symptom, but there are few ways to speak of contents or of being harmed.

@@ -1,7 +1,7 @@
 """Which of a stranger's words may be shown to a customer, or stored in a bundle."""
 
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -48,6 +48,7 @@ _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 # What follows is the writer's own, or their circumstances.
 _OWN = re.compile(r"my|our|his|her|after|during|following|despite|since|post|am|i'm")
 _PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)
+_SUBJECTS, _IN_A_PHRASE = ("i", "we", "he", "she", "they", "you"), ("NN", "JJ", "RB", "DT")
 _OF_THE_ITEM = ("the", "this", "these", "their", "its")  # in a clause on a person, only such nouns surely are
 # Someone who served the writer. One reviewer may say how they behaved, and nothing else about them.
 _SERVER = re.compile(
@@ -117,39 +118,62 @@ def _everyday() -> frozenset[str]:
     )
 
 
-def may_show(text: str, shared: Container[str] = (), of_item: Container[str] = ()) -> bool:
+def may_show(
+    text: str, shared: Container[str] = (), of_item: Container[str] = (), features: Container[str] = ()
+) -> bool:
     """Each word is one that many people use.
 
     Several of the item's reviewers must use a name, and what is the writer's own: "my back pain", "after
-    a knee replacement", "I had a heart attack".
+    a knee replacement". `features` are the words for the things that they describe.
     """
-    words, is_own, is_definite = _WORD.findall(text), False, False
-    is_of_a_person, is_of_a_server = bool(_PERSON.search(text)), bool(_SERVER.search(text))
+    words, is_own = _WORD.findall(text), False
     is_title = sum(word[0].isupper() for word in words) > max(2, 0.7 * len(words)) or text.istitle()
     for at, written in enumerate(words):
         word = written.lower().replace("’", "'")
         everyday = word in _everyday() or word.split("'")[0] == "i"
         is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
         is_name = is_name and not (at == 0 and word in lexicon())
-        tag = lexicon().get(word, "NN")[:2]
-        is_own, is_definite = (flag and tag in ("NN", "JJ", "RB", "DT") for flag in (is_own, is_definite))
-        is_theirs = is_of_a_person and tag == "NN" and not (is_definite or "'" in word or word == "i")
-        describes_them = is_of_a_server and tag == "JJ" and not _CONDUCT.fullmatch(word)
+        is_own = is_own and _tag(word) in _IN_A_PHRASE
         if not (
             word in of_item
-            if is_name or describes_them or ((is_own or is_theirs) and not _ANYONES.fullmatch(word))
+            if is_name or (is_own and not _ANYONES.fullmatch(word))
             else everyday or written.lower() in shared
         ):
             return False
-        is_own, is_definite = is_own or bool(_OWN.fullmatch(word)), is_definite or word in _OF_THE_ITEM
-    return is_decent(text) and not _NAMED.search(text.lower())
+        is_own = is_own or bool(_OWN.fullmatch(word))
+    about_people = (*(word for word in _circumstances(text) if word not in features), *_looks(text))
+    return (
+        all(word in of_item for word in about_people) and is_decent(text) and not _NAMED.search(text.lower())
+    )
+
+
+def _tag(word: str) -> str:
+    return lexicon().get(word, "NN")[:2]
+
+
+def _circumstances(text: str) -> Iterator[str]:
+    """In a clause on a person, the nouns that need not be the item's: "I had a heart attack"."""
+    is_definite, before = False, ""
+    for word in words_of(text) if _PERSON.search(text) else ():
+        is_definite = word in _OF_THE_ITEM or (is_definite and _tag(word) in _IN_A_PHRASE)
+        is_verb = before in _SUBJECTS or _tag(before) in ("RB", "MD", "TO") or not word.isalpha()  # "I love"
+        if _tag(word) == "NN" and not (is_definite or is_verb or word == "i" or _ANYONES.fullmatch(word)):
+            yield word
+        before = word
+
+
+def _looks(text: str) -> Iterator[str]:
+    """What is said of someone who served the writer, apart from their conduct."""
+    for part in filter(_SERVER.search, re.split(r"\b(?:and|but|with|at|in) the\b", text.lower())):
+        yield from (word for word in words_of(part) if _tag(word) == "JJ" and not _CONDUCT.fullmatch(word))
 
 
 def judge_of_item(
-    reviewers: Iterable[str], quotes: Iterable[str], shared: Container[str]
+    reviewers: Iterable[str], quotes: Iterable[str], mentions: Iterable[str], shared: Container[str]
 ) -> Callable[[str], bool]:
     """`may_show`, for the item that has these claims."""
-    return cache(partial(may_show, shared=shared, of_item=shared_words(reviewers, quotes)))
+    of_item, features = shared_words(reviewers, quotes), frozenset(words_of(" ".join(mentions)))
+    return cache(partial(may_show, shared=shared, of_item=of_item, features=features))
 
 
 def censor(data: Prepared) -> Callable[[str], str]:

@@ -195,7 +195,7 @@ class ItemClaims:
         self.claims, self.vectors = claims, vectors
         self.least = 1 if reviewers < FEW_REVIEWERS else 2
         self.by = claims["reviewer"]
-        self.shows = discretion.judge_of_item(self.by, claims["quote"], shared)
+        self.shows = discretion.judge_of_item(self.by, claims["quote"], claims["mention"], shared)
         self.is_verdict = claims["kind"] == VERDICT
         self.raised = Counter(subject for _, subject in set(zip(self.by, claims["subject"], strict=True)))
 

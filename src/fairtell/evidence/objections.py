@@ -27,7 +27,7 @@ def with_objections(reviews: pd.DataFrame, claims: pd.DataFrame, whole: pd.DataF
     reviews = reviews.assign(
         earlier=reviews[PAIR].join(replaced, on=PAIR)["text"].fillna(""),
         is_angry=reviews["rating"] < (low + high) / 2,
-        is_glad=reviews["rating"] >= high,
+        is_glad=reviews["rating"] >= high - (high - low) / 4,
         is_explained=reviews["review"].isin(explained) | (reviews["text"] == ""),
     )
     rows = zip(reviews["review"], reviews["text"], reviews["is_angry"], strict=True)

@@ -147,7 +147,7 @@ def _shown(rows: pd.DataFrame, shared: frozenset[str]) -> Iterator[str | None]:
     columns = [rows[name].to_numpy() for name in ("reviewer", "mention", "opinion", "quote")]
     for own in rows.groupby("item").indices.values():
         reviewers, *claims = (column[own] for column in columns)
-        shows = discretion.judge_of_item(reviewers, claims[-1], shared)
+        shows = discretion.judge_of_item(reviewers, claims[-1], claims[0], shared)
         for mention, opinion, quote in zip(*claims, strict=True):
             if quote and shows(quote):
                 yield quote

@@ -22,7 +22,7 @@ _REWRITES = {
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
 _DENYING = re.compile(
     r"\b(?:(?:any|every)(?:thing|where|(?: \w+){1,2}) but|(?:rather|other) than|instead of|except"
-    r"|avoid(?:ing)?|hate|dislike|allergic to|nor)\b"
+    r"|avoid(?:ing)?|hate|dislike|nor)\b"
 )
 _IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
 _OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)")
@@ -30,14 +30,18 @@ _OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)"
 _COMPANY = re.compile(
     r"\b(?:(?:grand)?(?:son|daughter|kid|child(?:ren)?|mother|father|m[ou]m|dad|parent)|wife|husband|partner"
     r"|(?:girl|boy)?friend|sister|brother|family|guest|honeymoon|anniversary|birthday|wedding|party|holiday"
-    r"|vacation|trip|stay|visit|weekend|next|first|little|who|is|has|an?)(?:'?s)?\b"
+    r"|vacation|trip|stay|visit|weekend|next|first|little|who|is|has|an?|\d+(?:st|nd|rd|th)?|two|three|four"
+    r"|(?:year|month)s?|old(?:e[rs]t?)?|young(?:e[rs]t?)?|baby|toddler|teen(?:ager)?|boy|girl|niece|nephew|aunt"
+    r"|uncle|cousin|grand[mp]a|colleague|team|boss|business|work|summer|christmas|getaway|break|night)(?:'?s)?\b"
 )
 _ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b(?! to| friendly)")
 _AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED}|gluten|lactose)s?"
+_FOOD = re.compile(rf"\b{_AVOIDABLE}\b")
 _JOINED = r"-?(?:,? (?:and|or|&) |/)"
 # What is avoided may be a list: "nut, egg and dairy free", "a kiwi and mango allergy".
 _LISTED_BEFORE = re.compile(
-    rf"\b({_AVOIDABLE})(?:{_JOINED}|, )(?=\w+[ -]free\b)|\b(\w+){_JOINED}(?=\w+[ -](?:allerg|intoleran))"
+    rf"\b({_AVOIDABLE}){_JOINED}(?=\w+[ -](?:free\b|allerg|intoleran))|\b({_AVOIDABLE}), (?=\w+-free; )"
+    rf"|\b(\w+){_JOINED}(?=\w+[ -](?:allerg|intoleran))"
 )
 _FREE_OF = re.compile(r"\b(\w+?)([ -]?)free\b|\bnon[ -]?(\w+)")
 _PARTS = re.compile(
@@ -99,14 +103,17 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     Some of them are `kinds`, which only some items are: "a warm sweater" is warm, and is called a sweater.
     """
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
-    while _LISTED_BEFORE.search(wish):
-        wish = _LISTED_BEFORE.sub(lambda found: f"{found[1] or found[2]}-free; ", wish)
-    wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, wish))
+    wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
+    wish = wish.replace("allergic to", ", without")
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
-    whole = {term for noun in item_nouns for term in terms_of(noun)} | _SENSES
+    # "Chocolate ice cream" may name the item too, and "chocolate" does not.
+    heads = [noun for noun in item_nouns if not any(noun.endswith(f" {other}") for other in item_nouns)]
+    whole = {term for noun in heads for term in terms_of(noun)} | _SENSES
     parts: list[Part] = []
     opening = ""  # a denial with nothing to deny so far: "not" before "near the beach"
     for piece in _pieces(wish):
+        if words_of(opening)[0] and not _REWRITTEN.match(piece):
+            parts, opening = [*parts, *_lack_of_item(opening)], ""
         text = f"{opening} {piece}".strip()
         joined = lacking(text, "{thing}" + FREE)
         # Alone, "dairy free" is "no dairy". With a thing, as in "dairy free crust", it is said of that thing.
@@ -131,36 +138,59 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
             ]
         elif any(options):
             parts.append(Part(text, [option[-1] for option in options if option]))
-    return list({tuple(part.wants): part for part in parts}.values())
+    return list({tuple(part.wants): part for part in parts + _lack_of_item(opening)}.values())
+
+
+def _lack_of_item(denial: str) -> list[Part]:
+    """What names the item may still be avoided, as "no coffee" in a shop that mostly sells it."""
+    things = tuple(words_of(denial)[0])
+    return [Part(denial, _either(Want("", things, True, False)))] if things else []
+
+
+def _lists_avoided(wish: str) -> str:
+    """Each thing of "nut, egg and dairy free" or "a kiwi and mango allergy" gets its own "free"."""
+
+    def avoided(found: re.Match[str]) -> str:
+        if found[3] and (_is_quality(found[3]) or sensitive(found[3])):
+            return found[0]
+        return f"{found[1] or found[2] or found[3]}-free; "
+
+    while wish != (wish := _LISTED_BEFORE.sub(avoided, wish)):
+        continue
+    return wish
 
 
 def _pieces(wish: str) -> Iterator[str]:
     """A denial of a thing goes on over the things listed after it: "without nuts, eggs and soy"."""
-    cuts, denial = _PARTS.split(wish), ""
-    # A denial with nothing after it belongs to what came before: "peanuts are a no".
+    cuts, denial = [cut.strip() for cut in _PARTS.split(wish)], ""
+    # A denial with nothing after it belongs to the thing before: "peanuts are a no".
     for at in range(2, len(cuts), 2):
+        is_left = words_of(cuts[at]) == ([], True) and cuts[at + 1 : at + 2] != [""]
         before = [other for other in range(0, at, 2) if words_of(cuts[other])[0]]
-        if before and words_of(cuts[at]) == ([], True) and cuts[at + 1 : at + 2] != [""]:
+        if is_left and before and not EXCESS.search(cuts[at]) and _is_bare(cuts[before[-1]]):
             cuts[before[-1]], cuts[at] = f"no {cuts[before[-1]]}", ""
-    for cut, piece in zip(["", *cuts[1::2]], map(str.strip, cuts[::2]), strict=True):
-        words, denied = words_of(piece)
-        if not words:
-            denial = denial * (cut in ("", ",", "and", "&"))
-            yield from [piece] * bool(piece)
+    for cut, piece in zip(["", *cuts[1::2]], cuts[::2], strict=True):
+        denial *= cut in ("", ",", "and", "&")
+        if not piece:
             continue
-        is_bare = not any(map(_is_quality, words)) and not _FREE_OF.search(piece)
+        words, denied = words_of(piece)
+        is_listed = _is_bare(piece) and not denied and _FILLERS.isdisjoint({*piece.split()} - {"or", "any"})
         # "No noise and parking" asks for parking, and "no nuts, chocolate" for chocolate.
-        is_food = bool(re.fullmatch(rf"(?:\w+ )?{_AVOIDABLE}", piece))
-        goes_on = is_food or not denial.startswith("no ") or (cut != "," and bool(sensitive(denial)))
-        if denial and cut in (",", "and", "&") and is_bare and not denied and goes_on:
+        of_food = _FOOD.search(piece) or ((cut != "," or " or " in piece) and _FOOD.search(denial))
+        if denial and is_listed and (of_food or denial.startswith("without")):
             yield f"no {piece}"
         else:
-            denial = piece * (denied and is_bare)
+            denial = piece * bool(words and denied and _is_bare(piece))
             yield piece
 
 
+def _is_bare(piece: str) -> bool:
+    """Whether it only names things."""
+    return not (any(map(_is_quality, words_of(piece)[0])) or _FREE_OF.search(piece) or piece.endswith(" or"))
+
+
 def _needs(occasion: re.Match[str]) -> str:
-    rest = _COMPANY.sub("", occasion[1]).strip()
+    rest = _COMPANY.sub("", occasion[1]).strip(" -")
     return f", {rest}" if rest else occasion[0]
 
 

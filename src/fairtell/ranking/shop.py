@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -48,7 +49,7 @@ _SWITCH = re.compile(
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.
 _WITHDRAWN = re.compile(
-    "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed"
+    "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)")
 _DATED = MODERATION.fullmatch("deletedat")
@@ -216,12 +217,14 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
         if not _STAGE.fullmatch(key):
             odd = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
             return dict.fromkeys(odd + [cell for cell in words if key == "draft" and cell.lower() in YES])
+        unclear = [cell for cell, word in words.items() if word in ("draft", "hidden", "deleted", "disabled")]
         gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or word == "retired"]
-        return {cell: None for cell in words if verdict(None, cell)} | dict.fromkeys(gone, True)
+        return dict.fromkeys(unclear) | dict.fromkeys(gone, True)
 
     def hides(cell: str) -> bool | None:
         if switch and switch["off"]:  # a yes, or the day on which it went
-            return None if (why := verdict(_DATED, cell)) is None else bool(why)
+            is_to_come = any(int(year) > date.today().year for year in re.findall(r"\b\d{4}\b", cell))
+            return None if (why := verdict(_DATED, cell)) is None else bool(why) and not is_to_come
         if key == "state":  # mostly a place
             return bool(_GONE.fullmatch(name_key(cell)) or verdict(kind, cell))
         if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):
@@ -278,6 +281,17 @@ def _units(cells: Collection[str]) -> set[str]:
     return {"".join([*_MONEY.findall(one[1]), one[3]]).strip(" .").lower() for one in amounts} - {""}
 
 
+def _with_units(title: str, columns: dict[str, list[str]]) -> list[str]:
+    """Where another column gives each amount's unit, and they differ, a range must see that."""
+    key = bare(title)
+    names = (f"{key}unit", f"{key}units", f"{key}currency", *["currency", "currencycode"] * ("price" in key))
+    units = next((cells for other, cells in columns.items() if other != title and bare(other) in names), [])
+    if len({*units} - {""}) < 2:
+        return columns[title]
+    pairs = zip(columns[title], units, strict=True)
+    return [f"{cell} {unit}".strip() if cell[-1:].isdigit() else cell for cell, unit in pairs]
+
+
 def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
     table = read_table(path := Path(config.items_path), config, ["name"], flagged=False)
     if table.empty:
@@ -313,6 +327,7 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
     merged = by_item.first()
     columns = {title: [c if isinstance(c, str) else "" for c in cells] for title, cells in merged.items()}
     for title, cells in columns.items():
+        columns[title] = _with_units(title, columns)
         if unclear := sorted(cell for cell, hides in _meanings(title, cells).items() if hides is None):
             raise FairtellError(
                 f"{path}: '{excerpt(title)}' holds {listing(unclear, 4)}, which may hide an item. Write "

@@ -45,6 +45,11 @@ _SWITCH = re.compile(
     rf"{_AROUND}(publish(ed)?|approved?|accepted|visible|display(ed)?|shown?|live|listed|moderated|online"
     rf"|valid(ated?)?|active|enabled?|sal+e?able|sellable){_AROUND}(01|yn|yesno|truefalse)?"
 )
+# Anywhere in the title of a yes or a no: "do_not_publish", "consent_to_publish".
+_SHOWING = re.compile("publish|approv|visib|moderat")
+_HIDING = re.compile(
+    r"(?:not?|dont|never|un)(?:publish|approv|show|display|list)|archiv|^(?:is)?hide|suppress"
+)
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 _NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
@@ -68,8 +73,11 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
 def may_hide(title: str, values: Collection[str]) -> bool:
     """Whether a column that is not known to hide rows looks like one that does."""
     answers = {value.lower() for value in values if not NO_VALUE.fullmatch(value)}
-    is_switch = answers <= {*YES, *NO, "2"} and not answers <= {*YES}  # some shops write 2 for no
-    return is_switch and bool(_SWITCH.fullmatch(name_key(title)[:60]))
+    if not answers <= {*YES, *NO, "2"}:  # some shops write 2 for no
+        return False
+    if _HIDING.search(key := name_key(title)[:60]):
+        return not answers <= {*NO}
+    return bool(_SWITCH.fullmatch(key) or _SHOWING.search(key)) and not answers <= {*YES}
 
 
 def blank_may_hide(kind: re.Match[str], values: Collection[str]) -> bool:

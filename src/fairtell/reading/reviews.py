@@ -22,6 +22,7 @@ from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import other_dates, read_times
 
 NO_TEXT = "no review text was found"  # how a note starts
+_SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
 
 
 @dataclass
@@ -124,7 +125,7 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
 
 def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[str]) -> None:
     """Reviews from several sites may each keep their own."""
-    for name in attributes if rows["rating"].max() > 5 else ():
+    for name in filter(_SOURCE.search, attributes) if rows["rating"].max() > 5 else ():
         for value, ratings in rows.groupby(name)["rating"]:
             if len(ratings) >= 20 and look_like_five_stars(ratings, rows["rating"].drop(ratings.index)):
                 raise cells.error(
@@ -137,8 +138,9 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
     cells.titles["time"] = cells.titles["time"] or other_dates(cells, core)
     found = {role: cells.take(role) for role in ALIASES if role not in core}
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
-        for title in (first, *(t for t in cells.titles["time"] if t in cells.filled and t != first)):
-            if (times := read_times(cells, title)) is not None:
+        titles = first, *(t for t in cells.titles["time"] if t in cells.filled and t != first)
+        for title in titles:
+            if (times := read_times(cells, title, title == titles[-1])) is not None:
                 found["time"], cells.used["time"] = times, title
                 cells.notes += [f"the time is read from '{title}'"] * (title != first)
                 break

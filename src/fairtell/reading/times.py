@@ -34,14 +34,14 @@ class _Unclear(_Unusable):
     """They are dates, but could be read in two ways."""
 
 
-def read_times(cells: Cells, title: str) -> np.ndarray | None:
+def read_times(cells: Cells, title: str, is_last: bool) -> np.ndarray | None:
     """None if the column cannot be used. A row without a readable time is kept, with NaN."""
     written, cure = cells.column(title), "write dates as 2024-05-31 or 2024-05-31 09:30+02:00"
     try:
         times, day_first = _parse_times(written, cells.verdicts.get(DAY_FIRST))
     except _Unusable as error:
         cause = f"in '{title}', {cells.example(title, written == error.args[0])} {error.args[1]}"
-        if isinstance(error, _Unclear):  # without them, old praise would weigh as much as new complaints
+        if is_last and isinstance(error, _Unclear):  # old praise would weigh as much as new complaints
             raise cells.error(f"{cause}; {cure}, or give --time_column none") from None
         cells.do_without("time", cause, cure)
         return None
@@ -135,5 +135,6 @@ def _unmistakable(cell: str, day_first: bool | None) -> str | None:
             raise _Unclear(cell, f"has the zone {match[2]}, which names no certain offset")
         return f"{match[1]} {_ZONE_HOURS[match[2]]:+03}"
 
+    cell = re.sub(r"^(?:Reviewed|Posted|Written)\b(?: in .{1,60}? on| on|:)? ", "", cell)  # as pages have it
     date = _DAY_AND_MONTH.sub(year_first, cell, count=1) if len(cell) < 80 else ""
     return _ZONE.sub(offset, _OFFSET.sub(r" \1", date)) if _HAS_YEAR.search(date) else None

@@ -148,7 +148,7 @@ def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
     """Only a user's latest review of an item counts, so a label for many people would lose the others."""
     items = written.drop_duplicates(["user", "item", "text"]).groupby("user")["item"]
     counts, replaced = items.size(), items.size() - items.nunique()
-    crowds = (counts >= max(20, 10 * counts.median())) & (replaced >= np.maximum(10, counts / 5))
+    crowds = (counts >= max(20, 10 * counts.median())) & (replaced >= np.maximum(20, counts / 2))
     for user in counts.index[crowds]:
         raise cells.error(
             f"the user '{excerpt(user)}' has {counts[user]:,} reviews of {items.nunique()[user]:,} items; "

@@ -252,6 +252,7 @@ def _is_same_log(reviews: pd.DataFrame, others: pd.DataFrame) -> bool:
     def marks(rows: pd.DataFrame) -> set[tuple]:
         telling = rows[rows["text"].str.count(" ") >= OWN_WORDS - 1][["item", "text"]]
         timed = rows.reindex(columns=[*PAIR, "time"]).dropna()
+        timed = timed[timed["time"] % DAY != 0]
         return {*telling.itertuples(index=False), *timed.itertuples(index=False)}
 
     if len(marks(reviews) & marks(others)) >= _FEWEST_RENAMED:
