@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from shop import many, shop
 
 from fairtell.cli import main
 from fairtell.data.prepared import load_prepared
@@ -142,6 +143,13 @@ def test_what_is_shown(evidence, item):
 def test_commoner_complaints_do_not_crowd_out_a_warning(evidence):
     cons = pros_and_cons(evidence.points("crowded"), 2)[1]
     assert [one.support for one in cons] == [5, 3] and cons[1].feature == "blade"
+
+
+def test_praise_in_the_form_of_a_denial_is_no_con():
+    data = shop(*many(3, "a", 5, "staff: not friendly"), *many(3, "b", 1, "staff: not friendly"))
+    claims = data.claims.assign(quote="The staff could not have been more friendly")
+    evidence = build_evidence(data.reviews, claims)
+    assert not evidence.points("a") and evidence.points("b")
 
 
 def test_one_reviewers_extreme_degree_is_no_wording(evidence):

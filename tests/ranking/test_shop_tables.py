@@ -1,5 +1,7 @@
 """The catalogue and the suppress list, as people save them."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from fairtell.config import make_config
@@ -107,6 +109,10 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
         ("status", ["1", "0"]),
         ("discontinued", ["no", "2024-05-01"]),
         ("is_open", ["1", "0"]),
+        ("sales_status", ["active", "inactive"]),
+        ("Status Name", ["Active", "Draft"]),
+        ("published_at", ["2020-01-01", f"{date.today() + timedelta(2)} 10:00"]),
+        ("discontinued_at", [f"{date.today() + timedelta(2)}", "2020-01-01"]),
         ("is_draft", ["false", "true"]),
         ("archived_at", ["", "2024-05-01"]),
         ("availability", ["seasonal", "Discontinued"]),
@@ -146,6 +152,13 @@ def test_a_range_sees_the_units_in_another_column(read, title, beside):
         read("items_path", f"item,{title},{beside}\nb,2,kr\n007,500,g\n").matching({title: {"max": 100}})
     alike = read("items_path", f"item,{title},{beside}\nb,2,g\n007,500,g\n")
     assert alike.matching({title: {"max": 100}}).tolist() == [True, False]
+
+
+def test_a_filter_finds_one_of_several_tags():
+    cells = ["vegan, organic", "Vegan", "organic|vegan", "not vegan"]
+    shop = Shop({"item": [*"abcd"], "name": [""] * 4, "tags": cells, "brand": cells})
+    assert shop.matching({"tags": ["vegan"]}).tolist() == [True, True, True, False]
+    assert shop.matching({"brand": ["vegan"]}).tolist() == [False, True, False, False]
 
 
 def test_places_years_and_amenities_hide_nothing(read):

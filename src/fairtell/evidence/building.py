@@ -43,6 +43,11 @@ _FAINT_PRAISE = (
     "average",
     "so-so",
 )
+_UNSURPASSED = re.compile(
+    r"\b(?:could|can)(?: ?not|n?['’]?t) (?:have )?(?:be|been|do|done|ask(?:ed)? for) (?:an?y? )?"
+    r"(?:more|better|enough|\w+(?:ier|cer)\b)",
+    re.I,
+)
 _OWNED = re.compile(r"\b([A-Z]\w+)['’]s (.+)")
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
 
@@ -181,6 +186,9 @@ def with_ratings(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
 
 def _mended(stated: pd.DataFrame) -> pd.DataFrame:
     """Without the reader's usual slips: a warning or faint praise taken for praise, and a rival's feature."""
+    # "Could not have been friendlier" is no complaint.
+    is_pleased = (stated["polarity"] < 0) & (stated["stars"] > 0.5)
+    stated = stated.drop(stated.index[is_pleased][[*map(_is_unsurpassed, stated["quote"][is_pleased])]])
     warns = stated["quote"].map(cache(assurances.names_allergen)).astype(bool)
     polarity = stated["polarity"].mask(stated["opinion"].isin(_FAINT_PRAISE) & (stated["polarity"] > 0), 0)
     stated = stated.assign(polarity=polarity.mask(warns, -1), kind=stated["kind"].mask(warns, JUDGEMENT))
@@ -188,6 +196,10 @@ def _mended(stated: pd.DataFrame) -> pd.DataFrame:
     owned = stated.assign(owner=owners)[(owners != "") & ~warns]
     naming = owned.groupby(["item", "owner"])["reviewer"].transform("nunique")
     return stated.drop(owned.index[naming < discretion.SHARED_BY])  # many use the item's own name
+
+
+def _is_unsurpassed(quote: str) -> bool:
+    return bool(_UNSURPASSED.search(quote))
 
 
 def _owner(mention: str, quote: str) -> str:

@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -51,13 +50,17 @@ _SWITCH = re.compile(
 _WITHDRAWN = re.compile(
     "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
-_STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)")
+_ENDED = ("retired", "inactive")
+_SEVERAL_VALUES = re.compile(
+    "tags?|categor(?:y|ies)|genres?|amenities|labels|keywords|colou?rs|sizes|platforms"
+)
+_STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
 _DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
-Coded = tuple[np.ndarray, dict[str, int], np.ndarray, set[str], str]
+Coded = tuple[np.ndarray, dict[str, list[int]], np.ndarray, set[str], str]
 
 
 @dataclass(frozen=True)
@@ -148,7 +151,7 @@ class Shop:
         for title, wanted in where.items():
             codes, values, numbers, units, unread = self.coded(title)
             if isinstance(wanted, list):
-                kept &= np.isin(codes, [values.get(_key(value), -1) for value in wanted])
+                kept &= np.isin(codes, [code for value in wanted for code in values.get(_key(value), ())])
             elif np.isnan(numbers).all():
                 raise BadField("where", f"gives a range for '{excerpt(title)}', which holds no numbers")
             elif unread:
@@ -166,11 +169,14 @@ class Shop:
         """Each row's code, the codes by value, each row's number, their units, and an unreadable amount."""
         if title not in self._coded:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
-            values: dict[str, int] = {}
-            codes = np.array([values.setdefault(_key(cell), len(values)) for cell in cells], int)
+            values: dict[str, list[int]] = {}
+            for code, cell in enumerate(cells):
+                parts = re.split(r" *[,;|] *", cell) if _SEVERAL_VALUES.fullmatch(bare(title)) else ()
+                for value in {*map(_key, (cell, *parts))}:
+                    values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
             unread = next((excerpt(cell) for cell in cells[np.isnan(numbers)] if re.search(r"\d", cell)), "")
-            self._coded[title] = codes[rows], values, numbers[rows], _units(cells), unread
+            self._coded[title] = rows, values, numbers[rows], _units(cells), unread
         return self._coded[title]
 
     @cached_property
@@ -210,6 +216,9 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
     """For a column that may hide items: whether each of its values does, or None if that is not known."""
     key = re.sub("^(?:item|product|listing|post)", "", bare(title))
     kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
+    # Whatever a column of stages is called, it is a status if it calls some items active.
+    if not kind and _STAGE.fullmatch(key) and {"active", "published", "enabled"} & {*map(name_key, {*cells})}:
+        kind = MODERATION.fullmatch("status")
     if not (kind or switch):
         if may_hide(title, cells):
             return dict.fromkeys(cells)
@@ -218,13 +227,12 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
             odd = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
             return dict.fromkeys(odd + [cell for cell in words if key == "draft" and cell.lower() in YES])
         unclear = [cell for cell, word in words.items() if word in ("draft", "hidden", "deleted", "disabled")]
-        gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or word == "retired"]
+        gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or word in _ENDED]
         return dict.fromkeys(unclear) | dict.fromkeys(gone, True)
 
     def hides(cell: str) -> bool | None:
         if switch and switch["off"]:  # a yes, or the day on which it went
-            is_to_come = any(int(year) > date.today().year for year in re.findall(r"\b\d{4}\b", cell))
-            return None if (why := verdict(_DATED, cell)) is None else bool(why) and not is_to_come
+            return None if (why := verdict(_DATED, cell)) is None else bool(why)
         if key == "state":  # mostly a place
             return bool(_GONE.fullmatch(name_key(cell)) or verdict(kind, cell))
         if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):

@@ -6,6 +6,7 @@ thus refuses the file, and never lets spam in.
 
 import re
 from collections.abc import Collection
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -59,8 +60,11 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     """Why the cell withholds its row, blank if it does not, or None if it is not understood."""
     word, is_yes, is_no = name_key(cell), cell.lower() in YES, cell.lower() in NO
     is_date = re.search(r"\d" if kind and kind["when"] else _DATE, cell)
+    is_to_come = bool(is_date) and _is_future(cell)
+    if kind and kind["shown"] and is_to_come:
+        return PENDING
     if kind and kind["withheld"]:
-        if is_no or _NEVER.match(cell):
+        if is_no or is_to_come or _NEVER.match(cell):
             return ""
         word = kind["withheld"] if is_yes or is_date else word
     elif is_yes or (kind and kind["shown"] and (is_no or is_date or kind["since"])):
@@ -68,6 +72,13 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *_UNDONE_ORDERS):
         return ""
     return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
+
+
+def _is_future(cell: str) -> bool:
+    """Of a date that starts with its year, or whose year is still to come."""
+    today = date.today().isoformat()
+    found = re.match(r"\d{4}-\d\d-\d\d", cell) or re.search(r"\b\d{4}\b", cell)
+    return found is not None and found[0] > today
 
 
 def may_hide(title: str, values: Collection[str]) -> bool:
