@@ -51,9 +51,7 @@ _WITHDRAWN = re.compile(
     "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
 _ENDED = ("retired", "inactive")
-_SEVERAL_VALUES = re.compile(
-    "tags?|categor(?:y|ies)|genres?|amenities|labels|keywords|colou?rs|sizes|platforms"
-)
+_LISTS = re.compile("tags?|categor(?:y|ies)|genres?|amenities|labels|keywords|colou?rs|sizes|platforms")
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
 _DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
@@ -171,7 +169,7 @@ class Shop:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, list[int]] = {}
             for code, cell in enumerate(cells):
-                parts = re.split(r" *[,;|] *", cell) if _SEVERAL_VALUES.fullmatch(bare(title)) else ()
+                parts = re.split(r" *[,;|] *", cell) if _LISTS.fullmatch(bare(title)) else ()
                 for value in {*map(_key, (cell, *parts))}:
                     values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
