@@ -31,7 +31,7 @@ seed: 1111
 
 # ---- Reading reviews ----
 
-# The column of user ids, if it is not recognised.
+# The column of user ids, if it is not recognised, or none.
 user_column: ''
 # The column of item ids, if it is not recognised.
 item_column: ''

@@ -5,17 +5,20 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 run=outputs/quickstart
 names_folder='^--(output[-_]path|checkpoint)$'
 previous=''
+short=(--epochs 4) # for the sample: other data may have nothing to train in epochs
+if [[ ${1:--} != -* ]]; then short=(); fi
 for argument in "$@"; do
     if [[ $argument == -h || $argument == --help ]]; then exec_python "$ROOT/train.py" --help; fi
     if [[ ${argument%%=*} =~ $names_folder ]]; then run=${argument#*=}; fi
     if [[ $previous =~ $names_folder ]]; then run=$argument; fi
+    if [[ $argument == --data* ]]; then short=(); fi
     previous=$argument
 done
 # Only the quickstart's own folder is replaced without being asked.
 overwrite=false
 if [[ $run == outputs/quickstart ]]; then overwrite=true; fi
 
-run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" --epochs 4 --logged_rows 0 "$@"
+run_python "$ROOT/train.py" --output_path "$run" --overwrite "$overwrite" ${short[@]+"${short[@]}"} --logged_rows 0 "$@"
 run_python "$ROOT/eval.py" --ckpt "$run"
 catalogue=()
 if grep -qs '"synthetic": true' "$run/run.json"; then catalogue=(--items_path "$ROOT/scripts/quickstart_items.csv"); fi

@@ -68,7 +68,7 @@ def train(compiled, monkeypatch):
 @pytest.fixture(scope="session")
 def coffee_run(compiled, coffee_flags, tmp_path_factory):
     """NETE-USER, pre-trained and fine-tuned by one command."""
-    folder = tmp_path_factory.mktemp("coffee")
+    folder = tmp_path_factory.mktemp("coffee") / "run"
     with pytest.MonkeyPatch.context() as patch:
         for place in compiled:
             patch.setattr(*place)

@@ -113,6 +113,8 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
         ("Status Name", ["Active", "Draft"]),
         ("published_at", ["2020-01-01", f"{date.today() + timedelta(2)} 10:00"]),
         ("discontinued_at", [f"{date.today() + timedelta(2)}", "2020-01-01"]),
+        ("available_on", ["2020-01-01", f"{date.today() + timedelta(2)}"]),
+        ("discontinue_on", ["", "2020-01-01"]),
         ("is_draft", ["false", "true"]),
         ("archived_at", ["", "2024-05-01"]),
         ("availability", ["seasonal", "Discontinued"]),

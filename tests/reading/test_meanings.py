@@ -437,3 +437,46 @@ def test_a_flag_says_that_a_look_alike_is_no_rating_and_no_time(read, refusal):
     declined = read(log, rating_column="none", time_column="none")
     assert not declined.has_ratings and "time" not in declined.rows
     assert len(read(log.replace("stay", "reply_date"), rating_column="none").rows) == 4
+
+
+@pytest.mark.parametrize("name", ["Sarah", "Sarah K.", "Zoë"])
+def test_one_namesakes_review_does_not_replace_anothers(read, refusal, name):
+    rows = (
+        f"{name},x,1,The zip broke.,2024-01-05\nBob,x,4,It fits.,2024-02-05\n{name},x,5,Lovely.,2024-03-05\n"
+    )
+    log = "reviewer_name,item,rating,text,date\n" + rows
+    assert f"'{name}' has several reviews of 'x'" in refusal(log)
+    assert read(log, user_column="reviewer_name").rows["user"].tolist() == [name, "Bob", name]
+    assert read(log, user_column="none").rows["user"].nunique() == 3
+    for one_person in (log.replace("03-05", "01-05"), log.replace(name, "Sarah Kowalski")):
+        assert read(one_person).rows["user"].nunique() == 2
+    assert read(log.replace("reviewer_name", "user")).rows["user"].nunique() == 2
+
+
+def test_full_names_may_be_shared_among_very_many_reviewers(refusal):
+    rows = [f"p{at},app,4,Fine {at}." for at in range(500)] + [f"John Smith,app,{n},So so." for n in (1, 5)]
+    assert "'John Smith' has several" in refusal("\n".join(["userName,item,score,content", *rows]))
+
+
+def test_a_log_that_changes_its_scale_is_refused_with_no_column_to_say_so(read, refusal):
+    def log(ratings, order=lambda rows: rows, suffix=""):
+        rows = [
+            f"u{at},i{at % 7},{one}{suffix},{1_600_000_000 + at * 9000}" for at, one in enumerate(ratings)
+        ]
+        return "\n".join(["user,item,rating,time", *order(rows)])
+
+    five, ten = [5, 4, 5, 3, 1] * 8, [9, 8, 10, 4, 7] * 8
+    assert "the first 40 ratings end at 5" in refusal(log(five + ten))
+    assert "the last 40 ratings end at 5" in refusal(log(ten + five))
+    assert "the oldest 40" in refusal(log(five + ten, lambda rows: sorted(rows, key=lambda row: row[::-1])))
+    for sound in (log(five + ten, suffix="/10"), log(sorted(five + ten)), log(sorted(five + ten)[::-1])):
+        assert len(read(sound).rows) == 80
+
+
+def test_zeros_that_no_text_explains_are_no_rating_only_where_they_abound(read, refusal):
+    def log(zeros):
+        ratings = [0] * zeros + [1, 2, 3, 4, 5] * 10
+        return "\n".join(["user,item,rating", *(f"u{at},i{at % 7},{one}" for at, one in enumerate(ratings))])
+
+    assert "could be the worst" in refusal(log(6))
+    assert read(log(40)).rows["rating"].isna().sum() == 40

@@ -420,3 +420,18 @@ def test_chance_matches_of_ids_and_days_do_not_make_two_shops_one():
         )
 
     assert _is_same_log(ratings(0), ratings(0)[:200]) and not _is_same_log(ratings(0), ratings(1))
+
+
+def test_a_namesake_in_a_later_file_replaces_nobody():
+    def named(*rows):
+        return frame(*rows).rename(columns={"user": "reviewer_name"})
+
+    first = ("Sarah", "inn1", 1, "The bed was hard and damp.", "20/03/2024", "published")
+    later = named(("Sarah", "inn1", 5, "The pool was warm.", "20/09/2024", "published"))
+    data = prepare(make_config(split_method="random"), named(*USUAL, first))
+    with pytest.raises(FairtellError, match="'Sarah' has several reviews of 'inn1'"):
+        added(data, later)
+    assert len(added(data, later.assign(item="inn2")).reviews) == 62
+    assert len(added(data, later.assign(date="20/03/2024")).reviews) == 62  # an edit
+    vouched = added(data, later, user_column="reviewer_name")
+    assert len(added(vouched, later.assign(rating=4, date="20/10/2024")).reviews) == 63

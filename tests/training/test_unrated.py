@@ -8,7 +8,6 @@ import pytest
 from shop import shop
 from tiny import eager as eager_mode
 from tiny import tiny_config
-from training import commands
 
 from fairtell.cli import main
 from fairtell.config import make_config
@@ -39,7 +38,7 @@ ORDERS = pd.DataFrame(
 @pytest.fixture(scope="module")
 def orders_run(tmp_path_factory):
     with eager_mode():
-        return run_train(make_config(output_path=tmp_path_factory.mktemp("orders")), ORDERS)
+        return run_train(make_config(output_path=tmp_path_factory.mktemp("orders") / "run"), ORDERS)
 
 
 def scored_without_ratings(folder):
@@ -88,10 +87,8 @@ def test_settings_that_need_ratings_or_text_do_not_pass_silently(tmp_path, capsy
     )
     assert "these have no effect: --lr. Leave them out" in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
-    commands.run(
-        "train", tmp_path / "orders.csv", "--output_path", tmp_path / "run", "--epochs", 3, "--seed", 1
-    )
-    assert "these have no effect: --epochs\n" in capsys.readouterr().err
+    assert main(["train", str(tmp_path / "orders.csv"), f"--output_path={tmp_path}/run", "--epochs=3"]) == 1
+    assert "these have no effect: --epochs. Leave them out" in capsys.readouterr().err
 
 
 def test_text_without_stars_gives_reasons(tmp_path, said):

@@ -51,14 +51,14 @@ def files(folder):
 def next_run(nete_run, tmp_path_factory):
     before = files(nete_run)
     with eager_mode():
-        run = updated(nete_run, tmp_path_factory.mktemp("next"), NEW)
+        run = updated(nete_run, tmp_path_factory.mktemp("next") / "run", NEW)
     assert files(nete_run) == before
     return run
 
 
 @pytest.fixture(scope="module")
 def mf_run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("mf")
+    folder = tmp_path_factory.mktemp("mf") / "run"  # a removal in a run beside it would hold for it
     with eager_mode():
         return run_train(
             tiny_config(**QUICK, model="mf", split_method="random", output_path=folder), raw_reviews(200)

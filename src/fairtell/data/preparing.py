@@ -25,7 +25,7 @@ logger = logging.getLogger("fairtell")
 PLOT = "long_tail.png"
 OWN_CACHE = "~/.cache/fairtell"
 TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
-_READING_VERSION = 6  # raise it when a file is read in another way, so that the cache is not used
+_READING_VERSION = 7  # raise it when a file is read in another way, so that the cache is not used
 _SAMPLE_PAIRS, _TOP_FEATURES = 8, 12
 
 

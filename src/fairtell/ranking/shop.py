@@ -23,7 +23,7 @@ from fairtell.files import stamps_of
 from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.moderation import NO, YES, blank_may_hide, may_hide, verdict
+from fairtell.reading.moderation import NO, YES, blank_may_hide, is_future, may_hide, verdict
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
 from fairtell.reading.values import bare_id, is_total, whole_numbers
@@ -43,7 +43,7 @@ _LISTED = re.compile(
     "|released|catalog|(catalog)?search"
 )
 _SWITCH = re.compile(
-    "(?:is)?(?:active|enabled|(?<=is)open|(?P<off>disabled|archived|discontinued|inactive|retired|unlisted|delisted"
+    "(?:is)?(?:active|enabled|(?<=is)open|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted"
     "|unreleased|(?<=is)draft)(?:at|on|date)?)"
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.
@@ -213,6 +213,8 @@ class Shop:
 def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
     """For a column that may hide items: whether each of its values does, or None if that is not known."""
     key = re.sub("^(?:item|product|listing|post)", "", bare(title))
+    if key in ("availableon", "publishon", "publishat"):
+        return {cell: is_future(cell) for cell in set(cells)}
     kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
     # Whatever a column of stages is called, it is a status if it calls some items active.
     if not kind and _STAGE.fullmatch(key) and {"active", "published", "enabled"} & {*map(name_key, {*cells})}:

@@ -86,6 +86,7 @@ SPLITS = {
 FILE_NAME = "file_name"  # the column that the files of a folder gain
 NUMBER = re.compile(r"[\d.,/-]+")
 
+_OPTIONAL = ("user", "rating", "time")  # their flags may say "none"
 _RESERVED = {*ALIASES, "mention", "opinion", "sentence", "review"}
 _ROLE_NAMES = set().union(*ALIASES.values())
 # Personal details, prose, row ids and vote counts, however few values a small file gives them.
@@ -101,7 +102,7 @@ def chosen_name(config: Config, role: str) -> str:
 
 def is_declined(config: Config, role: str) -> bool:
     """Whether its flag says that the file has no such column."""
-    return role in ("rating", "time") and chosen_name(config, role) == "none"
+    return role in _OPTIONAL and chosen_name(config, role) == "none"
 
 
 def role_names(config: Config, role: str) -> list[str]:
@@ -206,7 +207,7 @@ def refuse_unread(path: Path, role: str, suspects: Iterable[str]) -> None:
     """A file is not read as if it had no such column while one of the `suspects` could be it."""
     for title in suspects:
         holds = "holds the reviews" if role == "text" else f"is the {role}"
-        cure = f"give --{role}_column none" if role in ("rating", "time") else "remove it"
+        cure = f"give --{role}_column none" if role in _OPTIONAL else "remove it"
         raise FairtellError(
             f"{path} has no {role} column that fairtell knows; if '{excerpt(title)}' {holds}, name it "
             f"with --{role}_column, and otherwise {cure}"

@@ -60,7 +60,7 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     """Why the cell withholds its row, blank if it does not, or None if it is not understood."""
     word, is_yes, is_no = name_key(cell), cell.lower() in YES, cell.lower() in NO
     is_date = re.search(r"\d" if kind and kind["when"] else _DATE, cell)
-    is_to_come = bool(is_date) and _is_future(cell)
+    is_to_come = bool(is_date) and is_future(cell)
     if kind and kind["shown"] and is_to_come:
         return PENDING
     if kind and kind["withheld"]:
@@ -74,7 +74,7 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
 
 
-def _is_future(cell: str) -> bool:
+def is_future(cell: str) -> bool:
     """Of a date that starts with its year, or whose year is still to come."""
     today = date.today().isoformat()
     found = re.match(r"\d{4}-\d\d-\d\d", cell) or re.search(r"\b\d{4}\b", cell)

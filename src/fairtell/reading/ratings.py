@@ -93,9 +93,13 @@ def keep_starless(cells: Cells, found: dict[str, np.ndarray], bare: np.ndarray) 
         # Those who give no stars write as others do. Complaints show that 0 is the worst rating.
         tones = polarity(text[:1000] for text in found["text"][zeros][:500])
         blame, praise = (tones < 0).sum(), (tones > 0).sum()
-        if not cells.settled("a 0 is no rating", bool(praise > blame) or None) and blame > 2 * praise:
+        is_commonest = zeros.sum() >= max(Counter(ratings[~np.isnan(ratings)]).values(), default=0)
+        is_open = not (blame or praise or is_commonest or cells.is_later) and zeros.sum() > 2
+        is_settled = cells.settled("a 0 is no rating", bool(praise > blame) or None)
+        if not is_settled and (is_open or blame > 2 * praise):
+            doubt = "could be the worst" if is_open else "read as complaints"
             raise cells.error(
-                f"reviews rated {cells.example(title, zeros)} read as complaints, and a 0 often means "
+                f"reviews rated {cells.example(title, zeros)} {doubt}, and a 0 often means "
                 "'not rated'; write the worst rating as 0/5, or none as a blank"
             )
         cells.notes.append("among whole stars, 0 means 'not rated'; write a rating of 0 as 0/5")

@@ -46,6 +46,7 @@ class ReviewLog:
     has_titles: bool = False  # or other parts beside the body
     has_ratings: bool = True  # if not, every `rating` is NaN
     has_addresses: bool = False  # a column for the reviewers' emails, even if it is empty
+    shared_names: bool = False  # the users are display names, which two people may have
     is_moderated: bool = False  # a column says that these rows are on show
     # The rows that were left out: `user`, `item`, `reason`, and those of rating, text and time that it has.
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
@@ -91,6 +92,9 @@ def review_log(
     log.aside, log.verdicts, log.is_moderated = aside, cells.verdicts, cells.is_moderated
     log.has_addresses = any(name_key(title) in EMAILS for title in cells.header)
     log.chosen = {role: title for role, title in cells.used.items() if title in cells.filled}
+    log.shared_names = values.names_may_be_shared(cells)
+    if log.shared_names:
+        values.refuse_namesakes(rows, cells.used["user"])
     return log
 
 
@@ -124,8 +128,22 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
 
 
 def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[str]) -> None:
-    """Reviews from several sites may each keep their own."""
-    for name in filter(_SOURCE.search, attributes) if rows["rating"].max() > 5 else ():
+    """Reviews from several sites may each keep their own, and a site may change its own."""
+    if not rows["rating"].max() > 5 or re.search(r"/|of|%", "".join({*cells.column(cells.used["rating"])})):
+        return
+    rated = rows[rows["rating"].notna()]
+    dated = rated.reindex(columns=[*CORE, "time"]).dropna().sort_values("time", kind="stable")
+    orders = {"first": rated, "last": rated[::-1], "oldest": dated, "newest": dated[::-1]}
+    for end, ordered in orders.items():
+        low = ordered[ordered["rating"].cummax() <= 5]
+        is_mixed = low["user"].nunique() >= 10 and low["item"].nunique() >= 3
+        is_sorted = low["rating"].is_monotonic_increasing
+        if is_mixed and not is_sorted and look_like_five_stars(low["rating"], ordered["rating"][len(low) :]):
+            raise cells.error(
+                f"the {end} {len(low):,} ratings end at 5, and the others do not; put them on one scale, "
+                "or write them as 4/10 if they are"
+            )
+    for name in filter(_SOURCE.search, attributes):
         for value, ratings in rows.groupby(name)["rating"]:
             if len(ratings) >= 20 and look_like_five_stars(ratings, rows["rating"].drop(ratings.index)):
                 raise cells.error(

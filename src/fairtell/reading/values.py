@@ -9,12 +9,14 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from fairtell.errors import FairtellError
 from fairtell.reading.cells import Cells
 from fairtell.reading.columns import (
     ALIASES,
     EMAILS,
     IDENTITY,
     chosen_name,
+    is_declined,
     look_alikes,
     name_key,
     no_header,
@@ -34,15 +36,18 @@ GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined"
 ANONYMOUS = "Anonymous"
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
 _ADDRESS = re.compile(r"(?!(?:(?:do\W?)?not?\W?(?:reply|e?mail)|none|null|unknown|guest)@).+@.+", re.I)
+_DISPLAY_NAME = re.compile("(name|reviewer|author|customer)$")  # in a column's title
+_NAME = r"[^\W\d_]{2,}"
+_FULL_NAME_CROWD = 500  # reviewers of one item, among whom even two full names may be equal by chance
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
 COPY_CHARS = 50  # strangers do not write the same text of this length
 
 
 def read_ids(cells: Cells, role: str) -> np.ndarray:
     ids, title = np.array([*map(bare_id, cells.take(role))], dtype=object), cells.used.get(role)
-    if not title:
+    if not (title or is_declined(cells.config, role)):
         refuse_unread(cells.table.path, role, look_alikes(cells.unclaimed, role))
-    elif name_key(title) not in ALIASES[role] and not PLACEHOLDER.fullmatch(title) and title in ids:
+    elif title and title in ids and name_key(title) not in ALIASES[role] and not PLACEHOLDER.fullmatch(title):
         raise no_header(cells.table.path, cells.header)  # the flag names an id of the first row
     return whole_numbers(ids)
 
@@ -71,7 +76,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
     email = next((other for other in cells.filled if name_key(other) in EMAILS and other != title), "")
-    if not name_key(title).endswith(("name", "reviewer", "author", "customer")):
+    if not _DISPLAY_NAME.search(name_key(title)):
         signs = email and cells.settled("an address signs a guest's review", not cells.is_later or None)
         return _with_guests(cells, users, cells.column(email)) if signs else users
     if email:
@@ -154,6 +159,31 @@ def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
             f"the user '{excerpt(user)}' has {counts[user]:,} reviews of {items.nunique()[user]:,} items; "
             "if it stands for many people, leave its cells blank, and else keep one review of each item"
         )
+
+
+def names_may_be_shared(cells: Cells) -> bool:
+    """Whether the users are display names, which nobody has vouched for. RateBeer's profiles are unique."""
+    key = name_key(cells.used.get("user", ""))
+    if not _DISPLAY_NAME.search(key) or key.endswith("profilename"):
+        return False
+    return not cells.settled("each name is one person", bool(chosen_name(cells.config, "user")) or None)
+
+
+def refuse_namesakes(reviews: pd.DataFrame, title: str) -> None:
+    """A second Sarah's review would take the place of the first's. One of the same moment is an edit."""
+    rows = reviews.reindex(columns=["user", "item", "rating", "text", "time"])
+    rows = rows[rows["rating"].notna() | (rows["text"] != "")]
+    rows = rows.assign(crowd=rows.groupby("item")["user"].transform("size") >= _FULL_NAME_CROWD)
+    rows = rows.drop_duplicates(["user", "item", "rating", "text"])
+    rows = rows[~rows.duplicated(["user", "item", "time"]) | rows["time"].isna()]
+    for one in rows[rows.duplicated(["user", "item"])].itertuples():
+        surname = _NAME if one.crowd else r"\w\.?"
+        if one.user[0].isupper() and re.fullmatch(rf"{_NAME}( (\w\.?|{surname}))?", one.user):
+            raise FairtellError(
+                f"'{excerpt(one.user)}' has several reviews of '{excerpt(one.item)}', and only the latest "
+                f"would count. Give --user_column {title} if each name is one person, or else train with "
+                "their email addresses or with --user_column none"
+            )
 
 
 def is_total(label: str) -> bool:

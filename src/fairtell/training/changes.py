@@ -25,7 +25,7 @@ from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
 from fairtell.reading.text import excerpt
 from fairtell.reading.times import DAY_FIRST
-from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids
+from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids, refuse_namesakes
 from fairtell.storage.run_folder import record_in, stats_in
 from fairtell.storage.runs import DATA
 
@@ -97,6 +97,9 @@ def _with_new(data: Prepared, arrivals: Arrivals) -> Prepared:
     old = data.reviews
     fresh, stored = at < 0, old["review"].to_numpy()[at]
     _check_ids(given[fresh], len(given), old[~old["review"].isin(stored[~fresh])], len(old))
+    if arrivals.log.shared_names:
+        theirs = latest_reviews(old[among(old, given[fresh])])
+        refuse_namesakes(pd.concat([theirs, given[fresh]]), arrivals.log.chosen["user"])
     # The file's wording wins, unless the file has no titles and only lacks that.
     texts = zip(map(wordings, given["text"]), map(wordings, old["text"].to_numpy()[at]), strict=True)
     revised = [new != whole and (arrivals.log.has_titles or new != body) for (new, _), (whole, body) in texts]

@@ -54,8 +54,7 @@ def check_unrated(config: Config, data: Prepared) -> None:
     keys = [key for key in (RATING_KEYS if data.has_text else NETWORK_KEYS) if key in config.given]
     idle = [f"--{key}" for key in keys if getattr(config, key) != usual[key]]
     cause = f"data has {lacks}, so these have no effect: {', '.join(idle)}"
-    # --epochs is an upper limit, which the quickstart gives whatever the data.
-    if {*idle} - {"--epochs"} and not (config.resume or _serves_many(config)):
+    if idle and not (config.resume or _serves_many(config)):
         raise FairtellError(f"the {cause}. Leave them out")
     if idle:
         logger.warning(f"The {cause}")

@@ -52,7 +52,7 @@ class Reading:
     """Reading reviews"""
 
     ROLE = Role.DATA
-    user_column: str = setting("", "The column of user ids, if it is not recognised.")
+    user_column: str = setting("", "The column of user ids, if it is not recognised, or none.")
     item_column: str = setting("", "The column of item ids, if it is not recognised.")
     rating_column: str = setting("", "The column of ratings, if it is not recognised, or none.")
     text_column: str = setting(
