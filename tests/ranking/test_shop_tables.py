@@ -156,13 +156,6 @@ def test_a_range_sees_the_units_in_another_column(read, title, beside):
     assert alike.matching({title: {"max": 100}}).tolist() == [True, False]
 
 
-def test_a_filter_finds_one_of_several_tags():
-    cells = ["vegan, organic", "Vegan", "organic|vegan", "not vegan"]
-    shop = Shop({"item": [*"abcd"], "name": [""] * 4, "tags": cells, "brand": cells})
-    assert shop.matching({"tags": ["vegan"]}).tolist() == [True, True, True, False]
-    assert shop.matching({"brand": ["vegan"]}).tolist() == [False, True, False, False]
-
-
 def test_places_years_and_amenities_hide_nothing(read):
     shop = read("items_path", "item,state,published,shower,live music\nb,OR,1999,no,no\n007,IN,,yes,yes\n")
     assert len(shop.columns) == 6 and not shop.hidden
@@ -225,3 +218,32 @@ def test_amounts_as_shops_write_them(prices):
     shop = Shop({"item": [*"abcd"], "name": ["Häagen", "", "", ""], "price": [*prices, "ask us"]})
     assert shop.coded("price")[2].tolist() == pytest.approx([1299, 120, 9.5, float("nan")], nan_ok=True)
     assert shop.matching({"name": ["haagen"]})[0]
+
+
+def test_an_item_that_leaves_the_catalogue_is_hidden_until_it_returns(tmp_path):
+    def given(shop, rows):
+        (path := tmp_path / "items.csv").write_text("item,name,status\n" + rows)
+        return shop.given(make_config(items_path=path), {*"abcd"})
+
+    first = given(Shop(), "a,A,active\nb,B,discontinued\nc,C,active\n")
+    second = given(first, "a,A,active\n")
+    assert (
+        second.hidden
+        == second.public().hidden
+        == given(second, "a,A,active\n").hidden
+        == [("b", ""), ("c", "")]
+    )
+    assert given(second.public(), "a,A,active\nc,C,active\n").hidden == [("b", "")]
+
+
+def test_a_filter_finds_one_of_a_cells_values_in_any_column():
+    diets, prices = ["vegan, gluten-free", "['vegan', 'halal']", "halal"], ["1,299", "299", "2,99 €"]
+    shop = Shop({"item": [*"abc"], "name": ["Mint, Fudge", "Mint", ""], "diet": diets, "price": prices})
+    for where, expected in (
+        ("diet=vegan", "ab"),
+        ("diet=halal", "bc"),
+        ("price=299", "b"),
+        ("name=mint", "b"),
+    ):
+        title, value = where.split("=")
+        assert shop.matching({title: [value]}).tolist() == [item in expected for item in "abc"]

@@ -480,3 +480,36 @@ def test_zeros_that_no_text_explains_are_no_rating_only_where_they_abound(read, 
 
     assert "could be the worst" in refusal(log(6))
     assert read(log(40)).rows["rating"].isna().sum() == 40
+
+
+@pytest.mark.parametrize(
+    ("vague", "cell", "real", "role"),
+    [
+        ("comments", "The customer is rude.", "feedback", "text"),
+        ("score", "7", "Rating (1-5)", "rating"),
+        ("recommended", "true", "rating_value", "rating"),
+    ],
+)
+def test_a_vague_name_does_not_beat_a_likelier_column(read, refusal, vague, cell, real, role):
+    said = [f"It is very good {at}." if role == "text" else (5, 4, 5, 2)[at % 4] for at in range(12)]
+    rows = (f"u{at},i{at % 3},{one},{cell if at % 2 else ''}" for at, one in enumerate(said))
+    log = "\n".join([f"user,item,{real},{vague}", *rows])
+    assert f"'{vague}' or '{real}' may be the {role}" in refusal(log)
+    assert read(log, **{f"{role}_column": real}).rows[role].tolist() == said
+
+
+@pytest.mark.parametrize(
+    ("role", "first", "second"),
+    [
+        ("text", "text", "body"),
+        ("rating", "rating", "stars"),
+        ("user", "user", "customer_id"),
+        ("time", "date", "created_at"),
+    ],
+)
+def test_joined_exports_lose_neither_ones_column(read, refusal, role, first, second):
+    rows = pd.DataFrame({"user": [*"abcd"], "item": "x", "rating": [*"5412"], "text": "It is good."})
+    rows["date"] = [f"2024-05-0{day}" for day in range(1, 5)]
+    joined = pd.concat([rows[:2], rows[2:].rename(columns={first: second})]).to_csv(index=False)
+    assert f"'{second}' is filled in 2 rows where '{first}' is blank" in refusal(joined)
+    assert len(read(joined, **{f"{role}_column": first}).rows) == 4

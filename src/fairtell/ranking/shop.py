@@ -51,7 +51,9 @@ _WITHDRAWN = re.compile(
     "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
 _ENDED = ("retired", "inactive")
-_LISTS = re.compile("tags?|categor(?:y|ies)|genres?|amenities|labels|keywords|colou?rs|sizes|platforms")
+_GROUPED = re.compile(
+    r"\D{0,4}(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|[\d.]+,\d\d?)[^\d,]{0,8}"
+)  # its commas part nothing
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
 _DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
@@ -169,7 +171,8 @@ class Shop:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, list[int]] = {}
             for code, cell in enumerate(cells):
-                parts = re.split(r" *[,;|] *", cell) if _LISTS.fullmatch(bare(title)) else ()
+                is_one = title in ("item", "name") or _GROUPED.fullmatch(cell)
+                parts = () if is_one else (part.strip(" []'\"") for part in re.split("[,;|]", cell))
                 for value in {*map(_key, (cell, *parts))}:
                     values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
@@ -188,10 +191,20 @@ class Shop:
 
     def given(self, config: Config, known: Collection[str]) -> "Shop":
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
-        shop = replace(self, columns=read_items(config, known)) if config.items_path else self
+        shop = self._succeeded_by(read_items(config, known), known) if config.items_path else self
         if config.suppress_path:
             shop = replace(shop, suppressed=read_suppressed(config, known, shop))
         return shop
+
+    def _succeeded_by(self, columns: dict[str, list[str]], known: Collection[str]) -> "Shop":
+        """An item that has left the catalogue is no longer on offer."""
+        listed = set(columns["item"])
+        if gone := [item for item in self.rows if item in known and item not in listed]:
+            logger.warning(f"Hidden until the catalogue lists them again: {listing(gone, 5)}")
+            fills = {"item": gone, "hidden": ["yes"] * len(gone)}
+            columns = columns | {"hidden": columns.get("hidden", ["no"] * len(listed))}
+            columns = {title: cells + fills.get(title, [""] * len(gone)) for title, cells in columns.items()}
+        return replace(self, columns=columns)
 
     def keeping(self, earlier: "Shop", known: Collection[str]) -> "Shop":
         """What `earlier` hid stays hidden. Its catalogue, if it is of these items, fills a gap."""

@@ -14,7 +14,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import columns
-from fairtell.reading.columns import CORE, EMAILS, MODERATION, PARTS, chosen_name, name_key
+from fairtell.reading.columns import CORE, EMAILS, MODERATION, PARTS, VAGUE, chosen_name, name_key
 from fairtell.reading.tables import Table, cell_text, no_rows
 from fairtell.reading.text import excerpt
 
@@ -184,6 +184,30 @@ class Cells:
         if role not in ("user", "item") and not any(cells):
             self.do_without(role, f"the column '{title}' is empty", "fill it in")
         return cells
+
+    def refuse_rivals(self, role: str, suspects: Collection[str] = ()) -> None:
+        """Refuse a column that could as well be the role's, or that fills its blanks, as in joined files."""
+        if not (title := self.used.get(role)) or chosen_name(self.config, role):
+            return
+        is_vague = name_key(title) in VAGUE.get(role, ()) and title != self.precedent.chosen.get(role)
+        for other in suspects if is_vague else ():
+            raise self.error(
+                f"'{title}' or '{excerpt(other)}' may be the {role}; name one with --{role}_column"
+            )
+        own = self.column(title)
+        for other in (one for one in (*self.titles[role], *suspects) if one != title and one in self.filled):
+            theirs = self.column(other)
+            more, differing = (
+                ((theirs != "") & rows).sum() for rows in (own == "", (own != "") & (own != theirs))
+            )
+            is_apart = self.settled(
+                f"'{name_key(other)}' is not the {role}", bool(10 * differing > more) or None
+            )
+            if more and not is_apart:
+                raise self.error(
+                    f"'{excerpt(other)}' is filled in {more:,} rows where '{title}' is blank; join them "
+                    f"in one column, or name the one to read with --{role}_column"
+                )
 
     def do_without(self, role: str, cause: str, cure: str) -> None:
         """An optional column that cannot be used is an error only if a flag asked for it in this file."""

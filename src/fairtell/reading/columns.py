@@ -69,6 +69,11 @@ _LOOKS_LIKE = {
     "rating": r"(?!.*(count|total|num(ber)?of|average|avg|mean|helpful|sentiment))"
     r".*((?<!ope)rating.*|stars?|score|grade)",
 }
+# Known names that as often stand for a staff's notes, a count of votes or a side question.
+VAGUE = _keys(
+    text="comment comments sentence explanation reviews",
+    rating="score ratings voted_up recommend recommended",
+)
 EMAILS = ("email", "emailaddress", "revieweremail", "customeremail", "authoremail", "useremail")
 # Beside a column of display names, one of these tells namesakes apart.
 IDENTITY = re.compile(

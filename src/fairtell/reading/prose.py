@@ -34,13 +34,14 @@ def text_parts(cells: Cells, items: np.ndarray, users: np.ndarray) -> dict[str, 
         if any(any(texts) for _, texts in parts.values()):
             return parts
         cells.do_without("text", f"the column '{cells.config.text_column}' is empty", "fill it in")
-        _refuse_unread_prose(cells)
+        refuse_unread(cells.table.path, "text", _unread_prose(cells))
         return {}
     body, parts = cells.take("text"), {}
     if "text" in cells.used:
         parts[cells.used["text"]] = "text", body
+        cells.refuse_rivals("text", _unread_prose(cells))
     else:
-        _refuse_unread_prose(cells)
+        refuse_unread(cells.table.path, "text", _unread_prose(cells))
     for kind in PARTS:
         for title in cells.titles[kind]:
             if any(texts := _prose(cells.column(title))):
@@ -56,9 +57,8 @@ def text_parts(cells: Cells, items: np.ndarray, users: np.ndarray) -> dict[str, 
     return parts
 
 
-def _refuse_unread_prose(cells: Cells) -> None:
-    unread = (t for t in cells.unclaimed if t in cells.worded and not _OF_THE_SHOP.search(name_key(t)))
-    refuse_unread(cells.table.path, "text", unread)
+def _unread_prose(cells: Cells) -> list[str]:
+    return [t for t in cells.unclaimed if t in cells.worded and not _OF_THE_SHOP.search(name_key(t))]
 
 
 def _prose(cells: np.ndarray) -> np.ndarray:

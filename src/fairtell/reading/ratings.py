@@ -38,6 +38,8 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
     cells.pass_over("rating", known, items, users)
     written = cells.take("rating")
     if title := cells.used.get("rating"):
+        alike = look_alikes(cells.unclaimed * (not cells.is_later), "rating")
+        cells.refuse_rivals("rating", [other for other in alike if _is_on_scale(cells, other, items, users)])
         if name_key(title) in _THUMBS and {*written} <= {*"01", ""} and not np.isin(earlier, (0, 1)).all():
             raise cells.error(
                 f"'{title}' holds thumbs up and down, and the run has stars; "

@@ -155,6 +155,7 @@ def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[st
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     cells.titles["time"] = cells.titles["time"] or other_dates(cells, core)
     found = {role: cells.take(role) for role in ALIASES if role not in core}
+    cells.refuse_rivals("time")
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
         titles = first, *(t for t in cells.titles["time"] if t in cells.filled and t != first)
         for title in titles:

@@ -76,6 +76,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
     email = next((other for other in cells.filled if name_key(other) in EMAILS and other != title), "")
+    cells.refuse_rivals("user")
     if not _DISPLAY_NAME.search(name_key(title)):
         signs = email and cells.settled("an address signs a guest's review", not cells.is_later or None)
         return _with_guests(cells, users, cells.column(email)) if signs else users
