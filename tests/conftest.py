@@ -31,6 +31,13 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def tmp_path(tmp_path):
+    """Runs in one parent folder share their removals, which those of two tests must not."""
+    (own := tmp_path / "own").mkdir()
+    return own
+
+
+@pytest.fixture
 def eager():
     from tiny import eager as eager_mode
 

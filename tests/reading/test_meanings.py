@@ -513,3 +513,57 @@ def test_joined_exports_lose_neither_ones_column(read, refusal, role, first, sec
     joined = pd.concat([rows[:2], rows[2:].rename(columns={first: second})]).to_csv(index=False)
     assert f"'{second}' is filled in 2 rows where '{first}' is blank" in refusal(joined)
     assert len(read(joined, **{f"{role}_column": first}).rows) == 4
+
+
+@pytest.mark.parametrize(
+    ("title", "shown", "kept_back"),
+    [
+        ("privacy", "public", "private"),
+        ("Who can see this", "Public", "Only me"),
+        ("review_type", "product", "private feedback"),
+        ("confidential", "False", "True"),
+        ("internal_only", "", "1"),
+        ("consent", "yes", "no"),
+        ("consent", "yes", ""),
+        ("Consent status", "granted", "revoked"),
+        ("permission_to_share", "yes", "no"),
+        ("May we quote you?", "Yes", "No"),
+    ],
+)
+def test_a_reviewers_wish_to_stay_private_is_not_passed_over(read, refusal, title, shown, kept_back):
+    log = f"user,item,rating,{title}\na,x,5,{shown}\nb,x,1,{kept_back}\n"
+    assert f"'{title}' holds" in refusal(log)
+    assert len(read(f"user,item,rating,{title}\na,x,5,{shown}\nb,x,1,{shown}\n").rows) == 2
+
+
+@pytest.mark.parametrize(
+    "column",
+    [("room_type", "shared", "private"), ("privacy", "4", "2"), ("email_consent", "yes", "no")],
+)
+def test_what_only_sounds_like_such_a_wish_is_read(read, column):
+    assert len(read("user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n".format(*column)).rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("role", "other"),
+    [("text", "feedback"), ("user", "member_id"), ("user", "who"), ("item", "article"), ("time", "written")],
+)
+def test_a_joined_file_whose_second_part_has_an_unknown_name_is_refused(read, refusal, role, other):
+    log = pd.DataFrame(
+        {
+            "user": f"u{at}",
+            "item": f"i{at % 300}",
+            "rating": at % 5 + 1,
+            "text": f"The room was very clean, and that is all that I have to say about night {at}.",
+            "time": f"2024-05-{at % 28 + 1:02}",
+        }
+        for at in range(900)
+    )
+    joined = pd.concat([log[:600], log[600:].rename(columns={role: other})]).to_csv(index=False)
+    assert f"'{other}' is filled in 300 rows where '{role}' is blank" in refusal(joined)
+    assert len(read(joined, **{f"{role}_column": role}).rows) == (600 if role == "item" else 900)
+
+
+def test_each_part_of_a_joined_file_keeps_its_titles(read):
+    log = "user,item,rating,text,headline,summary\na,x,5,Nice.,Soft bed,\nb,x,1,Bad.,,Cold pool\n"
+    assert read(log).rows["text"].tolist() == ["Soft bed\nNice.", "Cold pool\nBad."]

@@ -64,7 +64,7 @@ def test_a_label_for_many_people_is_refused_where_it_would_lose_their_reviews(tm
     [
         ({"validate": [0, 1] * 30}, "'validate' holds 0, 1, which may keep a review from the public"),
         ({"do_not_publish": ["", "yes"] * 30}, "'do_not_publish' holds yes"),
-        ({"consent_to_publish": ["no", "yes"] * 30}, "'consent_to_publish' holds no, yes"),
+        ({"consent_to_publish": ["no", "yes"] * 30}, "'consent_to_publish' holds no,"),
         ({"is_archived": [0, 1] * 30}, "'is_archived' holds 0, 1"),
         ({"id_customer": range(60)}, "'id_customer' may tell them apart"),
         ({"site": ["a", "b"] * 30, "rating": [5, 9, 4, 10] * 15}, "ratings end at 5 where 'site' is 'a'"),

@@ -398,4 +398,4 @@ def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_p
     assert later["user"].nunique() == data.reviews["user"].nunique() and set(later["split"][-4:]) == {"train"}
     guest = data.reviews[data.reviews["text"] == "The bed was so filthy."]
     removed = Removed.of(data).plus((), guest, {})
-    assert removed.covers(guest.assign(rating=1.0)).all()
+    assert removed.covers(guest.assign(rating=1.0), None, {}).all()

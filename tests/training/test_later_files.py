@@ -166,6 +166,61 @@ def test_a_removal_holds_for_later_runs_of_the_same_log_beside_it(run, tmp_path,
     assert "sam" in {*command("train", other_shop, tmp_path / "other", *QUICK)["user"]}
 
 
+def test_spam_stays_out_of_later_runs_beside_it_until_one_takes_it_back(run, tmp_path):
+    update(run, tmp_path / "clean", frame(SPAM, status="spam"))
+    log = LOG.drop(columns="status")
+    assert "sam" not in {*command("train", log, tmp_path / "anew", *QUICK)["user"]}
+    branch = update(run, tmp_path / "branch", frame(PENDING, status="published"), "--reinstate", "false")
+    assert "sam" not in {*branch["user"]}
+    assert "sam" in {*command("train", log, tmp_path / "back", *QUICK, "--reinstate", "true")["user"]}
+    assert "sam" in {*command("train", LOG, tmp_path / "last", *QUICK)["user"]}
+
+
+def test_a_takedown_that_could_mean_any_strangers_review_is_refused(data):
+    with pytest.raises(FairtellError, match="'inn2' as spam, and does not say which"):
+        added(data, frame(GUEST, SPAM, status="spam")[["user", "item", "status"]])
+    blanked = frame(("", "inn2", "", "", "", "deleted"))
+    assert added(data, pd.concat([LOG, blanked])).reviews.equals(data.reviews)
+
+
+def signed(*rows):
+    """Each row is a user, an email address and an item."""
+    cells = ((user, item, 1, f"Noisy {item}.", "25/03/2024", "published") for user, _, item in rows)
+    return frame(*cells, email=[email for _, email, _ in rows])
+
+
+MEMBERS = frame(*USUAL, email=[f"{row[0]}@x.example" for row in USUAL])
+
+
+@pytest.mark.parametrize("guest", ["", "Guest"])
+def test_a_removed_member_takes_what_they_wrote_as_a_guest(tmp_path, guest):
+    first, later = (signed((guest, "U3@x.example", item)) for item in ("hut", "barn"))
+    command("train", pd.concat([MEMBERS, first]), tmp_path / "a", *QUICK)
+    assert update(tmp_path / "a", tmp_path / "b", later)["user"].tolist()[-2:] == ["u3", "u3"]
+    with pytest.raises(FairtellError, match="knows its guests by their email"):
+        added(load_prepared(tmp_path / "b" / "data"), later.drop(columns="email"))
+    assert len(update(tmp_path / "b", tmp_path / "c", None, "--remove_users", "u3")) == 56
+    assert '"u3"' not in (tmp_path / "c" / "data" / "stats.json").read_text()
+    assert len(added(load_prepared(tmp_path / "c" / "data"), first, later, MEMBERS).reviews) == 56
+
+
+def test_a_guest_stays_one_person_in_later_files_and_as_a_member():
+    first, second = (signed(("", "g@x.example", item)) for item in ("hut", "barn"))
+    data = added(prepare(make_config(), pd.concat([MEMBERS, first])), second)
+    (guest,) = {*data.reviews["user"][-2:]}
+    whole = pd.concat([MEMBERS, first, second, signed(("new", "g@x.example", "tent"))])
+    assert added(data, whole).reviews["user"].tolist()[60:] == [guest, guest, "new"]
+    assert len(remove_named(added(data, whole), make_config(remove_users="new")).reviews) == 60
+    assert len(added(remove_named(data, make_config(remove_users=guest)), whole).reviews) == 60
+    without_one = remove_named(data, make_config(remove_reviews=f"{guest}:hut"))
+    assert added(without_one, whole).reviews["item"].tolist()[60:] == ["barn", "tent"]
+
+
+def test_a_removed_users_text_does_not_return_without_its_name(data):
+    gone = remove_named(data, make_config(remove_users="sam"))
+    assert added(gone, frame(SPAM, user="")).reviews.equals(gone.reviews)
+
+
 def test_the_removed_stay_out_when_approved_or_given_without_text(run, data, tmp_path):
     guest = next(filter(is_stranger, data.reviews["user"]))
     reviews = update(run, tmp_path / "gone", None, "--remove_users", f"pam,{guest}")

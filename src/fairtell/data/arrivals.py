@@ -22,7 +22,14 @@ from fairtell.reading.columns import COLUMN_KEYS
 from fairtell.reading.ratings import NO_RATINGS, look_like_five_stars
 from fairtell.reading.reviews import NO_TEXT, ReviewLog
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import aliases_by_hash, is_stranger, name_and_address, stranger_ids
+from fairtell.reading.values import (
+    MEMBER_AS_GUEST,
+    aliases_by_hash,
+    is_guest,
+    is_stranger,
+    name_and_address,
+    stranger_ids,
+)
 
 logger = logging.getLogger("fairtell")
 
@@ -68,7 +75,7 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
                 f"The new reviews have no {part}. If another column has them, name it with {flag}."
             )
     as_given = given.assign(**blanks(log.rows))  # without what the run has filled in
-    removed = Removed.of(data).covers(as_given, data.reviews)
+    removed = Removed.of(data).covers(as_given, data.reviews, log.members)
     withheld = Withheld.of(data)
     barred = withheld.bars(as_given, data.reviews, log.aside) & ~removed
     withheld, withdrawn = withheld.settled(as_given, barred, config.reinstate, log.is_moderated)
@@ -111,7 +118,7 @@ def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:
         wanted = numbers if data.has_text else numbers[:0]
         return examples[examples["review"].isin(wanted)], new.claims[new.claims["review"].isin(wanted)]
 
-    log = ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings)
+    log = ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings, members=new.members)
     rows_read = new.stats.get("rows_read", 0)
     return Arrivals(_completed(reviews, data), extract, rows_read, new.format_version > 1, log)
 
@@ -126,6 +133,7 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
         ratings=data.reviews["rating"].dropna().to_numpy(float),
         has_text=data.has_text,
         users=data.reviews["user"].unique(),
+        members=data.members,
     )
     if frame is not None:
         return reading.read_frame(frame, asked, precedent)
@@ -190,6 +198,11 @@ def _check_namesakes(data: Prepared, users: set[str], log: ReviewLog) -> None:
             f"the run knows '{excerpt(name)}' by an email address, as '{excerpt(signed[name])}', and the new "
             "reviews have none. Add their column, or give such ids"
         )
+    if log.verdicts.get(MEMBER_AS_GUEST) and not log.has_addresses and any(map(placeholder, users)):
+        raise FairtellError(
+            "the run knows its guests by their email addresses, and the new reviews have none. "
+            "Add their column, even if it is empty"
+        )
 
 
 def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], str]:
@@ -198,6 +211,7 @@ def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], s
         rows[rows["user"].isin([*filter(wanted, rows["user"].unique())])]
         for rows, wanted in ((new, placeholder), (data.reviews, may_be_stranger))
     )
+    theirs = theirs[~theirs["user"].map(is_guest).astype(bool)]
     # In older prepared data, "Anonymous #1" is only that folder's first, and need not be the run's.
     numbered = theirs[~theirs["user"].map(is_stranger).astype(bool)].drop_duplicates("user")
     cells = numbered.reindex(columns=["item", "rating", "time", "text"]).itertuples(index=False)

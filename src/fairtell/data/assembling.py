@@ -92,6 +92,7 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
         "has_ratings": log.has_ratings,
         "columns": log.chosen,
         "verdicts": log.verdicts,
+        "members": members_among(log.members, reviews),
         "rows_read": len(log.rows) + log.dropped.total(),
         "dropped": dict((+dropped).most_common()),
         "without_example": dict((+no_example).most_common()),
@@ -106,6 +107,11 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
     stats |= sizes(data, examples) | {"notes": notes + advice}
     aside = pd.concat([log.aside, outside[PAIR].assign(reason="k-core")])
     return Withheld.of(data).after(aside, reviews[:0], reviews[:0])[0].kept_in(data) if len(aside) else data
+
+
+def members_among(members: dict[str, str], reviews: pd.DataFrame) -> dict[str, str]:
+    users = {*reviews["user"]}
+    return {address: user for address, user in members.items() if user in users}
 
 
 def sizes(data: Prepared, examples: pd.DataFrame) -> dict[str, Any]:

@@ -137,6 +137,11 @@ class Prepared:
         """Whether a run that recorded `fingerprint` had this data. Format 1 recorded the examples alone."""
         return fingerprint == self.fingerprint or fingerprint == _hash(self.tables)
 
+    @property
+    def members(self) -> dict[str, str]:
+        """Users' ids by the hashes of their email addresses, under which they may also write as guests."""
+        return self.stats.get("members", {})
+
     def with_whole_propensities(self) -> "Prepared":
         """Without a column of propensities that some training reviews lack."""
         training = (self.train, self.reviews[self.reviews["split"] == "train"])

@@ -24,7 +24,7 @@ from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, is_stranger
+from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, guest_at, is_guest, is_stranger
 
 logger = logging.getLogger("fairtell")
 
@@ -178,35 +178,46 @@ class Removed(_List):
         """With `users` for good, the `reviews` that go, and `pairs` of user and item up to their times."""
         marks: dict[Mark, float] = {(user,): inf for user in users}
         for user, item, rating, text in _cells(reviews):
-            if placeholder(user):  # so that it can be named again
+            if placeholder(user) and not is_guest(user):  # so that it can be named again
                 marks[(user,)] = inf
             # A removed user's own hash covers their reviews, unless another file reads them as a stranger's,
-            names = [user] * (user not in users) + [ANONYMOUS] * may_be_stranger(user)
+            is_telling = len(text.split()) >= copies.OWN_WORDS
+            names = [user] * (user not in users) + [ANONYMOUS] * (is_telling or may_be_stranger(user))
             for name in {*names, *{values.name_and_address(user)[0]} - {user}}:  # or lacks their address
                 marks |= dict.fromkeys(_text_marks(name, item, rating, text), inf)
         # A stranger's id rests on the text, so a file without text gives them another.
         strangers = self._traced(
             reviews.assign(user=ANONYMOUS), reviews["user"].map(may_be_stranger).to_numpy(bool)
         )
-        signed = {pair: until for pair, until in pairs.items() if not placeholder(pair[0])}
+        signed = {
+            pair: until for pair, until in pairs.items() if is_guest(pair[0]) or not placeholder(pair[0])
+        }
         return self._plus(marks | signed, strangers.values())
 
-    def covers(self, reviews: pd.DataFrame, kept: pd.DataFrame | None = None) -> np.ndarray:
+    def covers(
+        self, reviews: pd.DataFrame, kept: pd.DataFrame | None, members: Mapping[str, str]
+    ) -> np.ndarray:
         """Mask of the `reviews` that were removed. One written after its pair's removal is a new one."""
         covered = np.zeros(len(reviews), dtype=bool)
         if not self:
             return covered
         times, others = reviews.reindex(columns=["time"])["time"].tolist(), not_in(reviews, kept)
+        as_guest = {user: guest_at(address) for address, user in members.items()}
         for row, (user, item, rating, text) in enumerate(_cells(reviews)):
             # Before there were traces, a stranger's bare rating was listed by this mark.
             place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
             address = values.name_and_address(user)[1]
             marks = [(user,), (address,), place, *_text_marks(user, item, rating, text)]
+            if guest := user if is_guest(user) else as_guest.get(user):  # who may have become a member
+                marks += [(guest,), (guest, item)]
             until = max(self.until(*mark) for mark in marks)
             covered[row] = until > -inf and not times[row] > until
         for one in (one for one in self._all() if one.traces):
             covered[[*paired(one._listed(), one._traced(reviews, others), _ALIKE).values()]] = True
         return covered & others
+
+    def within(self, data: Prepared) -> np.ndarray:
+        return self.covers(data.reviews, None, data.members)
 
 
 class Withheld(_List):
@@ -238,6 +249,7 @@ class Withheld(_List):
             gone |= {at: row for row, at in found.items()}
             # One that names only a user and an item stands for all versions of their review.
             acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
+        self._refuse_vague(aside, _without(marked, {*gone.values()}), _without(held, gone))
         traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         final = _without(marked, {*known, *gone.values()})
         traces += [
@@ -247,6 +259,19 @@ class Withheld(_List):
         latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
         return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
+
+    @staticmethod
+    def _refuse_vague(aside: pd.DataFrame, unmatched: Traces, held: Traces) -> None:
+        """A stranger's row that gives only the item could mean any of the reviews `held` there, or none."""
+        places = {trace.place for trace in held.values()}
+        for row, one in unmatched.items():
+            is_told = one.signed or one.time or any(one.texts or ()) or one.stars not in (None, "nan")
+            item, reason = aside[["item", "reason"]].iloc[row]
+            if not is_told and one.place in places and reason not in (moderation.PENDING, moderation.UNDONE):
+                raise FairtellError(
+                    f"a row marks a review of '{excerpt(item)}' as {reason}, and does not say which. "
+                    "Give its text, its time or its user's id in the run, or delete the row"
+                )
 
     def bars(self, reviews: pd.DataFrame, kept: pd.DataFrame | None, aside: pd.DataFrame) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
@@ -288,8 +313,8 @@ class Withheld(_List):
         spent = {*paired(back, self._listed(), _ALIKE).values()}
         return replace(self, traces=[line for at, line in enumerate(self.traces) if at not in spent])
 
-    def covers(self, reviews: pd.DataFrame) -> np.ndarray:
-        return self.bars(reviews, None, pd.DataFrame())
+    def within(self, data: Prepared) -> np.ndarray:
+        return self.bars(data.reviews, None, pd.DataFrame())
 
     def _marked(self, aside: pd.DataFrame) -> Traces:
         """The rows that their source withholds, as opposed to faulty ones."""
@@ -334,7 +359,7 @@ def clean_cache(root: Path, removed: Removed | Withheld) -> None:
     """Delete the entries that hold something removed, and those that cannot be read to see."""
     for entry in root.glob("prepared-" + "[0-9a-f]" * 24):
         try:
-            if not removed.covers(load_prepared(entry).reviews).any():
+            if not removed.within(load_prepared(entry)).any():
                 continue
         except FairtellError:
             pass

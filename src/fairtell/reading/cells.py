@@ -25,7 +25,7 @@ _DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d|\d\d?([-/.])\d\d?\2\d\d|1\d{9}(\d{3})?$"
     r"|(\d\d?[ -])?[A-Z][a-z]{2,8}[ .-]+(\d\d?,? )?(19|20)\d\d\b"
 )
-_SAMPLED_ROWS = 500  # in which a column must show that it holds sentences
+_SAMPLED_CELLS = 500  # in which a column must show that it holds sentences
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
 
@@ -38,6 +38,7 @@ class Precedent:
     ratings: np.ndarray = field(default_factory=lambda: np.empty(0))  # empty if it had none
     has_text: bool = False
     users: Collection[str] = ()
+    members: dict[str, str] = field(default_factory=dict)
 
 
 class _Column:
@@ -45,29 +46,28 @@ class _Column:
 
     def __init__(self, needed: bool) -> None:
         self.needed = needed
+        self.is_kept = (
+            True  # while it can be a role's, an attribute's or one of dates; else only its rows are
+        )
         self.rows, self.cells = array("q"), list[str]()
         self.distinct: dict[str, str] = {}
         self.first_list: int | None = None
 
-    def add(self, row: int, cell: Any, is_dated: bool) -> bool:
-        """False once the column can be neither a role's, nor an attribute's, nor one of dates."""
+    def add(self, row: int, cell: Any, is_dated: bool) -> None:
         if isinstance(cell, list | tuple | dict | np.ndarray):
-            if not self.needed:
-                return False
+            self.is_kept = self.needed
             self.first_list = row if self.first_list is None else self.first_list
             cell = ", ".join(entry for entry in cell if isinstance(entry, str))  # pros may be a list
         if not (text := cell_text(cell).strip()):
-            return True
-        short = len(text) <= MAX_LABEL_CHARS
-        if not self.needed and text not in self.distinct:
-            label = short and text.count(" ") < _MAX_LABEL_WORDS and text[0] not in "[{"
-            if not label or (len(self.distinct) >= MAX_LABELS and not is_dated):
-                return False
-        if short and len(self.distinct) < _SHARED_STRINGS:
-            text = self.distinct.setdefault(text, text)
+            return
         self.rows.append(row)
-        self.cells.append(text)
-        return True
+        short = len(text) <= MAX_LABEL_CHARS
+        if self.is_kept and not self.needed and text not in self.distinct:
+            label = short and text.count(" ") < _MAX_LABEL_WORDS and text[0] not in "[{"
+            self.is_kept = label and (len(self.distinct) < MAX_LABELS or is_dated)
+        if self.is_kept:
+            is_shared = short and len(self.distinct) < _SHARED_STRINGS
+            self.cells.append(self.distinct.setdefault(text, text) if is_shared else text)
 
 
 class Cells:
@@ -78,6 +78,7 @@ class Cells:
     ) -> None:
         self.table, self.is_later, self.precedent = table, precedent is not None, precedent or Precedent()
         self.verdicts, self.notes = dict(self.precedent.verdicts), list[str]()
+        self.members = self.precedent.members  # the id that each hash of an email address belongs to
         self.used: dict[str, str] = {}  # each role's column
         self.dropped: Counter[str] = Counter()
         self.is_moderated = False  # a column says which reviews are on show
@@ -91,15 +92,16 @@ class Cells:
         found = self._gather(columns.Known(config).keys.union(asked, EMAILS, *PARTS.values()))
         self.reasons = np.full(len(self.numbers), "", dtype=object)  # blank for a row that is kept
         self.header = table.header + [name for name in found if name not in table.header]
-        self._columns = {name: column for name, column in found.items() if column}
+        self._columns = {name: column for name, column in found.items() if column.is_kept}
+        self._unkept = {name: column.rows for name, column in found.items() if not column.is_kept}
         self.filled = {name: c.cells for name, c in self._columns.items() if c.cells and c.first_list is None}
         self.config = columns.as_far_as_present(config, self.header) if precedent else config
         self.titles = columns.review_columns(table.path, self.header, self.config)
         claimed = {*extra}.union(*self.titles.values())
         self.unclaimed = [title for title in self.header if title not in claimed]
 
-    def _gather(self, needed: set[str]) -> dict[str, _Column | None]:
-        found: dict[str, _Column | None] = {}
+    def _gather(self, needed: set[str]) -> dict[str, _Column]:
+        found: dict[str, _Column] = {}
         for number, cells in self.table.rows:
             if cells is None:
                 self._count("repeated header", number)
@@ -110,12 +112,12 @@ class Cells:
                 if name not in found:
                     key = name_key(name)
                     found[name] = _Column(key in needed or bool(MODERATION.fullmatch(key)))
-                if row < _SAMPLED_ROWS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
+                seen = len(found[name].rows)
+                if seen < _SAMPLED_CELLS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
                     self.worded.add(name)
-                if (column := found[name]) and not column.cells and _DATE.match(str(cell)[:MAX_LABEL_CHARS]):
+                if not seen and _DATE.match(str(cell)[:MAX_LABEL_CHARS]):
                     self.dated.add(name)
-                if column and not column.add(row, cell, is_dated=name in self.dated):
-                    found[name] = None
+                found[name].add(row, cell, is_dated=name in self.dated)
         if not self.numbers:
             raise no_rows(self.table.path)
         return found
@@ -194,9 +196,31 @@ class Cells:
             raise self.error(
                 f"'{title}' or '{excerpt(other)}' may be the {role}; name one with --{role}_column"
             )
-        own = self.column(title)
-        for other in (one for one in (*self.titles[role], *suspects) if one != title and one in self.filled):
-            theirs = self.column(other)
+        known = [other for other in self.titles[role] if other != title and other in self.filled]
+        self.refuse_fillers(role, self.column(title), [*known, *suspects])
+
+    def _outline(self, title: str) -> np.ndarray:
+        """A column's cells, with a mark for each that was not kept."""
+        outline = self.column(title)
+        outline[np.asarray(self._unkept.get(title, ()), dtype=int)] = "\0"
+        return outline
+
+    def stand_ins(self, own: np.ndarray) -> list[str]:
+        """Unknown columns of ids that are filled only where `own` is blank, as in joined files."""
+        return [
+            title
+            for title in (self.unclaimed if (own == "").any() else ())
+            if title not in self.worded | self.dated and not columns.is_email(title)
+            if title in self._unkept or len({*self.filled.get(title, ())}) > 2
+            if not any(self._outline(title)[own != ""])
+        ]
+
+    def refuse_fillers(self, role: str, own: np.ndarray, others: Collection[str]) -> None:
+        """Refuse any of the `others` that fills the blanks of the role's `own` cells, and else agrees."""
+        if not (title := self.used.get(role)) or chosen_name(self.config, role):
+            return
+        for other in others:
+            theirs = self._outline(other)
             more, differing = (
                 ((theirs != "") & rows).sum() for rows in (own == "", (own != "") & (own != theirs))
             )

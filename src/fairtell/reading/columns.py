@@ -101,6 +101,10 @@ _NEVER_ATTRIBUTE = re.compile(
 )
 
 
+def is_email(title: str) -> bool:
+    return name_key(title) in EMAILS
+
+
 def chosen_name(config: Config, role: str) -> str:
     return getattr(config, f"{role}_column", "").strip()
 

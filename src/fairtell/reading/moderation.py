@@ -22,7 +22,7 @@ _WORDS = {
     SPAM: "spam|junk|fake|fraud(ulent)?",
     DELETED: "deleted|removed|(post)?trash(ed)?|withdrawn",
     HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled"
-    "|notvisible.*",
+    "|notvisible.*|confidential",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
 _SHOWN = re.compile(
@@ -51,6 +51,19 @@ _SHOWING = re.compile("publish|approv|visib|moderat")
 _HIDING = re.compile(
     r"(?:not?|dont|never|un)(?:publish|approv|show|display|list)|archiv|^(?:is)?hide|suppress"
 )
+# The reviewer's own wish. Consent to be written to is another matter.
+_CONSENT = re.compile(
+    "(?!.*(mail|sms|newsletter|cookie|contact)).*(consent|permission|optin$|shar(e)?able|public(ly)?$"
+    "|(can|may|ok(ay)?|allow(ed|s)?|agreed?)(we|to|be)*(share|quote|use|display|show|post|feature)).*"
+)
+_SECRECY = re.compile(
+    ".*(confidential|opt(ed)?out$|offtherecord|(not|dont)(share|quote|use)).*"
+    "|(is|keep)?(internal|private)(only|use|useonly|review|feedback)?"
+)
+_AUDIENCE = re.compile(
+    ".*(privacy|audience|sharing|shared?with|visib).*|(review|feedback|comment)(type|kind)"
+)
+_NOT_FOR_ALL = re.compile(".*(private|confidential|internal|restricted|friends|only(me)?$).*")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 _NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
@@ -143,6 +156,8 @@ def _moderates(cells: Cells, title: str) -> bool:
             unclear, cure = ["blanks"], "write true or false in each"
         if not unclear:
             return True
+    elif unclear := _against_wish(key, {*cells.column(title)[cells.reasons == ""]}):
+        cure = "if it does, call the column 'published' and write true or false"
     elif may_hide(title, values):
         unclear, cure = values, "if it does, call the column 'published'"
     elif _ALARMING_TITLE.fullmatch(key):
@@ -155,3 +170,17 @@ def _moderates(cells: Cells, title: str) -> bool:
             f"{cure}, or else remove it"
         )
     return bool(kind)
+
+
+def _against_wish(key: str, values: Collection[str]) -> list[str]:
+    """The values by which a reviewer may have asked not to be shown. An unticked box is a blank."""
+    words, key = {value or "blanks": name_key(value) for value in sorted(values)}, key[:60]
+    if len(words) > _FEW_VALUES:
+        return []
+    if _SECRECY.fullmatch(key):
+        return [value for value in values if value.lower() in YES]
+    if _CONSENT.fullmatch(key):
+        given = (*YES, "given", "granted", "agreed", "allowed", "optedin")
+        return [v for v, word in words.items() if not ({v, word} & {*given} or _SHOWN.fullmatch(word))]
+    is_audience = _AUDIENCE.fullmatch(key) or "public" in words.values()
+    return [value for value, word in words.items() if is_audience and _NOT_FOR_ALL.fullmatch(word)]

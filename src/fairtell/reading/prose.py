@@ -44,14 +44,18 @@ def text_parts(cells: Cells, items: np.ndarray, users: np.ndarray) -> dict[str, 
         refuse_unread(cells.table.path, "text", _unread_prose(cells))
     for kind in PARTS:
         for title in cells.titles[kind]:
-            if any(texts := _prose(cells.column(title))):
+            texts = _prose(cells.column(title))
+            # A second column of a kind counts where the first is blank, as in joined files.
+            for earlier in (written for its_kind, written in parts.values() if its_kind == kind):
+                texts[earlier != ""] = ""
+            if any(texts):
                 shown = _varies_within_items(texts, items, users, body)
                 is_own = cells.settled(f"'{name_key(title)}' is part of the text", shown)
                 # A bare "title" is as often the product's, so it needs proof that it is not.
                 if is_own or (is_own is None and name_key(title) != "title"):
                     parts[title] = kind, texts
-                    break
-                cells.notes.append(f"'{title}' is taken for the product's; see --text_column")
+                else:
+                    cells.notes.append(f"'{title}' is taken for the product's; see --text_column")
     if parts and [*parts] != [cells.used.get("text")]:
         cells.notes.append(f"the text is read from {listing([*parts])}; see --text_column")
     return parts

@@ -13,13 +13,13 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
-from fairtell.reading.columns import ALIASES, CORE, EMAILS, SPLITS, attribute_columns, name_key
+from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns, is_email
 from fairtell.reading.moderation import WITHHELD, moderate
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, look_like_five_stars, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
 from fairtell.reading.text import excerpt, listing
-from fairtell.reading.times import other_dates, read_times
+from fairtell.reading.times import other_dates, read_times, unread_dates
 
 NO_TEXT = "no review text was found"  # how a note starts
 _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
@@ -52,6 +52,7 @@ class ReviewLog:
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
     chosen: dict[str, str] = field(default_factory=dict)  # each role's column
     verdicts: dict[str, bool] = field(default_factory=dict)  # what the cells have shown of their columns
+    members: dict[str, str] = field(default_factory=dict)  # ids, by the hashes of their email addresses
 
 
 def review_log(
@@ -90,7 +91,7 @@ def review_log(
     log = ReviewLog(rows, (*attributes,), cells.dropped, table.notes + cells.notes + cells.drop_notes())
     log.has_text, log.has_titles, log.has_ratings = bool(parts), len(parts) > 1, rated
     log.aside, log.verdicts, log.is_moderated = aside, cells.verdicts, cells.is_moderated
-    log.has_addresses = any(name_key(title) in EMAILS for title in cells.header)
+    log.has_addresses, log.members = any(map(is_email, cells.header)), cells.members
     log.chosen = {role: title for role, title in cells.used.items() if title in cells.filled}
     log.shared_names = values.names_may_be_shared(cells)
     if log.shared_names:
@@ -155,7 +156,7 @@ def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[st
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     cells.titles["time"] = cells.titles["time"] or other_dates(cells, core)
     found = {role: cells.take(role) for role in ALIASES if role not in core}
-    cells.refuse_rivals("time")
+    cells.refuse_rivals("time", unread_dates(cells))
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
         titles = first, *(t for t in cells.titles["time"] if t in cells.filled and t != first)
         for title in titles:

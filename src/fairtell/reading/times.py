@@ -53,6 +53,11 @@ def read_times(cells: Cells, title: str, is_last: bool) -> np.ndarray | None:
     return times
 
 
+def unread_dates(cells: Cells) -> list[str]:
+    dated = [title for title in cells.unclaimed if title in cells.dated and title in cells.filled]
+    return [title for title in dated if not _OF_SOMETHING_ELSE.search(name_key(title))]
+
+
 def other_dates(cells: Cells, core: dict[str, np.ndarray]) -> list[str]:
     """Where no name is the time's: the days of approval. Any other dates of the reviews need a flag."""
 
@@ -66,11 +71,10 @@ def other_dates(cells: Cells, core: dict[str, np.ndarray]) -> list[str]:
     earlier = cells.precedent.chosen.get("time")
     if is_declined(cells.config, "time") or (cells.is_later and not earlier):
         return []
-    dated = [title for title in cells.unclaimed if title in cells.dated and title in cells.filled]
-    if earlier in dated:
+    if earlier in cells.unclaimed and earlier in cells.dated and earlier in cells.filled:
         return [str(earlier)]
-    dated = [title for title in dated if not _OF_SOMETHING_ELSE.search(name_key(title))]
-    kinds = {title: MODERATION.fullmatch(name_key(title)) for title in filter(may_be_the_reviews, dated)}
+    dated = filter(may_be_the_reviews, unread_dates(cells))
+    kinds = {title: MODERATION.fullmatch(name_key(title)) for title in dated}
     if not (approvals := [title for title, kind in kinds.items() if kind and kind["shown"]]):
         refuse_unread(cells.table.path, "time", [title for title, kind in kinds.items() if not kind])
     return approvals

@@ -13,10 +13,10 @@ from fairtell.errors import FairtellError
 from fairtell.reading.cells import Cells
 from fairtell.reading.columns import (
     ALIASES,
-    EMAILS,
     IDENTITY,
     chosen_name,
     is_declined,
+    is_email,
     look_alikes,
     name_key,
     no_header,
@@ -34,6 +34,7 @@ PLACEHOLDER = re.compile(
 # What a database writes for a guest. Each is also a fine id, so the rows must show that it is shared.
 GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
 ANONYMOUS = "Anonymous"
+MEMBER_AS_GUEST = "a member has written as a guest"  # a verdict
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
 _ADDRESS = re.compile(r"(?!(?:(?:do\W?)?not?\W?(?:reply|e?mail)|none|null|unknown|guest)@).+@.+", re.I)
 _DISPLAY_NAME = re.compile("(name|reviewer|author|customer)$")  # in a column's title
@@ -60,6 +61,7 @@ def read_items(cells: Cells) -> np.ndarray:
         links = rows[(rows != "").all(axis=1)].drop_duplicates().drop_duplicates("other", keep=False)
         known = dict(zip(links["other"], links["item"], strict=True))
         items = np.where(items == "", np.array([known.get(one, "") for one in rows["other"]], object), items)
+    cells.refuse_fillers("item", items, cells.stand_ins(items))
     return items
 
 
@@ -75,8 +77,13 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
-    email = next((other for other in cells.filled if name_key(other) in EMAILS and other != title), "")
-    cells.refuse_rivals("user")
+    email = next((other for other in cells.filled if is_email(other) and other != title), "")
+    ids = [
+        other
+        for other in cells.unclaimed
+        if IDENTITY.fullmatch(name_key(other)) and "mail" not in other.lower()
+    ]
+    cells.refuse_rivals("user", ids + cells.stand_ins(users))
     if not _DISPLAY_NAME.search(name_key(title)):
         signs = email and cells.settled("an address signs a guest's review", not cells.is_later or None)
         return _with_guests(cells, users, cells.column(email)) if signs else users
@@ -93,15 +100,35 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
 
 
 def _with_guests(cells: Cells, ids: np.ndarray, written: np.ndarray) -> np.ndarray:
-    """A guest has no id, and one address is one person all the same."""
+    """A guest has no id, and one address is one person all the same: the member who has it, if any."""
     users, guests = ids.copy(), {""}
     for code in filter(GUEST_CODE.fullmatch, {*ids}):
         if _is_shared(cells, code, len({*written[ids == code]}) > 1):
             guests.add(code)
-    for row, (user, email) in enumerate(zip(ids, written, strict=True)):
-        if user in guests and _ADDRESS.fullmatch(email):
-            users[row] = f"Guest {_hashed(email.lower())}"
+    if cells.settled("an address signs an anonymous review", not cells.is_later or None):
+        guests.update(filter(PLACEHOLDER.fullmatch, {*ids}))
+    addresses = [_hashed(email.lower()) if _ADDRESS.fullmatch(email) else "" for email in written]
+    owners: dict[str, list[str]] = {}
+    for user, address in dict.fromkeys(zip(ids, addresses, strict=True)):
+        if address and user not in guests:
+            owners.setdefault(address, []).append(user)
+    cells.members = {a: own[0] for a, own in owners.items() if len(own) <= _MOST_ALIASES} | cells.members
+    stored = {*cells.precedent.users}  # a guest who has since become a member keeps their id
+    for row, (user, address) in enumerate(zip(ids, addresses, strict=True)):
+        if user in guests and address:
+            guest = guest_at(address)
+            users[row] = guest if guest in stored else cells.members.get(address, guest)
+            cells.settled(MEMBER_AS_GUEST, users[row] != guest or None)
     return users
+
+
+def guest_at(address: str) -> str:
+    return f"Guest {address}"
+
+
+def is_guest(user: str) -> bool:
+    """Whether the user is known by an email address alone."""
+    return user == guest_at(name_and_address(user)[1])
 
 
 def _is_shared(cells: Cells, code: str, is_shown: bool) -> bool:

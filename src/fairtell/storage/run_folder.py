@@ -149,12 +149,12 @@ def _forget_removed(folder: Path, removed: Removed) -> None:
     if not removed:
         return
     try:
-        run_id, reviews = read_record(folder)["id"], load_prepared(folder / DATA).reviews
+        run_id, data = read_record(folder)["id"], load_prepared(folder / DATA)
     except FairtellError:
         return
-    if not (authors := set(reviews["user"][removed.covers(reviews)])):
+    if not (authors := set(data.reviews["user"][removed.within(data)])):
         return
-    trained, everyone = set(_entries(folder / CATALOG).get("users", ())), set(reviews["user"])
+    trained, everyone = set(_entries(folder / CATALOG).get("users", ())), set(data.reviews["user"])
     for name, inner, _ in os.walk(folder):
         place = Path(name)
         inner[:] = [one for one in inner if not (place / one / RECORD).exists()]  # another run is left alone

@@ -13,10 +13,10 @@ import pandas as pd
 
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
-from fairtell.data.assembling import sizes
+from fairtell.data.assembling import members_among, sizes
 from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_reviews, wordings
 from fairtell.data.merging import among, linked_to, with_arrivals, without
-from fairtell.data.prepared import Prepared, load_prepared
+from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
 from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, not_in, placeholder
 from fairtell.data.splitting import SIDES
@@ -25,7 +25,7 @@ from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
 from fairtell.reading.text import excerpt
 from fairtell.reading.times import DAY_FIRST
-from fairtell.reading.values import aliases_by_hash, bare_id, listed_ids, refuse_namesakes
+from fairtell.reading.values import aliases_by_hash, bare_id, guest_at, listed_ids, refuse_namesakes
 from fairtell.storage.run_folder import record_in, stats_in
 from fairtell.storage.runs import DATA
 
@@ -50,9 +50,10 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     # A few rows can show that something is so, but hardly that it is not.
     shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
     verdicts = data.stats.get("verdicts", {})
-    if after is data and shown.keys() <= verdicts.keys():
+    members = members_among(arrivals.log.members, after.reviews) | data.members
+    if after is data and shown.keys() <= verdicts.keys() and members == data.members:
         return data
-    return _recounted(after, verdicts=verdicts | shown)
+    return _recounted(after, verdicts=verdicts | shown, members=members)
 
 
 def _check_nothing_is_left_out(data: Prepared, arrivals: Arrivals) -> None:
@@ -195,7 +196,8 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
 
     named = _pairs(config, given, known) if config.remove_reviews else set()
     users = _users(config, known) if config.remove_users else set()
-    for address, ids in aliases_by_hash([*reviews["user"], *users]).items():
+    members = {address: [user, guest_at(address)] for address, user in data.members.items()}
+    for address, ids in (*members.items(), *aliases_by_hash([*reviews["user"], *users]).items()):
         if users.intersection(ids):  # the address is listed too, for names that are yet to come
             users |= {address, *ids}
     asked = reviews[[pair in named or pair[0] in users for pair in pairs]]
@@ -219,28 +221,45 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
 
 def still_removed(data: Prepared, folder: Path, config: Config) -> Prepared:
     """Keep out what was removed from the run in `folder`, or from a run of the same log beside it."""
-    for other in (folder, *sorted(filter(record_in, folder.absolute().parent.glob("*/")))):
+    for other in (folder, *_runs_beside(folder)):
         removed = Removed.in_stats(stats_in(other))
         if removed.passed_on(data) is data and not (removed and other is folder):
             continue
         kept = _reviews_in(other)
         if other is folder or (kept is not None and _is_same_log(data.reviews, kept)):
-            if (covered := removed.covers(data.reviews, kept)).any():
+            if (covered := removed.covers(data.reviews, kept, data.members)).any():
                 logger.warning(f"Reviews left out, as they were removed from {other}: {covered.sum():,}")
                 clean_cache(cache_root(config), removed)
             data = _lacking(removed.passed_on(data), covered)
     return data
 
 
-def still_withdrawn(data: Prepared, replaced: Path, config: Config) -> Prepared:
-    """Keep out the spam and the like that the `replaced` run had withdrawn."""
-    withheld = Withheld.in_stats(stats_in(replaced))
-    if withheld.passed_on(data) is data:
-        return data
-    barred = withheld.bars(data.reviews, _reviews_in(replaced), pd.DataFrame())
+def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
+    """The same for spam and the like, unless a newer run of that log has taken it back."""
     is_moderated = any(question.endswith("moderates") for question in data.stats.get("verdicts", ()))
-    withheld, barred = withheld.settled(data.reviews, barred, config.reinstate, is_moderated)
-    return _lacking(withheld.passed_on(data), barred)
+    runs = _runs_beside(folder)
+    for other in (folder, *runs):
+        withheld = Withheld.in_stats(stats_in(other))
+        if withheld.passed_on(data) is data:
+            continue
+        if other is not folder and not withheld.within(data).any():
+            continue
+        kept = _reviews_in(other)
+        if other is not folder and (kept is None or not _is_same_log(data.reviews, kept)):
+            continue
+        barred = withheld.bars(data.reviews, kept, pd.DataFrame())
+        for newer in [] if other is folder else runs[: runs.index(other)]:
+            barred &= not_in(data.reviews, _reviews_in(newer)) if barred.any() else False
+        if other is folder or barred.any():
+            withheld, barred = withheld.settled(data.reviews, barred, config.reinstate, is_moderated)
+            data = _lacking(withheld.passed_on(data), barred)
+    return data
+
+
+def _runs_beside(folder: Path) -> list[Path]:
+    """From the newest to the oldest."""
+    runs = [run for run in sorted(folder.absolute().parent.glob("*/")) if record_in(run) and stats_in(run)]
+    return sorted(runs, key=lambda run: -(run / DATA / STATS).stat().st_mtime_ns)
 
 
 def _reviews_in(run: Path) -> pd.DataFrame | None:
@@ -326,5 +345,6 @@ def _recounted(data: Prepared, **more: Any) -> Prepared:
         raise FairtellError(
             "that would leave no training or no validation reviews. Train anew on what is left"
         )
+    stats["members"] = members_among(stats.get("members", {}), data.reviews)
     stats |= {"rows_read": len(data.reviews), "dropped": {}, "without_example": {}, "notes": []}
     return Prepared(data.train, data.valid, data.test, stats, data.reviews, data.claims)

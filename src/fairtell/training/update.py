@@ -47,9 +47,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     if adds:
         data = add_reviews(data, read_arrivals(data, source.config, frame))
         _check_propensities(before, data, source.config)
-    data = still_removed(remove_named(data, source.config), folder, call)
-    if call.overwrite:
-        data = still_withdrawn(data, folder, call)
+    data = still_withdrawn(still_removed(remove_named(data, source.config), folder, call), folder, call)
     known = set(data.reviews["item"])
     shop = shop_in(source.folder, known)
     shop = (shop.keeping(shop_in(folder, known), known) if call.overwrite else shop).given(call, known)
