@@ -56,8 +56,18 @@ WARNINGS = {
             ("alcohol free", 3, "It contains alcohol."),
             ("vegan", 2, "It contains honey."),
             ("nut free", 1, "His lips went blue within minutes."),
+            ("nut free", 2, "There is peanut butter swirled all through it."),
+            ("nut free", 2, "It is made from almond milk."),
+            ("nut free", 5, "Note the base is cashew milk, so skip it with a tree nut allergy."),
+            ("nut free", 4, "Heads up, the new recipe uses cashews."),
+            ("nut free", 5, "My son picks the pecans out."),
+            ("dairy free", 4, "It is topped with milk chocolate."),
         ]
     },
+    "milk of a plant": (
+        by(4, 5, "It is dairy free.") + by(1, 3, "It is made from almond milk."),
+        {("It is dairy free", 1, 4, 0)},
+    ),
     "a complaint of another kind": (
         by(4, 5, "It is nut free.") + by(1, 1, "The taste is awful."),
         {("It is nut free", 1, 4, 0), ("The taste is awful", -1, 1, 0)},

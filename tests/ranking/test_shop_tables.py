@@ -226,14 +226,17 @@ def test_an_item_that_leaves_the_catalogue_is_hidden_until_it_returns(tmp_path):
         return shop.given(make_config(items_path=path), {*"abcd"})
 
     first = given(Shop(), "a,A,active\nb,B,discontinued\nc,C,active\n")
+    with pytest.raises(FairtellError, match="lacks 3 of the 4 reviewed items"):
+        given(Shop(), "a,A,active\n")
     second = given(first, "a,A,active\n")
     assert (
         second.hidden
         == second.public().hidden
         == given(second, "a,A,active\n").hidden
-        == [("b", ""), ("c", "")]
+        == [("b", ""), ("c", ""), ("d", "")]
     )
-    assert given(second.public(), "a,A,active\nc,C,active\n").hidden == [("b", "")]
+    assert first.hidden == [("b", ""), ("d", "")]
+    assert given(second.public(), "a,A,active\nc,C,active\nd,D,active\n").hidden == [("b", "")]
 
 
 def test_a_filter_finds_one_of_a_cells_values_in_any_column():

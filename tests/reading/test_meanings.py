@@ -528,6 +528,12 @@ def test_joined_exports_lose_neither_ones_column(read, refusal, role, first, sec
         ("Consent status", "granted", "revoked"),
         ("permission_to_share", "yes", "no"),
         ("May we quote you?", "Yes", "No"),
+        ("withdrawn", "False", "True"),
+        ("is_draft", "False", "True"),
+        ("is_pending", "False", "True"),
+        ("del_flg", "0", "1"),
+        ("gdpr_erased_at", "", "2024-05-01"),
+        ("decision", "accepted", "reject"),
     ],
 )
 def test_a_reviewers_wish_to_stay_private_is_not_passed_over(read, refusal, title, shown, kept_back):
@@ -538,7 +544,12 @@ def test_a_reviewers_wish_to_stay_private_is_not_passed_over(read, refusal, titl
 
 @pytest.mark.parametrize(
     "column",
-    [("room_type", "shared", "private"), ("privacy", "4", "2"), ("email_consent", "yes", "no")],
+    [
+        ("room_type", "shared", "private"),
+        ("privacy", "4", "2"),
+        ("spending", "9", "30"),
+        ("email_consent", "yes", "no"),
+    ],
 )
 def test_what_only_sounds_like_such_a_wish_is_read(read, column):
     assert len(read("user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n".format(*column)).rows) == 2

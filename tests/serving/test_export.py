@@ -21,6 +21,10 @@ from fairtell.storage.runs import read_run
 QUOTED = json.loads((FIXTURES / "bundle_v2" / "model.json").read_text())
 
 
+def others(cells):
+    return "".join(f"hotel{at},{cells}\n" for at in range(240) if at != 2)
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """A rating model, which compiles in a moment. Its bundle holds the evidence all the same."""
@@ -29,7 +33,7 @@ def run(tmp_path_factory):
         **tiny_but("rnn_dim") | {"batch_size": 256}, model="mf", debias="none", epochs=1, output_path=folder
     )
     items = folder.with_name("items.csv")
-    items.write_text("item,name\nhotel2,Older\n")
+    items.write_text("item,name\nhotel2,Older\n" + others(""))
     with eager():
         assert main(["train", *settings, "--items_path", str(items)]) == 0
     return folder
@@ -42,12 +46,15 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.setattr(serialization, "TOTAL_SAVE", 0)  # the size above which MindSpore splits the file
     out, items = tmp_path / "out", tmp_path / "items.csv"
-    items.write_text("item,name,Room type,Cost per item,Lieferant\nhotel2,Newer,flat,31.4159,Acme\n")
+    items.write_text(
+        "item,name,Room type,Cost per item,Lieferant\nhotel2,Newer,flat,31.4159,Acme\n" + others(",,,")
+    )
 
     def exported(*words):
         assert main(["export", str(run), "--file_name", str(out / "m"), *map(str, words)]) == 0
         stored = json.loads(text := (out / "m.json").read_text())
-        assert stored["shop"]["columns"] == {"item": ["hotel2"], "name": ["Newer"], "room type": ["flat"]}
+        first = {title: cells[0] for title, cells in stored["shop"]["columns"].items()}
+        assert first == {"item": "hotel2", "name": "Newer", "room type": "flat"}
         assert "31.4159" not in text and '"Acme"' not in text
         return stored["quotes"], len(json.dumps([stored["evidence"], stored["sayings"]]))
 
@@ -69,7 +76,9 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
 
 def test_what_an_export_was_given_passes_to_the_run_its_other_bundles_and_an_update(run, tmp_path):
     folder = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("exports.json"))
-    (items := tmp_path / "items.csv").write_text("item,name,status,cost\nhotel2,Newer,retired,3\n")
+    (items := tmp_path / "items.csv").write_text(
+        "item,name,status,cost\nhotel2,Newer,retired,3\n" + others(",active,3")
+    )
     (hidden := tmp_path / "hide.csv").write_text("item,feature\nhotel1,\n")
     (week := tmp_path / "week.csv").write_text("user,item,rating,text\nnew,hotel3,5,The pool is clean.\n")
     given = flags(items_path=items, suppress_path=hidden, quotes=False)
@@ -83,7 +92,7 @@ def test_what_an_export_was_given_passes_to_the_run_its_other_bundles_and_an_upd
     updated = read_run(tmp_path / "next").load_shop()
     for shop in (Shop.from_json(json.loads((tmp_path / "b.json").read_text())["shop"]), updated):
         assert (shop.hidden, shop.quotes) == ([("hotel1", ""), ("hotel2", "")], False)
-    assert updated.columns["cost"] == ["3"]
+    assert {*updated.columns["cost"]} == {"3"}
 
 
 def chosen(manifest, *words, own=None):

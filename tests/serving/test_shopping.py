@@ -282,7 +282,8 @@ def test_the_tables_last_through_update_export_and_a_new_training(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("fairtell.serving.export.verify", lambda *_: None)  # slow, and only of the graph
     shutil.copytree(FIXTURES / "run_v4", "run")
-    (tmp_path / "items.csv").write_text("item,name\nhotel0,Zero\nhotel1,One\n")
+    others = "".join(f"hotel{at},\n" for at in range(2, 240))
+    (tmp_path / "items.csv").write_text("item,name\nhotel0,Zero\nhotel1,One\n" + others)
     (tmp_path / "run.csv").write_text("item,feature\nhotel1,\n")
     assert main(["update", "--ckpt", "run", "--items_path", "items.csv", "--output_path", "a"]) == 0
     assert main(["update", "--ckpt", "a", "--suppress_path", "run.csv", "--output_path", "b"]) == 0

@@ -168,12 +168,27 @@ def test_a_removal_holds_for_later_runs_of_the_same_log_beside_it(run, tmp_path,
 
 def test_spam_stays_out_of_later_runs_beside_it_until_one_takes_it_back(run, tmp_path):
     update(run, tmp_path / "clean", frame(SPAM, status="spam"))
-    log = LOG.drop(columns="status")
+    log = LOG[LOG["status"] != "pending"].drop(columns="status")
     assert "sam" not in {*command("train", log, tmp_path / "anew", *QUICK)["user"]}
     branch = update(run, tmp_path / "branch", frame(PENDING, status="published"), "--reinstate", "false")
     assert "sam" not in {*branch["user"]}
     assert "sam" in {*command("train", log, tmp_path / "back", *QUICK, "--reinstate", "true")["user"]}
     assert "sam" in {*command("train", LOG, tmp_path / "last", *QUICK)["user"]}
+
+
+def test_a_review_that_was_never_shown_does_not_slip_in_through_a_file_without_statuses(run, data, tmp_path):
+    unmarked = frame(PENDING).drop(columns="status")
+    with pytest.raises(FairtellError, match="1 of the reviews were not yet published"):
+        added(data, unmarked)
+    assert len(added(data, unmarked, reinstate="false").reviews) == len(data.reviews)
+    assert len(added(data, unmarked, reinstate="true").reviews) == len(data.reviews) + 1
+    private = prepare(make_config(), LOG.replace("pending", "private"))
+    assert len(added(private, unmarked).reviews) == len(data.reviews)
+    with pytest.raises(FairtellError, match="published here"):
+        added(private, frame(PENDING, status="published"))
+    shutil.copytree(run, tmp_path / "first")
+    log = LOG.drop(columns="status")
+    assert "pam" not in {*command("train", log, tmp_path / "anew", *QUICK, "--reinstate", "false")["user"]}
 
 
 def test_a_takedown_that_could_mean_any_strangers_review_is_refused(data):
@@ -438,7 +453,7 @@ def test_items_that_pandas_wrote_as_floats_are_the_same_items():
 
 def test_withdrawn_spam_stays_out_of_a_training_over_the_run_and_of_its_updates(run, tmp_path):
     update(run, tmp_path / "clean", frame(SPAM, status="spam"))
-    bare = LOG.drop(columns="status")
+    bare = LOG[LOG["status"] != "pending"].drop(columns="status")
     anew = command("train", bare, tmp_path / "clean", *QUICK, "--overwrite", "true")
     assert GUEST[3] in {*anew["text"]} and SPAM[3] not in {*anew["text"]}
     assert len(update(tmp_path / "clean", tmp_path / "next", bare)) == len(anew)

@@ -14,7 +14,7 @@ from fairtell.config import Config
 from fairtell.data import assembling
 from fairtell.data.copies import PAIR, blanks, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.removed import Removed, Withheld, may_be_stranger, placeholder
+from fairtell.data.removed import Awaited, Removed, Withheld, may_be_stranger, placeholder
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.cells import Precedent
@@ -79,6 +79,9 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
     withheld = Withheld.of(data)
     barred = withheld.bars(as_given, data.reviews, log.aside) & ~removed
     withheld, withdrawn = withheld.settled(as_given, barred, config.reinstate, log.is_moderated)
+    awaited = Awaited.of(data)
+    barred = awaited.bars(as_given, data.reviews, log.aside) & ~(removed | withdrawn)
+    withdrawn |= awaited.settled(as_given, barred, config.reinstate, log.is_moderated)[1]
     if removed.any():
         logger.info(f"Reviews left out because they were removed from the run: {removed.sum():,}")
     return replace(arrivals, reviews=given[~(removed | withdrawn)].reset_index(drop=True), withheld=withheld)
@@ -119,6 +122,7 @@ def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:
         return examples[examples["review"].isin(wanted)], new.claims[new.claims["review"].isin(wanted)]
 
     log = ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings, members=new.members)
+    log.is_moderated = new.is_moderated
     rows_read = new.stats.get("rows_read", 0)
     return Arrivals(_completed(reviews, data), extract, rows_read, new.format_version > 1, log)
 

@@ -21,7 +21,7 @@ from fairtell.data.prepared import (
     claims_by_review,
     joined_texts,
 )
-from fairtell.data.removed import Withheld
+from fairtell.data.removed import Awaited, Withheld
 from fairtell.data.splitting import SIDES, TRAIN, UNUSED, k_core, split_log
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN, Extraction, claims_of_sentences, extract
@@ -105,6 +105,7 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
         if name in rows and name not in data.train:
             notes.append(f"some training reviews have no {name}, so the column is ignored")
     stats |= sizes(data, examples) | {"notes": notes + advice}
+    data = Awaited.of(data).noted(log.aside).kept_in(data)
     aside = pd.concat([log.aside, outside[PAIR].assign(reason="k-core")])
     return Withheld.of(data).after(aside, reviews[:0], reviews[:0])[0].kept_in(data) if len(aside) else data
 

@@ -138,6 +138,11 @@ class Prepared:
         return fingerprint == self.fingerprint or fingerprint == _hash(self.tables)
 
     @property
+    def is_moderated(self) -> bool:
+        """Whether its log said which reviews are on show."""
+        return any(question.endswith("moderates") for question in self.stats.get("verdicts", ()))
+
+    @property
     def members(self) -> dict[str, str]:
         """Users' ids by the hashes of their email addresses, under which they may also write as guests."""
         return self.stats.get("members", {})

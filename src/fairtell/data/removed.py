@@ -1,6 +1,6 @@
 """The rows that a run was given and must not hold: those removed on request, and those its files withheld.
 
-Both lists hold salted hashes. They are kept in the run's data, and so go wherever they go.
+The lists hold salted hashes. They are kept in the run's data, and so go wherever they go.
 """
 
 import hashlib
@@ -253,7 +253,7 @@ class Withheld(_List):
         traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         final = _without(marked, {*known, *gone.values()})
         traces += [
-            trace for row, trace in final.items() if reasons[row] in (moderation.SPAM, moderation.DELETED)
+            final[row] for row in final if reasons[row] not in (*moderation.AWAITING, moderation.UNDONE)
         ]
         signed = aside[~aside["user"].map(placeholder).astype(bool)]
         latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
@@ -330,6 +330,30 @@ class Withheld(_List):
                 trace = trace._replace(stars=None if trace.stars == "nan" else trace.stars, texts=None)
             marked[row] = trace
         return marked
+
+
+class Awaited(Withheld):
+    """The rows that awaited approval. They come in when a file says that they have it."""
+
+    KEY = "awaited"
+
+    def noted(self, aside: pd.DataFrame) -> "Awaited":
+        marked = self._marked(aside[aside["reason"].isin(moderation.AWAITING)])
+        return self._plus({}, _without(marked, paired(marked, self._listed(), _ALIKE)).values())
+
+    def settled(
+        self, reviews: pd.DataFrame, barred: np.ndarray, reinstate: str, says_published: bool
+    ) -> tuple["Withheld", np.ndarray]:
+        if says_published or reinstate == "true" or not barred.any():
+            return self, np.zeros_like(barred)
+        if reinstate == "ask":
+            raise FairtellError(
+                f"{barred.sum():,} of the reviews were not yet published in another file, and this one does "
+                f"not say (the first is of '{excerpt(reviews['item'][barred].iloc[0])}'). Add their status, "
+                "or give --reinstate true if they now are, or --reinstate false to leave them out"
+            )
+        logger.info(f"Reviews left out because they were not yet published: {barred.sum():,}")
+        return self, barred
 
 
 def placeholder(user: str) -> str:

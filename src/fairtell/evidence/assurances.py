@@ -19,7 +19,8 @@ _NUISANCE = (
     r"|pain|crash|error|risk|maintenance|problem|clutter|tangle|streak|frizz|drama|spoiler|drm|tax|interest"
 )
 _CONTAIN = r"contain(?:s|ed|ing)?|traces(?: of)?"
-_ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"
+_ITSELF = r"s?\b(?! butter| chocolate|[ -]free)"  # "no peanut butter" promises nothing of peanuts,
+_PRESENT = r"s?\b(?![ -]free)"  # while "peanut butter" holds them
 _SENSITIVE = re.compile(
     r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
     r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
@@ -77,16 +78,29 @@ _OBJECTION = re.compile(
 )
 # Ingredients that go by another name than the matter that they dispute.
 _KIND_OF = {
-    **dict.fromkeys(("almond", "cashew", "walnut", "pecan", "hazelnut", "pistachio", "macadamia"), "nut"),
+    **dict.fromkeys(("almond", "cashew", "walnut", "pecan", "hazelnut", "pistachio"), "nut"),
+    **dict.fromkeys(("macadamia", "praline", "marzipan", "nutella"), "nut"),
     **{"whey": "milk", "casein": "milk", "barley": "gluten", "rye": "gluten", "gelatine": "gelatin"},
     **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
 }
-_INGREDIENT = rf"({ALLERGEN}|gluten|lactose|gelatin|pork|meat|{'|'.join(_KIND_OF)}){_ITSELF}"
-_FOUND = re.compile(
-    rf"\b(?:{_CONTAIN}|there(?:['’]s| is| are| was| were)|found|ha[sd]|have|made (?:with|of|from)"
-    rf"|(?:full|bits?|pieces?) of) (?:\w+ ){{0,3}}?{_INGREDIENT}(?! (?:allerg|intoleran|sensitiv|milk))"
+_NOT_OF_PLANTS = "".join(f"(?<!{one} (?=milk))" for one in ("nut", "oat", "rice", "soy", "almond", "cashew"))
+_INGREDIENT = (
+    rf"\b{_NOT_OF_PLANTS}({ALLERGEN}|gluten|lactose|gelatin|pork|meat|{'|'.join(_KIND_OF)}){_PRESENT}"
 )
-_NAMED = re.compile(rf"\b(?<!coconut )(?<!oat ){_INGREDIENT}(?! milk)")
+_NOT_A_NEED = r"(?! (?:allerg|intoleran|sensitiv))"
+_FOUND = re.compile(
+    rf"\b(?:(?:{_CONTAIN}|there(?:['’]s| is| are| was| were)|found|ha[sd]|have|uses|includes|added|base is"
+    rf"|made (?:with|of|from)|(?:full|bits?|pieces?|chunks?) of|(?:loaded|packed|topped) with)"
+    r" (?:\w+ ){0,3}?"
+    # People name a nut or a grain because it is there, and milk or meat as often to compare.
+    rf"|(?<!allergic to )(?=peanut|wheat|{'|'.join(one for one in _KIND_OF if _KIND_OF[one] != 'meat')}))"
+    rf"{_INGREDIENT}{_NOT_A_NEED}"
+)
+_NAMED = re.compile(_INGREDIENT)
+_FREE_OF_SEVERAL = re.compile(
+    rf"(?:(?:{ALLERGEN}|gluten)-?(?:, and |, | and | or | & |/)){{1,8}}"
+    rf"(?=(?:tree )?(?:{ALLERGEN}|gluten)[ -]free)"
+)
 _REACTION = r"allergic reactions?|anaphyla\w+|epi-?pen|hives"
 _FOREIGN = (
     r"(?:found|there was|there were|contained|bit into|shards? of|bits? of|pieces? of) (?:\w+ ){0,3}?"
@@ -96,7 +110,8 @@ _REPORTS = {"allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"), "foreign o
 # No list has every ingredient or symptom, but there are few ways to speak of contents or of being harmed.
 _CONTENTS = re.compile(
     r"\b(?:contain(?:s|ed|ing)?|ingredients? (?:is|are|lists?|say|include)\w*|traces? of|contaminat\w+"
-    r"|(?:label|package|packaging) (?:says|lists|warns)|facility|equipment|mislabel+ed|be careful|beware)\b"
+    r"|(?:label|package|packaging) (?:says|lists|warns)|facility|equipment|mislabel+ed|be careful|beware"
+    r"|heads up|warning|watch out|stay away|skip (?:it|this)|avoid (?:it|this))\b"
 )
 _HARMED = re.compile(
     rf"\b(?:{_REACTION}|reaction to|reacted|swell\w*|swollen|vomit\w*|thr[eo]w(?:ing)? up|poison\w*"
@@ -150,7 +165,9 @@ def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
     text = _ASSURING.sub("", review.lower())
     warns = _asserts(text, _CONTENTS) or _asserts(text, _HARMED) or bool(_UNSAFE.search(text))
     named = {_KIND_OF.get(name, name) for name in _NAMED.findall(text)}
-    is_named = matter not in _QUALITIES and re.search(rf"(?<!no )\b{re.escape(matter)}{_ITSELF}", text)
+    is_named = matter not in _QUALITIES and re.search(
+        rf"(?<!no )\b{_NOT_OF_PLANTS}{re.escape(matter)}{_PRESENT}", text
+    )
     mentions = not named.isdisjoint(disputing(matter)) or bool(is_named or _NEED.search(text))
     return (warns and mentions) if is_content else (warns or mentions)
 
@@ -174,7 +191,7 @@ def objections(review: str, is_angry: bool) -> Iterator[tuple[str, bool]]:
 
 def findings(review: str, is_angry: bool) -> Iterator[str]:
     """The ingredients that it says are there. An angry review need only name one, and not deny it."""
-    for clause in _CLAUSE_END.split(review.lower()):
+    for clause in _CLAUSE_END.split(_FREE_OF_SEVERAL.sub("", review.lower())):
         for found in (_NAMED if is_angry else _FOUND).finditer(clause):
             before = clause[: found.end()]
             if _UNSAFE.search(clause) or not (_DENIED.search(before) or _SUPPOSED.search(before)):

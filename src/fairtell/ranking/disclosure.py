@@ -12,7 +12,7 @@ _SHOWN = re.compile(
 _WORDS = (
     "item|product|name|title|main|sub|brand|maker|manufacturer|author|artist|publisher|developer|director"
     "|brewery|chain|model|category|categorie|department|division|section|aisle|shelf|class|group|kind|type"
-    "|genre|style|collection|series|range|line|tier|level|tag|theme|format|edition|platform|language|colou?r"
+    "|genre|style|collection|series|range|line|tier|level|theme|format|edition|platform|language|colou?r"
     "|size|fit|gender|season|pattern|material|finish|flavou?r|roast|variety|cuisine|diet|allergen|ingredient"
     "|origin|area|city|town|district|neighbou?rhood|region|state|country|location|latitude|longitude|distance"
     "|view|amenitie|room|bed|bath|guest|floor|player|serving|night|page|age|star|rating|average|year|release"

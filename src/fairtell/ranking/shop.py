@@ -191,16 +191,21 @@ class Shop:
 
     def given(self, config: Config, known: Collection[str]) -> "Shop":
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
-        shop = self._succeeded_by(read_items(config, known), known) if config.items_path else self
+        shop = self._offering(read_items(config, known), known) if config.items_path else self
         if config.suppress_path:
             shop = replace(shop, suppressed=read_suppressed(config, known, shop))
         return shop
 
-    def _succeeded_by(self, columns: dict[str, list[str]], known: Collection[str]) -> "Shop":
-        """An item that has left the catalogue is no longer on offer."""
+    def _offering(self, columns: dict[str, list[str]], known: Collection[str]) -> "Shop":
+        """A reviewed item that the catalogue lacks is no longer on offer."""
         listed = set(columns["item"])
-        if gone := [item for item in self.rows if item in known and item not in listed]:
-            logger.warning(f"Hidden until the catalogue lists them again: {listing(gone, 5)}")
+        if 2 * len(never := set(known).difference(listed, self.rows)) > len(known):
+            raise FairtellError(
+                f"--items_path lacks {len(never):,} of the {len(known):,} reviewed items, such as "
+                f"'{excerpt(min(never))}'. List them, with the status 'discontinued' for those that are gone"
+            )
+        if gone := sorted(set(known) - listed):
+            logger.warning(f"Items hidden until the catalogue lists them: {len(gone):,} ({listing(gone, 5)})")
             fills = {"item": gone, "hidden": ["yes"] * len(gone)}
             columns = columns | {"hidden": columns.get("hidden", ["no"] * len(listed))}
             columns = {title: cells + fills.get(title, [""] * len(gone)) for title, cells in columns.items()}
@@ -340,10 +345,6 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
         raise FairtellError(
             f"{path}, row {ids.index[ids == item][-1]}: item '{excerpt(item)}' is listed with more than one "
             f"{title}. Give each item one row"
-        )
-    if missing := len(set(known).difference(ids)):
-        logger.warning(
-            f"Reviewed items that {path} lacks, which have no name and pass no filter: {missing:,}"
         )
     merged = by_item.first()
     columns = {title: [c if isinstance(c, str) else "" for c in cells] for title, cells in merged.items()}

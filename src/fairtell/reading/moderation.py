@@ -17,12 +17,14 @@ from fairtell.reading.text import excerpt, listing
 
 SPAM, DELETED, HIDDEN, PENDING = "spam", "deleted", "not published", "pending"
 UNDONE = "an order that was undone"
-WITHHELD = (SPAM, DELETED, HIDDEN, PENDING, UNDONE)
+UNAPPROVED = "not approved"  # for good, or only so far
+AWAITING = (PENDING, UNAPPROVED)
+WITHHELD = (SPAM, DELETED, HIDDEN, *AWAITING, UNDONE)
 _WORDS = {
     SPAM: "spam|junk|fake|fraud(ulent)?",
     DELETED: "deleted|removed|(post)?trash(ed)?|withdrawn",
-    HIDDEN: "(un|not|dis)(published|approved)|rejected|declined|denied|blocked|hidden|private|disabled"
-    "|notvisible.*|confidential",
+    HIDDEN: "disapproved|rejected|declined|denied|blocked|hidden|private|disabled|confidential",
+    UNAPPROVED: "(un|not)(published|approved)|notvisible.*",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
 _SHOWN = re.compile(
@@ -37,9 +39,16 @@ _STATUS = re.compile(
     r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
 )
 # In a column's title or among its few values, these give away a moderator's work.
-_ALARM = "spam|fake|fraud|abus(e|ive)|flagged|suspicious|deleted|removed|trash|rejected|banned|hidden|blocked"
-_ALARMING_TITLE = re.compile(rf".*({_ALARM}|hide)(review|score|flag|status|reason|by|at|on)?")
-_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved)")
+_ALARM = (
+    "spam|junk|fake|fraud|abus(e|ive)|flagged|suspicious|inappropriate|offensive|deleted|removed|erased|purged"
+    "|trash(ed)?|reject(ed)?|banned|hidden|blocked|withdrawn|retracted|quarantined|taken?down|censored"
+)
+_ALARMING_TITLE = re.compile(
+    rf"(.*({_ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|disabled|inactive|onhold|held"
+    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete))"
+    r"(review|score|fla?g|status|reason|by|at|on|date|time)?"
+)
+_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved?)")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
@@ -81,7 +90,7 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
             return ""
         word = kind["withheld"] if is_yes or is_date else word
     elif is_yes or (kind and kind["shown"] and (is_no or is_date or kind["since"])):
-        return HIDDEN if is_no else ""
+        return UNAPPROVED if is_no else ""
     if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *_UNDONE_ORDERS):
         return ""
     return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
@@ -135,7 +144,7 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
         if not is_order and (has_text or rated or cells.precedent.has_text) and _moderates(cells, title):
             cells.is_moderated = True
             for reason, rows in withheld(MODERATION.fullmatch(key), cells.column(title)).items():
-                cells.drop(reason, title, rows, counted_as=HIDDEN if reason == PENDING else reason)
+                cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
 
 
 def _moderates(cells: Cells, title: str) -> bool:

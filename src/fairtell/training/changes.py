@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_revi
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import Mark, Removed, Withheld, clean_cache, not_in, placeholder
+from fairtell.data.removed import Awaited, Mark, Removed, Withheld, clean_cache, not_in, placeholder
 from fairtell.data.splitting import SIDES
 from fairtell.errors import FairtellError
 from fairtell.reading import read_columns, read_lines
@@ -38,7 +39,7 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     """`data` itself if the file tells nothing new."""
     withheld = Withheld.of(data) if arrivals.withheld is None else arrivals.withheld
     withheld, gone = withheld.after(arrivals.log.aside, data.reviews, arrivals.reviews)
-    after = withheld.kept_in(data)
+    after = Awaited.of(data).noted(arrivals.log.aside).kept_in(withheld.kept_in(data))
     if len(arrivals.log.aside) and not (gone or len(arrivals.reviews)):
         logger.warning("The file withholds no review that the run has. Check its users and items")
     if gone:
@@ -236,10 +237,9 @@ def still_removed(data: Prepared, folder: Path, config: Config) -> Prepared:
 
 def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
     """The same for spam and the like, unless a newer run of that log has taken it back."""
-    is_moderated = any(question.endswith("moderates") for question in data.stats.get("verdicts", ()))
     runs = _runs_beside(folder)
-    for other in (folder, *runs):
-        withheld = Withheld.in_stats(stats_in(other))
+    for kind, other in product((Withheld, Awaited), (folder, *runs)):
+        withheld = kind.in_stats(stats_in(other))
         if withheld.passed_on(data) is data:
             continue
         if other is not folder and not withheld.within(data).any():
@@ -251,7 +251,7 @@ def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
         for newer in [] if other is folder else runs[: runs.index(other)]:
             barred &= not_in(data.reviews, _reviews_in(newer)) if barred.any() else False
         if other is folder or barred.any():
-            withheld, barred = withheld.settled(data.reviews, barred, config.reinstate, is_moderated)
+            withheld, barred = withheld.settled(data.reviews, barred, config.reinstate, data.is_moderated)
             data = _lacking(withheld.passed_on(data), barred)
     return data
 
