@@ -228,6 +228,7 @@ def test_an_item_that_leaves_the_catalogue_is_hidden_until_it_returns(tmp_path):
     first = given(Shop(), "a,A,active\nb,B,discontinued\nc,C,active\n")
     with pytest.raises(FairtellError, match="lacks 3 of the 4 reviewed items"):
         given(Shop(), "a,A,active\n")
+    assert ("e", "") in first.given(make_config(), {*"abcde"}).hidden
     second = given(first, "a,A,active\n")
     assert (
         second.hidden

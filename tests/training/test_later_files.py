@@ -192,10 +192,41 @@ def test_a_review_that_was_never_shown_does_not_slip_in_through_a_file_without_s
 
 
 def test_a_takedown_that_could_mean_any_strangers_review_is_refused(data):
-    with pytest.raises(FairtellError, match="'inn2' as spam, and does not say which"):
+    with pytest.raises(FairtellError, match="'inn2' as spam, and may also mean"):
         added(data, frame(GUEST, SPAM, status="spam")[["user", "item", "status"]])
     blanked = frame(("", "inn2", "", "", "", "deleted"))
     assert added(data, pd.concat([LOG, blanked])).reviews.equals(data.reviews)
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_sure"),
+    [
+        ({"text": "This review was removed by a moderator."}, True),
+        ({"rating": 1}, True),
+        ({"user": "[deleted]"}, True),
+        ({"user": "", "text": "[removed by a moderator]"}, False),
+        ({"text": "", "date": "30/03/2024"}, False),
+    ],
+)
+def test_a_takedown_is_not_missed_for_a_changed_cell(data, cells, is_sure):
+    row = frame(SPAM, status="deleted", **cells)
+    after = added(data, pd.concat([LOG[LOG["user"] != "sam"], row]))
+    assert {*data.reviews["text"]} - {*after.reviews["text"]} == {SPAM[3]}
+    assert added(after, row, frame(SPAM).drop(columns="status")).reviews.equals(after.reviews)
+    if is_sure:
+        assert added(data, row).reviews.equals(after.reviews)
+    else:
+        with pytest.raises(FairtellError, match="may also mean"):
+            added(data, row)
+
+
+def test_a_deleted_edit_does_not_uncover_what_it_replaced(data):
+    edit = frame(SPAM, text="I have changed my mind.", date="29/03/2024")
+    edited, deleted = added(data, edit), edit.assign(status="deleted")
+    with pytest.raises(FairtellError, match="may also mean"):
+        added(edited, deleted)
+    assert "sam" not in {*added(edited, pd.concat([LOG[LOG["user"] != "sam"], deleted])).reviews["user"]}
+    assert added(edited, pd.concat([frame(SPAM), deleted])).reviews.equals(data.reviews)
 
 
 def signed(*rows):

@@ -249,9 +249,15 @@ class Withheld(_List):
             gone |= {at: row for row, at in found.items()}
             # One that names only a user and an item stands for all versions of their review.
             acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
-        self._refuse_vague(aside, _without(marked, {*gone.values()}), _without(held, gone))
-        traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         final = _without(marked, {*known, *gone.values()})
+        unspent = [row for row in marked if row not in known and reasons[row] != moderation.UNDONE]
+        if unspent and (unlisted := _without(held, gone)):
+            rows = (
+                aside.reset_index(drop=True).loc[unspent].assign(is_matched=[r not in final for r in unspent])
+            )
+            is_whole = len(held) < len(stored) / 2
+            gone |= _also_meant(rows, stored.reset_index(drop=True).loc[[*unlisted]], is_whole)
+        traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         traces += [
             final[row] for row in final if reasons[row] not in (*moderation.AWAITING, moderation.UNDONE)
         ]
@@ -259,19 +265,6 @@ class Withheld(_List):
         latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
         return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
-
-    @staticmethod
-    def _refuse_vague(aside: pd.DataFrame, unmatched: Traces, held: Traces) -> None:
-        """A stranger's row that gives only the item could mean any of the reviews `held` there, or none."""
-        places = {trace.place for trace in held.values()}
-        for row, one in unmatched.items():
-            is_told = one.signed or one.time or any(one.texts or ()) or one.stars not in (None, "nan")
-            item, reason = aside[["item", "reason"]].iloc[row]
-            if not is_told and one.place in places and reason not in (moderation.PENDING, moderation.UNDONE):
-                raise FairtellError(
-                    f"a row marks a review of '{excerpt(item)}' as {reason}, and does not say which. "
-                    "Give its text, its time or its user's id in the run, or delete the row"
-                )
 
     def bars(self, reviews: pd.DataFrame, kept: pd.DataFrame | None, aside: pd.DataFrame) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
@@ -330,6 +323,45 @@ class Withheld(_List):
                 trace = trace._replace(stars=None if trace.stars == "nan" else trace.stars, texts=None)
             marked[row] = trace
         return marked
+
+
+def _also_meant(rows: pd.DataFrame, stored: pd.DataFrame, is_whole: bool) -> dict[int, int]:
+    """The `stored` reviews that withheld `rows` stand for, although a cell differs, each with its row.
+
+    A shop may blank the author, replace the text or give the day of the takedown, and a deleted edit must
+    not uncover what it replaced. Where that is only likely, a whole log decides by lacking the review.
+    """
+    cells = [*PAIR, "rating", "time", "text"]
+    rows, stored = (
+        one.assign(**{name: nan for name in cells if name not in one}).assign(at=one.index)
+        for one in (rows, stored)
+    )
+    rows["text"] = rows["text"].fillna("").astype(str)
+    is_unsigned = rows["user"].map(placeholder).astype(bool) & ~rows["user"].map(is_guest).astype(bool)
+    is_final = ~rows["reason"].isin(moderation.AWAITING)
+    may_be_final = is_final | ((rows["reason"] == moderation.UNAPPROVED) & (rows["text"] == ""))
+    signed, unsigned = rows[~is_unsigned], rows[is_unsigned & ~rows["is_matched"] & may_be_final]
+    worded = unsigned[unsigned["text"].str.count(" ") >= 2]
+
+    def alike(some: pd.DataFrame, *keys: str, among: pd.DataFrame = stored) -> dict[int, int]:
+        found = some.dropna(subset=keys)[["at", *keys]].merge(among[["at", *keys]], on=keys)
+        return dict(zip(found["at_y"], found["at_x"], strict=True))
+
+    sure = alike(signed[~signed["is_matched"]], *PAIR, "time") | alike(worded, "item", "time", "text")
+    rest = unsigned.drop(index=[*sure.values()], errors="ignore")
+    likely = alike(signed[may_be_final[signed.index]], *PAIR) | alike(
+        rest[rest.index.isin(worded.index)], "item", "text"
+    )
+    likely |= alike(rest, "item", "time", "rating") | alike(rest[rest["rating"].isna()], "item", "time")
+    vague = rest[rest[["rating", "time"]].isna().all(axis=1) & (rest["text"] == "")]
+    likely |= alike(vague, "item", among=stored[stored["user"].map(placeholder).astype(bool)])
+    for row in (likely[at] for at in likely if at not in sure and not is_whole):
+        raise FairtellError(
+            f"a row marks a review of '{excerpt(rows['item'][row])}' as {rows['reason'][row]}, and may "
+            "also mean one that the run has in another form. Give the whole log, or that review as published "
+            "if it stays, or else take it out with --remove_reviews"
+        )
+    return likely | sure
 
 
 class Awaited(Withheld):

@@ -191,21 +191,24 @@ class Shop:
 
     def given(self, config: Config, known: Collection[str]) -> "Shop":
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
-        shop = self._offering(read_items(config, known), known) if config.items_path else self
+        columns = read_items(config, known) if config.items_path else self.columns
+        never = set(known).difference(columns.get("item", ()), self.rows)
+        is_whole = 2 * len(never) <= len(known)  # else it is of another shop, or only names a few items
+        if config.items_path and not is_whole:
+            raise FairtellError(
+                f"{config.items_path} lacks {len(never):,} of the {len(known):,} reviewed items, such as "
+                f"'{excerpt(min(never))}'. List them, with the status 'discontinued' for those that are gone"
+            )
+        shop = self._offering(columns, known) if columns and is_whole else self
         if config.suppress_path:
             shop = replace(shop, suppressed=read_suppressed(config, known, shop))
         return shop
 
     def _offering(self, columns: dict[str, list[str]], known: Collection[str]) -> "Shop":
-        """A reviewed item that the catalogue lacks is no longer on offer."""
+        """A reviewed item that the catalogue lacks is not on offer."""
         listed = set(columns["item"])
-        if 2 * len(never := set(known).difference(listed, self.rows)) > len(known):
-            raise FairtellError(
-                f"--items_path lacks {len(never):,} of the {len(known):,} reviewed items, such as "
-                f"'{excerpt(min(never))}'. List them, with the status 'discontinued' for those that are gone"
-            )
         if gone := sorted(set(known) - listed):
-            logger.warning(f"Items hidden until the catalogue lists them: {len(gone):,} ({listing(gone, 5)})")
+            logger.warning(f"Items hidden until --items_path lists them: {len(gone):,} ({listing(gone, 5)})")
             fills = {"item": gone, "hidden": ["yes"] * len(gone)}
             columns = columns | {"hidden": columns.get("hidden", ["no"] * len(listed))}
             columns = {title: cells + fills.get(title, [""] * len(gone)) for title, cells in columns.items()}
