@@ -251,3 +251,9 @@ def test_a_filter_finds_one_of_a_cells_values_in_any_column():
     ):
         title, value = where.split("=")
         assert shop.matching({title: [value]}).tolist() == [item in expected for item in "abc"]
+
+
+@pytest.mark.parametrize("every", ["*", "all", "NULL", "N/A", "-"])
+def test_a_rules_wildcard_or_null_is_a_blank(tmp_path, every):
+    (path := tmp_path / "hide.csv").write_text(f"item,feature\na,{every}\n{every},pool\n")
+    assert Shop().given(make_config(suppress_path=path), {*"ab"}).suppressed == [("a", ""), ("", "pool")]

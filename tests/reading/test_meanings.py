@@ -578,3 +578,11 @@ def test_a_joined_file_whose_second_part_has_an_unknown_name_is_refused(read, re
 def test_each_part_of_a_joined_file_keeps_its_titles(read):
     log = "user,item,rating,text,headline,summary\na,x,5,Nice.,Soft bed,\nb,x,1,Bad.,,Cold pool\n"
     assert read(log).rows["text"].tolist() == ["Soft bed\nNice.", "Cold pool\nBad."]
+
+
+@pytest.mark.parametrize("later", ["7,a,x,5,Edited.,deleted", ",a,x,5,Fine.,spam", ",a,x,,,hidden"])
+def test_a_file_cannot_both_show_and_withdraw_a_review(read, refusal, later):
+    number = later.partition(",")[0]
+    log = f"review_id,user,item,rating,text,status\n{number},a,x,5,Fine.,published\n8,b,x,4,Good.,published\n"
+    assert "line 2 shows it" in refusal(log + later)
+    assert len(read(log + "9,b,x,4,Good.,spam\n8,b,x,4,Good.,pending").rows) == 2

@@ -217,7 +217,8 @@ def test_a_run_that_stored_sentences_gains_the_whole_reviews_once(tmp_path):
         ["user", "item"], as_index=False
     )
     whole = prose.agg({"rating": "first", "text": " ".join})
-    after = update(FIXTURES / "run_v1", tmp_path / "next", saved(whole, tmp_path / "log.csv"))
+    log = saved(whole, tmp_path / "log.csv")
+    after = update(FIXTURES / "run_v1", tmp_path / "next", log, "--remove_absent", "false")
     assert len(after) == len(before) and set(whole["text"]) <= set(after["text"])
 
 

@@ -229,6 +229,28 @@ def test_a_deleted_edit_does_not_uncover_what_it_replaced(data):
     assert added(edited, pd.concat([frame(SPAM), deleted])).reviews.equals(data.reviews)
 
 
+def test_spam_goes_with_its_copies_under_other_sizes():
+    data = prepare(make_config(), pd.concat([LOG, frame(SPAM, item="inn1 mini")]))
+    clean = added(data, frame(SPAM, status="spam")[["user", "item", "status"]])
+    assert "sam" not in {*added(clean, frame(SPAM, item="inn1 mini").drop(columns="status")).reviews["user"]}
+
+
+def test_a_review_that_a_whole_log_lacks_is_asked_about(run, data, tmp_path, capsys):
+    (lacking := LOG[LOG["user"] != "sam"]).to_csv(tmp_path / "log.csv", index=False)
+    assert (
+        main(["update", str(tmp_path / "log.csv"), "--ckpt", str(run), "--output_path", str(tmp_path / "a")])
+        == 1
+    )
+    assert "and lacks 1 (the first is of 'inn1')" in capsys.readouterr().err
+    assert update(run, tmp_path / "kept", lacking, "--remove_absent", "false").equals(data.reviews)
+    assert update(run, tmp_path / "rolling", LOG[LOG["date"] >= "03"]).equals(data.reviews)
+    gone = update(run, tmp_path / "gone", lacking, "--remove_absent", "true")
+    assert {*data.reviews["text"]} - {*gone["text"]} == {SPAM[3]}
+    assert added(
+        load_prepared(tmp_path / "gone" / "data"), frame(SPAM).drop(columns="status")
+    ).reviews.equals(gone)
+
+
 def signed(*rows):
     """Each row is a user, an email address and an item."""
     cells = ((user, item, 1, f"Noisy {item}.", "25/03/2024", "published") for user, _, item in rows)

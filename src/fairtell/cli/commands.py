@@ -130,6 +130,7 @@ COMMANDS = {
         more=(
             "overwrite",
             "reinstate",
+            "remove_absent",
             "cache_path",
             "quality",
             "logged_rows",

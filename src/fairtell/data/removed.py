@@ -257,6 +257,13 @@ class Withheld(_List):
             )
             is_whole = len(held) < len(stored) / 2
             gone |= _also_meant(rows, stored.reset_index(drop=True).loc[[*unlisted]], is_whole)
+        if gone:  # with the copies that nobody else signed
+            texts = [
+                *zip(stored["original"], (placeholder(user) or user for user in stored["user"]), strict=True)
+            ]
+            marks = {texts[at]: row for at, row in gone.items()}
+            marks |= {(original, ANONYMOUS): row for (original, _), row in marks.items()}
+            gone = {at: marks[texts[at]] for at in held if texts[at] in marks} | gone
         traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         traces += [
             final[row] for row in final if reasons[row] not in (*moderation.AWAITING, moderation.UNDONE)
@@ -265,6 +272,10 @@ class Withheld(_List):
         latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
         return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
+
+    def with_withdrawn(self, reviews: pd.DataFrame) -> "Withheld":
+        names: dict[Mark, float] = {(user,): inf for user in reviews["user"]}
+        return self._plus(names, self._traced(reviews, np.ones(len(reviews), bool)).values())
 
     def bars(self, reviews: pd.DataFrame, kept: pd.DataFrame | None, aside: pd.DataFrame) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""

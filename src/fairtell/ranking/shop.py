@@ -22,6 +22,7 @@ from fairtell.evidence.suppression import Suppressed
 from fairtell.files import stamps_of
 from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
+from fairtell.reading.cells import NO_VALUE
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
 from fairtell.reading.moderation import NO, YES, blank_may_hide, is_future, may_hide, verdict
 from fairtell.reading.tables import no_rows
@@ -55,6 +56,7 @@ _GROUPED = re.compile(
     r"\D{0,4}(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|[\d.]+,\d\d?)[^\d,]{0,8}"
 )  # its commas part nothing
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
+_EVERY = re.compile(rf"[*%]|\W?(all|any|every(thing)?)\W?|{NO_VALUE.pattern}", re.I)  # for a rule's blank
 _DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
@@ -192,12 +194,12 @@ class Shop:
     def given(self, config: Config, known: Collection[str]) -> "Shop":
         """With the tables that flags name in place of its own. `known` are the reviewed items."""
         columns = read_items(config, known) if config.items_path else self.columns
-        never = set(known).difference(columns.get("item", ()), self.rows)
-        is_whole = 2 * len(never) <= len(known)  # else it is of another shop, or only names a few items
+        lacking = set(known).difference(columns.get("item", ()), compress(self.rows, self._marked))
+        is_whole = 2 * len(lacking) <= len(known)  # else it is of another shop, or only names a few items
         if config.items_path and not is_whole:
             raise FairtellError(
-                f"{config.items_path} lacks {len(never):,} of the {len(known):,} reviewed items, such as "
-                f"'{excerpt(min(never))}'. List them, with the status 'discontinued' for those that are gone"
+                f"{config.items_path} lacks {len(lacking):,} of the {len(known):,} reviewed items, such as "
+                f"'{excerpt(min(lacking))}'. List them, with the status 'discontinued' if they are gone"
             )
         shop = self._offering(columns, known) if columns and is_whole else self
         if config.suppress_path:
@@ -369,6 +371,8 @@ def read_suppressed(config: Config, known: Collection[str], shop: Shop) -> list[
     if not all(titles) and not (any(titles) and table.shape[1] == 1):
         raise FairtellError(f"{path} needs the columns item and feature, and has: {listing(list(table))}")
     items, features = (table[title].map(bare_id) if title else [""] * len(table) for title in titles)
+    items = [item if item in known or not _EVERY.fullmatch(item) else "" for item in items]
+    features = ["" if _EVERY.fullmatch(feature) else feature for feature in features]
     rules = [rule for rule in dict.fromkeys(zip(items, features, strict=True)) if any(rule)]
     unknown = [rule for rule in rules if rule[0] and rule[0] not in known and rule[0] not in shop.rows]
     if unknown:

@@ -13,8 +13,8 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
-from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns, is_email
-from fairtell.reading.moderation import WITHHELD, moderate
+from fairtell.reading.columns import ALIASES, CORE, REVIEW_IDS, SPLITS, attribute_columns, is_email, name_key
+from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, moderate
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, look_like_five_stars, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
@@ -79,6 +79,7 @@ def review_log(
         )
     found |= _optional_roles(cells, found) | {name: cells.column(name) for name in extra}
     found |= (attributes := _attributes(cells, {*cells.used.values(), *parts, *extra}))
+    _refuse_contradictions(cells, found)
     keep = cells.reasons == ""
     rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
     _check_one_scale(cells, rows, attributes)
@@ -126,6 +127,34 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
             f"{cells.table.path} has no usable review: {cells.drop_notes()[0]}; "
             f"correct the rows, or check the columns in use ({used})"
         )
+
+
+def _refuse_contradictions(cells: Cells, found: dict[str, np.ndarray]) -> None:
+    """Joined exports may show one review and withdraw it too. Its number tells it from one sent twice."""
+    is_shown, is_withdrawn = cells.reasons == "", np.isin(cells.reasons, (SPAM, DELETED, HIDDEN, UNAPPROVED))
+    if not is_withdrawn.any():
+        return
+    rows = pd.DataFrame({name: found[name] for name in (*CORE, "text", "time") if name in found})
+    numbers = [cells.column(title) for title in cells.filled if name_key(title) in REVIEW_IDS]
+    rows["number"] = next((one for one in numbers if len({*one}) > len(one) / 2), "")
+    is_signed = (rows["user"] != "") & ~rows["user"].map(values.PLACEHOLDER.fullmatch).astype(bool)
+    is_bare = rows["rating"].isna() & (rows["text"] == "") & is_signed
+    is_telling = is_signed | (rows["text"].str.len() >= values.COPY_CHARS)
+    for keys, can_tell in (
+        (["item", "number"], rows["number"] != ""),
+        ([name for name in rows if name != "rating"], is_telling),
+        (["user", "item"], is_bare & (rows["number"] == "")),
+    ):
+        same = rows.groupby(keys, dropna=False).ngroup()
+        # A review is unapproved before it is published, so that is a takedown only if it comes later.
+        first = same.map(pd.Series(np.flatnonzero(is_shown)).groupby(same[is_shown].to_numpy()).min())
+        is_against = first.notna() & ((cells.reasons != UNAPPROVED) | (first < rows.index))
+        for row in np.flatnonzero(is_withdrawn & can_tell & is_against):
+            other = cells.table.where(cells.numbers[int(first[row])])
+            raise FairtellError(
+                f"{cells.place(row)} marks a review as {cells.reasons[row]}, and {other} shows it; "
+                "keep only the row that holds now"
+            )
 
 
 def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[str]) -> None:

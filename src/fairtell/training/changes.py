@@ -57,6 +57,27 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     return _recounted(after, verdicts=verdicts | shown, members=members)
 
 
+def without_absent(data: Prepared, before: Prepared, arrivals: Arrivals, remove: str) -> Prepared:
+    """A whole log lacks a review that its shop deleted without a trace. But so may a partial one."""
+    reviews, given = data.reviews, arrivals.log.rows
+    repeated = among(before.reviews, given)
+    if remove == "false" or repeated.mean() <= 0.5:
+        return data
+    times, told = (rows.reindex(columns=["time"])["time"] for rows in (reviews, given))
+    absent = reviews[~(among(reviews, given) | (times < told.min()) | (times > told.max()))]
+    if absent.empty:
+        return data
+    if remove == "ask":
+        raise FairtellError(
+            f"the file repeats {repeated.sum():,} of the run's reviews and lacks {len(absent):,} (the first "
+            f"is of '{excerpt(absent['item'].iloc[0])}'). Give --remove_absent true if they were deleted, or "
+            "--remove_absent false to keep them"
+        )
+    logger.info(f"Stored reviews that go, as the file lacks them: {len(absent):,}")
+    withdrawn = Withheld.of(data).with_withdrawn(absent).kept_in(data)
+    return _recounted(without(withdrawn, absent["review"].tolist()))
+
+
 def _check_nothing_is_left_out(data: Prepared, arrivals: Arrivals) -> None:
     """A one-star review would count as a purchase."""
     has_no_use = "text" in data.stats.get("columns", {})  # the run's log is in another language

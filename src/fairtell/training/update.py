@@ -25,7 +25,13 @@ from fairtell.storage import checkpoint
 from fairtell.storage.carrying import carried_over, folded_in
 from fairtell.storage.run_folder import check_free, claimed, record_in, shop_in, start_over, stats_in
 from fairtell.storage.runs import BEST, EVIDENCE, LAST, RANKER, SHOP, Run, new_run, open_run, read_run, way_on
-from fairtell.training.changes import add_reviews, remove_named, still_removed, still_withdrawn
+from fairtell.training.changes import (
+    add_reviews,
+    remove_named,
+    still_removed,
+    still_withdrawn,
+    without_absent,
+)
 from fairtell.training.stages import OPTIMISER_KEYS, Stages, make_ready
 from fairtell.training.trainer import save
 
@@ -41,13 +47,19 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
             "update needs a file of new reviews, --remove_users, --remove_reviews, --items_path, "
             "--suppress_path or --epochs"
         )
+    if "remove_absent" in call.given and not adds:
+        raise FairtellError("--remove_absent has no effect without a file of reviews")
     source = open_run(call.ckpt, call, (*OVERRIDABLE_KEYS, *READING_KEYS, *OPTIMISER_KEYS, "quality"))
     folder = _destination(source, trains)
     data = before = source.stored_data()
     if adds:
-        data = add_reviews(data, read_arrivals(data, source.config, frame))
+        arrivals = read_arrivals(data, source.config, frame)
+        data = add_reviews(data, arrivals)
         _check_propensities(before, data, source.config)
-    data = still_withdrawn(still_removed(remove_named(data, source.config), folder, call), folder, call)
+    data = remove_named(data, source.config)
+    if adds:
+        data = without_absent(data, before, arrivals, call.remove_absent)
+    data = still_withdrawn(still_removed(data, folder, call), folder, call)
     known = set(data.reviews["item"])
     shop = shop_in(source.folder, known)
     shop = (shop.keeping(shop_in(folder, known), known) if call.overwrite else shop).given(call, known)

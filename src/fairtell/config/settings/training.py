@@ -276,6 +276,12 @@ class Updating:
         "Reviews to take out: USER:ITEM pairs with commas between, or a table with user and item columns.",
         Role.USE_ONLY,
     )
+    remove_absent: str = setting(
+        "ask",
+        "Whether the run's reviews go if an update's file repeats most of the others, and lacks them.",
+        Role.USE_ONLY,
+        choices=("ask", "true", "false"),
+    )
     reinstate: str = setting(
         "ask",
         "Whether reviews that an earlier file withdrew, as spam or the like, come back if this one has them.",
