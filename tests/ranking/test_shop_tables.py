@@ -257,3 +257,18 @@ def test_a_filter_finds_one_of_a_cells_values_in_any_column():
 def test_a_rules_wildcard_or_null_is_a_blank(tmp_path, every):
     (path := tmp_path / "hide.csv").write_text(f"item,feature\na,{every}\n{every},pool\n")
     assert Shop().given(make_config(suppress_path=path), {*"ab"}).suppressed == [("a", ""), ("", "pool")]
+
+
+@pytest.mark.parametrize(
+    ("title", "offered", "gone"),
+    [
+        ("recalled", "no", "yes"),
+        ("available", "true", "false"),
+        ("for_sale", "yes", "no"),
+        ("internal_only", "", "1"),
+        ("availability", "in stock", "No longer available"),
+    ],
+)
+def test_what_cannot_be_bought_is_hidden(tmp_path, title, offered, gone):
+    (path := tmp_path / "items.csv").write_text(f"item,{title}\na,{offered}\nb,{gone}\n")
+    assert Shop().given(make_config(items_path=path), {*"ab"}).public().hidden == [("b", "")]

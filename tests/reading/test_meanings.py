@@ -278,7 +278,7 @@ def test_only_known_words_of_moderation_count_as_published(read, refusal):
     rows = "user,item,rating,{}\na,x,5,{}\nb,x,1,{}\n"
     assert "holds Rejected - spam," in refusal(rows.format("status", "APPROVED", "Rejected - spam"))
     assert "holds SUBMITTED," in refusal(rows.format("moderation_status", "SUBMITTED", "SUBMITTED"))
-    assert "call the column 'status'" in refusal(rows.format("moderation_result", "approved", "spam"))
+    assert "call the column 'status'" in refusal(rows.format("outcome", "approved", "spam"))
     assert len(read(rows.format("status", "gold", "silver"), attribute_columns="status").rows) == 2
     assert len(read(rows.format("is_private", "False", "True")).rows) == 1
 
@@ -531,6 +531,9 @@ def test_joined_exports_lose_neither_ones_column(read, refusal, role, first, sec
         ("withdrawn", "False", "True"),
         ("is_draft", "False", "True"),
         ("is_pending", "False", "True"),
+        ("moderation_result", "ok", "fail"),
+        ("action", "keep", "remove"),
+        ("archived_at", "", "2020-04-01"),
         ("del_flg", "0", "1"),
         ("gdpr_erased_at", "", "2024-05-01"),
         ("decision", "accepted", "reject"),

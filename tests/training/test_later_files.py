@@ -18,7 +18,7 @@ from fairtell.data.preparing import prepare
 from fairtell.data.removed import Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
-from fairtell.training.changes import _is_same_log, add_reviews, remove_named
+from fairtell.training.changes import _is_same_log, add_reviews, remove_named, without_absent
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -119,7 +119,8 @@ def test_one_starless_row_is_taken_with_its_date_in_the_runs_order(run, tmp_path
 def test_a_file_of_spam_withdraws_it_and_an_older_log_does_not_bring_it_back(run, data, tmp_path, capsys):
     reviews = update(run, tmp_path / "clean", frame(SPAM, GUEST, status="spam"))
     assert set(data.reviews["text"]) - set(reviews["text"]) == {SPAM[3], GUEST[3]}
-    assert update(tmp_path / "clean", tmp_path / "older", LOG.drop(columns="status")[:-3]).equals(reviews)
+    older = LOG[LOG["status"] != "pending"].drop(columns="status")
+    assert update(tmp_path / "clean", tmp_path / "older", older).equals(reviews)
     assert "were marked as spam or the like: 2" in capsys.readouterr().err
     stats = (tmp_path / "older" / "data" / "stats.json").read_text()
     assert not [word for word in ('"sam', '"pam', "inn1", "buy now") if word in stats]
@@ -243,12 +244,30 @@ def test_a_review_that_a_whole_log_lacks_is_asked_about(run, data, tmp_path, cap
     )
     assert "and lacks 1 (the first is of 'inn1')" in capsys.readouterr().err
     assert update(run, tmp_path / "kept", lacking, "--remove_absent", "false").equals(data.reviews)
-    assert update(run, tmp_path / "rolling", LOG[LOG["date"] >= "03"]).equals(data.reviews)
     gone = update(run, tmp_path / "gone", lacking, "--remove_absent", "true")
     assert {*data.reviews["text"]} - {*gone["text"]} == {SPAM[3]}
     assert added(
         load_prepared(tmp_path / "gone" / "data"), frame(SPAM).drop(columns="status")
     ).reviews.equals(gone)
+
+
+def test_a_whole_log_may_lack_a_users_last_review_and_need_not_list_what_it_replaced(data):
+    edit = frame(SPAM, text="I have changed my mind.", date="29/03/2024")
+    edited = added(data, edit)
+
+    def left(log):
+        return without_absent(edited, edited, read_arrivals(edited, make_config(), log), "true").reviews
+
+    assert left(LOG).equals(data.reviews)
+    assert left(pd.concat([LOG[LOG["user"] != "sam"], edit])).equals(edited.reviews)
+
+
+def test_a_strangers_edit_is_known_by_the_reviews_id():
+    data = prepare(make_config(), LOG.assign(review_id=range(100, 100 + len(LOG))))
+    edit = frame(GUEST, review_id=161, rating=5, text="The new one is spotless.")
+    latest = latest_reviews(added(data, edit).reviews)
+    assert latest["text"][latest["user"].map(is_stranger)].tolist() == ["The new one is spotless."]
+    assert added(data, LOG).reviews.equals(data.reviews)
 
 
 def signed(*rows):

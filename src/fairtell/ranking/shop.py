@@ -44,14 +44,16 @@ _LISTED = re.compile(
     "|released|catalog|(catalog)?search"
 )
 _SWITCH = re.compile(
-    "(?:is)?(?:active|enabled|(?<=is)open|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted"
-    "|unreleased|(?<=is)draft)(?:at|on|date)?)"
+    "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
+    "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
+    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|suspended|internal(?:only)?)"
+    "(?:at|on|date)?)"
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.
 _WITHDRAWN = re.compile(
     "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
-_ENDED = ("retired", "inactive")
+_ENDED = re.compile("retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn")
 _GROUPED = re.compile(
     r"\D{0,4}(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|[\d.]+,\d\d?)[^\d,]{0,8}"
 )  # its commas part nothing
@@ -239,6 +241,8 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
     if key in ("availableon", "publishon", "publishat"):
         return {cell: is_future(cell) for cell in set(cells)}
     kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
+    if key == "available" and not {*map(str.lower, cells)} <= {*YES, *NO, ""}:  # a count, or a season
+        switch = None
     # Whatever a column of stages is called, it is a status if it calls some items active.
     if not kind and _STAGE.fullmatch(key) and {"active", "published", "enabled"} & {*map(name_key, {*cells})}:
         kind = MODERATION.fullmatch("status")
@@ -250,7 +254,7 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
             odd = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
             return dict.fromkeys(odd + [cell for cell in words if key == "draft" and cell.lower() in YES])
         unclear = [cell for cell, word in words.items() if word in ("draft", "hidden", "deleted", "disabled")]
-        gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or word in _ENDED]
+        gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or _ENDED.fullmatch(word)]
         return dict.fromkeys(unclear) | dict.fromkeys(gone, True)
 
     def hides(cell: str) -> bool | None:

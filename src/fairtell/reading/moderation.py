@@ -36,19 +36,21 @@ _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 _UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
-    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?)"
+    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?"
+    "|(moderation|moderator|mod|approval|screening)(decision|result|outcome|verdict|action|label))"
 )
 # In a column's title or among its few values, these give away a moderator's work.
 _ALARM = (
     "spam|junk|fake|fraud|abus(e|ive)|flagged|suspicious|inappropriate|offensive|deleted|removed|erased|purged"
     "|trash(ed)?|reject(ed)?|banned|hidden|blocked|withdrawn|retracted|quarantined|taken?down|censored"
+    "|discard(ed)?|suppressed|unlisted|suspended"
 )
 _ALARMING_TITLE = re.compile(
-    rf"(.*({_ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|disabled|inactive|onhold|held"
+    rf"(.*({_ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold|held"
     r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete))"
     r"(review|score|fla?g|status|reason|by|at|on|date|time)?"
 )
-_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved?)")
+_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved?)|remove|delete|hide|block")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(

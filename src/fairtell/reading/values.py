@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fairtell.errors import FairtellError
-from fairtell.reading.cells import Cells
+from fairtell.reading.cells import NO_VALUE, Cells
 from fairtell.reading.columns import (
     ALIASES,
     IDENTITY,
+    REVIEW_IDS,
     chosen_name,
     is_declined,
     is_email,
@@ -169,12 +170,26 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[
     _refuse_crowds(cells, rows[~rows["user"].isin(shared) & (rows["text"] != "")])
     if (unknown := rows["user"].isin(shared).to_numpy()).any():
         theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])
-        rows.loc[unknown, "user"] = [*stranger_ids(theirs.itertuples(index=False))]
+        ids, numbers = stranger_ids(theirs.itertuples(index=False)), _review_ids(cells)[unknown]
+        rows.loc[unknown, "user"] = [
+            _stranger(own) if own else one for one, own in zip(ids, numbers, strict=True)
+        ]
         cause = "the user is blank or a placeholder: " + listing([f"'{user}'" for user in shared], 5)
         if not title:
             cause = "if a column holds the users, name it with --user_column"
         cells.notes.append(f"reviews that each count as a stranger's: {unknown.sum():,} ({cause})")
     return shared
+
+
+def _review_ids(cells: Cells) -> np.ndarray:
+    """Of the kept rows. They outlast an edit. A bare `id` is passed over, as it may count one file's rows."""
+    title = next((title for title in cells.filled if name_key(title) in REVIEW_IDS[:-1]), None)
+    ids = whole_numbers(cells.column(title))[cells.reasons == ""]
+    is_none = [
+        bool(NO_VALUE.fullmatch(one) or GUEST_CODE.fullmatch(one) or _ROUNDED_ID.fullmatch(one))
+        for one in ids
+    ]
+    return np.where(is_none, "", ids)
 
 
 def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
@@ -256,7 +271,11 @@ def stranger_ids(reviews: Iterable[tuple[str, float, float, str]]) -> Iterable[s
         key = f"{'' if telling and moment > 0 else item}\0{rating:g}\0{moment:.0f}\0{text}"
         if not telling:
             seen[key] += 1
-        yield f"Anonymous (review {hashlib.sha256(f'{seen[key]} {key}'.encode()).hexdigest()[:16]})"
+        yield _stranger(f"{seen[key]} {key}")
+
+
+def _stranger(key: str) -> str:
+    return f"Anonymous (review {hashlib.sha256(key.encode()).hexdigest()[:16]})"
 
 
 def name_and_address(user: str) -> tuple[str, str]:

@@ -59,12 +59,13 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
 
 def without_absent(data: Prepared, before: Prepared, arrivals: Arrivals, remove: str) -> Prepared:
     """A whole log lacks a review that its shop deleted without a trace. But so may a partial one."""
-    reviews, given = data.reviews, arrivals.log.rows
+    reviews, given = data.reviews, arrivals.reviews
     repeated = among(before.reviews, given)
     if remove == "false" or repeated.mean() <= 0.5:
         return data
-    times, told = (rows.reindex(columns=["time"])["time"] for rows in (reviews, given))
-    absent = reviews[~(among(reviews, given) | (times < told.min()) | (times > told.max()))]
+    unlisted = reviews[~np.isin(np.arange(len(reviews)), counterparts(given, reviews))]
+    # What a listed edit has replaced is not missed.
+    absent = unlisted[among(unlisted, unlisted[unlisted["review"].isin(latest_reviews(reviews)["review"])])]
     if absent.empty:
         return data
     if remove == "ask":
