@@ -1,6 +1,7 @@
 """Whose review a row is, whether it counts, and what its rating and its text are."""
 
 import json
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -589,3 +590,10 @@ def test_a_file_cannot_both_show_and_withdraw_a_review(read, refusal, later):
     log = f"review_id,user,item,rating,text,status\n{number},a,x,5,Fine.,published\n8,b,x,4,Good.,published\n"
     assert "line 2 shows it" in refusal(log + later)
     assert len(read(log + "9,b,x,4,Good.,spam\n8,b,x,4,Good.,pending").rows) == 2
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%Y", "%d.%m.%Y %H:%M IST", "%d %b %Y", "%s"])
+def test_a_day_of_publication_is_still_to_come_however_it_is_written(read, form):
+    past, future = (f"{date.today() + timedelta(days):{form}}" for days in (-3, 3))
+    log = f"user,item,rating,published_at\na,x,5,{past}\nb,x,1,{future}\nc,x,2,{date(2020, 5, 25):{form}}\n"
+    assert read(log, time_column="none").rows["user"].tolist() == ["a", "c"]

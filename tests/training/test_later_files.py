@@ -268,6 +268,16 @@ def test_a_strangers_edit_is_known_by_the_reviews_id():
     latest = latest_reviews(added(data, edit).reviews)
     assert latest["text"][latest["user"].map(is_stranger)].tolist() == ["The new one is spotless."]
     assert added(data, LOG).reviews.equals(data.reviews)
+    for before in (data, added(data, edit)):
+        assert not any(map(is_stranger, added(before, edit.assign(status="deleted")).reviews["user"]))
+    assert (
+        added(data, edit.assign(item="inn5")).reviews["user"].nunique() == data.reviews["user"].nunique() + 1
+    )
+    assert (
+        prepare(make_config(), LOG[:60].assign(user="", review_id=[*range(1, 31)] * 2))
+        .reviews["user"]
+        .is_unique
+    )
 
 
 def signed(*rows):

@@ -218,9 +218,13 @@ def _strangers_as_stored(new: pd.DataFrame, data: Prepared) -> Callable[[str], s
     theirs = theirs[~theirs["user"].map(is_guest).astype(bool)]
     # In older prepared data, "Anonymous #1" is only that folder's first, and need not be the run's.
     numbered = theirs[~theirs["user"].map(is_stranger).astype(bool)].drop_duplicates("user")
+    same = {*filter(is_stranger, theirs["user"])}.intersection(ours["user"])
+    twins = theirs.merge(ours, on="user")
+    is_kin = (twins["item_x"] == twins["item_y"]) | (twins["text_x"] == twins["text_y"])
+    if same - {*twins["user"][is_kin]}:  # each file numbers its own reviews
+        numbered, same = theirs.drop_duplicates("user"), set()
     cells = numbered.reindex(columns=["item", "rating", "time", "text"]).itertuples(index=False)
     renamed = dict(zip(numbered["user"], stranger_ids(cells), strict=True))
-    same = {*filter(is_stranger, theirs["user"])}.intersection(ours["user"])
     theirs, ours = (rows[~rows["user"].isin(same)] for rows in (theirs, ours))
     blank = {"user": ""} | blanks(new, data.reviews)
     at = counterparts(theirs.assign(**blank), ours.assign(**blank), data.format_version == 1, edited=True)

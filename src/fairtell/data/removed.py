@@ -342,7 +342,7 @@ def _also_meant(rows: pd.DataFrame, stored: pd.DataFrame, is_whole: bool) -> dic
     A shop may blank the author, replace the text or give the day of the takedown, and a deleted edit must
     not uncover what it replaced. Where that is only likely, a whole log decides by lacking the review.
     """
-    cells = [*PAIR, "rating", "time", "text"]
+    cells = [*PAIR, "rating", "time", "text", "stranger"]
     rows, stored = (
         one.assign(**{name: nan for name in cells if name not in one}).assign(at=one.index)
         for one in (rows, stored)
@@ -359,6 +359,7 @@ def _also_meant(rows: pd.DataFrame, stored: pd.DataFrame, is_whole: bool) -> dic
         return dict(zip(found["at_y"], found["at_x"], strict=True))
 
     sure = alike(signed[~signed["is_matched"]], *PAIR, "time") | alike(worded, "item", "time", "text")
+    sure |= alike(rows.assign(user=rows["stranger"].astype(object)), *PAIR)
     rest = unsigned.drop(index=[*sure.values()], errors="ignore")
     likely = alike(signed[may_be_final[signed.index]], *PAIR) | alike(
         rest[rest.index.isin(worded.index)], "item", "text"

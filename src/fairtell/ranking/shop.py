@@ -24,9 +24,10 @@ from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.cells import NO_VALUE
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.moderation import NO, YES, blank_may_hide, is_future, may_hide, verdict
+from fairtell.reading.moderation import NO, YES, blank_may_hide, may_hide, verdicts
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
+from fairtell.reading.times import to_come
 from fairtell.reading.values import bare_id, is_total, whole_numbers
 
 logger = logging.getLogger("fairtell")
@@ -239,7 +240,7 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
     """For a column that may hide items: whether each of its values does, or None if that is not known."""
     key = re.sub("^(?:item|product|listing|post)", "", bare(title))
     if key in ("availableon", "publishon", "publishat"):
-        return {cell: is_future(cell) for cell in set(cells)}
+        return to_come(cells)
     kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
     if key == "available" and not {*map(str.lower, cells)} <= {*YES, *NO, ""}:  # a count, or a season
         switch = None
@@ -257,14 +258,16 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
         gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or _ENDED.fullmatch(word)]
         return dict.fromkeys(unclear) | dict.fromkeys(gone, True)
 
+    said = verdicts(_DATED if switch and switch["off"] else kind, cells)
+
     def hides(cell: str) -> bool | None:
         if switch and switch["off"]:  # a yes, or the day on which it went
-            return None if (why := verdict(_DATED, cell)) is None else bool(why)
+            return None if said[cell] is None else bool(said[cell])
         if key == "state":  # mostly a place
-            return bool(_GONE.fullmatch(name_key(cell)) or verdict(kind, cell))
+            return bool(_GONE.fullmatch(name_key(cell)) or said[cell])
         if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):
             return True
-        if (why := "" if _LISTED.fullmatch(name_key(cell)) else verdict(kind, cell)) is not None:
+        if (why := "" if _LISTED.fullmatch(name_key(cell)) else said[cell]) is not None:
             return bool(why)
         return False if key == "published" and cell.isdecimal() else None  # a book's year
 

@@ -209,8 +209,8 @@ class Cells:
         """Unknown columns of ids that are filled only where `own` is blank, as in joined files."""
         return [
             title
-            for title in (self.unclaimed if (own == "").any() else ())
-            if title not in self.worded | self.dated and not columns.is_email(title)
+            for title in (self.unclaimed if any(own) and not all(own) else ())
+            if title not in self.worded | self.dated and name_key(title) not in (*EMAILS, *REVIEW_IDS)
             if title in self._unkept or len({*self.filled.get(title, ())}) > 2
             if not any(self._outline(title)[own != ""])
         ]

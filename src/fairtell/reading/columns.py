@@ -80,7 +80,7 @@ IDENTITY = re.compile(
     rf"(reviews?)?(({_PERSON})(u?u?id|key|no|number)|({_PERSON}|billing|shipping|contact)email)"
     rf"|id({_PERSON})"
 )
-REVIEW_IDS = ("reviewid", "commentid", "id")
+REVIEW_IDS = ("reviewid", "commentid")  # a bare "id" may count one file's rows
 CORE = ("user", "item", "rating")
 COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)
 SPLITS = {

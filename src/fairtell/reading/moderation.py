@@ -6,14 +6,13 @@ thus refuses the file, and never lets spam in.
 
 import re
 from collections.abc import Collection
-from datetime import date
 
 import numpy as np
-import pandas as pd
 
 from fairtell.reading.cells import NO_VALUE, Cells
 from fairtell.reading.columns import MODERATION, name_key, requested_attributes
 from fairtell.reading.text import excerpt, listing
+from fairtell.reading.times import to_come
 
 SPAM, DELETED, HIDDEN, PENDING = "spam", "deleted", "not published", "pending"
 UNDONE = "an order that was undone"
@@ -80,11 +79,18 @@ _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 _NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
 
 
-def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
-    """Why the cell withholds its row, blank if it does not, or None if it is not understood."""
+def verdicts(kind: re.Match[str] | None, cells: Collection[str]) -> dict[str, str | None]:
+    """Why each of a column's cells withholds its row, blank if it does not, or None if that is not known."""
+    future = to_come(cells) if kind and (kind["shown"] or kind["withheld"]) else {}
+    return {cell: _verdict(kind, cell, future.get(cell, False)) for cell in set(cells)}
+
+
+def _verdict(kind: re.Match[str] | None, cell: str, is_future: bool | None) -> str | None:
+    if is_future is None:
+        return None
     word, is_yes, is_no = name_key(cell), cell.lower() in YES, cell.lower() in NO
     is_date = re.search(r"\d" if kind and kind["when"] else _DATE, cell)
-    is_to_come = bool(is_date) and is_future(cell)
+    is_to_come = bool(is_date) and is_future
     if kind and kind["shown"] and is_to_come:
         return PENDING
     if kind and kind["withheld"]:
@@ -96,13 +102,6 @@ def verdict(kind: re.Match[str] | None, cell: str) -> str | None:
     if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *_UNDONE_ORDERS):
         return ""
     return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
-
-
-def is_future(cell: str) -> bool:
-    """Of a date that starts with its year, or whose year is still to come."""
-    today = date.today().isoformat()
-    found = re.match(r"\d{4}-\d\d-\d\d", cell) or re.search(r"\b\d{4}\b", cell)
-    return found is not None and found[0] > today
 
 
 def may_hide(title: str, values: Collection[str]) -> bool:
@@ -117,14 +116,13 @@ def may_hide(title: str, values: Collection[str]) -> bool:
 
 def blank_may_hide(kind: re.Match[str], values: Collection[str]) -> bool:
     """In a column of approvals where nothing else says no, a blank may say that, or else be unknown."""
-    verdicts = {verdict(kind, value) for value in values if not NO_VALUE.fullmatch(value)}
-    return bool(kind["shown"]) and verdicts == {""} and any(map(NO_VALUE.fullmatch, values))
+    said = verdicts(kind, [value for value in values if not NO_VALUE.fullmatch(value)])
+    return bool(kind["shown"]) and {*said.values()} == {""} and any(map(NO_VALUE.fullmatch, values))
 
 
 def withheld(kind: re.Match[str] | None, cells: np.ndarray) -> dict[str, np.ndarray]:
     """The rows that a column keeps from the public, by reason. `kind` is its name's `MODERATION` match."""
-    codes, distinct = pd.factorize(cells)
-    reasons = np.array([verdict(kind, cell) for cell in distinct], dtype=object)[codes]
+    reasons = np.array([*map(verdicts(kind, cells).get, cells)], dtype=object)
     return {reason: reasons == reason for reason in _WORDS}
 
 
@@ -153,16 +151,18 @@ def _moderates(cells: Cells, title: str) -> bool:
     """Whether the column says which reviews are on show. One that may do so, but unclearly, is refused."""
     key, values = name_key(title), sorted({*cells.filled[title]})
     kind = MODERATION.fullmatch(key)
-    verdicts = {value: verdict(kind, value) for value in values}
+    said = verdicts(kind, values)
     alarms = len(values) <= _FEW_VALUES and any(_ALARMING_VALUE.fullmatch(name_key(one)) for one in values)
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     if (kind and (key != "state" or alarms)) or _STATUS.fullmatch(key):  # a state is mostly a place
-        unclear = [value for value in values if verdicts[value] is None]
+        unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
         is_known = cells.settled(f"'{key}' moderates", worded or not unclear or None)
         if not is_known and title.lower() in requested_attributes(cells.config):
             return bool(kind)
         cure = "write published, pending, hidden or spam, or call the column 'published' if 0 hides a review"
+        if kind and (kind["since"] or kind["when"]):
+            cure = "write dates as 2024-05-31"
         if kind and blank_may_hide(kind, {*cells.column(title)[cells.reasons == ""]}):
             unclear, cure = ["blanks"], "write true or false in each"
         if not unclear:
@@ -174,7 +174,7 @@ def _moderates(cells: Cells, title: str) -> bool:
     elif _ALARMING_TITLE.fullmatch(key):
         unclear = [value for value in values if not (value.lower() in NO or NO_VALUE.fullmatch(value))]
     else:
-        unclear = [value for value in values if alarms and verdicts[value] != ""]
+        unclear = [value for value in values if alarms and said[value] != ""]
     if unclear:
         raise cells.error(
             f"'{excerpt(title)}' holds {listing(unclear, 4)}, which may keep a review from the public; "

@@ -13,7 +13,7 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
-from fairtell.reading.columns import ALIASES, CORE, REVIEW_IDS, SPLITS, attribute_columns, is_email, name_key
+from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns, is_email
 from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, moderate
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, look_like_five_stars, parse_propensities, read_ratings
@@ -48,7 +48,8 @@ class ReviewLog:
     has_addresses: bool = False  # a column for the reviewers' emails, even if it is empty
     shared_names: bool = False  # the users are display names, which two people may have
     is_moderated: bool = False  # a column says that these rows are on show
-    # The rows that were left out: `user`, `item`, `reason`, and those of rating, text and time that it has.
+    # The rows that were left out: `user`, `item`, `reason`, those of rating, text and time that it has,
+    # and the `stranger` that the review's id would make of an unknown author.
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
     chosen: dict[str, str] = field(default_factory=dict)  # each role's column
     verdicts: dict[str, bool] = field(default_factory=dict)  # what the cells have shown of their columns
@@ -79,15 +80,17 @@ def review_log(
         )
     found |= _optional_roles(cells, found) | {name: cells.column(name) for name in extra}
     found |= (attributes := _attributes(cells, {*cells.used.values(), *parts, *extra}))
-    _refuse_contradictions(cells, found)
+    by_id = values.review_ids(cells, items, text)
+    _refuse_contradictions(cells, found, by_id)
     keep = cells.reasons == ""
     rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
     _check_one_scale(cells, rows, attributes)
     # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
     body = next((texts for kind, texts in parts.values() if kind == "text"), text)
-    shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep])
+    shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
     told = [*CORE[: 2 + rated], *["text"] * bool(parts), *["time"] * ("time" in found)]
     aside = pd.DataFrame({name: found[name][~keep] for name in told} | {"reason": cells.reasons[~keep]})
+    aside["stranger"] = by_id[~keep]
     aside["user"] = aside["user"].mask(aside["user"].isin(["", *shared]), values.ANONYMOUS)
     log = ReviewLog(rows, (*attributes,), cells.dropped, table.notes + cells.notes + cells.drop_notes())
     log.has_text, log.has_titles, log.has_ratings = bool(parts), len(parts) > 1, rated
@@ -129,14 +132,13 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
         )
 
 
-def _refuse_contradictions(cells: Cells, found: dict[str, np.ndarray]) -> None:
-    """Joined exports may show one review and withdraw it too. Its number tells it from one sent twice."""
+def _refuse_contradictions(cells: Cells, found: dict[str, np.ndarray], by_id: np.ndarray) -> None:
+    """Joined exports may show one review and withdraw it too. Its id tells it from one sent twice."""
     is_shown, is_withdrawn = cells.reasons == "", np.isin(cells.reasons, (SPAM, DELETED, HIDDEN, UNAPPROVED))
     if not is_withdrawn.any():
         return
     rows = pd.DataFrame({name: found[name] for name in (*CORE, "text", "time") if name in found})
-    numbers = [cells.column(title) for title in cells.filled if name_key(title) in REVIEW_IDS]
-    rows["number"] = next((one for one in numbers if len({*one}) > len(one) / 2), "")
+    rows["number"] = by_id
     is_signed = (rows["user"] != "") & ~rows["user"].map(values.PLACEHOLDER.fullmatch).astype(bool)
     is_bare = rows["rating"].isna() & (rows["text"] == "") & is_signed
     is_telling = is_signed | (rows["text"].str.len() >= values.COPY_CHARS)

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from fairtell.reading.columns import MODERATION, is_declined, name_key, refuse_u
 
 DAY_FIRST = "days come first"  # a verdict
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.\- ]) ?(\d\d?)([/.\-, ]) ?(\d{4}|\d\d)(?![\d:])")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _ALL_DIGITS = re.compile(r"((?:19|20)\d\d(?:\d{4}(?:\d{4}(?:\d\d)?)?)?)(?:\.0)?")  # 2024 to 20240501093000
 # Without a year, pandas would complete "10:30" with today's date.
 _HAS_YEAR = re.compile(r"\d{4}|\d\W?[A-Za-z]{3,}\W+\d|[A-Za-z]{3}\W+\d+\W+\d")
@@ -86,19 +88,8 @@ def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, boo
     `usual` is the order for a column that does not show its own. A time without a zone is taken as UTC.
     """
     codes, distinct = pd.factorize(cells)
-    numbers = pd.to_numeric(pd.Series(distinct).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
-    in_words = np.isnan(numbers)
-    day_first = _day_first(distinct[in_words], usual)
-    dates = [
-        _unmistakable(cell, day_first) if worded else (digits := _ALL_DIGITS.fullmatch(cell)) and digits[1]
-        for cell, worded in zip(distinct, in_words, strict=True)
-    ]
-    moments = pd.to_datetime(dates, format="mixed", errors="coerce", utc=True).tz_localize(None)
-    seconds = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    numbers = np.where(numbers < 100_000, np.round((numbers - _SPREADSHEET_EPOCH_DAYS) * _DAY), numbers)
-    for _ in ("milliseconds", "microseconds", "nanoseconds"):  # 1e11 seconds is the year 5138
-        numbers = np.where(numbers >= 1e11, numbers / 1000, numbers)
-    seconds = np.where(np.isnan(seconds), numbers, seconds)
+    day_first = _day_first(distinct, usual)
+    seconds = _seconds(distinct, day_first)
     sound = (seconds >= _EARLIEST) & (seconds <= time.time() + 366 * _DAY)
     # A code for "no date", such as 0, is one value however often it comes.
     if (absurd := ~sound & ~np.isnan(seconds)).sum() > sound.sum():
@@ -106,6 +97,39 @@ def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, boo
     if not sound.any():
         raise _Unusable(next(filter(None, distinct)), "is not a date")
     return np.where(sound, seconds, np.nan)[codes], day_first
+
+
+def to_come(cells: Iterable[str]) -> dict[str, bool | None]:
+    """Whether each date among them is after today. None if that rests on the order of day and month."""
+    today, dates = date.today(), [cell for cell in set(cells) if re.search(r"\d", cell)]
+    found: dict[str, bool | None] = {one: one[:10] > today.isoformat() for one in dates if _ISO.match(one)}
+    if not (others := [cell for cell in dates if cell not in found]):
+        return found
+    try:
+        orders = [_day_first(others, None)]
+    except _Unclear:
+        orders = [True, False]
+    plain = np.array([_ZONE.sub(r"\1", cell) for cell in others], dtype=object)
+    later = np.array([_seconds(plain, order) >= pd.Timestamp(today).timestamp() + _DAY for order in orders])
+    return found | {
+        cell: bool(each[0]) if each[0] == each[-1] else None
+        for cell, each in zip(others, later.T, strict=True)
+    }
+
+
+def _seconds(cells: np.ndarray, day_first: bool | None) -> np.ndarray:
+    numbers = pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
+    in_words = np.isnan(numbers)
+    dates = [
+        _unmistakable(cell, day_first) if worded else (digits := _ALL_DIGITS.fullmatch(cell)) and digits[1]
+        for cell, worded in zip(cells, in_words, strict=True)
+    ]
+    moments = pd.to_datetime(dates, format="mixed", errors="coerce", utc=True).tz_localize(None)
+    seconds = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    numbers = np.where(numbers < 100_000, np.round((numbers - _SPREADSHEET_EPOCH_DAYS) * _DAY), numbers)
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):  # 1e11 seconds is the year 5138
+        numbers = np.where(numbers >= 1e11, numbers / 1000, numbers)
+    return np.where(np.isnan(seconds), numbers, seconds)
 
 
 def _day_first(dates: Iterable[str], usual: bool | None) -> bool | None:
@@ -140,5 +164,5 @@ def _unmistakable(cell: str, day_first: bool | None) -> str | None:
         return f"{match[1]} {_ZONE_HOURS[match[2]]:+03}"
 
     cell = re.sub(r"^(?:Reviewed|Posted|Written)\b(?: in .{1,60}? on| on|:)? ", "", cell)  # as pages have it
-    date = _DAY_AND_MONTH.sub(year_first, cell, count=1) if len(cell) < 80 else ""
-    return _ZONE.sub(offset, _OFFSET.sub(r" \1", date)) if _HAS_YEAR.search(date) else None
+    written = _DAY_AND_MONTH.sub(year_first, cell, count=1) if len(cell) < 80 else ""
+    return _ZONE.sub(offset, _OFFSET.sub(r" \1", written)) if _HAS_YEAR.search(written) else None

@@ -159,7 +159,7 @@ def _by_address(cells: Cells, names: np.ndarray, written: np.ndarray) -> np.ndar
     return users
 
 
-def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[str]:
+def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray, by_id: np.ndarray) -> list[str]:
     """Give each of the kept `rows` whose author is unknown a user of its own. Returns the shared names."""
     title = cells.used.get("user")
     named = next((t for t in cells.titles["user"] if t != title and name_key(t).endswith("name")), None)
@@ -170,10 +170,8 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[
     _refuse_crowds(cells, rows[~rows["user"].isin(shared) & (rows["text"] != "")])
     if (unknown := rows["user"].isin(shared).to_numpy()).any():
         theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])
-        ids, numbers = stranger_ids(theirs.itertuples(index=False)), _review_ids(cells)[unknown]
-        rows.loc[unknown, "user"] = [
-            _stranger(own) if own else one for one, own in zip(ids, numbers, strict=True)
-        ]
+        ids = stranger_ids(theirs.itertuples(index=False))
+        rows.loc[unknown, "user"] = [own or one for own, one in zip(by_id[unknown], ids, strict=True)]
         cause = "the user is blank or a placeholder: " + listing([f"'{user}'" for user in shared], 5)
         if not title:
             cause = "if a column holds the users, name it with --user_column"
@@ -181,15 +179,16 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray) -> list[
     return shared
 
 
-def _review_ids(cells: Cells) -> np.ndarray:
-    """Of the kept rows. They outlast an edit. A bare `id` is passed over, as it may count one file's rows."""
-    title = next((title for title in cells.filled if name_key(title) in REVIEW_IDS[:-1]), None)
-    ids = whole_numbers(cells.column(title))[cells.reasons == ""]
-    is_none = [
-        bool(NO_VALUE.fullmatch(one) or GUEST_CODE.fullmatch(one) or _ROUNDED_ID.fullmatch(one))
-        for one in ids
-    ]
-    return np.where(is_none, "", ids)
+def review_ids(cells: Cells, items: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    """An author for each row by its review's id, which outlasts an edit. Blank if it has none of its own."""
+    title = next((title for title in cells.filled if name_key(title) in REVIEW_IDS), None)
+    ids = whole_numbers(cells.column(title))
+    codes = [one for one in {*ids} if any(no.fullmatch(one) for no in (NO_VALUE, GUEST_CODE, _ROUNDED_ID))]
+    rows = pd.DataFrame({"id": ids, "item": items, "text": texts}, dtype=object)
+    rows = rows[~rows["id"].isin(codes)]
+    is_reused = (rows.groupby("id").nunique() > 1).all(axis=1).any()  # as where each source counts from 1
+    own = set() if cells.settled("review ids repeat", bool(is_reused) or None) else {*rows["id"]}
+    return np.array([_stranger(one) if one in own else "" for one in ids], dtype=object)
 
 
 def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
