@@ -295,8 +295,8 @@ tensorboard: false
 remove_users: ''
 # Reviews to take out: USER:ITEM pairs with commas between, or a table with user and item columns.
 remove_reviews: ''
-# Whether the run's reviews go if an update's file repeats most of the others, and lacks them. One of: ask,
-# true, false.
+# Whether a stored review goes if an update's whole log lacks it, or a withdrawn row resembles it. One of:
+# ask, true, false.
 remove_absent: ask
 # Whether reviews that an earlier file withdrew, as spam or the like, come back if this one has them. One of:
 # ask, true, false.

@@ -60,6 +60,7 @@ WARNINGS = {
             ("nut free", 2, "It is made from almond milk."),
             ("nut free", 5, "Note the base is cashew milk, so skip it with a tree nut allergy."),
             ("nut free", 4, "Heads up, the new recipe uses cashews."),
+            ("dairy free", 4, "Not for those avoiding dairy."),
             ("nut free", 5, "My son picks the pecans out."),
             ("dairy free", 4, "It is topped with milk chocolate."),
         ]

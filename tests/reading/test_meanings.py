@@ -552,6 +552,10 @@ def test_a_reviewers_wish_to_stay_private_is_not_passed_over(read, refusal, titl
         ("room_type", "shared", "private"),
         ("privacy", "4", "2"),
         ("spending", "9", "30"),
+        ("marketing_opt_out", "no", "yes"),
+        ("parking", "public", "private"),
+        ("heel", "flat", "block"),
+        ("handheld", "no", "yes"),
         ("email_consent", "yes", "no"),
     ],
 )
@@ -597,3 +601,8 @@ def test_a_day_of_publication_is_still_to_come_however_it_is_written(read, form)
     past, future = (f"{date.today() + timedelta(days):{form}}" for days in (-3, 3))
     log = f"user,item,rating,published_at\na,x,5,{past}\nb,x,1,{future}\nc,x,2,{date(2020, 5, 25):{form}}\n"
     assert read(log, time_column="none").rows["user"].tolist() == ["a", "c"]
+
+
+def test_a_shops_filler_for_an_address_makes_no_person(read):
+    rows = [f"Anonymous,shop@x.example,i{at % 10},{at % 5 + 1},Try {at}." for at in range(30)]
+    assert read(table("user_id,email,item,rating,text", *rows)).rows["user"].is_unique

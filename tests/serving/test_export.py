@@ -93,6 +93,19 @@ def test_what_an_export_was_given_passes_to_the_run_its_other_bundles_and_an_upd
     for shop in (Shop.from_json(json.loads((tmp_path / "b.json").read_text())["shop"]), updated):
         assert (shop.hidden, shop.quotes) == ([("hotel1", ""), ("hotel2", "")], False)
     assert {*updated.columns["cost"]} == {"3"}
+    # The run's first catalogue, given anew, is newer than the replaced bundle's.
+    with eager():
+        commands.run(
+            "update",
+            "--ckpt",
+            folder,
+            "--items_path",
+            run.with_name("items.csv"),
+            "--output_path",
+            tmp_path / "back",
+        )
+    commands.run("export", tmp_path / "back", "--file_name", tmp_path / "a")
+    assert Explainer.load(tmp_path / "a.mindir").describe("hotel2")["name"] == "Older"
 
 
 def chosen(manifest, *words, own=None):

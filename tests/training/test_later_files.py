@@ -211,7 +211,7 @@ def test_a_takedown_that_could_mean_any_strangers_review_is_refused(data):
 )
 def test_a_takedown_is_not_missed_for_a_changed_cell(data, cells, is_sure):
     row = frame(SPAM, status="deleted", **cells)
-    after = added(data, pd.concat([LOG[LOG["user"] != "sam"], row]))
+    after = added(data, row, remove_absent="true")
     assert {*data.reviews["text"]} - {*after.reviews["text"]} == {SPAM[3]}
     assert added(after, row, frame(SPAM).drop(columns="status")).reviews.equals(after.reviews)
     if is_sure:
@@ -219,6 +219,7 @@ def test_a_takedown_is_not_missed_for_a_changed_cell(data, cells, is_sure):
     else:
         with pytest.raises(FairtellError, match="may also mean"):
             added(data, row)
+        assert added(added(data, row, remove_absent="false"), row).reviews.equals(data.reviews)
 
 
 def test_a_deleted_edit_does_not_uncover_what_it_replaced(data):
@@ -226,7 +227,7 @@ def test_a_deleted_edit_does_not_uncover_what_it_replaced(data):
     edited, deleted = added(data, edit), edit.assign(status="deleted")
     with pytest.raises(FairtellError, match="may also mean"):
         added(edited, deleted)
-    assert "sam" not in {*added(edited, pd.concat([LOG[LOG["user"] != "sam"], deleted])).reviews["user"]}
+    assert "sam" not in {*added(edited, deleted, remove_absent="true").reviews["user"]}
     assert added(edited, pd.concat([frame(SPAM), deleted])).reviews.equals(data.reviews)
 
 
@@ -256,7 +257,9 @@ def test_a_whole_log_may_lack_a_users_last_review_and_need_not_list_what_it_repl
     edited = added(data, edit)
 
     def left(log):
-        return without_absent(edited, edited, read_arrivals(edited, make_config(), log), "true").reviews
+        return without_absent(
+            edited, edited, read_arrivals(edited, make_config(remove_absent="true"), log)
+        ).reviews
 
     assert left(LOG).equals(data.reviews)
     assert left(pd.concat([LOG[LOG["user"] != "sam"], edit])).equals(edited.reviews)
@@ -278,6 +281,24 @@ def test_a_strangers_edit_is_known_by_the_reviews_id():
         .reviews["user"]
         .is_unique
     )
+
+
+def test_a_second_try_that_is_not_published_leaves_the_first(data):
+    again = frame(SPAM, date="30/03/2024")
+    for row in (again.assign(status="pending"), frame(SPAM, text="One more thing to say.", status="pending")):
+        assert added(data, row).reviews.equals(data.reviews)
+    with pytest.raises(FairtellError, match="may also mean"):
+        added(data, again.assign(status="rejected"))
+
+
+def test_a_reviews_id_tells_which_of_a_users_reviews_is_meant():
+    data = prepare(make_config(), LOG.assign(review_id=range(100, 100 + len(LOG))))
+    second = frame(SPAM, review_id=900, text="Buy pills at my shop.", date="30/03/2024")
+    takedown = second.assign(status="spam")[["review_id", "user", "item", "status"]]
+    for files in ([takedown], [second, takedown], [frame(SPAM, review_id=901, status="rejected")]):
+        assert added(data, *files).reviews.equals(data.reviews)
+    left = added(data, second, takedown.assign(review_id=160)).reviews
+    assert left["text"][left["user"] == "sam"].tolist() == ["Buy pills at my shop."]
 
 
 def signed(*rows):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -57,6 +57,8 @@ class Arrivals:
     whole_texts: bool  # False for sentences that were extracted elsewhere
     log: ReviewLog  # for the rows that it left out, and its verdicts
     withheld: Withheld | None = None  # the run's list, without what comes back
+    ids: dict[int, str] = field(default_factory=dict)  # as in `Prepared.review_ids`
+    remove_absent: str = "ask"
 
 
 def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = None) -> Arrivals:
@@ -84,7 +86,8 @@ def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = N
     withdrawn |= awaited.settled(as_given, barred, config.reinstate, log.is_moderated)[1]
     if removed.any():
         logger.info(f"Reviews left out because they were removed from the run: {removed.sum():,}")
-    return replace(arrivals, reviews=given[~(removed | withdrawn)].reset_index(drop=True), withheld=withheld)
+    given = given[~(removed | withdrawn)].reset_index(drop=True)
+    return replace(arrivals, reviews=given, withheld=withheld, remove_absent=config.remove_absent)
 
 
 def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) -> Arrivals:
@@ -106,7 +109,8 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)
     rows_read = len(log.rows) + log.dropped.total()
-    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted, read)
+    ids = assembling.numbered_ids(rows, log)
+    return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted, read, ids=ids)
 
 
 def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:

@@ -34,6 +34,7 @@ _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 def assemble(log: ReviewLog, config: Config) -> Prepared:
     rows, dropped = stored_columns(log), log.dropped.copy()
+    ids = numbered_ids(rows, log) if log.is_moderated else {}  # no other log is likely to need them
     examples, no_example, claims, notes = extracted(log, config)
     notes = log.notes + notes
     if log.has_ratings and (starless := rows["rating"].isna().to_numpy()[examples["row"]]).any():
@@ -93,6 +94,7 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
         "columns": log.chosen,
         "verdicts": log.verdicts,
         "members": members_among(log.members, reviews),
+        "review_ids": {str(number): ids[number] for number in reviews["review"] if number in ids},
         "rows_read": len(log.rows) + log.dropped.total(),
         "dropped": dict((+dropped).most_common()),
         "without_example": dict((+no_example).most_common()),
@@ -108,6 +110,10 @@ def assemble(log: ReviewLog, config: Config) -> Prepared:
     data = Awaited.of(data).noted(log.aside).kept_in(data)
     aside = pd.concat([log.aside, outside[PAIR].assign(reason="k-core")])
     return Withheld.of(data).after(aside, reviews[:0], reviews[:0])[0].kept_in(data) if len(aside) else data
+
+
+def numbered_ids(rows: pd.DataFrame, log: ReviewLog) -> dict[int, str]:
+    return {number: one for number, one in zip(rows["review"], log.ids, strict=False) if one}
 
 
 def members_among(members: dict[str, str], reviews: pd.DataFrame) -> dict[str, str]:

@@ -143,6 +143,11 @@ class Prepared:
         return any(question.endswith("moderates") for question in self.stats.get("verdicts", ()))
 
     @property
+    def review_ids(self) -> dict[int, str]:
+        """Hashes of the ids that their log gave the reviews, by their numbers."""
+        return {int(number): one for number, one in self.stats.get("review_ids", {}).items()}
+
+    @property
     def members(self) -> dict[str, str]:
         """Users' ids by the hashes of their email addresses, under which they may also write as guests."""
         return self.stats.get("members", {})

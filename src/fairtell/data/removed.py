@@ -21,6 +21,7 @@ import pandas as pd
 from fairtell.data import copies
 from fairtell.data.copies import DAY, PAIR, Rule, blanks, counterparts, paired, wordings
 from fairtell.data.prepared import Prepared, load_prepared
+from fairtell.data.takedowns import Meant, by_id, by_resemblance
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
 from fairtell.reading.text import excerpt
@@ -47,6 +48,10 @@ class Trace(NamedTuple):
         """Whether no other review could leave this trace."""
         return self.telling or (self.signed and any(self.texts or ()))
 
+    def fits_in_time(self, other: "Trace") -> bool:
+        """The same words on another day may be a second try."""
+        return self.fits(other) and not (self.time and other.time and abs(self.time - other.time) > DAY)
+
     def fits(self, other: "Trace") -> bool:
         if self.stars and other.stars and self.stars != other.stars:
             return False
@@ -65,6 +70,7 @@ _ALIKE = (
     Rule(attrgetter("place", "time"), Trace.fits),
     Rule(attrgetter("place"), Trace.fits),
 )
+_AT_ONE_TIME = (*_ALIKE[:2], Rule(attrgetter("place"), Trace.fits_in_time))
 
 
 def _without(traces: Traces, rows: Container[int]) -> Traces:
@@ -230,12 +236,11 @@ class Withheld(_List):
     KEY = "withheld"
 
     def after(
-        self, aside: pd.DataFrame, stored: pd.DataFrame, live: pd.DataFrame
+        self, aside: pd.DataFrame, stored: pd.DataFrame, live: pd.DataFrame, remove: str = "ask"
     ) -> tuple["Withheld", list[int]]:
         """The list after a file with the rows `aside` and `live`, and the `stored` reviews that must go."""
         marked, reasons = self._marked(aside), aside["reason"].tolist()
         known = paired(marked, self._listed(), _ALIKE)
-        gone: dict[int, int] = {}  # each stored row that goes, with the row that marks it
         # A row that could be any of several reviews has taken its one already, or is yet to come in.
         spent = {
             *known,
@@ -243,27 +248,24 @@ class Withheld(_List):
         }
         acting = _without(marked, {row for row in spent if not marked[row].is_singular})
         held: Traces = {}
+        gone: Meant = {}
+        same: set[int] = set()  # the rows whose trace is that of a stored review
         if acting and len(stored):  # one that the file also lists as sound stays
             held = self._traced(stored, ~np.isin(np.arange(len(stored)), counterparts(live, stored)))
-        while found := paired(acting, _without(held, gone), _ALIKE):
-            gone |= {at: row for row, at in found.items()}
-            # One that names only a user and an item stands for all versions of their review.
-            acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
-        final = _without(marked, {*known, *gone.values()})
-        unspent = [row for row in marked if row not in known and reasons[row] != moderation.UNDONE]
-        if unspent and (unlisted := _without(held, gone)):
-            rows = (
-                aside.reset_index(drop=True).loc[unspent].assign(is_matched=[r not in final for r in unspent])
-            )
-            is_whole = len(held) < len(stored) / 2
-            gone |= _also_meant(rows, stored.reset_index(drop=True).loc[[*unlisted]], is_whole)
-        if gone:  # with the copies that nobody else signed
-            texts = [
-                *zip(stored["original"], (placeholder(user) or user for user in stored["user"]), strict=True)
-            ]
-            marks = {texts[at]: row for at, row in gone.items()}
-            marks |= {(original, ANONYMOUS): row for (original, _), row in marks.items()}
-            gone = {at: marks[texts[at]] for at in held if texts[at] in marks} | gone
+            rows, others = _with_authors(aside).loc[[*acting]], _with_authors(stored).loc[[*held]]
+            rows = rows.assign(is_new=~rows.index.isin(known))
+            gone, numbered = by_id(rows[rows["reason"] != moderation.UNDONE], others)
+            has_id = rows.index.isin(numbered)
+            for some, among in ((rows[~has_id], others), (rows[has_id], others[others["id"].isna()])):
+                left = {at: held[at] for at in among.index if at not in gone}
+                same |= {*(found := _same_again({row: acting[row] for row in some.index}, left)).values()}
+                some = some[some["is_new"] & (some["reason"] != moderation.UNDONE)]
+                if len(some) and (left := _without(left, found)):
+                    some = some.assign(is_matched=some.index.isin([*same, *gone.values()]))
+                    found |= by_resemblance(some, among.loc[[*left]], remove)
+                gone |= found
+            gone = _with_copies(gone, others) if gone else gone
+        final = _without(marked, {*known, *same})
         traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         traces += [
             final[row] for row in final if reasons[row] not in (*moderation.AWAITING, moderation.UNDONE)
@@ -336,44 +338,30 @@ class Withheld(_List):
         return marked
 
 
-def _also_meant(rows: pd.DataFrame, stored: pd.DataFrame, is_whole: bool) -> dict[int, int]:
-    """The `stored` reviews that withheld `rows` stand for, although a cell differs, each with its row.
+def _with_authors(rows: pd.DataFrame) -> pd.DataFrame:
+    """By position, with what `takedowns` needs."""
+    rows = rows.reset_index(drop=True)
+    unsigned = [bool(placeholder(user)) and not is_guest(user) for user in rows["user"]]
+    ids = rows.reindex(columns=["id"])["id"].astype(object)
+    return rows.assign(unsigned=np.array(unsigned, bool), id=ids.mask(ids == ""))
 
-    A shop may blank the author, replace the text or give the day of the takedown, and a deleted edit must
-    not uncover what it replaced. Where that is only likely, a whole log decides by lacking the review.
-    """
-    cells = [*PAIR, "rating", "time", "text", "stranger"]
-    rows, stored = (
-        one.assign(**{name: nan for name in cells if name not in one}).assign(at=one.index)
-        for one in (rows, stored)
-    )
-    rows["text"] = rows["text"].fillna("").astype(str)
-    is_unsigned = rows["user"].map(placeholder).astype(bool) & ~rows["user"].map(is_guest).astype(bool)
-    is_final = ~rows["reason"].isin(moderation.AWAITING)
-    may_be_final = is_final | ((rows["reason"] == moderation.UNAPPROVED) & (rows["text"] == ""))
-    signed, unsigned = rows[~is_unsigned], rows[is_unsigned & ~rows["is_matched"] & may_be_final]
-    worded = unsigned[unsigned["text"].str.count(" ") >= 2]
 
-    def alike(some: pd.DataFrame, *keys: str, among: pd.DataFrame = stored) -> dict[int, int]:
-        found = some.dropna(subset=keys)[["at", *keys]].merge(among[["at", *keys]], on=keys)
-        return dict(zip(found["at_y"], found["at_x"], strict=True))
+def _same_again(acting: Traces, held: Traces) -> Meant:
+    gone: Meant = {}
+    while found := paired(acting, _without(held, gone), _AT_ONE_TIME):
+        gone |= {at: row for row, at in found.items()}
+        # One that names only a user and an item stands for all versions of their review.
+        acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
+    return gone
 
-    sure = alike(signed[~signed["is_matched"]], *PAIR, "time") | alike(worded, "item", "time", "text")
-    sure |= alike(rows.assign(user=rows["stranger"].astype(object)), *PAIR)
-    rest = unsigned.drop(index=[*sure.values()], errors="ignore")
-    likely = alike(signed[may_be_final[signed.index]], *PAIR) | alike(
-        rest[rest.index.isin(worded.index)], "item", "text"
-    )
-    likely |= alike(rest, "item", "time", "rating") | alike(rest[rest["rating"].isna()], "item", "time")
-    vague = rest[rest[["rating", "time"]].isna().all(axis=1) & (rest["text"] == "")]
-    likely |= alike(vague, "item", among=stored[stored["user"].map(placeholder).astype(bool)])
-    for row in (likely[at] for at in likely if at not in sure and not is_whole):
-        raise FairtellError(
-            f"a row marks a review of '{excerpt(rows['item'][row])}' as {rows['reason'][row]}, and may "
-            "also mean one that the run has in another form. Give the whole log, or that review as published "
-            "if it stays, or else take it out with --remove_reviews"
-        )
-    return likely | sure
+
+def _with_copies(gone: Meant, stored: pd.DataFrame) -> Meant:
+    """Those that nobody else signed."""
+    authors = stored["user"].mask(stored["unsigned"], ANONYMOUS)
+    texts = dict(zip(stored.index, zip(stored["original"], authors, strict=True), strict=True))
+    marks = {texts[at]: row for at, row in gone.items()}
+    marks |= {(original, ANONYMOUS): row for (original, _), row in marks.items()}
+    return {at: marks[text] for at, text in texts.items() if text in marks} | gone
 
 
 class Awaited(Withheld):

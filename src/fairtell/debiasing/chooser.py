@@ -15,12 +15,11 @@ from fairtell.data.batches import Batch, to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples, select
 from fairtell.data.prepared import Prepared
-from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.losses import no_losses
 from fairtell.debiasing.objective import HELD_FIXED, MaxObjective, MinObjective, WeightedLoss
 from fairtell.debiasing.propensities import initial_propensities
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep
-from fairtell.debiasing.weights import Weights
+from fairtell.debiasing.weights import Adversary, Weights
 from fairtell.evidence import choosing
 from fairtell.evidence.building import Corpus, Made, counted_once, evidence_of
 from fairtell.evidence.choosing import CANDIDATES, RECOMMENDATION, UNTRAINED

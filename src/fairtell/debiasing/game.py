@@ -8,7 +8,6 @@ from fairtell.data.batches import MASK_POOL, Batch, to_tensors
 from fairtell.data.catalog import Catalog
 from fairtell.data.encoding import Examples
 from fairtell.data.packing import Widths
-from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.losses import ExampleLosses
 from fairtell.debiasing.objective import (
     HELD_FIXED,
@@ -18,7 +17,7 @@ from fairtell.debiasing.objective import (
     WeightedLoss,
 )
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep, make_optimizer
-from fairtell.debiasing.weights import Weights
+from fairtell.debiasing.weights import Adversary, Weights
 from fairtell.devices.cluster import BatchSum
 from fairtell.models.layers import Tensors, in_order
 from fairtell.models.recommender import Recommender

@@ -11,9 +11,8 @@ from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.batches import Batch
-from fairtell.debiasing.adversary import Adversary, initial
 from fairtell.debiasing.losses import ExampleLosses, Imputation, Losses
-from fairtell.debiasing.weights import Weights
+from fairtell.debiasing.weights import Adversary, Weights, initial
 from fairtell.models.layers import Tensors, lookup
 
 # The parts of `Losses` that the max step holds fixed.

@@ -120,7 +120,10 @@ _HARMED = re.compile(
 _ASSURING = re.compile(rf"\b(?:no|without|non|free (?:of|from))[ -](?:any )?{_INGREDIENT}")
 _QUALITIES = ("safe", "vegan", "vegetarian", "kosher", "halal")  # to name one is to assure it
 _NEED = re.compile(r"allerg|intoleran|c(?:o)?eliac")
-_UNSAFE = re.compile(r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)|(?:\bnot|n['’]t) (?:buy|eat) (?:\w+ )?if\b")
+_UNSAFE = re.compile(
+    r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)|(?:\bnot|n['’]t) (?:buy|eat) (?:\w+ )?if\b"
+    r"|\bnot for (?:\w+ ){1,3}(?:avoiding|allerg|intoleran)"
+)
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
 _DENIED = re.compile(rf"\b(?:no[rt]?|never|zero|without|free)\b|{SHORT_NOT}", re.I)

@@ -47,7 +47,7 @@ _LISTED = re.compile(
 _SWITCH = re.compile(
     "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
     "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
-    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|suspended|internal(?:only)?)"
+    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly)"
     "(?:at|on|date)?)"
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.

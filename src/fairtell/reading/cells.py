@@ -229,8 +229,8 @@ class Cells:
             )
             if more and not is_apart:
                 raise self.error(
-                    f"'{excerpt(other)}' is filled in {more:,} rows where '{title}' is blank; join them "
-                    f"in one column, or name the one to read with --{role}_column"
+                    f"'{excerpt(other)}' is filled in {more:,} rows where '{title}' is blank; if both "
+                    f"are the {role}, join them, and else name the one to read with --{role}_column"
                 )
 
     def do_without(self, role: str, cause: str, cure: str) -> None:

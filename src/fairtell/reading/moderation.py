@@ -12,7 +12,7 @@ import numpy as np
 from fairtell.reading.cells import NO_VALUE, Cells
 from fairtell.reading.columns import MODERATION, name_key, requested_attributes
 from fairtell.reading.text import excerpt, listing
-from fairtell.reading.times import to_come
+from fairtell.reading.times import DAY_FIRST, to_come
 
 SPAM, DELETED, HIDDEN, PENDING = "spam", "deleted", "not published", "pending"
 UNDONE = "an order that was undone"
@@ -45,11 +45,11 @@ _ALARM = (
     "|discard(ed)?|suppressed|unlisted|suspended"
 )
 _ALARMING_TITLE = re.compile(
-    rf"(.*({_ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold|held"
-    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete))"
+    rf"(.*({_ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold"
+    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete|held))"
     r"(review|score|fla?g|status|reason|by|at|on|date|time)?"
 )
-_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved?)|remove|delete|hide|block")
+_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved?)|remove|delete")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
@@ -61,9 +61,10 @@ _SHOWING = re.compile("publish|approv|visib|moderat")
 _HIDING = re.compile(
     r"(?:not?|dont|never|un)(?:publish|approv|show|display|list)|archiv|^(?:is)?hide|suppress"
 )
-# The reviewer's own wish. Consent to be written to is another matter.
+# The reviewer's own wish. One about letters or pictures is another matter.
+_OF_ANOTHER_MATTER = re.compile("mail|sms|newsletter|marketing|cookie|contact|photo|image|video|media|reply")
 _CONSENT = re.compile(
-    "(?!.*(mail|sms|newsletter|cookie|contact)).*(consent|permission|optin$|shar(e)?able|public(ly)?$"
+    ".*(consent|permission|optin$|shar(e)?able|public(ly)?$"
     "|(can|may|ok(ay)?|allow(ed|s)?|agreed?)(we|to|be)*(share|quote|use|display|show|post|feature)).*"
 )
 _SECRECY = re.compile(
@@ -73,15 +74,18 @@ _SECRECY = re.compile(
 _AUDIENCE = re.compile(
     ".*(privacy|audience|sharing|shared?with|visib).*|(review|feedback|comment)(type|kind)"
 )
+_OF_ACCESS = re.compile("who|^(type|kind|mode|scope|access|level|setting)|review|feedback|post")
 _NOT_FOR_ALL = re.compile(".*(private|confidential|internal|restricted|friends|only(me)?$).*")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 _NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
 
 
-def verdicts(kind: re.Match[str] | None, cells: Collection[str]) -> dict[str, str | None]:
+def verdicts(
+    kind: re.Match[str] | None, cells: Collection[str], day_first: bool | None = None
+) -> dict[str, str | None]:
     """Why each of a column's cells withholds its row, blank if it does not, or None if that is not known."""
-    future = to_come(cells) if kind and (kind["shown"] or kind["withheld"]) else {}
+    future = to_come(cells, day_first) if kind and (kind["shown"] or kind["withheld"]) else {}
     return {cell: _verdict(kind, cell, future.get(cell, False)) for cell in set(cells)}
 
 
@@ -120,9 +124,9 @@ def blank_may_hide(kind: re.Match[str], values: Collection[str]) -> bool:
     return bool(kind["shown"]) and {*said.values()} == {""} and any(map(NO_VALUE.fullmatch, values))
 
 
-def withheld(kind: re.Match[str] | None, cells: np.ndarray) -> dict[str, np.ndarray]:
+def withheld(kind: re.Match[str] | None, cells: np.ndarray, day_first: bool | None) -> dict[str, np.ndarray]:
     """The rows that a column keeps from the public, by reason. `kind` is its name's `MODERATION` match."""
-    reasons = np.array([*map(verdicts(kind, cells).get, cells)], dtype=object)
+    reasons = np.array([*map(verdicts(kind, cells, day_first).get, cells)], dtype=object)
     return {reason: reasons == reason for reason in _WORDS}
 
 
@@ -143,7 +147,8 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             is_order = cells.settled(f"'{key}' is of an order", shown or None)
         if not is_order and (has_text or rated or cells.precedent.has_text) and _moderates(cells, title):
             cells.is_moderated = True
-            for reason, rows in withheld(MODERATION.fullmatch(key), cells.column(title)).items():
+            kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
+            for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
 
 
@@ -151,7 +156,7 @@ def _moderates(cells: Cells, title: str) -> bool:
     """Whether the column says which reviews are on show. One that may do so, but unclearly, is refused."""
     key, values = name_key(title), sorted({*cells.filled[title]})
     kind = MODERATION.fullmatch(key)
-    said = verdicts(kind, values)
+    said = verdicts(kind, values, cells.verdicts.get(DAY_FIRST))
     alarms = len(values) <= _FEW_VALUES and any(_ALARMING_VALUE.fullmatch(name_key(one)) for one in values)
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     if (kind and (key != "state" or alarms)) or _STATUS.fullmatch(key):  # a state is mostly a place
@@ -186,12 +191,12 @@ def _moderates(cells: Cells, title: str) -> bool:
 def _against_wish(key: str, values: Collection[str]) -> list[str]:
     """The values by which a reviewer may have asked not to be shown. An unticked box is a blank."""
     words, key = {value or "blanks": name_key(value) for value in sorted(values)}, key[:60]
-    if len(words) > _FEW_VALUES:
+    if len(words) > _FEW_VALUES or _OF_ANOTHER_MATTER.search(key):
         return []
     if _SECRECY.fullmatch(key):
         return [value for value in values if value.lower() in YES]
     if _CONSENT.fullmatch(key):
         given = (*YES, "given", "granted", "agreed", "allowed", "optedin")
         return [v for v, word in words.items() if not ({v, word} & {*given} or _SHOWN.fullmatch(word))]
-    is_audience = _AUDIENCE.fullmatch(key) or "public" in words.values()
+    is_audience = _AUDIENCE.fullmatch(key) or ("public" in words.values() and _OF_ACCESS.search(key))
     return [value for value, word in words.items() if is_audience and _NOT_FOR_ALL.fullmatch(word)]

@@ -49,10 +49,11 @@ class ReviewLog:
     shared_names: bool = False  # the users are display names, which two people may have
     is_moderated: bool = False  # a column says that these rows are on show
     # The rows that were left out: `user`, `item`, `reason`, those of rating, text and time that it has,
-    # and the `stranger` that the review's id would make of an unknown author.
+    # and a hash of the review's `id`.
     aside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user", "item", "reason"]))
     chosen: dict[str, str] = field(default_factory=dict)  # each role's column
     verdicts: dict[str, bool] = field(default_factory=dict)  # what the cells have shown of their columns
+    ids: Collection[str] = ()  # a hash of each row's review id, if any has one
     members: dict[str, str] = field(default_factory=dict)  # ids, by the hashes of their email addresses
 
 
@@ -90,13 +91,14 @@ def review_log(
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
     told = [*CORE[: 2 + rated], *["text"] * bool(parts), *["time"] * ("time" in found)]
     aside = pd.DataFrame({name: found[name][~keep] for name in told} | {"reason": cells.reasons[~keep]})
-    aside["stranger"] = by_id[~keep]
+    aside["id"] = by_id[~keep]
     aside["user"] = aside["user"].mask(aside["user"].isin(["", *shared]), values.ANONYMOUS)
     log = ReviewLog(rows, (*attributes,), cells.dropped, table.notes + cells.notes + cells.drop_notes())
     log.has_text, log.has_titles, log.has_ratings = bool(parts), len(parts) > 1, rated
     log.aside, log.verdicts, log.is_moderated = aside, cells.verdicts, cells.is_moderated
     log.has_addresses, log.members = any(map(is_email, cells.header)), cells.members
     log.chosen = {role: title for role, title in cells.used.items() if title in cells.filled}
+    log.ids = by_id[keep] if any(by_id) else ()
     log.shared_names = values.names_may_be_shared(cells)
     if log.shared_names:
         values.refuse_namesakes(rows, cells.used["user"])

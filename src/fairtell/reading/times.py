@@ -99,14 +99,14 @@ def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, boo
     return np.where(sound, seconds, np.nan)[codes], day_first
 
 
-def to_come(cells: Iterable[str]) -> dict[str, bool | None]:
+def to_come(cells: Iterable[str], usual: bool | None = None) -> dict[str, bool | None]:
     """Whether each date among them is after today. None if that rests on the order of day and month."""
     today, dates = date.today(), [cell for cell in set(cells) if re.search(r"\d", cell)]
     found: dict[str, bool | None] = {one: one[:10] > today.isoformat() for one in dates if _ISO.match(one)}
     if not (others := [cell for cell in dates if cell not in found]):
         return found
     try:
-        orders = [_day_first(others, None)]
+        orders = [_day_first(others, usual)]
     except _Unclear:
         orders = [True, False]
     plain = np.array([_ZONE.sub(r"\1", cell) for cell in others], dtype=object)

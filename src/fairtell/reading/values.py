@@ -37,8 +37,11 @@ GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined"
 ANONYMOUS = "Anonymous"
 MEMBER_AS_GUEST = "a member has written as a guest"  # a verdict
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
-_ADDRESS = re.compile(r"(?!(?:(?:do\W?)?not?\W?(?:reply|e?mail)|none|null|unknown|guest)@).+@.+", re.I)
+_ADDRESS = re.compile(
+    r"(?!(?:(?:do\W?)?not?\W?(?:reply|e?mail)|none|null|unknown|guest|anon\w*)@).+@.+", re.I
+)
 _DISPLAY_NAME = re.compile("(name|reviewer|author|customer)$")  # in a column's title
+_OF_A_GUEST = re.compile("location|country|city|source|channel|platform|order|name|phone|ip(address)?$")
 _NAME = r"[^\W\d_]{2,}"
 _FULL_NAME_CROWD = 500  # reviewers of one item, among whom even two full names may be equal by chance
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
@@ -84,10 +87,11 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
         for other in cells.unclaimed
         if IDENTITY.fullmatch(name_key(other)) and "mail" not in other.lower()
     ]
-    cells.refuse_rivals("user", ids + cells.stand_ins(users))
+    ids += [other for other in cells.stand_ins(users) if not _OF_A_GUEST.search(name_key(other))]
+    cells.refuse_rivals("user", ids)
     if not _DISPLAY_NAME.search(name_key(title)):
         signs = email and cells.settled("an address signs a guest's review", not cells.is_later or None)
-        return _with_guests(cells, users, cells.column(email)) if signs else users
+        return _with_guests(cells, users, items, cells.column(email)) if signs else users
     if email:
         cells.notes.append(f"each name gains a hash of its '{email}', as in 'Ann #1f3a9c0b'")
         return _by_address(cells, users, cells.column(email))
@@ -100,7 +104,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     return users
 
 
-def _with_guests(cells: Cells, ids: np.ndarray, written: np.ndarray) -> np.ndarray:
+def _with_guests(cells: Cells, ids: np.ndarray, items: np.ndarray, written: np.ndarray) -> np.ndarray:
     """A guest has no id, and one address is one person all the same: the member who has it, if any."""
     users, guests = ids.copy(), {""}
     for code in filter(GUEST_CODE.fullmatch, {*ids}):
@@ -115,8 +119,12 @@ def _with_guests(cells: Cells, ids: np.ndarray, written: np.ndarray) -> np.ndarr
             owners.setdefault(address, []).append(user)
     cells.members = {a: own[0] for a, own in owners.items() if len(own) <= _MOST_ALIASES} | cells.members
     stored = {*cells.precedent.users}  # a guest who has since become a member keeps their id
+    # A filler for a missing address comes back to the same items again and again.
+    visits = Counter((a, item) for user, a, item in zip(ids, addresses, items, strict=True) if user in guests)
+    repeats = Counter(address for (address, _), count in visits.items() if count > 1)
     for row, (user, address) in enumerate(zip(ids, addresses, strict=True)):
-        if user in guests and address:
+        is_filler = user and repeats[address] > _MOST_ALIASES and guest_at(address) not in stored
+        if user in guests and address and not is_filler:
             guest = guest_at(address)
             users[row] = guest if guest in stored else cells.members.get(address, guest)
             cells.settled(MEMBER_AS_GUEST, users[row] != guest or None)
@@ -171,7 +179,9 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray, by_id: n
     if (unknown := rows["user"].isin(shared).to_numpy()).any():
         theirs = rows.reindex(columns=["item", "rating", "time"])[unknown].assign(text=texts[unknown])
         ids = stranger_ids(theirs.itertuples(index=False))
-        rows.loc[unknown, "user"] = [own or one for own, one in zip(by_id[unknown], ids, strict=True)]
+        rows.loc[unknown, "user"] = [
+            _stranger(own) if own else one for own, one in zip(by_id[unknown], ids, strict=True)
+        ]
         cause = "the user is blank or a placeholder: " + listing([f"'{user}'" for user in shared], 5)
         if not title:
             cause = "if a column holds the users, name it with --user_column"
@@ -180,7 +190,7 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray, by_id: n
 
 
 def review_ids(cells: Cells, items: np.ndarray, texts: np.ndarray) -> np.ndarray:
-    """An author for each row by its review's id, which outlasts an edit. Blank if it has none of its own."""
+    """A hash of each row's review id, which outlasts an edit. Blank if it has none of its own."""
     title = next((title for title in cells.filled if name_key(title) in REVIEW_IDS), None)
     ids = whole_numbers(cells.column(title))
     codes = [one for one in {*ids} if any(no.fullmatch(one) for no in (NO_VALUE, GUEST_CODE, _ROUNDED_ID))]
@@ -188,7 +198,7 @@ def review_ids(cells: Cells, items: np.ndarray, texts: np.ndarray) -> np.ndarray
     rows = rows[~rows["id"].isin(codes)]
     is_reused = (rows.groupby("id").nunique() > 1).all(axis=1).any()  # as where each source counts from 1
     own = set() if cells.settled("review ids repeat", bool(is_reused) or None) else {*rows["id"]}
-    return np.array([_stranger(one) if one in own else "" for one in ids], dtype=object)
+    return np.array([_digest(one) if one in own else "" for one in ids], dtype=object)
 
 
 def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
@@ -270,11 +280,15 @@ def stranger_ids(reviews: Iterable[tuple[str, float, float, str]]) -> Iterable[s
         key = f"{'' if telling and moment > 0 else item}\0{rating:g}\0{moment:.0f}\0{text}"
         if not telling:
             seen[key] += 1
-        yield _stranger(f"{seen[key]} {key}")
+        yield _stranger(_digest(f"{seen[key]} {key}"))
 
 
-def _stranger(key: str) -> str:
-    return f"Anonymous (review {hashlib.sha256(key.encode()).hexdigest()[:16]})"
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
+def _stranger(digest: str) -> str:
+    return f"Anonymous (review {digest})"
 
 
 def name_and_address(user: str) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 import tempfile
 from dataclasses import replace
@@ -159,7 +160,9 @@ def export_run(config: Config) -> Path:
         bundle_id = run.model_id(*choices, *[shop.to_json()] * bool(shop))
         bundle = replace(bundle_of(run, data, model), id=bundle_id, shop=shop)
         described = manifest(made, signature(run), bundle, rater.read_bytes())
-        described |= {"quotes": shop.quotes, "run_catalogue": own.digest}
+        described["quotes"] = shop.quotes
+        if not os.access(run.folder, os.W_OK):  # else the run notes a newer catalogue itself
+            described["run_catalogue"] = own.digest
         with atomic(graph_path) as scratch:
             shutil.copyfile(made, scratch)
             write_json(manifest_path, described, indent=None)

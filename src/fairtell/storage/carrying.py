@@ -8,10 +8,10 @@ from fairtell.config import Config
 from fairtell.data.catalog import UNK, Catalog, Index, rated_reviews
 from fairtell.data.encoding import interactions
 from fairtell.data.prepared import Prepared
-from fairtell.debiasing.adversary import Adversary
 from fairtell.debiasing.confounders import make_model
 from fairtell.debiasing.propensities import is_per_pair
 from fairtell.debiasing.setup import validation_ratings, weighted_ratings
+from fairtell.debiasing.weights import Adversary
 from fairtell.devices.blas import one_blas_thread
 from fairtell.models.raters import BiasedRating
 from fairtell.storage.checkpoint import Arrays

@@ -38,7 +38,8 @@ _FEWEST_RENAMED = 10  # fewer may be alike by chance
 def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     """`data` itself if the file tells nothing new."""
     withheld = Withheld.of(data) if arrivals.withheld is None else arrivals.withheld
-    withheld, gone = withheld.after(arrivals.log.aside, data.reviews, arrivals.reviews)
+    stored = data.reviews.assign(id=data.reviews["review"].map(data.review_ids))
+    withheld, gone = withheld.after(arrivals.log.aside, stored, arrivals.reviews, arrivals.remove_absent)
     after = Awaited.of(data).noted(arrivals.log.aside).kept_in(withheld.kept_in(data))
     if len(arrivals.log.aside) and not (gone or len(arrivals.reviews)):
         logger.warning("The file withholds no review that the run has. Check its users and items")
@@ -52,14 +53,31 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
     verdicts = data.stats.get("verdicts", {})
     members = members_among(arrivals.log.members, after.reviews) | data.members
-    if after is data and shown.keys() <= verdicts.keys() and members == data.members:
+    ids = _review_ids(data, gone, arrivals, after.reviews)
+    if (
+        after is data
+        and shown.keys() <= verdicts.keys()
+        and (members, ids) == (data.members, data.review_ids)
+    ):
         return data
-    return _recounted(after, verdicts=verdicts | shown, members=members)
+    return _recounted(after, verdicts=verdicts | shown, members=members, review_ids=ids)
 
 
-def without_absent(data: Prepared, before: Prepared, arrivals: Arrivals, remove: str) -> Prepared:
+def _review_ids(data: Prepared, gone: list[int], arrivals: Arrivals, reviews: pd.DataFrame) -> dict[int, str]:
+    """Those of the `reviews` that result. A new one may have the number of one that is `gone`."""
+    ids = data.review_ids
+    for number in gone:
+        ids.pop(number, None)
+    if arrivals.ids and (ids or arrivals.log.is_moderated):
+        at = counterparts(arrivals.reviews, reviews)
+        pairs = zip(reviews["review"].iloc[at[at >= 0]], arrivals.reviews["review"][at >= 0], strict=True)
+        ids |= {number: arrivals.ids[given] for number, given in pairs if given in arrivals.ids}
+    return ids
+
+
+def without_absent(data: Prepared, before: Prepared, arrivals: Arrivals) -> Prepared:
     """A whole log lacks a review that its shop deleted without a trace. But so may a partial one."""
-    reviews, given = data.reviews, arrivals.reviews
+    reviews, given, remove = data.reviews, arrivals.reviews, arrivals.remove_absent
     repeated = among(before.reviews, given)
     if remove == "false" or repeated.mean() <= 0.5:
         return data
@@ -368,5 +386,7 @@ def _recounted(data: Prepared, **more: Any) -> Prepared:
             "that would leave no training or no validation reviews. Train anew on what is left"
         )
     stats["members"] = members_among(stats.get("members", {}), data.reviews)
+    numbers = {*map(str, data.reviews["review"])}
+    stats["review_ids"] = {str(n): one for n, one in stats.get("review_ids", {}).items() if str(n) in numbers}
     stats |= {"rows_read": len(data.reviews), "dropped": {}, "without_example": {}, "notes": []}
     return Prepared(data.train, data.valid, data.test, stats, data.reviews, data.claims)

@@ -58,7 +58,7 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
         _check_propensities(before, data, source.config)
     data = remove_named(data, source.config)
     if adds:
-        data = without_absent(data, before, arrivals, call.remove_absent)
+        data = without_absent(data, before, arrivals)
     data = still_withdrawn(still_removed(data, folder, call), folder, call)
     known = set(data.reviews["item"])
     shop = shop_in(source.folder, known)

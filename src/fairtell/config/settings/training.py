@@ -278,7 +278,7 @@ class Updating:
     )
     remove_absent: str = setting(
         "ask",
-        "Whether the run's reviews go if an update's file repeats most of the others, and lacks them.",
+        "Whether a stored review goes if an update's whole log lacks it, or a withdrawn row resembles it.",
         Role.USE_ONLY,
         choices=("ask", "true", "false"),
     )
