@@ -606,3 +606,9 @@ def test_a_day_of_publication_is_still_to_come_however_it_is_written(read, form)
 def test_a_shops_filler_for_an_address_makes_no_person(read):
     rows = [f"Anonymous,shop@x.example,i{at % 10},{at % 5 + 1},Try {at}." for at in range(30)]
     assert read(table("user_id,email,item,rating,text", *rows)).rows["user"].is_unique
+
+
+def test_a_file_of_guests_alone_has_no_column_that_stands_in_for_their_ids(read):
+    rows = [f",g{at % 3}@x.example,i{at},{at % 5 + 1},T-{at}" for at in range(6)]
+    log = read(table("customer_id,email,item,rating,ticket", *rows))
+    assert log.rows["user"].value_counts().tolist() == [2, 2, 2]
