@@ -44,6 +44,10 @@ def test_a_catalogue_reads_alike_however_it_was_saved(read, text, encoding):
             "'status' holds end of life, which may hide",
         ),
         ("items_path", "item,published_at\nb,2024-05-01\n007,\n", "'published_at' holds blanks"),
+        ("items_path", "item,published\nb,true\nc,false\n007,\n", "'published' holds blanks"),
+        ("items_path", "item,active\nb,1\nc,0\n007,\n", "'active' holds blanks"),
+        ("items_path", "item,status\nb,active\nc,draft\n007,\n", "'status' holds blanks"),
+        ("items_path", "item,status\nb,active\n007,voided\n", "'status' holds voided"),
         ("items_path", "item,active\nb,1\n007,2\n", "'active' holds 2"),
         ("items_path", "item,show_in_shop\nb,yes\n007,no\n", "'show_in_shop' holds"),
         ("items_path", "item,name\n7,x\n", "none of the reviewed items: it has '7'"),
@@ -272,3 +276,9 @@ def test_a_rules_wildcard_or_null_is_a_blank(tmp_path, every):
 def test_what_cannot_be_bought_is_hidden(tmp_path, title, offered, gone):
     (path := tmp_path / "items.csv").write_text(f"item,{title}\na,{offered}\nb,{gone}\n")
     assert Shop().given(make_config(items_path=path), {*"ab"}).public().hidden == [("b", "")]
+
+
+@pytest.mark.parametrize("title", ["status", "tour_status"])
+def test_a_cancelled_item_is_hidden(title):
+    shop = Shop(columns={"item": ["a", "b", "c"], "name": [""] * 3, title: ["Cancelled", "canceled", "open"]})
+    assert shop.hidden == [("a", ""), ("b", "")]

@@ -143,9 +143,9 @@ def test_moderated_rows_never_become_evidence():
 @pytest.mark.parametrize(
     ("column", "kept", "dropped"),
     [
-        ("Status", ["Approved", ""], {"Pending review": "not published", "REMOVED": "deleted"}),
+        ("Status", ["Approved"], {"Pending review": "not published", "REMOVED": "deleted"}),
         ("comment_approved", ["1"], {"0": "not published", "spam": "spam", "trash": "deleted"}),
-        ("isPublished", ["TRUE", ""], {"FALSE": "not published"}),
+        ("isPublished", ["TRUE"], {"FALSE": "not published"}),
         ("published", ["2024-05-01"], {"no": "not published"}),
         ("is_spam", ["0", "ham", ""], {"1": "spam", "yes": "spam"}),
         ("deleted_at", ["", "NULL", "0000-00-00 00:00:00", "0001-01-01"], {"2024-05-01": "deleted"}),
@@ -612,3 +612,35 @@ def test_a_file_of_guests_alone_has_no_column_that_stands_in_for_their_ids(read)
     rows = [f",g{at % 3}@x.example,i{at},{at % 5 + 1},T-{at}" for at in range(6)]
     log = read(table("customer_id,email,item,rating,ticket", *rows))
     assert log.rows["user"].value_counts().tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("title", "marks", "unclear"),
+    [
+        ("approved", ["true", "false", ""], "blanks"),
+        ("is_public", ["1", "0", "\\N"], "blanks"),
+        ("status", ["approved", "rejected", ""], "blanks"),
+        ("moderation_result", ["approved", "spam", ""], "blanks"),
+        ("moderation_status", ["pending", "failed"], "failed"),
+        ("status", ["published", "cancelled"], "cancelled"),
+    ],
+)
+def test_a_review_that_no_moderator_has_passed_is_not_taken_as_published(refusal, title, marks, unclear):
+    rows = [f"u{at},x,4,Fine.,{mark}" for at, mark in enumerate(marks)]
+    assert f"'{title}' holds {unclear}" in refusal(table(f"user,item,rating,text,{title}", *rows))
+
+
+@pytest.mark.parametrize(
+    ("marks", "kept"),
+    [(["", "spam", ""], "ac"), (["completed", "spam", "published"], "ac"), (["paid", "refunded", ""], "abc")],
+)
+@pytest.mark.parametrize("stars", ["rating", "size"])
+def test_a_status_drops_spam_and_keeps_the_review_of_a_refunded_order(read, marks, kept, stars):
+    rows = [f"{user},x,4,The bed was soft.,{mark}" for user, mark in zip("abc", marks, strict=True)]
+    assert "".join(read(table(f"user,item,{stars},text,status", *rows)).rows["user"]) == kept
+
+
+def test_the_shop_itself_is_no_item(read):
+    items = ["app_site_reviews", "app-shop-reviews", "Store review", "site", "shop-review-stand"]
+    log = read(table(HEAD.strip(), *(f"u{at},{item},5,Fast shipping." for at, item in enumerate(items))))
+    assert log.rows["item"].tolist() == items[3:] and log.dropped == {"a review of the shop": 3}

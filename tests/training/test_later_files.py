@@ -301,6 +301,34 @@ def test_a_reviews_id_tells_which_of_a_users_reviews_is_meant():
     assert left["text"][left["user"] == "sam"].tolist() == ["Buy pills at my shop."]
 
 
+def test_a_takedown_by_id_bars_that_review_and_not_its_users_next():
+    log = LOG.assign(review_id=range(100, 100 + len(LOG)))
+    takedown = frame(SPAM, review_id=160, status="deleted")[["review_id", "user", "item", "status"]]
+    later = frame(SPAM, review_id=900, rating=3, text="The spa was warm.", date="30/09/2024")
+    data = added(prepare(make_config(), log), takedown)
+    for files in ([later], [later.drop(columns="status")], [later, takedown], [log, later]):
+        left = added(data, *files, reinstate="false").reviews
+        assert left["text"][left["user"] == "sam"].tolist() == ["The spa was warm."]
+
+
+def test_a_review_that_changes_its_author_or_item_under_its_id_counts_once():
+    def places(data):
+        return data.reviews.loc[data.reviews["text"] == SPAM[3], ["user", "item"]].to_numpy().tolist()
+
+    data = prepare(make_config(), LOG.assign(review_id=range(100, 100 + len(LOG))))
+    [(user, item)] = places(added(data, frame(SPAM, review_id=160, user="")))
+    assert is_stranger(user) and item == "inn1"
+    assert places(added(data, frame(SPAM, review_id=160, user="sue"))) == [["sue", "inn1"]]
+    moved = frame(SPAM, review_id=160, item="inn2")
+    with pytest.raises(FairtellError, match=r"'inn2' has the id and the text of one .* for 'inn1'"):
+        added(data, moved)
+    assert places(added(data, moved, remove_absent="true")) == [["sam", "inn2"]]
+    both = [["sam", "inn1"], ["sam", "inn2"]]
+    assert places(added(data, moved, remove_absent="false")) == both
+    assert places(added(data, frame(SPAM, SPAM, review_id=160, item=["inn1", "inn2"]))) == both
+    assert places(added(data, frame(SPAM, review_id=160, user="sue", text="Fine."))) == both[:1]
+
+
 def signed(*rows):
     """Each row is a user, an email address and an item."""
     cells = ((user, item, 1, f"Noisy {item}.", "25/03/2024", "published") for user, _, item in rows)
@@ -419,7 +447,7 @@ def test_one_strangers_spam_or_removal_costs_no_other_stranger_their_rating(unda
 
 
 def test_any_row_that_was_set_aside_can_be_removed():
-    faulty, lone = ("bea", "inn1", "?", "", "", ""), ("lou", "inn1", 3, "The bed was soft.", "", "")
+    faulty, lone = ("bea", "inn1", "?", "", "", ""), ("lou", "inn1", 3, "The bed was soft.", "", "published")
     data = prepare(make_config(k_core=2), frame(*USUAL, PENDING, faulty, lone))
     gone = remove_named(data, make_config(remove_users="bea,lou", remove_reviews="pam:inn3"))
     assert Removed.of(gone).lists("bea") and added(gone, frame(PENDING, lone, status="published")) is gone

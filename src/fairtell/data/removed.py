@@ -265,7 +265,8 @@ class Withheld(_List):
                     found |= by_resemblance(some, among.loc[[*left]], remove)
                 gone |= found
             gone = _with_copies(gone, others) if gone else gone
-        final = _without(marked, {*known, *same})
+        # A bare row that has found its review would also fit its user's next one.
+        final = _without(marked, {*known, *same, *(row for row in gone.values() if not marked[row].texts)})
         traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
         traces += [
             final[row] for row in final if reasons[row] not in (*moderation.AWAITING, moderation.UNDONE)

@@ -9,7 +9,7 @@ from math import nan
 
 import pandas as pd
 
-from fairtell.data.copies import PAIR
+from fairtell.data.copies import OWN_WORDS, PAIR
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation
 from fairtell.reading.text import excerpt
@@ -29,6 +29,24 @@ def by_id(rows: pd.DataFrame, stored: pd.DataFrame) -> tuple[Meant, set[int]]:
     is_sound = {*named["at_x"]} <= {*found["at_x"]}
     meant = dict(zip(found["at_y"], found["at_x"], strict=True))
     return (meant, {*rows.index[rows["id"].notna()]}) if is_sound else ({}, set())
+
+
+def reassigned(given: pd.DataFrame, unlisted: pd.DataFrame, remove: str) -> list[int]:
+    """The numbers of the stored reviews that are `given` again by their `id`, under another user or item."""
+    both = given.dropna(subset="id").merge(unlisted, on=["id", "text"])
+    # Files may each number their own reviews, so the id needs the words or the moment beside it.
+    times = both.reindex(columns=["time_x", "time_y"])
+    both = both[(both["text"].str.count(" ") >= OWN_WORDS - 1) | (times["time_x"] == times["time_y"])]
+    is_moved = both["item_x"] != both["item_y"]
+    if is_moved.any() and remove == "ask":  # or it is listed under one more size of its product
+        new, old = map(excerpt, both.loc[is_moved.idxmax(), ["item_x", "item_y"]])
+        raise FairtellError(
+            f"a review of '{new}' has the id and the text of one that the run has for '{old}' "
+            f"({is_moved.sum():,} in all). Give --remove_absent true if they have moved, or "
+            "--remove_absent false to keep both"
+        )
+    goes = is_moved & (remove == "true") | ~is_moved & (both["user_x"] != both["user_y"])
+    return both["review_y"][goes].unique().tolist()
 
 
 def by_resemblance(rows: pd.DataFrame, stored: pd.DataFrame, remove: str) -> Meant:

@@ -24,7 +24,7 @@ from fairtell.ranking.disclosure import bare, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.cells import NO_VALUE
 from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.moderation import NO, YES, blank_may_hide, may_hide, verdicts
+from fairtell.reading.moderation import NO, UNDONE_ORDERS, YES, blank_may_hide, may_hide, verdicts
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
 from fairtell.reading.times import to_come
@@ -39,7 +39,9 @@ _SEVERAL = re.compile(
     r"(?:from |starting at )?([^-–]*?\d[^-–\d]*?)(?: ?(?:-|–|to) ?\D{0,4}[\d.,]+\D{0,8})?", re.I
 )
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
-_GONE = re.compile("archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired")
+_GONE = re.compile(
+    "archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired|cancell?ed"
+)
 _LISTED = re.compile(
     "publish|listed|available|open|current|new|(on|for)sale|(in|outof|low)stock|soldout|(pre|back)order"
     "|released|catalog|(catalog)?search"
@@ -54,7 +56,9 @@ _SWITCH = re.compile(
 _WITHDRAWN = re.compile(
     "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
-_ENDED = re.compile("retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn")
+_ENDED = re.compile(
+    "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn|cancell?ed"
+)
 _GROUPED = re.compile(
     r"\D{0,4}(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|[\d.]+,\d\d?)[^\d,]{0,8}"
 )  # its commas part nothing
@@ -267,16 +271,17 @@ def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
             return bool(_GONE.fullmatch(name_key(cell)) or said[cell])
         if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):
             return True
+        if name_key(cell) in UNDONE_ORDERS:
+            return None
         if (why := "" if _LISTED.fullmatch(name_key(cell)) else said[cell]) is not None:
             return bool(why)
         return False if key == "published" and cell.isdecimal() else None  # a book's year
 
     meanings = {cell: hides(cell) for cell in set(cells)}
     # The year of a book may just be unknown.
-    is_unclear = kind and (kind["since"] or {*map(str.lower, cells)} & {*YES}) and blank_may_hide(kind, cells)
-    is_unclear = is_unclear or (
-        switch and not switch["off"] and "" in cells and {*meanings.values()} == {False}
-    )
+    is_year = kind and kind["shown"] and not (kind["since"] or {*map(str.lower, cells)} & {*YES, *NO})
+    is_unclear = kind and not is_year and blank_may_hide(kind, cells)
+    is_unclear = is_unclear or (switch and not switch["off"] and "" in cells and any(cells))
     return meanings | ({"blanks": None} if is_unclear else {})
 
 

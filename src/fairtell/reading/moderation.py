@@ -26,18 +26,17 @@ _WORDS = {
     UNAPPROVED: "(un|not)(published|approved)|notvisible.*",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
-_SHOWN = re.compile(
-    "published|approved|accepted|live|active|enabled|visible|shown|public|online|posted|ok|notspam|ham"
-    "|verified|featured|edited|updated"
-)
+_APPROVED = re.compile("published|approved|accepted|live|active|enabled|visible|shown|public|online|posted")
+_SHOWN = re.compile(f"{_APPROVED.pattern}|ok|notspam|ham|verified|featured|edited|updated")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
-_UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
     r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?"
     "|(moderation|moderator|mod|approval|screening)(decision|result|outcome|verdict|action|label))"
 )
+_OF_REVIEWS = re.compile("review|comment|mod|approv|publi|visib|screening")
 # In a column's title or among its few values, these give away a moderator's work.
 _ALARM = (
     "spam|junk|fake|fraud|abus(e|ive)|flagged|suspicious|inappropriate|offensive|deleted|removed|erased|purged"
@@ -103,7 +102,7 @@ def _verdict(kind: re.Match[str] | None, cell: str, is_future: bool | None) -> s
         word = kind["withheld"] if is_yes or is_date else word
     elif is_yes or (kind and kind["shown"] and (is_no or is_date or kind["since"])):
         return UNAPPROVED if is_no else ""
-    if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *_UNDONE_ORDERS):
+    if NO_VALUE.fullmatch(cell) or _SHOWN.fullmatch(word) or word in (*_DONE_ORDERS, *UNDONE_ORDERS):
         return ""
     return next((reason for reason, words in _WORDS.items() if re.fullmatch(words, word)), None)
 
@@ -118,10 +117,12 @@ def may_hide(title: str, values: Collection[str]) -> bool:
     return bool(_SWITCH.fullmatch(key) or _SHOWING.search(key)) and not answers <= {*YES}
 
 
-def blank_may_hide(kind: re.Match[str], values: Collection[str]) -> bool:
-    """In a column of approvals where nothing else says no, a blank may say that, or else be unknown."""
-    said = verdicts(kind, [value for value in values if not NO_VALUE.fullmatch(value)])
-    return bool(kind["shown"]) and {*said.values()} == {""} and any(map(NO_VALUE.fullmatch, values))
+def blank_may_hide(kind: re.Match[str] | None, values: Collection[str]) -> bool:
+    """In a column that approves some rows, a blank may be one that nobody has looked at yet."""
+    said = {value for value in {*values} if not NO_VALUE.fullmatch(value)}
+    if not said or said == {*values} or (kind and kind["withheld"]):
+        return False
+    return bool(kind and kind["shown"]) or any(_APPROVED.fullmatch(name_key(value)) for value in said)
 
 
 def withheld(kind: re.Match[str] | None, cells: np.ndarray, day_first: bool | None) -> dict[str, np.ndarray]:
@@ -142,17 +143,22 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             continue
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
-            cells.drop(UNDONE, title, np.isin(states, _UNDONE_ORDERS) & bare)
-            shown = not rated and not {*states}.isdisjoint((*_UNDONE_ORDERS, *_DONE_ORDERS))
+            cells.drop(UNDONE, title, np.isin(states, UNDONE_ORDERS) & bare)
+            shown = not rated and not {*states}.isdisjoint((*UNDONE_ORDERS, *_DONE_ORDERS))
             is_order = cells.settled(f"'{key}' is of an order", shown or None)
-        if not is_order and (has_text or rated or cells.precedent.has_text) and _moderates(cells, title):
+            is_order = is_order and not any(map(_ALARMING_VALUE.fullmatch, {*states}))
+        if (
+            not is_order
+            and (has_text or rated or cells.precedent.has_text)
+            and _moderates(cells, title, bare)
+        ):
             cells.is_moderated = True
             kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
             for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
 
 
-def _moderates(cells: Cells, title: str) -> bool:
+def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     """Whether the column says which reviews are on show. One that may do so, but unclearly, is refused."""
     key, values = name_key(title), sorted({*cells.filled[title]})
     kind = MODERATION.fullmatch(key)
@@ -168,8 +174,13 @@ def _moderates(cells: Cells, title: str) -> bool:
         cure = "write published, pending, hidden or spam, or call the column 'published' if 0 hides a review"
         if kind and (kind["since"] or kind["when"]):
             cure = "write dates as 2024-05-31"
-        if kind and blank_may_hide(kind, {*cells.column(title)[cells.reasons == ""]}):
-            unclear, cure = ["blanks"], "write true or false in each"
+        standing = {*cells.column(title)[(cells.reasons == "") & ~bare]}
+        # A review outlasts its order's refund, but a moderator's "failed" is about the review.
+        if _OF_REVIEWS.search(key) or any(_APPROVED.fullmatch(name_key(value)) for value in values):
+            unclear += sorted(value for value in standing if name_key(value) in UNDONE_ORDERS)
+        if blank_may_hide(kind, standing):
+            unclear = ["blanks"]
+            cure = f"write {'true or false' if kind and kind['shown'] else 'published or pending'} in each"
         if not unclear:
             return True
     elif unclear := _against_wish(key, {*cells.column(title)[cells.reasons == ""]}):

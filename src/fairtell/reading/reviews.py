@@ -24,6 +24,9 @@ from fairtell.reading.times import other_dates, read_times, unread_dates
 NO_TEXT = "no review text was found"  # how a note starts
 _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
 
+# Review apps file what customers say of the shop itself under a made-up product.
+_SHOP = re.compile(r"(?:[a-z.]+[ _-])?(?:site|shop|store)[ _-]reviews?", re.IGNORECASE)
+
 
 @dataclass
 class ReviewLog:
@@ -120,6 +123,9 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
         named = (items == "") & ~np.array([*map(NO_VALUE.fullmatch, cells.column(other))], dtype=bool)
         cells.refuse("item", named, f"is no item, though '{other}' names one", cure)
     cells.drop("missing item", None, items == "")
+    cells.drop(
+        "a review of the shop", cells.used["item"], np.isin(items, [*filter(_SHOP.fullmatch, {*items})])
+    )
     for role in ("user", "item"):
         values.refuse_rounded(cells, role)
     bare = np.isnan(found["rating"]) & (text == "")

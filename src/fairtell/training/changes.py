@@ -21,6 +21,7 @@ from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
 from fairtell.data.removed import Awaited, Mark, Removed, Withheld, clean_cache, not_in, placeholder
 from fairtell.data.splitting import SIDES
+from fairtell.data.takedowns import reassigned
 from fairtell.errors import FairtellError
 from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
@@ -48,7 +49,9 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         after = without(after, gone)
     if len(arrivals.reviews):
         _check_nothing_is_left_out(data, arrivals)
-        after = _with_new(after, arrivals)
+        after = _without_reassigned(
+            _with_new(after, arrivals), stored[~stored["review"].isin(gone)], arrivals
+        )
     # A few rows can show that something is so, but hardly that it is not.
     shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
     verdicts = data.stats.get("verdicts", {})
@@ -61,6 +64,18 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     ):
         return data
     return _recounted(after, verdicts=verdicts | shown, members=members, review_ids=ids)
+
+
+def _without_reassigned(data: Prepared, stored: pd.DataFrame, arrivals: Arrivals) -> Prepared:
+    """A shop that erases an account may keep its reviews, and they must not count twice."""
+    if not arrivals.ids or stored["id"].isna().all():
+        return data
+    given = arrivals.reviews.assign(id=arrivals.reviews["review"].map(arrivals.ids))
+    unlisted = stored[~np.isin(np.arange(len(stored)), counterparts(arrivals.reviews, stored))]
+    if not (gone := reassigned(given[counterparts(given, stored) < 0], unlisted, arrivals.remove_absent)):
+        return data
+    logger.info(f"Stored reviews that go, as the file has them under another user or item: {len(gone):,}")
+    return without(data, gone)
 
 
 def _review_ids(data: Prepared, gone: list[int], arrivals: Arrivals, reviews: pd.DataFrame) -> dict[int, str]:
