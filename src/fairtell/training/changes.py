@@ -49,9 +49,11 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
         after = without(after, gone)
     if len(arrivals.reviews):
         _check_nothing_is_left_out(data, arrivals)
-        after = _without_reassigned(
-            _with_new(after, arrivals), stored[~stored["review"].isin(gone)], arrivals
-        )
+        replaced = _reassigned(stored[~stored["review"].isin(gone)], arrivals)
+        after = _with_new(after, arrivals)
+        if replaced:
+            logger.info(f"Stored reviews that go, as they now have another user or item: {len(replaced):,}")
+            after = without(after, replaced)
     # A few rows can show that something is so, but hardly that it is not.
     shown = {question: one for question, one in arrivals.log.verdicts.items() if one or question == DAY_FIRST}
     verdicts = data.stats.get("verdicts", {})
@@ -66,16 +68,13 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     return _recounted(after, verdicts=verdicts | shown, members=members, review_ids=ids)
 
 
-def _without_reassigned(data: Prepared, stored: pd.DataFrame, arrivals: Arrivals) -> Prepared:
+def _reassigned(stored: pd.DataFrame, arrivals: Arrivals) -> list[int]:
     """A shop that erases an account may keep its reviews, and they must not count twice."""
     if not arrivals.ids or stored["id"].isna().all():
-        return data
-    given = arrivals.reviews.assign(id=arrivals.reviews["review"].map(arrivals.ids))
-    unlisted = stored[~np.isin(np.arange(len(stored)), counterparts(arrivals.reviews, stored))]
-    if not (gone := reassigned(given[counterparts(given, stored) < 0], unlisted, arrivals.remove_absent)):
-        return data
-    logger.info(f"Stored reviews that go, as the file has them under another user or item: {len(gone):,}")
-    return without(data, gone)
+        return []
+    at = counterparts(arrivals.reviews, stored)
+    fresh = arrivals.reviews.assign(id=arrivals.reviews["review"].map(arrivals.ids).astype(object))[at < 0]
+    return reassigned(fresh, stored[~np.isin(np.arange(len(stored)), at)], arrivals.remove_absent)
 
 
 def _review_ids(data: Prepared, gone: list[int], arrivals: Arrivals, reviews: pd.DataFrame) -> dict[int, str]:
