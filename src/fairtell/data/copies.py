@@ -110,6 +110,16 @@ def paired(rows: Mapping[int, Any], others: Mapping[int, Any], rules: Iterable[R
     return pairs
 
 
+def is_telling(texts: pd.Series) -> pd.Series:
+    """Mask of those that one user would not write twice."""
+    return texts.str.count(" ") >= OWN_WORDS - 1
+
+
+def is_unlisted(stored: pd.DataFrame, at: np.ndarray) -> np.ndarray:
+    """Mask of the `stored` reviews that a file lacks, whose `counterparts` are `at`."""
+    return ~np.isin(np.arange(len(stored)), at)
+
+
 def counterparts(
     given: pd.DataFrame, stored: pd.DataFrame, in_part: bool = True, edited: bool = False
 ) -> np.ndarray:

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from fairtell.data import copies
-from fairtell.data.copies import DAY, PAIR, Rule, blanks, counterparts, paired, wordings
+from fairtell.data.copies import DAY, PAIR, Rule, blanks, counterparts, is_unlisted, paired, wordings
 from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.data.takedowns import Meant, by_id, by_resemblance
 from fairtell.errors import FairtellError
@@ -251,7 +251,7 @@ class Withheld(_List):
         gone: Meant = {}
         same: set[int] = set()  # the rows whose trace is that of a stored review
         if acting and len(stored):  # one that the file also lists as sound stays
-            held = self._traced(stored, ~np.isin(np.arange(len(stored)), counterparts(live, stored)))
+            held = self._traced(stored, is_unlisted(stored, counterparts(live, stored)))
             rows, others = _with_authors(aside).loc[[*acting]], _with_authors(stored).loc[[*held]]
             rows = rows.assign(is_new=~rows.index.isin(known))
             gone, numbered = by_id(rows[rows["reason"] != moderation.UNDONE], others)

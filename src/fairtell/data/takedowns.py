@@ -9,7 +9,7 @@ from math import nan
 
 import pandas as pd
 
-from fairtell.data.copies import OWN_WORDS, PAIR
+from fairtell.data.copies import PAIR, is_telling
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation
 from fairtell.reading.text import excerpt
@@ -36,7 +36,7 @@ def reassigned(given: pd.DataFrame, unlisted: pd.DataFrame, remove: str) -> list
     both = given.dropna(subset="id").merge(unlisted, on=["id", "text"])
     # Files may each number their own reviews, so the id needs the words or the moment beside it.
     times = both.reindex(columns=["time_x", "time_y"])
-    both = both[(both["text"].str.count(" ") >= OWN_WORDS - 1) | (times["time_x"] == times["time_y"])]
+    both = both[is_telling(both["text"]) | (times["time_x"] == times["time_y"])]
     is_moved = both["item_x"] != both["item_y"]
     if is_moved.any() and remove == "ask":  # or it is listed under one more size of its product
         new, old = map(excerpt, both.loc[is_moved.idxmax(), ["item_x", "item_y"]])

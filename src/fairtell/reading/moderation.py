@@ -122,7 +122,11 @@ def blank_may_hide(kind: re.Match[str] | None, values: Collection[str]) -> bool:
     said = {value for value in {*values} if not NO_VALUE.fullmatch(value)}
     if not said or said == {*values} or (kind and kind["withheld"]):
         return False
-    return bool(kind and kind["shown"]) or any(_APPROVED.fullmatch(name_key(value)) for value in said)
+    return bool(kind and kind["shown"]) or _approves_some(said)
+
+
+def _approves_some(values: Collection[str]) -> bool:
+    return any(_APPROVED.fullmatch(name_key(value)) for value in values)
 
 
 def withheld(kind: re.Match[str] | None, cells: np.ndarray, day_first: bool | None) -> dict[str, np.ndarray]:
@@ -176,7 +180,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
             cure = "write dates as 2024-05-31"
         standing = {*cells.column(title)[(cells.reasons == "") & ~bare]}
         # A review outlasts its order's refund, but a moderator's "failed" is about the review.
-        if _OF_REVIEWS.search(key) or any(_APPROVED.fullmatch(name_key(value)) for value in values):
+        if _OF_REVIEWS.search(key) or _approves_some(values):
             unclear += sorted(value for value in standing if name_key(value) in UNDONE_ORDERS)
         if blank_may_hide(kind, standing):
             unclear = ["blanks"]

@@ -15,7 +15,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.data.arrivals import Arrivals
 from fairtell.data.assembling import members_among, sizes
-from fairtell.data.copies import DAY, OWN_WORDS, PAIR, counterparts, latest_reviews, wordings
+from fairtell.data.copies import DAY, PAIR, counterparts, is_telling, is_unlisted, latest_reviews, wordings
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
@@ -74,7 +74,7 @@ def _reassigned(stored: pd.DataFrame, arrivals: Arrivals) -> list[int]:
         return []
     at = counterparts(arrivals.reviews, stored)
     fresh = arrivals.reviews.assign(id=arrivals.reviews["review"].map(arrivals.ids).astype(object))[at < 0]
-    return reassigned(fresh, stored[~np.isin(np.arange(len(stored)), at)], arrivals.remove_absent)
+    return reassigned(fresh, stored[is_unlisted(stored, at)], arrivals.remove_absent)
 
 
 def _review_ids(data: Prepared, gone: list[int], arrivals: Arrivals, reviews: pd.DataFrame) -> dict[int, str]:
@@ -95,7 +95,7 @@ def without_absent(data: Prepared, before: Prepared, arrivals: Arrivals) -> Prep
     repeated = among(before.reviews, given)
     if remove == "false" or repeated.mean() <= 0.5:
         return data
-    unlisted = reviews[~np.isin(np.arange(len(reviews)), counterparts(given, reviews))]
+    unlisted = reviews[is_unlisted(reviews, counterparts(given, reviews))]
     # What a listed edit has replaced is not missed.
     absent = unlisted[among(unlisted, unlisted[unlisted["review"].isin(latest_reviews(reviews)["review"])])]
     if absent.empty:
@@ -130,7 +130,7 @@ def _check_ids(fresh: pd.DataFrame, rows: int, unlisted: pd.DataFrame, stored: i
 
     `fresh` are those of the file's `rows` that seem new, and `unlisted` those `stored` that it lacks.
     """
-    telling = unlisted[unlisted["text"].str.count(" ") >= OWN_WORDS - 1]
+    telling = unlisted[is_telling(unlisted["text"])]
     # A shop does list old reviews under a new size of a product, but not most of its log.
     for renamed, same, total in (("user", "item", rows), ("item", "user", max(rows, stored))):
         keys = [same, "rating", "text"]
@@ -326,7 +326,7 @@ def _is_same_log(reviews: pd.DataFrame, others: pd.DataFrame) -> bool:
     """Another shop's user may have the same id, but hardly the same texts, moments or half of the rows."""
 
     def marks(rows: pd.DataFrame) -> set[tuple]:
-        telling = rows[rows["text"].str.count(" ") >= OWN_WORDS - 1][["item", "text"]]
+        telling = rows[is_telling(rows["text"])][["item", "text"]]
         timed = rows.reindex(columns=[*PAIR, "time"]).dropna()
         timed = timed[timed["time"] % DAY != 0]
         return {*telling.itertuples(index=False), *timed.itertuples(index=False)}
