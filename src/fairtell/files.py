@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -168,3 +169,11 @@ def sha256(path: Path) -> str:
     except OSError as error:
         raise FairtellError(f"cannot read {path}: {error.strerror}") from error
     return digest.hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """Of fairtell's code and the reader's weights. It follows every change, as no version number does."""
+    package = Path(__file__).parent
+    parts = sorted([*package.rglob("*.py"), *package.rglob("*.npz")])
+    return hashlib.sha256("".join(map(sha256, parts)).encode()).hexdigest()

@@ -15,17 +15,15 @@ from fairtell import reading
 from fairtell.config import DATA_KEYS, Config
 from fairtell.config.loading import defaults
 from fairtell.data.assembling import assemble
-from fairtell.data.prepared import FILES, FORMAT_VERSION, Prepared, is_prepared, load_prepared, save_prepared
+from fairtell.data.prepared import FILES, Prepared, is_prepared, load_prepared, save_prepared
 from fairtell.errors import FairtellError
-from fairtell.files import PRIVATE_FOLDER, atomic, sha256
-from fairtell.opinions.extraction import EXTRACTION_VERSION
+from fairtell.files import PRIVATE_FOLDER, atomic, code_digest, sha256
 
 logger = logging.getLogger("fairtell")
 
 PLOT = "long_tail.png"
 OWN_CACHE = "~/.cache/fairtell"
 TRAINING_TOO = ("attribute", "seq_max_len", "vocab_size")
-_READING_VERSION = 7  # raise it when a file is read in another way, so that the cache is not used
 _SAMPLE_PAIRS, _TOP_FEATURES = 8, 12
 
 
@@ -132,7 +130,7 @@ def _cache_key(config: Config) -> str:
     for key in ("features_path", "opinions_path"):
         settings[key] = settings[key] and sha256(Path(settings[key]).expanduser())
     files = [(sha256(path), cells) for path, cells in parts.items()]
-    identity = [FORMAT_VERSION, _READING_VERSION, EXTRACTION_VERSION, settings, files]
+    identity = [code_digest(), settings, files]
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
 
 

@@ -13,14 +13,13 @@ from tqdm import tqdm
 
 from fairtell.config import Config
 from fairtell.errors import FairtellError
+from fairtell.files import code_digest
 from fairtell.opinions import given
 from fairtell.opinions.reviews import Claim, Clause, read
 from fairtell.opinions.words import fold_phrase, lexicon, plain_feature
 from fairtell.reading import read_lines
 from fairtell.screen import is_watched
 
-# Part of the cache key: raise it whenever the same input would give other prepared data.
-EXTRACTION_VERSION = 7
 CHUNK_REVIEWS = 2_000
 FOREIGN = "not English"
 _CLAIM_TYPES = {"row": "int32", "negated": bool, "polarity": "int8", "alone": "float64"}
@@ -194,12 +193,8 @@ def _workers(config: Config, chunks: int) -> Iterator[int]:
         with Client(config.dask_scheduler, timeout=10) as client, parallel_config(backend="dask"):
             if not client.nthreads():
                 raise FairtellError(f"{flag} has no workers. Start some with `dask worker`")
-            if set(client.run(_version).values()) != {EXTRACTION_VERSION}:
+            if set(client.run(code_digest).values()) != {code_digest()}:
                 raise FairtellError(f"the workers of {flag} need the same release of fairtell as this one")
             yield -1
     except (OSError, ValueError, ImportError, KilledWorker) as error:
         raise FairtellError(f"{flag}: {error}. Every worker needs fairtell installed") from error
-
-
-def _version() -> int:
-    return EXTRACTION_VERSION

@@ -1,10 +1,14 @@
 import json
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import fairtell
 from fairtell.config import make_config
 from fairtell.data.assembling import assemble
 from fairtell.data.preparing import obtain, prepare, run_prepare
@@ -107,6 +111,22 @@ def test_cache_follows_content_and_settings(review_rows, config_for, tmp_path, c
     assert not from_cache(replace(config, holdout_share=0.8))
     assert not from_cache(config_for(review_rows[1:]))
     assert not from_cache(replace(config, cache_path=f"{config.dataset_path}/below-a-file"))
+
+
+def test_a_release_that_reads_a_file_otherwise_does_not_take_it_from_the_cache(review_rows, tmp_path):
+    rows = pd.DataFrame(review_rows)[["user", "item", "rating"]].assign(status="published")
+    rows.loc[:4, "status"] = "spam"
+    rows.to_csv(tmp_path / "log.csv", index=False)
+    older = shutil.copytree(Path(fairtell.__file__).parent, tmp_path / "fairtell")
+    with (older / "reading" / "moderation.py").open("a") as source:
+        source.write("def moderate(*arguments): pass")
+    code = (
+        "from fairtell.config import make_config; from fairtell.data.preparing import obtain;"
+        "print(len(obtain(make_config(dataset_path='log.csv', cache_path='cache')).reviews))"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)) == len(rows)
+    config = make_config(dataset_path=tmp_path / "log.csv", cache_path=tmp_path / "cache")
+    assert len(obtain(config).reviews) == len(rows) - 5
 
 
 def test_the_cache_follows_the_names_of_files_that_stand_for_items(review_rows, tmp_path):
