@@ -14,7 +14,7 @@ from fairtell.config import Config
 from fairtell.data import assembling
 from fairtell.data.copies import PAIR, blanks, counterparts, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
-from fairtell.data.removed import Awaited, Removed, Withheld, may_be_stranger, placeholder
+from fairtell.data.removed import Awaited, Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.cells import Precedent
@@ -27,7 +27,9 @@ from fairtell.reading.values import (
     aliases_by_hash,
     is_guest,
     is_stranger,
+    may_be_stranger,
     name_and_address,
+    placeholder,
     stranger_ids,
 )
 

@@ -21,11 +21,11 @@ import pandas as pd
 from fairtell.data import copies
 from fairtell.data.copies import DAY, PAIR, Rule, blanks, counterparts, is_unlisted, paired, wordings
 from fairtell.data.prepared import Prepared, load_prepared
-from fairtell.data.takedowns import Meant, by_id, by_resemblance
+from fairtell.data.takedowns import Meant, by_id, by_resemblance, with_authors, with_copies
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import ANONYMOUS, GUEST_CODE, PLACEHOLDER, guest_at, is_guest, is_stranger
+from fairtell.reading.values import ANONYMOUS, guest_at, is_guest, may_be_stranger, placeholder
 
 logger = logging.getLogger("fairtell")
 
@@ -252,7 +252,7 @@ class Withheld(_List):
         same: set[int] = set()  # the rows whose trace is that of a stored review
         if acting and len(stored):  # one that the file also lists as sound stays
             held = self._traced(stored, is_unlisted(stored, counterparts(live, stored)))
-            rows, others = _with_authors(aside).loc[[*acting]], _with_authors(stored).loc[[*held]]
+            rows, others = with_authors(aside).loc[[*acting]], with_authors(stored).loc[[*held]]
             rows = rows.assign(is_new=~rows.index.isin(known))
             gone, numbered = by_id(rows[rows["reason"] != moderation.UNDONE], others)
             has_id = rows.index.isin(numbered)
@@ -264,7 +264,7 @@ class Withheld(_List):
                     some = some.assign(is_matched=some.index.isin([*same, *gone.values()]))
                     found |= by_resemblance(some, among.loc[[*left]], remove)
                 gone |= found
-            gone = _with_copies(gone, others) if gone else gone
+            gone = with_copies(gone, others) if gone else gone
         # A bare row that has found its review would also fit its user's next one.
         final = _without(marked, {*known, *same, *(row for row in gone.values() if not marked[row].texts)})
         traces = [held[at] for at, row in gone.items() if reasons[row] != moderation.PENDING]
@@ -339,14 +339,6 @@ class Withheld(_List):
         return marked
 
 
-def _with_authors(rows: pd.DataFrame) -> pd.DataFrame:
-    """By position, with what `takedowns` needs."""
-    rows = rows.reset_index(drop=True)
-    unsigned = [bool(placeholder(user)) and not is_guest(user) for user in rows["user"]]
-    ids = rows.reindex(columns=["id"])["id"].astype(object)
-    return rows.assign(unsigned=np.array(unsigned, bool), id=ids.mask(ids == ""))
-
-
 def _same_again(acting: Traces, held: Traces) -> Meant:
     gone: Meant = {}
     while found := paired(acting, _without(held, gone), _AT_ONE_TIME):
@@ -354,15 +346,6 @@ def _same_again(acting: Traces, held: Traces) -> Meant:
         # One that names only a user and an item stands for all versions of their review.
         acting = {row: acting[row] for row in found if acting[row].signed and not acting[row].texts}
     return gone
-
-
-def _with_copies(gone: Meant, stored: pd.DataFrame) -> Meant:
-    """Those that nobody else signed."""
-    authors = stored["user"].mask(stored["unsigned"], ANONYMOUS)
-    texts = dict(zip(stored.index, zip(stored["original"], authors, strict=True), strict=True))
-    marks = {texts[at]: row for at, row in gone.items()}
-    marks |= {(original, ANONYMOUS): row for (original, _), row in marks.items()}
-    return {at: marks[text] for at, text in texts.items() if text in marks} | gone
 
 
 class Awaited(Withheld):
@@ -387,16 +370,6 @@ class Awaited(Withheld):
             )
         logger.info(f"Reviews left out because they were not yet published: {barred.sum():,}")
         return self, barred
-
-
-def placeholder(user: str) -> str:
-    """One name for every stranger, and empty for anyone else. Older runs number them, as in "Guest #3"."""
-    return ANONYMOUS if is_stranger(user) or PLACEHOLDER.fullmatch(user.rpartition(" #")[0] or user) else ""
-
-
-def may_be_stranger(user: str) -> bool:
-    """A guest's code, such as "0", is one user in some files and stands for many in others."""
-    return bool(placeholder(user) or GUEST_CODE.fullmatch(user))
 
 
 def _cells(reviews: pd.DataFrame) -> list[tuple]:

@@ -7,17 +7,27 @@ twice, and a deleted edit must not uncover what it replaced.
 import re
 from math import nan
 
+import numpy as np
 import pandas as pd
 
 from fairtell.data.copies import PAIR, is_telling
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation
 from fairtell.reading.text import excerpt
+from fairtell.reading.values import ANONYMOUS, is_guest, placeholder
 
 Meant = dict[int, int]  # each stored review's position, with that of the row that marks it
 
 _TOMBSTONE = re.compile(r"^\W*(?:\w+ ){0,4}(?:removed|deleted|hidden|withdrawn)(?: by\b.*)?\W*$|^$", re.I)
 _QUARTER = 900  # seconds. A date without an hour is a multiple of it, in any zone
+
+
+def with_authors(rows: pd.DataFrame) -> pd.DataFrame:
+    """By position, with what the matching below needs."""
+    rows = rows.reset_index(drop=True)
+    unsigned = [bool(placeholder(user)) and not is_guest(user) for user in rows["user"]]
+    ids = rows.reindex(columns=["id"])["id"].astype(object)
+    return rows.assign(unsigned=np.array(unsigned, bool), id=ids.mask(ids == ""))
 
 
 def by_id(rows: pd.DataFrame, stored: pd.DataFrame) -> tuple[Meant, set[int]]:
@@ -86,3 +96,12 @@ def by_resemblance(rows: pd.DataFrame, stored: pd.DataFrame, remove: str) -> Mea
             "--remove_absent false to keep them"
         )
     return likely | sure if remove == "true" else sure
+
+
+def with_copies(gone: Meant, stored: pd.DataFrame) -> Meant:
+    """Those that nobody else signed."""
+    authors = stored["user"].mask(stored["unsigned"], ANONYMOUS)
+    texts = dict(zip(stored.index, zip(stored["original"], authors, strict=True), strict=True))
+    marks = {texts[at]: row for at, row in gone.items()}
+    marks |= {(original, ANONYMOUS): row for (original, _), row in marks.items()}
+    return {at: marks[text] for at, text in texts.items() if text in marks} | gone

@@ -9,8 +9,8 @@ import pandas as pd
 
 from fairtell.data.catalog import COPY_WORD, OPINION_WORDS, SPECIAL_WORDS, UNK, Catalog
 from fairtell.data.prepared import Prepared
-from fairtell.data.removed import may_be_stranger
 from fairtell.opinions.words import fold, lexicon, shipped
+from fairtell.reading.values import may_be_stranger
 
 WITHHELD = "(withheld)"
 SHARED_BY = 3  # a word that fewer reviewers use may give one of them away

@@ -1,8 +1,11 @@
-"""Which columns of the catalogue may leave the run. Whoever may filter on one can work out its cells."""
+"""Which columns and rows of a catalogue may leave the run. Whoever may filter can work out the cells."""
 
 import re
+from collections.abc import Collection
 
-from fairtell.reading.columns import name_key
+from fairtell.reading.columns import MODERATION, name_key
+from fairtell.reading.moderation import NO, UNDONE_ORDERS, YES, blank_may_hide, may_hide, verdicts
+from fairtell.reading.times import to_come
 
 _SHOWN = re.compile(
     "(?:item|product)?(?:brand|maker|author|artist|(?:sub)?category|type|genre|style|collection|colou?r|size"
@@ -29,6 +32,31 @@ _OF_A_YES_OR_NO = re.compile(f"(?:(?:{_WORDS}|stock|available|availability|sale|
 _YES_OR_NO = re.compile("|yes|no|y|n|true|false|0|1|(?:in|outof|low)stock|(?:pre|back)order|soldout")
 _PUBLIC = re.compile(r"^public[\W_]+")
 
+_GONE = re.compile(
+    "archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired|cancell?ed"
+)
+_LISTED = re.compile(
+    "publish|listed|available|open|current|new|(on|for)sale|(in|outof|low)stock|soldout|(pre|back)order"
+    "|released|catalog|(catalog)?search"
+)
+_SWITCH = re.compile(
+    "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
+    "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
+    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly)"
+    "(?:at|on|date)?)"
+)
+# Under any title, these may say that an item is not on show. But a draft may be a beer.
+_WITHDRAWN = re.compile(
+    "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
+)
+_ENDED = re.compile(
+    "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn|cancell?ed"
+)
+_STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
+_DATED = MODERATION.fullmatch("deletedat")
+
+Hiding = dict[str, bool | None]  # whether each value hides its item, or None if that is not known
+
 
 def bare(title: str) -> str:
     """What a filter calls it, which stays the same when it is made public."""
@@ -46,3 +74,48 @@ def is_public(title: str, cells: list[str]) -> bool:
     if is_shown(title) or _OF_A_PRODUCT.fullmatch(key):
         return True
     return bool(_OF_A_YES_OR_NO.fullmatch(key)) and all(_YES_OR_NO.fullmatch(name_key(one)) for one in cells)
+
+
+def hiding(title: str, cells: Collection[str]) -> Hiding:
+    """Empty for a column that has nothing to do with what is on show."""
+    key, values = re.sub("^(?:item|product|listing|post)", "", bare(title)), {*cells}
+    if key in ("availableon", "publishon", "publishat"):
+        return to_come(values)
+    kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
+    if key == "available" and not {*map(str.lower, values)} <= {*YES, *NO, ""}:  # a count, or a season
+        switch = None
+    # Whatever a column of stages is called, it is a status if it calls some items active.
+    if not kind and _STAGE.fullmatch(key) and {"active", "published", "enabled"} & {*map(name_key, values)}:
+        kind = MODERATION.fullmatch("status")
+    if switch and switch["off"]:  # a yes, or the day on which it went
+        return {cell: None if why is None else bool(why) for cell, why in verdicts(_DATED, values).items()}
+    if not (kind or switch):
+        return dict.fromkeys(values) if may_hide(title, values) else _under_any_title(key, values)
+    meanings = {cell: _as_status(key, kind, cell, why) for cell, why in verdicts(kind, values).items()}
+    # The year of a book may just be unknown.
+    is_year = kind and kind["shown"] and not (kind["since"] or {*map(str.lower, values)} & {*YES, *NO})
+    if (kind and not is_year and blank_may_hide(kind, values)) or (switch and "" in values and any(values)):
+        meanings["blanks"] = None
+    return meanings
+
+
+def _as_status(key: str, kind: re.Match[str] | None, cell: str, why: str | None) -> bool | None:
+    """`why` is what the cell would say of a review."""
+    word = name_key(cell)
+    if key == "state":  # mostly a place
+        return bool(_GONE.fullmatch(word) or why)
+    if _GONE.fullmatch(word) or (cell.lower() in NO and not (kind and kind["withheld"])):
+        return True
+    if _LISTED.fullmatch(word) or (why is None and key == "published" and cell.isdecimal()):  # a book's year
+        return False
+    return None if why is None or word in UNDONE_ORDERS else bool(why)
+
+
+def _under_any_title(key: str, values: set[str]) -> Hiding:
+    words = {cell: name_key(cell) for cell in values if len(cell) < 20}
+    withdrawn = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
+    if not _STAGE.fullmatch(key):
+        return dict.fromkeys(withdrawn + [cell for cell in words if key == "draft" and cell.lower() in YES])
+    unclear = [cell for cell, word in words.items() if word in ("draft", "hidden", "deleted", "disabled")]
+    ended = [cell for cell, word in words.items() if _ENDED.fullmatch(word)]
+    return dict.fromkeys(unclear) | dict.fromkeys(withdrawn + ended, True)

@@ -20,14 +20,12 @@ from fairtell.config import Config, make_config
 from fairtell.errors import BadField, FairtellError
 from fairtell.evidence.suppression import Suppressed
 from fairtell.files import stamps_of
-from fairtell.ranking.disclosure import bare, is_public, is_shown
+from fairtell.ranking.disclosure import bare, hiding, is_public, is_shown
 from fairtell.reading import read_table
 from fairtell.reading.cells import NO_VALUE
-from fairtell.reading.columns import MODERATION, first_column, name_key, role_names
-from fairtell.reading.moderation import NO, UNDONE_ORDERS, YES, blank_may_hide, may_hide, verdicts
+from fairtell.reading.columns import first_column, name_key, role_names
 from fairtell.reading.tables import no_rows
 from fairtell.reading.text import excerpt, folded, listing
-from fairtell.reading.times import to_come
 from fairtell.reading.values import bare_id, is_total, whole_numbers
 
 logger = logging.getLogger("fairtell")
@@ -39,32 +37,10 @@ _SEVERAL = re.compile(
     r"(?:from |starting at )?([^-–]*?\d[^-–\d]*?)(?: ?(?:-|–|to) ?\D{0,4}[\d.,]+\D{0,8})?", re.I
 )
 _MONEY = re.compile(r"[$€£¥]|[A-Z]{3}|kr")
-_GONE = re.compile(
-    "archived|discontinued|inactive|retired|unlisted|delisted|closed|unavailable|expired|cancell?ed"
-)
-_LISTED = re.compile(
-    "publish|listed|available|open|current|new|(on|for)sale|(in|outof|low)stock|soldout|(pre|back)order"
-    "|released|catalog|(catalog)?search"
-)
-_SWITCH = re.compile(
-    "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
-    "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
-    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly)"
-    "(?:at|on|date)?)"
-)
-# Under any title, these may say that an item is not on show. But a draft may be a beer.
-_WITHDRAWN = re.compile(
-    "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
-)
-_ENDED = re.compile(
-    "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn|cancell?ed"
-)
 _GROUPED = re.compile(
     r"\D{0,4}(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|[\d.]+,\d\d?)[^\d,]{0,8}"
 )  # its commas part nothing
-_STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
 _EVERY = re.compile(rf"[*%]|\W?(all|any|every(thing)?)\W?|{NO_VALUE.pattern}", re.I)  # for a rule's blank
-_DATED = MODERATION.fullmatch("deletedat")
 _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
@@ -117,8 +93,8 @@ class Shop:
         """Mask of the rows that the catalogue marks as drafts, unpublished or the like."""
         marked = np.zeros(len(self.columns.get("item", ())), bool)
         for title, cells in self.columns.items():
-            if hiding := {cell for cell, hides in _meanings(title, cells).items() if hides}:
-                marked |= [cell in hiding for cell in cells]
+            if marks := {cell for cell, hides in hiding(title, cells).items() if hides}:
+                marked |= [cell in marks for cell in cells]
         return marked
 
     def name(self, item: str) -> str | None:
@@ -240,51 +216,6 @@ class Shop:
         return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes}
 
 
-def _meanings(title: str, cells: Collection[str]) -> dict[str, bool | None]:
-    """For a column that may hide items: whether each of its values does, or None if that is not known."""
-    key = re.sub("^(?:item|product|listing|post)", "", bare(title))
-    if key in ("availableon", "publishon", "publishat"):
-        return to_come(cells)
-    kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
-    if key == "available" and not {*map(str.lower, cells)} <= {*YES, *NO, ""}:  # a count, or a season
-        switch = None
-    # Whatever a column of stages is called, it is a status if it calls some items active.
-    if not kind and _STAGE.fullmatch(key) and {"active", "published", "enabled"} & {*map(name_key, {*cells})}:
-        kind = MODERATION.fullmatch("status")
-    if not (kind or switch):
-        if may_hide(title, cells):
-            return dict.fromkeys(cells)
-        words = {cell: name_key(cell) for cell in set(cells) if len(cell) < 20}
-        if not _STAGE.fullmatch(key):
-            odd = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
-            return dict.fromkeys(odd + [cell for cell in words if key == "draft" and cell.lower() in YES])
-        unclear = [cell for cell, word in words.items() if word in ("draft", "hidden", "deleted", "disabled")]
-        gone = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word) or _ENDED.fullmatch(word)]
-        return dict.fromkeys(unclear) | dict.fromkeys(gone, True)
-
-    said = verdicts(_DATED if switch and switch["off"] else kind, cells)
-
-    def hides(cell: str) -> bool | None:
-        if switch and switch["off"]:  # a yes, or the day on which it went
-            return None if said[cell] is None else bool(said[cell])
-        if key == "state":  # mostly a place
-            return bool(_GONE.fullmatch(name_key(cell)) or said[cell])
-        if _GONE.fullmatch(name_key(cell)) or (cell.lower() in NO and not (kind and kind["withheld"])):
-            return True
-        if name_key(cell) in UNDONE_ORDERS:
-            return None
-        if (why := "" if _LISTED.fullmatch(name_key(cell)) else said[cell]) is not None:
-            return bool(why)
-        return False if key == "published" and cell.isdecimal() else None  # a book's year
-
-    meanings = {cell: hides(cell) for cell in set(cells)}
-    # The year of a book may just be unknown.
-    is_year = kind and kind["shown"] and not (kind["since"] or {*map(str.lower, cells)} & {*YES, *NO})
-    is_unclear = kind and not is_year and blank_may_hide(kind, cells)
-    is_unclear = is_unclear or (switch and not switch["off"] and "" in cells and any(cells))
-    return meanings | ({"blanks": None} if is_unclear else {})
-
-
 def _key(value: str) -> str:
     whole, point, decimals = value.partition(".")
     if point and (whole.lstrip("-") + decimals).isdecimal():
@@ -367,7 +298,7 @@ def read_items(config: Config, known: Collection[str]) -> dict[str, list[str]]:
     columns = {title: [c if isinstance(c, str) else "" for c in cells] for title, cells in merged.items()}
     for title, cells in columns.items():
         columns[title] = _with_units(title, columns)
-        if unclear := sorted(cell for cell, hides in _meanings(title, cells).items() if hides is None):
+        if unclear := sorted(cell for cell, hides in hiding(title, cells).items() if hides is None):
             raise FairtellError(
                 f"{path}: '{excerpt(title)}' holds {listing(unclear, 4)}, which may hide an item. Write "
                 "active or inactive in a column 'status', or else rename the column or that word"

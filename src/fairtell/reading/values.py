@@ -248,6 +248,16 @@ def is_stranger(user: str) -> bool:
     return bool(_STRANGER.fullmatch(user))
 
 
+def placeholder(user: str) -> str:
+    """One name for every stranger, and empty for anyone else. Older runs number them, as in "Guest #3"."""
+    return ANONYMOUS if is_stranger(user) or PLACEHOLDER.fullmatch(user.rpartition(" #")[0] or user) else ""
+
+
+def may_be_stranger(user: str) -> bool:
+    """A guest's code, such as "0", is one user in some files and stands for many in others."""
+    return bool(placeholder(user) or GUEST_CODE.fullmatch(user))
+
+
 def _shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[str]:
     """The users that stand for many people. `names` are the display names beside their ids."""
     counts = users.value_counts()

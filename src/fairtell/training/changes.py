@@ -19,7 +19,7 @@ from fairtell.data.copies import DAY, PAIR, counterparts, is_telling, is_unliste
 from fairtell.data.merging import among, linked_to, with_arrivals, without
 from fairtell.data.prepared import STATS, Prepared, load_prepared
 from fairtell.data.preparing import cache_root
-from fairtell.data.removed import Awaited, Mark, Removed, Withheld, clean_cache, not_in, placeholder
+from fairtell.data.removed import Awaited, Mark, Removed, Withheld, clean_cache, not_in
 from fairtell.data.splitting import SIDES
 from fairtell.data.takedowns import reassigned
 from fairtell.errors import FairtellError
@@ -27,7 +27,14 @@ from fairtell.reading import read_columns, read_lines
 from fairtell.reading.columns import name_key, role_names
 from fairtell.reading.text import excerpt
 from fairtell.reading.times import DAY_FIRST
-from fairtell.reading.values import aliases_by_hash, bare_id, guest_at, listed_ids, refuse_namesakes
+from fairtell.reading.values import (
+    aliases_by_hash,
+    bare_id,
+    guest_at,
+    listed_ids,
+    placeholder,
+    refuse_namesakes,
+)
 from fairtell.storage.run_folder import record_in, stats_in
 from fairtell.storage.runs import DATA
 
