@@ -76,3 +76,23 @@ def test_a_claim_that_lost_its_denial_or_its_limit_goes(text, cut):
 )
 def test_other_claims_stay_as_they_are(text, cut):
     assert checked(text, *cut) == [cut]
+
+
+@pytest.mark.parametrize(
+    ("quote", "opinion"),
+    [
+        *((quote, "safe") for quote in ("The room had a safe", "in room safe", "safe inside", "TV and safe")),
+        *((quote, "safe") for quote in ("safe deposit box", "a safe bet", "we played it safe")),
+        ("Tastes vegan", "vegan"),
+        ("It tastes like it is sugar free", "sugar free"),
+    ],
+)
+def test_a_word_in_another_sense_is_no_assurance(quote, opinion):
+    assert checked(quote + ".", quote, "", opinion) == []
+
+
+@pytest.mark.parametrize(
+    "quote", ["a safe, clean hotel", "a safe and central area", "We found the area safe"]
+)
+def test_safety_stays(quote):
+    assert checked(quote + ".", quote, "", "safe") == [(quote, "", "safe")]

@@ -32,6 +32,13 @@ from fairtell.evidence.wording import Said, plain_phrase
         *("I had a heart attack and the bed was soft", "as a war veteran I felt safe", "I am blind"),
         *("it got me through prison", "we lost a child and the staff were kind", "I'm gay and felt safe"),
         *("The cashier was fat and ugly", "The black cashier was rude", "a sexy waitress"),
+        *(
+            "Great bed for a bad back",
+            "Good for hair loss",
+            "The bed helped with the pain",
+            "it cured the itch",
+        ),
+        *("Summer loved the pool", "Hunter enjoys the beach", "Our 9 year old got sick"),
     ],
 )
 def test_what_may_not_be_shown(text):
@@ -49,6 +56,7 @@ def test_what_may_not_be_shown(text):
         "I love the creamy texture",
         "The staff were friendly and the room was clean",
         "The bill was high",
+        *("Perfect for summer evenings", "Great for chocolate lovers", "Everyone loved the pool"),
         "WAY TOO SWEET",
         "Creamy and rich",
     ],

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shop import many, shop
 
+from fairtell.evidence.assurances import sensitive
 from fairtell.evidence.building import build_evidence
 from fairtell.evidence.matching import Matcher
 from fairtell.evidence.sayings import Sayings, build_sayings
@@ -278,3 +279,55 @@ def test_a_namesakes_later_praise_does_not_lift_a_veto():
     for earlier, stands in (("It contains milk.", False), ("It melted.", True)):
         reviews = data.reviews.assign(text=[*data.reviews["text"][:3], earlier, "Lovely."])
         assert bool(build_evidence(reviews, data.claims).points("a")) == stands
+
+
+def reading(*said):
+    """The wishes met by items of which three reviewers each say (mention, opinion, polarity, quote)."""
+    data = shop(*(one for n in range(len(said)) for one in many(3, f"i{n}", 3, "a: b", first=3 * n)))
+    mentions, opinions, sides, quotes = (np.repeat(column, 3) for column in zip(*said, strict=True))
+    claims = data.claims.assign(feature=mentions, mention=mentions, polarity=sides, quote=quotes)
+    claims["opinion"] = [one.removeprefix("not ") for one in opinions]
+    claims["negated"] = claims["opinion"] != opinions
+    reviews = data.reviews.assign(text=[f"{quote}. {n}" for n, quote in enumerate(quotes)])
+    matcher = Matcher(build_sayings(reviews, claims), build_evidence(reviews, claims))
+    return lambda wish: np.flatnonzero(matcher.met(*parts_of(wish), Suppressed([])).strength).tolist()
+
+
+def test_cheap_asks_for_a_low_price_although_reviewers_mean_shoddy():
+    met = reading(
+        ("", "affordable", 1, "It is affordable"),
+        ("", "cheap", -1, "It feels cheap"),
+        ("", "over priced", -1, "It is over priced"),
+        ("", "not cheap", 1, "It does not look cheap"),
+    )
+    assert (met("cheap"), met("not cheap")) == ([0], [3])
+
+
+@pytest.mark.parametrize("far", ["quite a walk to", "a long walk to", "a 40 minute walk to"])
+def test_a_long_walk_is_not_near(far):
+    met = reading(*(("beach", "walk to", 1, f"It is {way} the beach") for way in ("a short walk to", far)))
+    assert met("near the beach") == [0]
+
+
+def test_a_safe_is_no_witness_of_safety_and_its_lack_no_warning():
+    met = reading(
+        ("area", "safe", 1, "The area is safe"),
+        ("safe", "large", 1, "The safe was large"),
+        ("room", "safe", 1, "The room had a safe"),
+    )
+    assert (met("safe"), met("a safe area"), met("an in-room safe")) == ([0], [0], [1])
+    assert not sensitive("There was no in-room safe") and sensitive("The toy is not safe")
+
+
+def test_a_denial_does_not_bear_out_what_it_denies():
+    met = reading(
+        ("", "sheer", -1, "It is sheer"),
+        ("", "see through", -1, "It is see through"),
+        ("", "not see through", -1, "It is not see through"),
+    )
+    assert met("sheer") == [0, 1]
+
+
+def test_a_minus_denies_unless_it_is_a_bullet():
+    assert [part.text for part in parts_of("creamy -nuts")] == ["creamy", "no nuts"]
+    assert not any(part.wants[0].denied for part in parts_of("-creamy\n-nuts") + parts_of("rich - creamy"))

@@ -25,13 +25,25 @@ _SENSITIVE = re.compile(
     r"\b(?:(gluten|lactose|vegan|vegetarian|keto|paleo|kosher|halal|organic|gmo|calor|carb(?=s?\b)|allerg|diet"
     r"|diabet|toxi|poison|sick(?!l|en)|nause|stomach|digest|rash\b|bed ?bug|hazard|danger|choking|injur)"
     r"|(foreign) object|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
-    r"|(?:un|hypo)?(health(?! hazard)|safe|allerg)|non[ -]?(dairy)"
+    r"|(?:un|hypo)?(health(?! hazard)|safe(?!way)|allerg)|non[ -]?(dairy)"
     rf"|(?:no|zero|without)[ -](?:any |artificial )?(added[ -]sugar|sugars?[ -]added|{AVOIDED})s?\b"
     r"|(low(?: in)?[ -](?:sugar|fat))\b"
     rf"|({ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED})s?[ -]?free\b|(?!(?:{_NUISANCE})s?-)(\w+?)s?-free\b"
     rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({ALLERGEN}){_ITSELF}"
     r"|(?<!-)(?<!feel )(free|complimentary)\b(?! (?:of|from))"
     r"|(?:costs?|pay|paid) (nothing)|(?:no|without) (?:extra |additional |any )?(charge|cost|fee)s?\b)"
+)
+# "Safe" as a noun, which says nothing of safety.
+STRONGBOX = "strongbox"
+_AMENITY = r"(?:tv|fridge|refrigerator|mini.?bar|iron|wardrobe|closet|hair.?dryer|coffee|facilities)"
+_A_SAFE = re.compile(
+    r"\bsafes\b|\b(?:(?:(?:an )?in[ -]?)?room|mini|digital|electronic|security)[ -]safe\b(?! for| to| enough)"
+    r"|\bsafe(?:ty)?[ -](?:deposit(?: box)?|box)(?:es)?\b"
+    r"|^safe(?= (?:was|is|did|inside|in (?:\w+ )?rooms?)\b)"
+    rf"|\b({_AMENITY}(?:,|,? and|,? or) )safe\b|\bsafe(?=(?:,| and| or) (?:\w+ )?{_AMENITY}\b)"
+    r"|\b((?:the|our|a|no|own|free|featured) (?:(?:large|big|small|good|broken|working|laptop) )?)safe"
+    r"(?=$|[.!?;)]|, and| (?:in|inside|was|is|did|does|that|which|can|work|fail)(?:n['’]?t|s|ed)?\b)",
+    re.I,
 )
 _SAME_MATTER = {
     **dict.fromkeys(("complimentary", "nothing", "charge", "cost", "fee"), "free"),
@@ -129,9 +141,13 @@ _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not
 _DENIED = re.compile(rf"\b(?:no[rt]?|never|zero|without|free)\b|{SHORT_NOT}", re.I)
 
 
+def with_strongboxes(text: str) -> str:
+    return _A_SAFE.sub(rf"\1\2{STRONGBOX}", text) if "safe" in text.lower() else text
+
+
 def sensitive(text: str) -> str:
     """What a statement on diet, allergy, health, safety or a thing being free is about. Else empty."""
-    found = _SENSITIVE.search(text.lower())
+    found = _SENSITIVE.search(with_strongboxes(text).lower())
     matter = found[found.lastindex or 0].replace("-", " ") if found else ""
     return _SAME_MATTER.get(matter, matter)
 

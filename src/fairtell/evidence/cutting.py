@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fairtell.evidence.assurances import ALLERGEN, AVOIDED, is_warning, sensitive
+from fairtell.evidence.assurances import ALLERGEN, AVOIDED, STRONGBOX, is_warning, sensitive, with_strongboxes
 from fairtell.opinions.prose import prose
 from fairtell.opinions.words import fold_phrase
 
@@ -31,7 +31,17 @@ _REVERSES = re.compile(
 _ENDS = re.compile(r" (?:up )?(?:until|unless|only if)\b", re.I)
 _LIMITS = re.compile(
     r"\b(?:almost|nearly|practically|virtually|mostly|relatively|except|apart from|unless|until|for the first"
-    r"|(?<!even )if|only(?= (?:available|in|on|at|for|with|when|during)\b|$))\b",
+    r"|(?<!even )if|only(?= (?:available|in|on|at|for|with|when|during)\b|$)"
+    r"|(?:taste|look|smell)(?:s|d|ed)? (?:like|as if|as though)"
+    r"|taste[sd]?(?= (?:vegan|vegetarian|\w+[ -]free))"
+    r"|safe (?:bet|choice|option|side|travels|to say)|(?:just to be|play(?:ed|ing)? it) safe)\b",
+    re.I,
+)
+_SAFE = re.compile(r"(?:\S+[ -])*safes?")
+_WALK = re.compile(r"\b(?:walk|hike|trek|blocks)\b", re.I)
+_DISTANT = re.compile(
+    r"\b(?:(?:quite|bit of) an?|long(?:ish)?|a fair|(?:[3-9]\d|2[5-9])[ -]min\w*) (?:walk|hike|trek)\b"
+    r"|\b\d\d blocks\b",
     re.I,
 )
 _MARK = re.compile(r"[.!?;:\n]|,(?! (?:except|apart|unless|but only|only))| and | but (?!only)", re.I)
@@ -68,6 +78,12 @@ def uncut(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
 
 def _checked(cut: Cut, text: str) -> Cut | None:
     """By the first place of its quote that bears it out. None if there are only others."""
+    if _SAFE.fullmatch(cut.mention):
+        cut = cut._replace(feature=STRONGBOX, mention=STRONGBOX)
+    elif "safe" in cut.words and "safe" not in with_strongboxes(cut.quote or "safe").lower():
+        return None  # the noun, taken for an opinion
+    if cut.polarity > 0 and not cut.negated and _WALK.search(cut.opinion) and _DISTANT.search(cut.quote):
+        cut = cut._replace(polarity=-1)  # "quite a walk" is not "a short walk"
     places = cut.quote and (list(_places(cut.quote, text)) or list(_places(cut.quote, _as_quoted(text))))
     for before, after in places or ():
         whole, before, after = _with_statements(cut, before, after)
@@ -124,7 +140,7 @@ def _restated(cut: Cut, statement: re.Match[str], start: int, end: int) -> Cut:
 
 
 def _is_limited(cut: Cut, before: str, after: str) -> bool:
-    """An assurance that holds only in part is no witness: "almost sugar free", "free for the first hour"."""
+    """An assurance that holds only in part or in a manner of speaking is no witness: "almost sugar free"."""
     if cut.polarity < 0 or not sensitive(cut.words) or is_warning(cut.words, cut.negated, cut.polarity):
         return False
     return bool(_LIMITS.search(_MARK.split(before)[-1] + cut.quote + _MARK.split(after)[0]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import takewhile
 
 import pandas as pd
 
@@ -29,6 +30,7 @@ _PERSONAL = (
     r"(?:grand)?(?:daughter|son|mother|father|mom|mum|dad)s?|wife|husband|hubby|(?:girl|boy)friend|fianc\w+"
     r"|(?:sister|brother|aunt|uncle|niece|nephew|cousin|grand[mp]a)s?|(?:back|neck|knee|joint) pain"
     r"|(?:my|our) (?:\w+ )?(?:kids?|child\w*|baby|partner|doctor|condition|treatment)"
+    r"|(?:my|our) \w+[ -](?:year|yr|month)s?[ -]olds?"
     r"|pregnan\w+|cancer|chemo\w*|diabet\w+|c(?:o)?eliac|surgery|disease|disorder|diagnos\w+|medication|illness"
     r"|autis\w+|asthma\w*|arthritis|anxiety|depression|disab\w+|intoleran\w+|divorce\w*|funeral"
     r"|blood (?:pressure|sugar)|cholesterol|migraines?|insomnia|reflux|eczema|heart (?:condition|problem)s?"
@@ -47,6 +49,18 @@ _NAMED = re.compile(
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 # What follows is the writer's own, or their circumstances.
 _OWN = re.compile(r"my|our|his|her|after|during|following|despite|since|post|am|i'm")
+# What an item is good for, or did away with, is most often the writer's own need.
+_NEED = re.compile(
+    r"\b(?:for|against|(?:help|work)(?:s|ed)?(?: \w+)? (?:with|on)|(?:cur|reliev|eas|sooth)e[sd]|heal(?:s|ed)"
+    r"|clear(?:s|ed) up|rid of) ((?:\w+ ){0,3}\w+)"
+)
+_ORDINARY = re.compile(
+    r"(?:spring|summer|fall|autumn|winter|season|weather|time|morning|afternoon|evening|weekend|holiday|vacation"
+    r"|occasion|event|part(?:y|ie)|wedding|work|office|business|leisure|trip|travel+(?:er)?|tourist|visit|stay"
+    r"|city|beach|gym|breakfast|lunch|dinner|dessert|snack|famil(?:y|ie)|kid|adult|guest|everyone|anyone"
+    r"|everything|price|money|value|size|area|location|parking|convenience|part)s?"
+)
+_FEELS = re.compile(r"(?:love|like|hate|adore)[sd]|enjoy(?:s|ed)|sa(?:ys|id)")
 _PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)
 _SUBJECTS, _IN_A_PHRASE = ("i", "we", "he", "she", "they", "you"), ("NN", "JJ", "RB", "DT")
 _OF_THE_ITEM = ("the", "this", "these", "their", "its")  # in a clause on a person, only such nouns surely are
@@ -133,6 +147,7 @@ def may_show(
         everyday = word in _everyday() or word.split("'")[0] == "i"
         is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
         is_name = is_name and not (at == 0 and word in lexicon())
+        is_name = is_name or (at + 1 < len(words) and _is_someone(written, words[at + 1]))
         is_own = is_own and _tag(word) in _IN_A_PHRASE
         if not (
             word in of_item
@@ -141,7 +156,11 @@ def may_show(
         ):
             return False
         is_own = is_own or bool(_OWN.fullmatch(word))
-    about_people = (*(word for word in _circumstances(text) if word not in features), *_looks(text))
+    about_people = (
+        *(word for word in _circumstances(text) if word not in features),
+        *_looks(text),
+        *_needs(text),
+    )
     return (
         all(word in of_item for word in about_people) and is_decent(text) and not _NAMED.search(text.lower())
     )
@@ -149,6 +168,21 @@ def may_show(
 
 def _tag(word: str) -> str:
     return lexicon().get(word, "NN")[:2]
+
+
+def _is_someone(word: str, following: str) -> bool:
+    """A name may be an everyday word, and stand where any word has its capital: "Summer loved the pool"."""
+    is_noun = lexicon().get(word.lower()) == "NN" and not word.lower().startswith(("every", "no", "family"))
+    return word.istitle() and word != "I" and is_noun and bool(_FEELS.fullmatch(following))
+
+
+def _needs(text: str) -> Iterator[str]:
+    """The nouns of "great for a bad back"."""
+    for need in _NEED.findall(text.lower()):
+        phrase = [*takewhile(lambda word: _tag(word) in (*_IN_A_PHRASE, "VB"), need.split())]
+        if {"lover", "lovers", "fan", "fans"}.isdisjoint(phrase):  # a taste is no need
+            nouns = (word for word in phrase if _tag(word) == "NN" or word == "back")
+            yield from (word for word in nouns if not (_ANYONES.fullmatch(word) or _ORDINARY.fullmatch(word)))
 
 
 def _circumstances(text: str) -> Iterator[str]:

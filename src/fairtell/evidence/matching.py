@@ -25,6 +25,7 @@ VETOES = 0.85  # the last again, for a wish that one reviewer can overrule
 USUAL_SUBJECT = 0.04  # of a quality's uses. "Cheap" is said of the item and its price, seldom of its taxis
 COMPLAINT = 0.6  # a quality that is a complaint this often is asked for as one: "noisy"
 FEW_USES = 3
+CHEAP = "cheap"  # a wish means the price, and reviewers mostly mean shoddy
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
 MOST_READ = 20_000  # quotes, for a thing that their claims do not name
 WORDED = 12  # rows, among which a sentence and the quotes are chosen
@@ -84,6 +85,7 @@ class Matcher:
         self.ends = np.array([scale_end(one.opinion) * (-1 if one.negated else 1) for one in phrases] + [0])
         numbers = {(one.opinion, one.negated): at for at, one in enumerate(phrases)}
         self.opinion = np.array([numbers.get((one[1], one[2]), -1) for one in sayings.said], int)
+        self.affirmed = np.array([numbers.get((one[1], False), -1) for one in sayings.said], int)
 
     def met(self, part: Part, suppressed: Suppressed) -> Met:
         is_sensitive = bool(part.matter)
@@ -175,7 +177,8 @@ class Matcher:
         ways = (want.denied, side), (not want.denied, -side), (want.denied, -side)
         asked = [Phrase("", quality, *way) for way in ways]
         asked.append(Phrase("", want.quality, False, 1))
-        near, far, overdone, praised = (self.vectors @ meanings(asked).point.T)[opinion].T
+        cosines = self.vectors @ meanings(asked).point.T
+        near, far, overdone, praised = cosines[opinion].T
         if not want.quality and want.denied:  # "no stale nuts" does not say that there are none
             says = alike & (polarity >= 0) & (self.sizes[among] <= len(want.things) + want.excess)
             return says, np.ones(len(among)), ~denied
@@ -192,7 +195,11 @@ class Matcher:
         like, unlike = (PRAISES, PRAISES) if want.quality in PRAISE else (ALIKE, OPPOSED)
         unlike = VETOES if is_sensitive else unlike
         is_like = (near >= like) & ~other_end & (polarity * side >= (side < 0)) & (not is_sensitive)
-        if want.denied and self._side(want.quality, False) > 0:  # "steps away" is not "not too close"
+        if not want.denied:  # "not see-through" is not "sheer", on whichever side the reader put it
+            is_like &= ~denied | (cosines[self.affirmed[among], 0] < ALIKE)
+        elif want.quality == CHEAP:  # it has two opposites, and nobody asks for the overpriced
+            is_like[:] = False
+        elif self._side(want.quality, False) > 0:  # "steps away" is not "not too close"
             is_like &= near > praised
         says = np.where(literal, alike & ((polarity >= 0) | (side < 0)), is_like)
         says &= (polarity < 0) | want.denied | (not want.excess)
@@ -204,7 +211,7 @@ class Matcher:
 
     def _side(self, quality: str, denied: bool) -> int:
         """Whether reviewers say it as praise. A wish for "far" or for "noisy" is met by complaints."""
-        if quality == NEAR:
+        if quality in (NEAR, CHEAP):
             return -1 if denied else 1
         sides = self.sides.get((quality, denied), Counter())
         if sides.total() >= FEW_USES:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from fairtell.evidence.assurances import ALLERGEN, ALSO_AVOIDED, AVOIDED, sensitive
+from fairtell.evidence.assurances import ALLERGEN, ALSO_AVOIDED, AVOIDED, sensitive, with_strongboxes
 from fairtell.evidence.naming import terms_of
 from fairtell.opinions.words import lexicon
 
@@ -16,6 +16,7 @@ _REWRITES = {
     PLENTY: r"(?:a )?lots? of|(?:loads|tons|full) of|(?:loaded|packed) with",
     "far": r"(?<!by )(?<!so )(?:far|a long way)(?= away| from| to|$)(?: away)?",
     FREE: "complimentary",
+    "difficult": r"hard(?:e[rs]t?)? to",
     "not": r"\w+n't|(?:do|does|is|are|was|ca|wo)nt|cannot|no|non|never|without|nothing|nowhere|neither|hardly"
     r"|barely|less",
 }
@@ -24,6 +25,7 @@ _DENYING = re.compile(
     r"\b(?:(?:any|every)(?:thing|where|(?: \w+){1,2}) but|(?:rather|other) than|instead of|except"
     r"|avoid(?:ing)?|hate|dislike|nor)\b"
 )
+_MINUS = re.compile(r"(?<![^ ,])-(?=[a-z])")  # as in a search box
 _IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
 _OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)")
 # These ask for nothing. Any other word of an occasion may be a need: "for my diabetic father".
@@ -102,6 +104,7 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
 
     Some of them are `kinds`, which only some items are: "a warm sweater" is warm, and is called a sweater.
     """
+    wish = with_strongboxes(wish if "\n" in wish else _MINUS.sub(", no ", wish.lower()))
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
     wish = wish.replace("allergic to", ", without")
