@@ -644,3 +644,68 @@ def test_the_shop_itself_is_no_item(read):
     items = ["app_site_reviews", "app-shop-reviews", "Store review", "site", "shop-review-stand"]
     log = read(table(HEAD.strip(), *(f"u{at},{item},5,Fast shipping." for at, item in enumerate(items))))
     assert log.rows["item"].tolist() == items[3:] and log.dropped == {"a review of the shop": 3}
+
+
+SHOP = pd.DataFrame({"user": [f"u{n % 13}" for n in range(48)], "rating": [1 + n % 5 for n in range(48)]})
+SHOP = SHOP.assign(product_id=[f"p{n % 7}" for n in range(48)], text=[f"It is good {n}." for n in range(48)])
+
+
+@pytest.mark.parametrize(
+    ("columns", "flag"),
+    [
+        ({"user": SHOP["user"].str[:2], "user_id": SHOP["user"]}, "--user_column"),
+        ({"item": ["Mint", "Plum"] * 24}, "--item_column"),
+        ({"item_id": range(48)}, "--item_column"),
+        ({"business_id": SHOP["product_id"] < "p3"}, "--item_column"),
+    ],
+)
+def test_a_name_a_maker_or_an_orders_line_is_not_taken_for_the_id(read, refusal, columns, flag):
+    text = SHOP.assign(**columns).to_csv(index=False)
+    assert flag in refusal(text)
+    rows = read(text, item_column="product_id", user_column="user_id" * ("user_id" in columns)).rows
+    assert (rows["user"].nunique(), rows["item"].nunique()) == (13, 7)
+
+
+def test_variants_and_a_second_spelling_need_no_flag(read):
+    more = SHOP.assign(sku=range(48), item="The " + SHOP["product_id"], user_id="#" + SHOP["user"])
+    assert read(more.to_csv(index=False)).rows["item"].nunique() == 7
+
+
+@pytest.mark.parametrize("code", ["NULL", "\\N", "#N/A", "None"])
+def test_a_programs_word_for_no_value_is_no_item(read, code):
+    log = read(SHOP.replace("p0", code, regex=False).to_csv(index=False))
+    assert log.dropped == {"missing item": 7} and log.rows["item"].nunique() == 6
+
+
+@pytest.mark.parametrize(
+    ("title", "review", "reply"),
+    [
+        ("comment_parent", 0, 12),
+        ("parent_id", "", 12),
+        ("comment_type", "review", "comment"),
+        ("type", "", "reply"),
+    ],
+)
+def test_the_shops_reply_is_no_review(read, title, review, reply):
+    replies = SHOP[:5].assign(user="admin", rating="", **{title: reply})
+    log = read(pd.concat([SHOP.assign(**{title: review}), replies]).to_csv(index=False))
+    assert log.dropped == {"a reply": 5} and len(log.rows) == 48
+
+
+def test_a_variants_parent_and_a_kind_of_product_mark_no_reply(read):
+    rows = SHOP.assign(parent_id=["", 7] * 24, type=["note", "pen"] * 24)
+    rows["rating"] = rows["rating"].mask(rows.index < 4)
+    assert not read(rows.to_csv(index=False)).dropped
+
+
+@pytest.mark.parametrize("states", [("active", "inactive"), ("live", "archived")])
+def test_a_state_that_is_no_place_must_be_understood(read, refusal, states):
+    assert f"holds {states[1]}" in refusal(SHOP.assign(state=states * 24).to_csv(index=False))
+    assert not read(SHOP.assign(state=["TX", "Ohio"] * 24).to_csv(index=False)).dropped
+
+
+def test_a_short_year_that_comes_first_is_not_taken_for_the_day(read, refusal):
+    days = pd.date_range("2016-01-01", periods=48, freq="23D")
+    assert "year first" in refusal(SHOP.assign(date=days.strftime("%y/%m/%d")).to_csv(index=False))
+    times = read(SHOP.assign(date=days.strftime("%d/%m/%y")).to_csv(index=False)).rows["time"]
+    assert times.tolist() == [day.timestamp() for day in days]

@@ -25,7 +25,7 @@ HEADER = ["user", "item", "rating", "text"]
 ROWS = [
     ["007", "A1", 4.5, 'The café was lovely, and the "suite"; too.'],
     ["7", "0012", 3.0, "Two lines\nabout the pool."],
-    ["NA", "null", -1.5, "It’s a noisy room"],
+    ["null", "NA", -1.5, "It’s a noisy room"],
 ]
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 

@@ -636,3 +636,51 @@ def test_a_namesake_in_a_later_file_replaces_nobody():
     assert len(added(data, later.assign(date="20/03/2024")).reviews) == 62  # an edit
     vouched = added(data, later, user_column="reviewer_name")
     assert len(added(vouched, later.assign(rating=4, date="20/10/2024")).reviews) == 63
+
+
+def test_a_prepared_folder_cannot_hide_a_takedown(run, tmp_path, capsys):
+    week = frame(*USUAL).assign(
+        user=lambda rows: "new" + rows["user"], text=lambda rows: "Now: " + rows["text"]
+    )
+
+    def prepared(name, row):
+        rows = pd.concat([week, frame(row, status="deleted")])
+        save_prepared(prepare(make_config(split_method="random"), rows), tmp_path / name)
+        return tmp_path / name
+
+    line = ["--ckpt", str(run), "--output_path", str(tmp_path / "refused")]
+    assert main(["update", str(prepared("takedown", SPAM)), *line]) and not (tmp_path / "refused").exists()
+    assert "Give that file itself" in capsys.readouterr().err
+    unseen = ("vic", "inn1", 5, "The bath was perfect, so call us now.", "22/03/2024", "published")
+    assert "newu0" in {*update(run, tmp_path / "next", None, prepared("other", unseen))["user"]}
+    older = frame(unseen).drop(columns="status")
+    assert "vic" not in {*added(load_prepared(tmp_path / "next" / "data"), older).reviews["user"]}
+
+
+@pytest.mark.parametrize(("role", "other"), [("item", "sku"), ("user", "customer_name")])
+def test_a_later_file_does_not_fall_back_on_other_ids(data, role, other):
+    both = LOG.assign(**{other: "x" + LOG[role]})[:60]
+    week = both.assign(text="The lift was slow.", date="25/03/2024").drop(columns=role)
+    for earlier, rows in ((prepare(make_config(), both), week[:1]), (data, week)):
+        with pytest.raises(FairtellError, match=f"'{other}' seems to hold other ids"):
+            added(earlier, rows)
+    renamed = week[:12].assign(**{other: both[role]})
+    assert len(added(data, renamed).reviews) == len(data.reviews) + 12
+
+
+def test_an_address_is_one_user_in_any_case():
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"].str.upper() + "@x.example")
+    rows.loc[1, "user"] = "u0@x.example"
+    data = prepare(make_config(split_method="random"), rows)
+    assert data.reviews["user"].nunique() == 15
+    gone = remove_named(data, make_config(remove_users="U0@x.example"))
+    again = frame(("u0@X.example", "inn8", 1, "The lift was slow.", "25/03/2024", "published"))
+    assert len(added(gone, again).reviews) == len(gone.reviews) == 56
+    assert added(data, again).reviews["user"].nunique() == 15
+
+
+def test_a_withdrawn_review_does_not_return_to_the_cache(run, tmp_path):
+    update(run, tmp_path / "gone", frame(SPAM, status="deleted"))
+    flags = ("--cache_path", tmp_path / "cache", "--reinstate", "false")
+    assert "sam" not in {*command("train", LOG, tmp_path / "anew", *QUICK, *flags)["user"]}
+    assert (tmp_path / "cache").exists() and not [*tmp_path.glob("cache/*/kept_reviews.csv")]

@@ -12,7 +12,7 @@ import pandas as pd
 from fairtell import reading
 from fairtell.config import Config
 from fairtell.data import assembling
-from fairtell.data.copies import PAIR, blanks, counterparts, latest_reviews
+from fairtell.data.copies import PAIR, blanks, counterparts, is_unlisted, latest_reviews
 from fairtell.data.prepared import Prepared, claims_by_review, is_prepared, load_prepared
 from fairtell.data.removed import Awaited, Removed, Withheld
 from fairtell.errors import FairtellError
@@ -61,13 +61,14 @@ class Arrivals:
     withheld: Withheld | None = None  # the run's list, without what comes back
     ids: dict[int, str] = field(default_factory=dict)  # as in `Prepared.review_ids`
     remove_absent: str = "ask"
+    lists: tuple[Withheld, ...] = ()  # a prepared folder's, in place of the rows that it left out
 
 
 def read_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None = None) -> Arrivals:
     """`frame`, or else --dataset_path, without what was removed or withdrawn from the run."""
     source = config.dataset_path if frame is None else "the data frame"
     if frame is None and is_prepared(source):
-        arrivals = _prepared_arrivals(data, load_prepared(source))
+        arrivals = _prepared_arrivals(data, load_prepared(source), source)
     else:
         arrivals = _log_arrivals(data, config, frame)
     given, log = arrivals.reviews, arrivals.log
@@ -115,11 +116,18 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     return Arrivals(assembling.review_table(rows, log), extract, rows_read, not log.extracted, read, ids=ids)
 
 
-def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:
+def _prepared_arrivals(data: Prepared, new: Prepared, source: str) -> Arrivals:
     renamed = _strangers_as_stored(new.reviews, data)
     reviews, examples = (
         rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
     )
+    lists = Withheld.of(new), Awaited.of(new)
+    unlisted = data.reviews[is_unlisted(data.reviews, counterparts(reviews, data.reviews))]
+    if any(one.may_mean(unlisted).any() for one in lists):
+        raise FairtellError(
+            f"{source} was made from a file that may withdraw some of the run's reviews, and does not tell "
+            "which. Give that file itself"
+        )
     if not data.has_ratings:
         examples["rating"] = np.nan
 
@@ -130,7 +138,7 @@ def _prepared_arrivals(data: Prepared, new: Prepared) -> Arrivals:
     log = ReviewLog(reviews, has_text=new.has_text, has_ratings=new.has_ratings, members=new.members)
     log.is_moderated = new.is_moderated
     rows_read = new.stats.get("rows_read", 0)
-    return Arrivals(_completed(reviews, data), extract, rows_read, new.format_version > 1, log)
+    return Arrivals(_completed(reviews, data), extract, rows_read, new.format_version > 1, log, lists=lists)
 
 
 def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewLog:
@@ -143,6 +151,7 @@ def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewL
         ratings=data.reviews["rating"].dropna().to_numpy(float),
         has_text=data.has_text,
         users=data.reviews["user"].unique(),
+        items=data.reviews["item"].unique(),
         members=data.members,
     )
     if frame is not None:

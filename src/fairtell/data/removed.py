@@ -25,7 +25,7 @@ from fairtell.data.takedowns import Meant, by_id, by_resemblance, with_authors, 
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import ANONYMOUS, guest_at, is_guest, may_be_stranger, placeholder
+from fairtell.reading.values import ANONYMOUS, guest_at, is_guest, may_be_stranger, placeholder, uncased
 
 logger = logging.getLogger("fairtell")
 
@@ -182,7 +182,7 @@ class Removed(_List):
 
     def plus(self, users: Collection[str], reviews: pd.DataFrame, pairs: Mapping[Mark, float]) -> "Removed":
         """With `users` for good, the `reviews` that go, and `pairs` of user and item up to their times."""
-        marks: dict[Mark, float] = {(user,): inf for user in users}
+        marks: dict[Mark, float] = {(one,): inf for user in users for one in (user, uncased(user))}
         for user, item, rating, text in _cells(reviews):
             if placeholder(user) and not is_guest(user):  # so that it can be named again
                 marks[(user,)] = inf
@@ -213,7 +213,7 @@ class Removed(_List):
             # Before there were traces, a stranger's bare rating was listed by this mark.
             place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
             address = values.name_and_address(user)[1]
-            marks = [(user,), (address,), place, *_text_marks(user, item, rating, text)]
+            marks = [(user,), (uncased(user),), (address,), place, *_text_marks(user, item, rating, text)]
             if guest := user if is_guest(user) else as_guest.get(user):  # who may have become a member
                 marks += [(guest,), (guest, item)]
             until = max(self.until(*mark) for mark in marks)
@@ -315,6 +315,20 @@ class Withheld(_List):
             "(--reinstate true takes them back)"
         )
         return self, barred
+
+    def may_mean(self, reviews: pd.DataFrame) -> np.ndarray:
+        """Mask of those whose item has a withheld row by their user, or by nobody."""
+        meant = np.zeros(len(reviews), dtype=bool)
+        for one in (one for one in self._all() if one.traces):
+            places = {trace.place for trace in one._listed().values()}
+            meant |= np.array(
+                [
+                    any(one._hash((name, item)) in places for name in (user, ANONYMOUS))
+                    for user, item in zip(reviews["user"], reviews["item"], strict=True)
+                ],
+                dtype=bool,
+            )
+        return meant
 
     def _lifted(self, back: Traces) -> "Withheld":
         spent = {*paired(back, self._listed(), _ALIKE).values()}

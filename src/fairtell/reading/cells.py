@@ -14,7 +14,17 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import columns
-from fairtell.reading.columns import CORE, EMAILS, MODERATION, PARTS, REVIEW_IDS, VAGUE, chosen_name, name_key
+from fairtell.reading.columns import (
+    CORE,
+    EMAILS,
+    MODERATION,
+    PARTS,
+    REPLIES,
+    REVIEW_IDS,
+    VAGUE,
+    chosen_name,
+    name_key,
+)
 from fairtell.reading.tables import Table, cell_text, no_rows
 from fairtell.reading.text import excerpt
 
@@ -38,6 +48,7 @@ class Precedent:
     ratings: np.ndarray = field(default_factory=lambda: np.empty(0))  # empty if it had none
     has_text: bool = False
     users: Collection[str] = ()
+    items: Collection[str] = ()
     members: dict[str, str] = field(default_factory=dict)
 
 
@@ -89,7 +100,9 @@ class Cells:
         if table.header and not precedent:
             columns.review_columns(table.path, table.header, config)  # a fault is told before a long read
         asked = map(name_key, [*columns.requested_attributes(config), *extra])
-        found = self._gather(columns.Known(config).keys.union(asked, EMAILS, REVIEW_IDS, *PARTS.values()))
+        found = self._gather(
+            columns.Known(config).keys.union(asked, EMAILS, REVIEW_IDS, REPLIES, *PARTS.values())
+        )
         self.reasons = np.full(len(self.numbers), "", dtype=object)  # blank for a row that is kept
         self.header = table.header + [name for name in found if name not in table.header]
         self._columns = {name: column for name, column in found.items() if column.is_kept}

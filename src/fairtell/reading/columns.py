@@ -81,6 +81,11 @@ IDENTITY = re.compile(
     rf"|id({_PERSON})"
 )
 REVIEW_IDS = ("reviewid", "commentid")  # a bare "id" may count one file's rows
+# Columns that name the review to which a row replies, or say that it is a reply.
+REPLIES = (
+    *("commentparent", "parentcommentid", "parentreviewid", "parentid", "isreply", "isresponse"),
+    *("replyto", "replytoid", "inreplyto", "inreplytoid"),
+)
 CORE = ("user", "item", "rating")
 COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)
 SPLITS = {

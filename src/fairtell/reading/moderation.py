@@ -8,9 +8,10 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from fairtell.reading.cells import NO_VALUE, Cells
-from fairtell.reading.columns import MODERATION, name_key, requested_attributes
+from fairtell.reading.columns import MODERATION, REPLIES, name_key, requested_attributes
 from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import DAY_FIRST, to_come
 
@@ -28,6 +29,9 @@ _WORDS = {
 }
 _APPROVED = re.compile("published|approved|accepted|live|active|enabled|visible|shown|public|online|posted")
 _SHOWN = re.compile(f"{_APPROVED.pattern}|ok|notspam|ham|verified|featured|edited|updated")
+_NO_PLACE = re.compile(f"{_APPROVED.pattern}|inactive|archived|expired")
+_KIND_OF_ROW = re.compile("(comment|review|record|row|entry|post|message|content)?(type|kind)")
+_REPLY = re.compile(r"\w*(reply|response|answer)|question|ordernote|pingback|trackback")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
@@ -135,6 +139,24 @@ def withheld(kind: re.Match[str] | None, cells: np.ndarray, day_first: bool | No
     return {reason: reasons == reason for reason in _WORDS}
 
 
+def drop_replies(cells: Cells, starless: np.ndarray) -> None:
+    """A table of comments holds the shop's answers too, which are no customer's word."""
+    for title in (title for title in cells.unclaimed if title in cells.filled):
+        key, values = name_key(title), {*cells.filled[title]}
+        if key in REPLIES:
+            marks = [one for one in values if not (one.lower() in NO or NO_VALUE.fullmatch(one))]
+        elif _KIND_OF_ROW.fullmatch(key):
+            words = {one: name_key(one) for one in values}
+            aside = ("comment", "note") if "review" in words.values() else ()
+            marks = [one for one, word in words.items() if word in aside or _REPLY.fullmatch(word)]
+        else:
+            continue
+        rows = pd.Series(cells.column(title)).isin(marks).to_numpy()
+        # A product's variant has a parent too, and stars.
+        if key != "parentid" or ("rating" in cells.used and starless[rows].all()):
+            cells.drop("a reply", title, rows & (starless | (key in REPLIES)))
+
+
 def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
     """Drop what the source withholds. A `bare` row, without stars or words, is an order."""
     rated = cells.titles["rating"] or cells.precedent.ratings.size
@@ -169,7 +191,8 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     said = verdicts(kind, values, cells.verdicts.get(DAY_FIRST))
     alarms = len(values) <= _FEW_VALUES and any(_ALARMING_VALUE.fullmatch(name_key(one)) for one in values)
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
-    if (kind and (key != "state" or alarms)) or _STATUS.fullmatch(key):  # a state is mostly a place
+    is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
+    if (kind and not is_place) or _STATUS.fullmatch(key):
         unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
         is_known = cells.settled(f"'{key}' moderates", worded or not unclear or None)

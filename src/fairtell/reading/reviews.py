@@ -14,7 +14,7 @@ from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
 from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns, is_email
-from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, moderate
+from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, drop_replies, moderate
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import keep_starless, look_like_five_stars, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
@@ -130,6 +130,8 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
         values.refuse_rounded(cells, role)
     bare = np.isnan(found["rating"]) & (text == "")
     moderate(cells, bare, has_text)
+    if has_text:
+        drop_replies(cells, np.isnan(found["rating"]))
     if "rating" in cells.used:
         keep_starless(cells, found, bare)
     if all(cells.reasons) and not (cells.is_later and np.isin(cells.reasons, WITHHELD).any()):

@@ -136,7 +136,12 @@ def _day_first(dates: Iterable[str], usual: bool | None) -> bool | None:
     """The whole column decides the order of day and month."""
     day_first = month_first = False
     unclear = ""
-    for match in filter(None, map(_DAY_AND_MONTH.search, dates)):
+    matches = [*filter(None, map(_DAY_AND_MONTH.search, dates))]
+    firsts, seconds, lasts = ({int(match[part]) for match in matches} for part in (1, 3, 5))
+    # A log has more days of the month than years.
+    if len(lasts) > max(len(firsts), 2) and max(lasts) <= 31 and max(seconds) <= 12 < max(firsts):
+        raise _Unclear(matches[0].string, "could be year first or day first")
+    for match in matches:
         first, second = int(match[1]), int(match[3])
         day_first |= second <= 12 and (first > 12 or match[2] == ".")
         month_first |= first <= 12 and (second > 12 or match[4] == ",")  # Amazon's "02 3, 2014"

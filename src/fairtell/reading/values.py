@@ -4,7 +4,7 @@ import csv
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,9 @@ _OF_A_GUEST = re.compile("location|country|city|source|channel|platform|order|na
 _NAME = r"[^\W\d_]{2,}"
 _FULL_NAME_CROWD = 500  # reviewers of one item, among whom even two full names may be equal by chance
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
+# What programs write where they have no value.
+_NO_ITEM = ("NULL", "null", "\\N", "#N/A", "N/A", "n/a", "NaN", "nan", "None", "undefined")
+_SEVERAL_IDS, _MANY_ROWS = 3, 20  # fewer may all be new, or all differ, by chance
 COPY_CHARS = 50  # strangers do not write the same text of this length
 
 
@@ -54,7 +57,49 @@ def read_ids(cells: Cells, role: str) -> np.ndarray:
         refuse_unread(cells.table.path, role, look_alikes(cells.unclaimed, role))
     elif title and title in ids and name_key(title) not in ALIASES[role] and not PLACEHOLDER.fullmatch(title):
         raise no_header(cells.table.path, cells.header)  # the flag names an id of the first row
-    return whole_numbers(ids)
+    ids = whole_numbers(np.where(np.isin(ids, _NO_ITEM), "", ids) if role == "item" else ids)
+    if title and cells.is_later:
+        _refuse_other_ids(cells, role, ids)
+    elif title and not chosen_name(cells.config, role):
+        _refuse_likelier_ids(cells, role, ids)
+    return ids
+
+
+def _refuse_likelier_ids(cells: Cells, role: str, ids: np.ndarray) -> None:
+    """The first known title may be that of a name, of a maker or of an order's line."""
+    title = cells.used[role]
+    key, is_own = name_key(title), ~np.isin(ids, [one for one in {*ids} if not one or may_be_stranger(one)])
+    for other in (other for other in cells.titles[role] if other != title and other in cells.filled):
+        pairs = pd.DataFrame({"own": ids, "other": cells.column(other)}, dtype=object)
+        pairs = pairs[is_own & ~pairs["other"].map(NO_VALUE.fullmatch).astype(bool)]
+        cells.settled(
+            f"'{name_key(other)}' has other ids", bool((pairs["own"] != pairs["other"]).any()) or None
+        )
+        own, theirs = pairs.nunique()
+        is_id = name_key(other).endswith("id") and (role == "item" or not key.endswith("id"))
+        merges = (is_id or key == "businessid") and len(pairs.drop_duplicates()) > own and theirs >= own
+        if merges or (role == "item" and own == len(pairs) >= max(2 * theirs, _MANY_ROWS)):
+            raise cells.error(
+                f"'{title}' has {own:,} {role}s, and '{other}' {theirs:,}; name the one to use with "
+                f"--{role}_column"
+            )
+
+
+def _refuse_other_ids(cells: Cells, role: str, ids: np.ndarray) -> None:
+    """Under them, the run's users or items would come in twice, and the removed would return."""
+    title, earlier = cells.used[role], cells.precedent.chosen.get(role)
+    if not earlier or name_key(title) == name_key(earlier) or f"{role}_column" in cells.config.given:
+        return
+    stored = cells.precedent.users if role == "user" else cells.precedent.items
+    given = {one for one in {*ids} if one and not placeholder(one)}
+    is_new = len(given) >= _SEVERAL_IDS and given.isdisjoint(
+        name_and_address(one)[0].removesuffix(".0") for one in stored
+    )
+    if given and (is_new or cells.verdicts.get(f"'{name_key(title)}' has other ids")):
+        raise cells.error(
+            f"the run's {role}s are from '{earlier}', and '{title}' seems to hold other ids; add that "
+            f"column, or give --{role}_column {title} if they are the same"
+        )
 
 
 def read_items(cells: Cells) -> np.ndarray:
@@ -81,6 +126,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
+    users = _one_spelling_of_addresses(users, cells.precedent.users)
     email = next((other for other in cells.filled if is_email(other) and other != title), "")
     ids = [
         other
@@ -102,6 +148,17 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
             "name the one to use with --user_column"
         )
     return users
+
+
+def uncased(user: str) -> str:
+    """An email address is the same in any case, and no other id is."""
+    return user.lower() if "@" in user else user
+
+
+def _one_spelling_of_addresses(users: np.ndarray, stored: Collection[str]) -> np.ndarray:
+    first = {uncased(user): user for user in reversed([*stored, *users]) if "@" in user}
+    first_or_own = {user: first[uncased(user)] for user in {*users}.difference(stored) if "@" in user}
+    return np.array([first_or_own.get(user, user) for user in users], dtype=object)
 
 
 def _with_guests(cells: Cells, ids: np.ndarray, items: np.ndarray, written: np.ndarray) -> np.ndarray:

@@ -49,6 +49,8 @@ def add_reviews(data: Prepared, arrivals: Arrivals) -> Prepared:
     stored = data.reviews.assign(id=data.reviews["review"].map(data.review_ids))
     withheld, gone = withheld.after(arrivals.log.aside, stored, arrivals.reviews, arrivals.remove_absent)
     after = Awaited.of(data).noted(arrivals.log.aside).kept_in(withheld.kept_in(data))
+    for listed in arrivals.lists:
+        after = listed.passed_on(after)
     if len(arrivals.log.aside) and not (gone or len(arrivals.reviews)):
         logger.warning("The file withholds no review that the run has. Check its users and items")
     if gone:
@@ -313,6 +315,8 @@ def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
             barred &= not_in(data.reviews, _reviews_in(newer)) if barred.any() else False
         if other is folder or barred.any():
             withheld, barred = withheld.settled(data.reviews, barred, config.reinstate, data.is_moderated)
+            if barred.any():
+                clean_cache(cache_root(config), withheld)
             data = _lacking(withheld.passed_on(data), barred)
     return data
 
