@@ -57,6 +57,7 @@ def test_what_may_not_be_shown(text):
         "The staff were friendly and the room was clean",
         "The bill was high",
         *("Perfect for summer evenings", "Great for chocolate lovers", "Everyone loved the pool"),
+        *("It is not safe for children", "dangerous for a baby"),
         "WAY TOO SWEET",
         "Creamy and rich",
     ],
@@ -150,3 +151,19 @@ def test_one_review_under_three_sizes_makes_no_word_common(users, originals, is_
     data = shop(*((user, size, 5, "colostomy: great", "train", first) for user, size, first in listed))
     assert ("colostomy" in Corpus(data.reviews, data.claims).shared) == is_common
     assert (censor(data)("great colostomy") == "great colostomy") == is_common
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Maria at the front desk was rude", "John was rude", "at check-in george was pleasant"),
+        *("concierge michael is great", "we thank sarah", "the waitress oluchi was kind"),
+    ],
+)
+def test_a_name_that_is_common_in_the_log_needs_the_items_own_reviewers(text):
+    shared = shared_words("abc", [text] * 3)
+    assert not may_show(text, shared) and may_show(text, shared, shared)
+
+
+def test_a_noun_that_is_also_a_name_needs_only_the_logs():
+    assert may_show("The bakery was great", {"bakery"})

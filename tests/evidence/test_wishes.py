@@ -330,4 +330,38 @@ def test_a_denial_does_not_bear_out_what_it_denies():
 
 def test_a_minus_denies_unless_it_is_a_bullet():
     assert [part.text for part in parts_of("creamy -nuts")] == ["creamy", "no nuts"]
-    assert not any(part.wants[0].denied for part in parts_of("-creamy\n-nuts") + parts_of("rich - creamy"))
+    assert not any(part.wants[0].denied for part in parts_of("-creamy\n-nuts") + parts_of("-rich -creamy"))
+    assert [part.matter for part in parts_of("gluten -free")] == ["gluten"]
+
+
+@pytest.mark.parametrize(
+    ("mention", "warning"),
+    [
+        ("room", "The room was not safe"),
+        ("room", "I did not find the room safe"),
+        ("safe", "I did not feel safe"),
+        ("hotel", "This is not a safe"),
+    ],
+)
+def test_a_warning_is_not_taken_for_a_strongbox(mention, warning):
+    data = shop(*many(6, "inn", 5, "area: safe"), *many(1, "inn", 3, f"{mention}: not safe", first=6))
+    data.claims.loc[6, "quote"] = data.reviews.loc[6, "text"] = warning
+    matcher = Matcher(build_sayings(data.reviews, data.claims), build_evidence(data.reviews, data.claims))
+    met = matcher.met(*parts_of("safe"), Suppressed([]))
+    assert (met.support[0], met.against[0], met.strength[0]) == (6, 1, 0)
+
+
+@pytest.mark.parametrize(
+    "wish", ["a fridge and safe area", "safe and free coffee", "a safe, and quiet hotel"]
+)
+def test_a_wish_for_safety_stays_one_beside_other_things(wish):
+    assert "safe" in [part.matter for part in parts_of(wish)]
+
+
+def test_a_comparison_or_a_stroll_changes_nothing():
+    met = reading(
+        ("", "vegan", 1, "The vegan option tastes like the real thing"),
+        ("park", "10 blocks from", 1, "It is only 10 blocks from the park"),
+        ("", "nice walk", 1, "It was nice to take a long walk after dinner"),
+    )
+    assert (met("vegan"), met("near the park"), met("a nice walk")) == ([0], [1], [2])

@@ -35,14 +35,15 @@ _SENSITIVE = re.compile(
 )
 # "Safe" as a noun, which says nothing of safety.
 STRONGBOX = "strongbox"
-_AMENITY = r"(?:tv|fridge|refrigerator|mini.?bar|iron|wardrobe|closet|hair.?dryer|coffee|facilities)"
+_AMENITY = r"(?:tv|fridge|refrigerator|mini.?bar|iron|wardrobe|closet|hair.?dryer)"
+_AS_SUBJECT = r" (?:was|is|did|does|that|which|can|work|fail)(?:n['’]?t|s|ed)?\b"
 _A_SAFE = re.compile(
-    r"\bsafes\b|\b(?:(?:(?:an )?in[ -]?)?room|mini|digital|electronic|security)[ -]safe\b(?! for| to| enough)"
+    r"\bsafes\b|\b(?:(?:an )?in[ -]?room|mini|digital|electronic)[ -]safe\b(?! for| to| enough)"
     r"|\bsafe(?:ty)?[ -](?:deposit(?: box)?|box)(?:es)?\b"
-    r"|^safe(?= (?:was|is|did|inside|in (?:\w+ )?rooms?)\b)"
-    rf"|\b({_AMENITY}(?:,|,? and|,? or) )safe\b|\bsafe(?=(?:,| and| or) (?:\w+ )?{_AMENITY}\b)"
-    r"|\b((?:the|our|a|no|own|free|featured) (?:(?:large|big|small|good|broken|working|laptop) )?)safe"
-    r"(?=$|[.!?;)]|, and| (?:in|inside|was|is|did|does|that|which|can|work|fail)(?:n['’]?t|s|ed)?\b)",
+    rf"|^(?:room )?safe(?={_AS_SUBJECT}| inside$| in (?:\w+ )?rooms?$|(?:,| and| or) {_AMENITY}\b)"
+    rf"|^room safe$|\b({_AMENITY}(?:,|,? and|,? or) )safe(?=$|[.!?;,)])"
+    r"|\b((?:the|our|a|no|own|free|featured) (?:(?:large|big|small|good|broken|working|laptop) )?)"
+    rf"(?:safe(?=$|[.!?;)]| in\b| inside\b)|(?:room )?safe(?={_AS_SUBJECT}))",
     re.I,
 )
 _SAME_MATTER = {

@@ -32,17 +32,21 @@ _ENDS = re.compile(r" (?:up )?(?:until|unless|only if)\b", re.I)
 _LIMITS = re.compile(
     r"\b(?:almost|nearly|practically|virtually|mostly|relatively|except|apart from|unless|until|for the first"
     r"|(?<!even )if|only(?= (?:available|in|on|at|for|with|when|during)\b|$)"
-    r"|(?:taste|look|smell)(?:s|d|ed)? (?:like|as if|as though)"
-    r"|taste[sd]?(?= (?:vegan|vegetarian|\w+[ -]free))"
+    r"|(?:taste|look|smell)(?:s|d|ed)?(?: like| as if| as though)?(?: it is| it['’]s| it was| an?)?"
+    r"(?= (?:vegan|vegetarian|\w+[ -]free))"
     r"|safe (?:bet|choice|option|side|travels|to say)|(?:just to be|play(?:ed|ing)? it) safe)\b",
     re.I,
 )
 _SAFE = re.compile(r"(?:\S+[ -])*safes?")
 _WALK = re.compile(r"\b(?:walk|hike|trek|blocks)\b", re.I)
 _DISTANT = re.compile(
-    r"\b(?:(?:quite|bit of) an?|long(?:ish)?|a fair|(?:[3-9]\d|2[5-9])[ -]min\w*) (?:walk|hike|trek)\b"
-    r"|\b\d\d blocks\b",
+    r"(?<!only )(?<!just )\b\d\d blocks\b"
+    r"|\b(?:(?:quite|bit of) an?|long(?:ish)?|a fair|(?:[3-9]\d|2[5-9])[ -]min\w*) (?:walk|hike|trek)"
+    r"(?=$| to\b| from\b| away\b)",
     re.I,
+)
+_SAFETY = re.compile(
+    r"(?:\b(?:feel\w*|felt|seem\w*|is|was|are|were|be|not(?: a)?|very)|n['’]t) (?:\w+ly )?safe\b", re.I
 )
 _MARK = re.compile(r"[.!?;:\n]|,(?! (?:except|apart|unless|but only|only))| and | but (?!only)", re.I)
 
@@ -78,10 +82,11 @@ def uncut(reviews: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
 
 def _checked(cut: Cut, text: str) -> Cut | None:
     """By the first place of its quote that bears it out. None if there are only others."""
-    if _SAFE.fullmatch(cut.mention):
-        cut = cut._replace(feature=STRONGBOX, mention=STRONGBOX)
-    elif "safe" in cut.words and "safe" not in with_strongboxes(cut.quote or "safe").lower():
-        return None  # the noun, taken for an opinion
+    if "safe" in cut.words and not _SAFETY.search(cut.quote):
+        if _SAFE.fullmatch(cut.mention):
+            cut = cut._replace(feature=STRONGBOX, mention=STRONGBOX)
+        elif "safe" not in with_strongboxes(cut.quote or "safe").lower():
+            return None  # the noun, taken for an opinion
     if cut.polarity > 0 and not cut.negated and _WALK.search(cut.opinion) and _DISTANT.search(cut.quote):
         cut = cut._replace(polarity=-1)  # "quite a walk" is not "a short walk"
     places = cut.quote and (list(_places(cut.quote, text)) or list(_places(cut.quote, _as_quoted(text))))

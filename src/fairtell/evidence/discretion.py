@@ -58,7 +58,8 @@ _ORDINARY = re.compile(
     r"(?:spring|summer|fall|autumn|winter|season|weather|time|morning|afternoon|evening|weekend|holiday|vacation"
     r"|occasion|event|part(?:y|ie)|wedding|work|office|business|leisure|trip|travel+(?:er)?|tourist|visit|stay"
     r"|city|beach|gym|breakfast|lunch|dinner|dessert|snack|famil(?:y|ie)|kid|adult|guest|everyone|anyone"
-    r"|everything|price|money|value|size|area|location|parking|convenience|part)s?"
+    r"|everything|price|money|value|size|area|location|parking|convenience|part|bab(?:y|ie)|infant|toddler"
+    r"|child(?:ren)?|teen|pet|dog|cat)s?"
 )
 _FEELS = re.compile(r"(?:love|like|hate|adore)[sd]|enjoy(?:s|ed)|sa(?:ys|id)")
 _PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)
@@ -147,6 +148,7 @@ def may_show(
         everyday = word in _everyday() or word.split("'")[0] == "i"
         is_name = written.istitle() and word.split("'")[0] != "i" and (not everyday or (at and not is_title))
         is_name = is_name and not (at == 0 and word in lexicon())
+        is_name = is_name or (not everyday and _is_proper(words, at))
         is_name = is_name or (at + 1 < len(words) and _is_someone(written, words[at + 1]))
         is_own = is_own and _tag(word) in _IN_A_PHRASE
         if not (
@@ -168,6 +170,20 @@ def may_show(
 
 def _tag(word: str) -> str:
     return lexicon().get(word, "NN")[:2]
+
+
+def _is_proper(words: list[str], at: int) -> bool:
+    """Whether a word that is no everyday one may be a name, with or without its capital."""
+    before, word, after = (one.lower() for one in ["", *words, ""][at : at + 3])
+    word = re.sub("['’]s$", "", word)
+    is_known = lexicon().get(word.title(), "").startswith("NNP")
+    if word not in lexicon():
+        is_known = is_known and before not in ("a", "an", "this", "these")
+        return is_known or bool(_SERVER.fullmatch(before) or _SERVER.fullmatch(after)) or after == "at"
+    # The lexicon has "john" and "bakery" both as nouns and as names, and only a name goes without "the".
+    is_bare = not before or _tag(before) in ("IN", "CC", "TO") or bool(_SERVER.fullmatch(before))
+    is_subject = after in ("at", "from") or (_tag(after) == "VB" and after not in ("are", "were", "have"))
+    return is_known and _tag(word) == "NN" and is_bare and is_subject and not _SERVER.fullmatch(word)
 
 
 def _is_someone(word: str, following: str) -> bool:
@@ -221,7 +237,9 @@ def discreet(catalog: Catalog, data: Prepared) -> Catalog:
     shared = _shared_in_training(data)
     rare = judge_of_rarity(shared)
     allowed = {
-        form: name for form, name in catalog.forms.items() if may_show(form, shared) and not rare(form)
+        form: name
+        for form, name in catalog.forms.items()
+        if may_show(form, shared, shared) and not rare(form)
     }
     features = [feature for feature in catalog.features if feature in allowed]
     forms = {form: feature for form, feature in allowed.items() if feature in allowed}

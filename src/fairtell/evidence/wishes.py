@@ -25,7 +25,6 @@ _DENYING = re.compile(
     r"\b(?:(?:any|every)(?:thing|where|(?: \w+){1,2}) but|(?:rather|other) than|instead of|except"
     r"|avoid(?:ing)?|hate|dislike|nor)\b"
 )
-_MINUS = re.compile(r"(?<![^ ,])-(?=[a-z])")  # as in a search box
 _IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
 _OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)")
 # These ask for nothing. Any other word of an occasion may be a need: "for my diabetic father".
@@ -39,6 +38,7 @@ _COMPANY = re.compile(
 _ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b(?! to| friendly)")
 _AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED}|gluten|lactose)s?"
 _FOOD = re.compile(rf"\b{_AVOIDABLE}\b")
+_MINUS = re.compile(rf"(?<![^ ,])-(?={_AVOIDABLE}\b(?![ -]free))")  # as in a search box
 _JOINED = r"-?(?:,? (?:and|or|&) |/)"
 # What is avoided may be a list: "nut, egg and dairy free", "a kiwi and mango allergy".
 _LISTED_BEFORE = re.compile(
@@ -77,6 +77,8 @@ class Part(NamedTuple):
     @property
     def matter(self) -> str:
         """What is sensitive in it, however it was put."""
+        if any(want.quality == "safe" for want in self.wants):  # "a safe", from "a safe and quiet hotel"
+            return "safe"
         lacks = (f"{want.things[0]} free" for want in self.wants if _is_lack(want))
         return sensitive(self.text) or next((one for one in map(sensitive, lacks) if one != "free"), "")
 
