@@ -12,7 +12,7 @@ from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.arrivals import read_arrivals
 from fairtell.data.preparing import prepare
-from fairtell.reading import is_stranger
+from fairtell.reading import is_stranger, read_frame
 
 CASES = Path(__file__).parent / "cases"
 HEAD = "user,item,rating,text\n"
@@ -671,7 +671,7 @@ def test_variants_and_a_second_spelling_need_no_flag(read):
     assert read(more.to_csv(index=False)).rows["item"].nunique() == 7
 
 
-@pytest.mark.parametrize("code", ["NULL", "\\N", "#N/A", "None"])
+@pytest.mark.parametrize("code", ["NULL", "\\N", "#N/A", "None", "<NA>", "(null)"])
 def test_a_programs_word_for_no_value_is_no_item(read, code):
     log = read(SHOP.replace("p0", code, regex=False).to_csv(index=False))
     assert log.dropped == {"missing item": 7} and log.rows["item"].nunique() == 6
@@ -709,3 +709,27 @@ def test_a_short_year_that_comes_first_is_not_taken_for_the_day(read, refusal):
     assert "year first" in refusal(SHOP.assign(date=days.strftime("%y/%m/%d")).to_csv(index=False))
     times = read(SHOP.assign(date=days.strftime("%d/%m/%y")).to_csv(index=False)).rows["time"]
     assert times.tolist() == [day.timestamp() for day in days]
+
+
+@pytest.mark.parametrize("index", [["user"], ["date"], ["user", "product_id"]])
+def test_a_frames_named_index_is_read_as_its_columns(index):
+    frame = SHOP.assign(date=pd.date_range("2020-01-01", periods=48))
+    rows = read_frame(frame, make_config()).rows
+    for drop in (True, False):
+        assert read_frame(frame.set_index(index, drop=drop), make_config()).rows.equals(rows)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"reply_to": "ann@x.example", "rating": ""},
+        {"type": ["review", "survey_response"] * 24, "rating": ""},
+        {"parent_review_id": ["", 7] * 24},
+        {"state": ["TX", "Online"] * 24},
+        {"parent_asin": SHOP["product_id"].str[0] + (SHOP["product_id"] < "p3").astype(str)},
+        {"date": pd.date_range("2015-01-01", periods=48, freq="2MS").shift(-1, "D").strftime("%d/%m/%y")},
+    ],
+)
+def test_a_column_that_only_looks_alarming_costs_no_review(read, columns):
+    rows = SHOP.assign(**columns)
+    assert len(read(rows.loc[:, (rows != "").any()].to_csv(index=False)).rows) == 48

@@ -400,3 +400,16 @@ def test_a_text_without_stars_counts_until_it_is_marked_as_spam(home, log, tmp_p
     guest = data.reviews[data.reviews["text"] == "The bed was so filthy."]
     removed = Removed.of(data).plus((), guest, {})
     assert removed.covers(guest.assign(rating=1.0), None, {}).all()
+
+
+def test_scores_that_are_not_the_replaced_runs_stay(home, tmp_path):
+    theirs = {
+        tmp_path / "results" / name / "metrics.json": text
+        for name, text in (("eval-baseline", '{"mae": 1}'), ("eval-other", '{"about": {"run": "0f"}}'))
+    }
+    for path, text in theirs.items():
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    for more in ((), ("--overwrite", "true")):
+        update(home / "next", tmp_path / "results", home / "log.csv", *more)
+        assert {path: path.read_text() for path in theirs} == theirs

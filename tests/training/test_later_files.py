@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -673,7 +674,7 @@ def test_an_address_is_one_user_in_any_case():
     rows.loc[1, "user"] = "u0@x.example"
     data = prepare(make_config(split_method="random"), rows)
     assert data.reviews["user"].nunique() == 15
-    gone = remove_named(data, make_config(remove_users="U0@x.example"))
+    gone = remove_named(data, make_config(remove_users="u0@x.example"))
     again = frame(("u0@X.example", "inn8", 1, "The lift was slow.", "25/03/2024", "published"))
     assert len(added(gone, again).reviews) == len(gone.reviews) == 56
     assert added(data, again).reviews["user"].nunique() == 15
@@ -684,3 +685,34 @@ def test_a_withdrawn_review_does_not_return_to_the_cache(run, tmp_path):
     flags = ("--cache_path", tmp_path / "cache", "--reinstate", "false")
     assert "sam" not in {*command("train", LOG, tmp_path / "anew", *QUICK, *flags)["user"]}
     assert (tmp_path / "cache").exists() and not [*tmp_path.glob("cache/*/kept_reviews.csv")]
+
+
+def test_a_folder_with_a_strangers_spam_is_refused_only_if_the_run_may_have_it(data, tmp_path):
+    def from_folder(name, *row):
+        week = frame(*USUAL).assign(
+            user=lambda rows: "new" + rows["user"], text=lambda rows: "Now " + rows["text"]
+        )
+        rows = pd.concat([week, frame(("", *row, "spam"))])
+        save_prepared(prepare(make_config(split_method="random"), rows), tmp_path / name)
+        return added(data, None, dataset_path=tmp_path / name).reviews
+
+    assert (
+        len(from_folder("other", "inn1", 1, "Buy pills now at our shop.", "22/03/2024"))
+        == len(data.reviews) + 60
+    )
+    with pytest.raises(FairtellError, match="Give that file itself"):
+        from_folder("unsigned", *SPAM[1:5])
+
+
+def test_an_older_run_may_have_two_spellings_of_an_address_and_an_item_without_a_name(tmp_path):
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"] + "@x.example")
+    now = prepare(make_config(split_method="random"), rows)
+    stored = now.reviews.replace("inn8", "N/A")
+    stored.loc[0, "user"] = "U0@x.example"
+    older = replace(now, stored_reviews=stored, stored_claims=now.claims)
+    save_prepared(
+        prepare(make_config(split_method="random"), rows[rows["item"] != "inn8"]), tmp_path / "again"
+    )
+    assert len(added(older, None, dataset_path=tmp_path / "again").reviews) == 60
+    assert len(remove_named(older, make_config(remove_users="u0@x.example")).reviews) == 56
+    assert len(added(older, rows[8:9].assign(item="N/A", status="deleted")).reviews) == 59

@@ -316,19 +316,17 @@ class Withheld(_List):
         )
         return self, barred
 
-    def may_mean(self, reviews: pd.DataFrame) -> np.ndarray:
-        """Mask of those whose item has a withheld row by their user, or by nobody."""
-        meant = np.zeros(len(reviews), dtype=bool)
+    def may_mean(self, reviews: pd.DataFrame) -> bool:
+        """Whether a withheld row has the user and item of one of them, or fits one but for its author."""
+        every = np.ones(len(reviews), dtype=bool)
         for one in (one for one in self._all() if one.traces):
-            places = {trace.place for trace in one._listed().values()}
-            meant |= np.array(
-                [
-                    any(one._hash((name, item)) in places for name in (user, ANONYMOUS))
-                    for user, item in zip(reviews["user"], reviews["item"], strict=True)
-                ],
-                dtype=bool,
-            )
-        return meant
+            listed = one._listed()
+            places = {trace.place for trace in listed.values() if trace.signed}
+            if any(trace.place in places for trace in one._traced(reviews, every).values()):
+                return True
+            if paired(listed, one._traced(reviews.assign(user=ANONYMOUS), every), _ALIKE):
+                return True
+        return False
 
     def _lifted(self, back: Traces) -> "Withheld":
         spent = {*paired(back, self._listed(), _ALIKE).values()}

@@ -36,6 +36,7 @@ def read_reviews(path: Path, config: Config, precedent: Precedent | None = None)
 
 def read_frame(frame: pd.DataFrame, config: Config, precedent: Precedent | None = None) -> ReviewLog:
     """As `read_reviews` would read the frame from a file. Messages count its rows from 1."""
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     return review_log(frame_table(Path("the data frame"), [frame], frame.columns), config, precedent)
 
 

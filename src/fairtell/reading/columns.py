@@ -83,8 +83,8 @@ IDENTITY = re.compile(
 REVIEW_IDS = ("reviewid", "commentid")  # a bare "id" may count one file's rows
 # Columns that name the review to which a row replies, or say that it is a reply.
 REPLIES = (
-    *("commentparent", "parentcommentid", "parentreviewid", "parentid", "isreply", "isresponse"),
-    *("replyto", "replytoid", "inreplyto", "inreplytoid"),
+    *("commentparent", "parentcommentid", "commentparentid", "parentreviewid", "parentid", "parent"),
+    *("isreply", "isresponse", "replyto", "replytoid", "inreplyto", "inreplytoid"),
 )
 CORE = ("user", "item", "rating")
 COLUMN_KEYS = tuple(f"{role}_column" for role in ALIASES)

@@ -29,9 +29,12 @@ _WORDS = {
 }
 _APPROVED = re.compile("published|approved|accepted|live|active|enabled|visible|shown|public|online|posted")
 _SHOWN = re.compile(f"{_APPROVED.pattern}|ok|notspam|ham|verified|featured|edited|updated")
-_NO_PLACE = re.compile(f"{_APPROVED.pattern}|inactive|archived|expired")
+_NO_PLACE = re.compile("(in)?active|live|enabled|visible|accepted|archived|expired")
 _KIND_OF_ROW = re.compile("(comment|review|record|row|entry|post|message|content)?(type|kind)")
-_REPLY = re.compile(r"\w*(reply|response|answer)|question|ordernote|pingback|trackback")
+_REPLY = re.compile(
+    r"\w*reply|(admin|shop|store|merchant|owner|seller|staff)(response|answer)|ordernote|pingback|trackback"
+)
+_BESIDE_REVIEWS = ("comment", "note", "response", "answer", "question")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
@@ -144,17 +147,19 @@ def drop_replies(cells: Cells, starless: np.ndarray) -> None:
     for title in (title for title in cells.unclaimed if title in cells.filled):
         key, values = name_key(title), {*cells.filled[title]}
         if key in REPLIES:
-            marks = [one for one in values if not (one.lower() in NO or NO_VALUE.fullmatch(one))]
+            marks = [
+                one for one in values if not (one.lower() in NO or NO_VALUE.fullmatch(one) or "@" in one)
+            ]
         elif _KIND_OF_ROW.fullmatch(key):
             words = {one: name_key(one) for one in values}
-            aside = ("comment", "note") if "review" in words.values() else ()
+            aside = _BESIDE_REVIEWS if "review" in words.values() else ()
             marks = [one for one, word in words.items() if word in aside or _REPLY.fullmatch(word)]
         else:
             continue
         rows = pd.Series(cells.column(title)).isin(marks).to_numpy()
         # A product's variant has a parent too, and stars.
-        if key != "parentid" or ("rating" in cells.used and starless[rows].all()):
-            cells.drop("a reply", title, rows & (starless | (key in REPLIES)))
+        if key not in ("parent", "parentid") or ("rating" in cells.used and starless[rows].all()):
+            cells.drop("a reply", title, rows & starless)
 
 
 def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:

@@ -118,7 +118,7 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
     cells.drop("totals", None, totals & (at_the_end | (users == "")))
     if (items == "").sum() > max(2, len(items) / 2):  # as merged cells leave them
         cells.refuse("item", items == "", "is no item", "write the item in every row, or delete those rows")
-    for other in cells.titles["item"]:
+    for other in (title for title in cells.titles["item"] if title != cells.used["item"]):
         cure = f"write it, or give --item_column {cells.used['item']} to leave such rows out"
         named = (items == "") & ~np.array([*map(NO_VALUE.fullmatch, cells.column(other))], dtype=bool)
         cells.refuse("item", named, f"is no item, though '{other}' names one", cure)

@@ -46,7 +46,7 @@ _NAME = r"[^\W\d_]{2,}"
 _FULL_NAME_CROWD = 500  # reviewers of one item, among whom even two full names may be equal by chance
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
 # What programs write where they have no value.
-_NO_ITEM = ("NULL", "null", "\\N", "#N/A", "N/A", "n/a", "NaN", "nan", "None", "undefined")
+_NO_ITEM = re.compile(r"(?i:[(<]?(null|none|undefined|#?n/a)[)>]?)|\\N|NaN|nan|<NA>")
 _SEVERAL_IDS, _MANY_ROWS = 3, 20  # fewer may all be new, or all differ, by chance
 COPY_CHARS = 50  # strangers do not write the same text of this length
 
@@ -57,7 +57,10 @@ def read_ids(cells: Cells, role: str) -> np.ndarray:
         refuse_unread(cells.table.path, role, look_alikes(cells.unclaimed, role))
     elif title and title in ids and name_key(title) not in ALIASES[role] and not PLACEHOLDER.fullmatch(title):
         raise no_header(cells.table.path, cells.header)  # the flag names an id of the first row
-    ids = whole_numbers(np.where(np.isin(ids, _NO_ITEM), "", ids) if role == "item" else ids)
+    if role == "item":  # a run that holds such an item can still withdraw its reviews
+        codes = {*filter(_NO_ITEM.fullmatch, {*ids})}.difference(cells.precedent.items)
+        ids = np.where(np.isin(ids, [*codes]), "", ids)
+    ids = whole_numbers(ids)
     if title and cells.is_later:
         _refuse_other_ids(cells, role, ids)
     elif title and not chosen_name(cells.config, role):
@@ -78,7 +81,9 @@ def _refuse_likelier_ids(cells: Cells, role: str, ids: np.ndarray) -> None:
         own, theirs = pairs.nunique()
         is_id = name_key(other).endswith("id") and (role == "item" or not key.endswith("id"))
         merges = (is_id or key == "businessid") and len(pairs.drop_duplicates()) > own and theirs >= own
-        if merges or (role == "item" and own == len(pairs) >= max(2 * theirs, _MANY_ROWS)):
+        if (merges and key != "parentasin") or (
+            role == "item" and own == len(pairs) >= max(2 * theirs, _MANY_ROWS)
+        ):
             raise cells.error(
                 f"'{title}' has {own:,} {role}s, and '{other}' {theirs:,}; name the one to use with "
                 f"--{role}_column"

@@ -120,13 +120,14 @@ def note_export(folder: Path, manifest: Path, shop: Shop, replaces_catalogue: bo
 def start_over(run: Run, data: Prepared) -> None:
     """Create the run in its claimed folder. An earlier run's own files go first, and nothing else."""
     folder = run.folder
-    _forget_removed(folder, Removed.of(data))
-    forget_scores(folder)
-    for scores in filter(Path.is_dir, list(folder.glob("eval-*"))):
-        if not (scores / RECORD).exists():
+    replaced = record_in(folder).get("id")
+    for scores in list(folder.glob("eval-*")) if replaced else ():
+        if _about_scores(scores).get("run") == replaced and not (scores / RECORD).exists():
             forget_scores(scores)
             with suppress(OSError):  # it may hold the user's own files too
                 scores.rmdir()
+    _forget_removed(folder, Removed.of(data))
+    forget_scores(folder)
     for name in (*BUNDLE, EXPORTS, *MADE_FILES, RECORD):
         remove(folder / name)
     for curves in list(folder.glob(EVENT_FILES)):

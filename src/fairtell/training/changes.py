@@ -34,6 +34,7 @@ from fairtell.reading.values import (
     listed_ids,
     placeholder,
     refuse_namesakes,
+    uncased,
 )
 from fairtell.storage.run_folder import record_in, stats_in
 from fairtell.storage.runs import DATA
@@ -250,16 +251,19 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
         return data
     reviews, removed, withheld = data.reviews, Removed.of(data), Withheld.of(data)
     pairs = list(zip(reviews["user"], reviews["item"], strict=True))
-    stored: set[Mark] = {*pairs, *((user,) for user in reviews["user"])}
+    stored: set[Mark] = {name for user, item in pairs for name in ((uncased(user), item), (uncased(user),))}
 
     def given(name: Mark) -> bool:
-        return name in stored or withheld.lists(*name)
+        return (uncased(name[0]), *name[1:]) in stored or withheld.lists(*name)
 
     def known(name: Mark) -> bool:  # a list that grows from week to week still names those who went before
         return given(name) or removed.lists(*name) or removed.lists(name[0])
 
     named = _pairs(config, given, known) if config.remove_reviews else set()
     users = _users(config, known) if config.remove_users else set()
+    whole, single = {*map(uncased, users)}, {(uncased(user), item) for user, item in named}
+    users |= {user for user, _ in pairs if uncased(user) in whole}
+    named |= {(user, item) for user, item in pairs if (uncased(user), item) in single}
     members = {address: [user, guest_at(address)] for address, user in data.members.items()}
     for address, ids in (*members.items(), *aliases_by_hash([*reviews["user"], *users]).items()):
         if users.intersection(ids):  # the address is listed too, for names that are yet to come
