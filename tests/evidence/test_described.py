@@ -129,7 +129,8 @@ OUTVOTED = {
 GRIPES = "The lid is loose.", "The motor is noisy.", "The cable is too short."
 CROWDED = [*(review for gripe in GRIPES for review in by(5, 2, gripe)), *by(3, 1, "The blade is dangerous.")]
 DEGREES = by(1, 5, "The garden was incredibly quiet.") + by(2, 5, "The garden was quiet.")
-OTHERS = {"crowded": CROWDED, "degrees": DEGREES}
+PAIRED = by(3, 5, "The beach and pool are very nice.") + by(3, 1, "The bar and lobby are very dirty.")
+OTHERS = {"crowded": CROWDED, "degrees": DEGREES, "paired": PAIRED}
 CASES = WARNINGS | COUNTS | LONE_COMPLAINTS | OUTVOTED
 
 
@@ -154,6 +155,15 @@ def test_what_is_shown(evidence, item):
 def test_commoner_complaints_do_not_crowd_out_a_warning(evidence):
     cons = pros_and_cons(evidence.points("crowded"), 2)[1]
     assert [one.support for one in cons] == [5, 3] and cons[1].feature == "blade"
+
+
+def test_a_clause_that_words_two_points_is_listed_once(evidence):
+    points = evidence.points("paired")
+    assert len(points) == 4
+    assert [list(map(worded, side)) for side in pros_and_cons(points, 5)] == [
+        ["The beach and pool are very nice"],
+        ["The bar and lobby are very dirty"],
+    ]
 
 
 def test_praise_in_the_form_of_a_denial_is_no_con():

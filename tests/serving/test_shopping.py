@@ -192,7 +192,7 @@ def test_a_suppress_list_holds_at_once_and_everywhere(tmp_path):
     assert (
         store.explain("u0", "dune")["reason"] == store.describe("dune")["reason"] == "This item is not shown."
     )
-    assert store.describe("dune")["name"] is None
+    assert (store.describe("dune")["name"], store.describe("dune")["reviewers"]) == (None, 0)
     for spoil in (lambda: path.write_text(""), path.unlink):
         spoil()
         assert "dune" not in everything()

@@ -413,3 +413,14 @@ def test_scores_that_are_not_the_replaced_runs_stay(home, tmp_path):
     for more in ((), ("--overwrite", "true")):
         update(home / "next", tmp_path / "results", home / "log.csv", *more)
         assert {path: path.read_text() for path in theirs} == theirs
+
+
+def test_training_on_forgets_the_scores_of_the_earlier_weights(home, log, tmp_path):
+    source = shutil.copytree(home / "first", tmp_path / "run")
+    new = log[:3].assign(user="newcomer", text="The lift was slow.")
+    run("eval", source, "--dataset_path", saved(new, tmp_path / "new.csv"))
+    assert (source / "eval-new" / "metrics.json").exists()
+    before = weights(source)
+    run("train", "--resume", "true", "--output_path", source, "--epochs", "4")
+    assert any((array != before[name]).any() for name, array in weights(source).items())
+    assert not (source / "eval-new").exists()

@@ -145,8 +145,16 @@ def pros_and_cons(points: Sequence[Point], most: int) -> tuple[list[Point], list
     pros = [point for point in points if point.polarity > 0 and point.stands and is_shown(point)]
     cons = [point for point in points if point.polarity < 0]
     warnings = [point for point in cons if point.support >= WITNESSES and is_of_harm(point.phrase)]
-    kept = [*warnings, *(point for point in cons if is_shown(point) and point not in warnings)][:most]
-    return pros[:most], [point for point in cons if point in kept]
+    kept = _said_once([*warnings, *filter(is_shown, cons)])[:most]
+    return _said_once(pros)[:most], [point for point in cons if point in kept]
+
+
+def _said_once(points: Sequence[Point]) -> list[Point]:
+    """One clause may word two points: "the beach and pool are nice"."""
+    first: dict[str, Point] = {}
+    for point in points:
+        first.setdefault(worded(point).lower(), point)
+    return list(first.values())
 
 
 def compared(

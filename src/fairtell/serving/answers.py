@@ -162,16 +162,17 @@ class Answerer:
                 "this model holds no evidence to describe an item from. Give --grounding claims with a run "
                 "folder that has review text, or export with it"
             )
+        if item in hidden.items:
+            return Description(**self._named(item), reviewers=0, since=None, pros=[], cons=[], reason=HIDDEN)
         sides = choosing.pros_and_cons(hidden.points(item, evidence.points(item)), asked.k)
         pros, cons = (list(map(reasons.grounded, side)) for side in sides)
-        why = HIDDEN if item in hidden.items else choosing.why_silent(evidence, item, [], "")
         return Description(
             **self._named(item),
             reviewers=evidence.reviewers.get(item, 0),
             since=evidence.since.get(item),
             pros=pros,
             cons=cons,
-            reason="" if pros or cons else why,
+            reason="" if pros or cons else choosing.why_silent(evidence, item, [], ""),
         )
 
     def descriptions(self, items: Iterable[Any] | None, k: Any) -> Iterator[Description]:

@@ -120,14 +120,8 @@ def note_export(folder: Path, manifest: Path, shop: Shop, replaces_catalogue: bo
 def start_over(run: Run, data: Prepared) -> None:
     """Create the run in its claimed folder. An earlier run's own files go first, and nothing else."""
     folder = run.folder
-    replaced = record_in(folder).get("id")
-    for scores in list(folder.glob("eval-*")) if replaced else ():
-        if _about_scores(scores).get("run") == replaced and not (scores / RECORD).exists():
-            forget_scores(scores)
-            with suppress(OSError):  # it may hold the user's own files too
-                scores.rmdir()
-    _forget_removed(folder, Removed.of(data))
     forget_scores(folder)
+    _forget_removed(folder, Removed.of(data))
     for name in (*BUNDLE, EXPORTS, *MADE_FILES, RECORD):
         remove(folder / name)
     for curves in list(folder.glob(EVENT_FILES)):
@@ -137,7 +131,17 @@ def start_over(run: Run, data: Prepared) -> None:
 
 
 def forget_scores(folder: Path) -> None:
-    """They would pass for those of the weights to come."""
+    """Those of the run in `folder`, on any file. They would pass for those of the weights to come."""
+    run_id = record_in(folder).get("id")
+    for scores in list(folder.glob("eval-*")) if run_id else ():
+        if _about_scores(scores).get("run") == run_id and not (scores / RECORD).exists():
+            _delete_scores(scores)
+            with suppress(OSError):  # it may hold the user's own files too
+                scores.rmdir()
+    _delete_scores(folder)
+
+
+def _delete_scores(folder: Path) -> None:
     sentences = folder / _about_scores(folder).get("generated_file", SCORES[1])
     if sentences.resolve().is_relative_to(folder.resolve()):
         remove(sentences)
@@ -160,7 +164,7 @@ def _forget_removed(folder: Path, removed: Removed) -> None:
         place = Path(name)
         inner[:] = [one for one in inner if not (place / one / RECORD).exists()]  # another run is left alone
         if _about_scores(place).get("run") == run_id:
-            forget_scores(place)
+            _delete_scores(place)
         for graph in list(place.glob("*.mindir")):
             stored = _entries(manifest := graph.with_suffix(".json"))
             users = set(stored["users"] if "fairtell" in stored else ())
