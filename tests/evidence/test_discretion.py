@@ -56,6 +56,7 @@ def test_what_may_not_be_shown(text):
         "I love the creamy texture",
         "The staff were friendly and the room was clean",
         "The bill was high",
+        "Good value for the room",
         *("Perfect for summer evenings", "Great for chocolate lovers", "Everyone loved the pool"),
         *("It is not safe for children", "dangerous for a baby"),
         "WAY TOO SWEET",

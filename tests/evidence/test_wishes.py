@@ -365,3 +365,21 @@ def test_a_comparison_or_a_stroll_changes_nothing():
         ("", "nice walk", 1, "It was nice to take a long walk after dinner"),
     )
     assert (met("vegan"), met("near the park"), met("a nice walk")) == ([0], [1], [2])
+
+
+def test_safe_beside_another_assurance_takes_nothing_from_it():
+    assert [part.matter for part in parts_of("gluten safe, vegan safe")] == ["gluten", "vegan"]
+    met = reading(
+        ("", "gluten free", 1, "It is gluten free so it is a safe choice"),
+        ("", "dairy free", 1, "You can't tell by the taste it's dairy free"),
+    )
+    assert (met("gluten free"), met("dairy free")) == ([0], [1])
+
+
+@pytest.mark.parametrize("wish", ["microwave safe box", "food-safe box", "a safe in-ear fit"])
+def test_a_safe_thing_is_no_strongbox(wish):
+    assert [part.matter for part in parts_of(wish)] == ["safe"]
+
+
+def test_only_a_long_walk_is_no_complaint():
+    assert reading(("park", "walk to", 1, "It is only a 25 min walk to the park"))("near the park") == [0]

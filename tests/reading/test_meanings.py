@@ -726,6 +726,10 @@ def test_a_frames_named_index_is_read_as_its_columns(index):
         {"type": ["review", "survey_response"] * 24, "rating": ""},
         {"parent_review_id": ["", 7] * 24},
         {"state": ["TX", "Online"] * 24},
+        {"parent": ["yes", "no"] * 24, "rating": [None, 4] * 24},
+        *({"comment_parent": none, "rating": ""} for none in ("(null)", "0000-0000-0000", "FALSCH")),
+        {"item_id": SHOP["product_id"], "product_id": [f"{n % 7}{'.0' * (n % 2)}" for n in range(48)]},
+        {"customer_id": [0, *SHOP["user"][1:]]},
         {"parent_asin": SHOP["product_id"].str[0] + (SHOP["product_id"] < "p3").astype(str)},
         {"date": pd.date_range("2015-01-01", periods=48, freq="2MS").shift(-1, "D").strftime("%d/%m/%y")},
     ],
@@ -733,3 +737,17 @@ def test_a_frames_named_index_is_read_as_its_columns(index):
 def test_a_column_that_only_looks_alarming_costs_no_review(read, columns):
     rows = SHOP.assign(**columns)
     assert len(read(rows.loc[:, (rows != "").any()].to_csv(index=False)).rows) == 48
+
+
+def test_a_business_may_be_renamed(read):
+    rows = SHOP.rename(columns={"product_id": "business_id"})
+    rows = rows.assign(business=["The Old Inn", *rows["business_id"][1:].str.upper()])
+    assert read(rows.to_csv(index=False)).rows["item"].nunique() == 7
+
+
+@pytest.mark.parametrize("names", [["review"], ["uid"], [1], ["row", "row"]])
+def test_a_frames_row_numbers_take_no_columns_place(names):
+    frame = SHOP.rename(columns={"text": "body", "user": "reviewer_name"})
+    index = pd.MultiIndex.from_arrays([range(48)] * len(names), names=names)
+    rows = read_frame(frame.set_axis(index if len(names) > 1 else index.levels[0]), make_config()).rows
+    assert rows.equals(read_frame(frame, make_config()).rows)

@@ -669,15 +669,33 @@ def test_a_later_file_does_not_fall_back_on_other_ids(data, role, other):
     assert len(added(data, renamed).reviews) == len(data.reviews) + 12
 
 
-def test_an_address_is_one_user_in_any_case():
+def test_a_removal_finds_an_address_in_any_case():
     rows = frame(*USUAL).assign(user=lambda rows: rows["user"].str.upper() + "@x.example")
     rows.loc[1, "user"] = "u0@x.example"
     data = prepare(make_config(split_method="random"), rows)
-    assert data.reviews["user"].nunique() == 15
     gone = remove_named(data, make_config(remove_users="u0@x.example"))
     again = frame(("u0@X.example", "inn8", 1, "The lift was slow.", "25/03/2024", "published"))
     assert len(added(gone, again).reviews) == len(gone.reviews) == 56
-    assert added(data, again).reviews["user"].nunique() == 15
+    one = remove_named(data, make_config(remove_reviews=f"u0@x.example:{rows['item'][0]}"))
+    for spelling in ("U0@x.example", "u0@x.example", "u0@X.example"):
+        assert len(added(one, rows[:1].assign(user=spelling)).reviews) == 59
+
+
+def test_a_withdrawal_lasts_under_each_spelling_of_an_address():
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"] + "@x.example")
+    rows.loc[1, "user"] = "U0@x.example"
+    data = added(prepare(make_config(split_method="random"), rows), rows[1:2].assign(status="deleted"))
+    anew = prepare(make_config(split_method="random"), rows[1:])
+    assert anew.reviews["text"][Withheld.of(data).within(anew)].tolist() == [rows["text"][1]]
+
+
+def test_the_runs_log_says_what_a_parent_is_and_which_way_dates_run():
+    data = prepare(make_config(split_method="random"), frame(*USUAL).assign(parent_id=range(1, 61)))
+    days = ("14/03/22", "14/05/23", "20/01/24")
+    week = frame(*((f"new{day}", "inn1", 4, f"The lift was slow {day}.", day, "published") for day in days))
+    week = week.assign(rating=[None, 4, 5], parent_id=["inn", "", ""])
+    times = added(data, week).reviews["time"][60:]
+    assert pd.to_datetime(times, unit="s").dt.strftime("%d/%m/%y").tolist() == [*days]
 
 
 def test_a_withdrawn_review_does_not_return_to_the_cache(run, tmp_path):
@@ -704,15 +722,11 @@ def test_a_folder_with_a_strangers_spam_is_refused_only_if_the_run_may_have_it(d
         from_folder("unsigned", *SPAM[1:5])
 
 
-def test_an_older_run_may_have_two_spellings_of_an_address_and_an_item_without_a_name(tmp_path):
+def test_an_older_run_may_have_two_spellings_of_an_address_and_an_item_without_a_name():
     rows = frame(*USUAL).assign(user=lambda rows: rows["user"] + "@x.example")
     now = prepare(make_config(split_method="random"), rows)
     stored = now.reviews.replace("inn8", "N/A")
     stored.loc[0, "user"] = "U0@x.example"
     older = replace(now, stored_reviews=stored, stored_claims=now.claims)
-    save_prepared(
-        prepare(make_config(split_method="random"), rows[rows["item"] != "inn8"]), tmp_path / "again"
-    )
-    assert len(added(older, None, dataset_path=tmp_path / "again").reviews) == 60
     assert len(remove_named(older, make_config(remove_users="u0@x.example")).reviews) == 56
     assert len(added(older, rows[8:9].assign(item="N/A", status="deleted")).reviews) == 59

@@ -31,7 +31,6 @@ from fairtell.reading.values import (
     name_and_address,
     placeholder,
     stranger_ids,
-    uncased,
 )
 
 logger = logging.getLogger("fairtell")
@@ -120,8 +119,7 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
 def _prepared_arrivals(data: Prepared, new: Prepared, source: str) -> Arrivals:
     renamed = _strangers_as_stored(new.reviews, data)
     reviews, examples = (
-        rows.assign(user=_spelt_as_stored(rows["user"].map(renamed), rows["item"], data))
-        for rows in (new.reviews, pd.concat(new.tables.values()))
+        rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
     )
     lists = Withheld.of(new), Awaited.of(new)
     unlisted = data.reviews[is_unlisted(data.reviews, counterparts(reviews, data.reviews))]
@@ -141,17 +139,6 @@ def _prepared_arrivals(data: Prepared, new: Prepared, source: str) -> Arrivals:
     log.is_moderated = new.is_moderated
     rows_read = new.stats.get("rows_read", 0)
     return Arrivals(_completed(reviews, data), extract, rows_read, new.format_version > 1, log, lists=lists)
-
-
-def _spelt_as_stored(users: pd.Series, items: pd.Series, data: Prepared) -> list[str]:
-    """An email address takes the run's spelling. An older run may have several, each with its own items."""
-    pairs = zip(data.reviews["user"], data.reviews["item"], strict=True)
-    of_pair = {(uncased(user), item): user for user, item in pairs if "@" in user}
-    of_user = {address: user for (address, _), user in reversed(of_pair.items())}
-    return [
-        of_pair.get((uncased(user), item)) or of_user.get(uncased(user), user)
-        for user, item in zip(users, items, strict=True)
-    ]
 
 
 def _read(data: Prepared, config: Config, frame: pd.DataFrame | None) -> ReviewLog:

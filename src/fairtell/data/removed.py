@@ -188,7 +188,9 @@ class Removed(_List):
                 marks[(user,)] = inf
             # A removed user's own hash covers their reviews, unless another file reads them as a stranger's,
             is_telling = len(text.split()) >= copies.OWN_WORDS
-            names = [user] * (user not in users) + [ANONYMOUS] * (is_telling or may_be_stranger(user))
+            names = [uncased(user)] * (user not in users) + [ANONYMOUS] * (
+                is_telling or may_be_stranger(user)
+            )
             for name in {*names, *{values.name_and_address(user)[0]} - {user}}:  # or lacks their address
                 marks |= dict.fromkeys(_text_marks(name, item, rating, text), inf)
         # A stranger's id rests on the text, so a file without text gives them another.
@@ -196,7 +198,10 @@ class Removed(_List):
             reviews.assign(user=ANONYMOUS), reviews["user"].map(may_be_stranger).to_numpy(bool)
         )
         signed = {
-            pair: until for pair, until in pairs.items() if is_guest(pair[0]) or not placeholder(pair[0])
+            (name, item): until
+            for (user, item), until in pairs.items()
+            for name in (user, uncased(user))
+            if is_guest(user) or not placeholder(user)
         }
         return self._plus(marks | signed, strangers.values())
 
@@ -213,7 +218,9 @@ class Removed(_List):
             # Before there were traces, a stranger's bare rating was listed by this mark.
             place = (ANONYMOUS, item, f"{rating:g}", text) if placeholder(user) else (user, item)
             address = values.name_and_address(user)[1]
-            marks = [(user,), (uncased(user),), (address,), place, *_text_marks(user, item, rating, text)]
+            marks = [(user,), (address,), place, *_text_marks(user, item, rating, text)]
+            if (lower := uncased(user)) != user:
+                marks += [(lower,), (lower, item), *_text_marks(lower, item, rating, text)]
             if guest := user if is_guest(user) else as_guest.get(user):  # who may have become a member
                 marks += [(guest,), (guest, item)]
             until = max(self.until(*mark) for mark in marks)

@@ -39,11 +39,12 @@ _AMENITY = r"(?:tv|fridge|refrigerator|mini.?bar|iron|wardrobe|closet|hair.?drye
 _AS_SUBJECT = r" (?:was|is|did|does|that|which|can|work|fail)(?:n['’]?t|s|ed)?\b"
 _A_SAFE = re.compile(
     r"\bsafes\b|\b(?:(?:an )?in[ -]?room|mini|digital|electronic)[ -]safe\b(?! for| to| enough)"
-    r"|\bsafe(?:ty)?[ -](?:deposit(?: box)?|box)(?:es)?\b"
+    r"|(?<!microwave.)(?<!dishwasher.)(?<!freezer.)(?<!oven.)(?<!food.)"
+    r"\bsafe(?:ty)?[ -](?:deposit(?: box)?|box)(?:es)?\b"
     rf"|^(?:room )?safe(?={_AS_SUBJECT}| inside$| in (?:\w+ )?rooms?$|(?:,| and| or) {_AMENITY}\b)"
     rf"|^room safe$|\b({_AMENITY}(?:,|,? and|,? or) )safe(?=$|[.!?;,)])"
     r"|\b((?:the|our|a|no|own|free|featured) (?:(?:large|big|small|good|broken|working|laptop) )?)"
-    rf"(?:safe(?=$|[.!?;)]| in\b| inside\b)|(?:room )?safe(?={_AS_SUBJECT}))",
+    rf"(?:safe(?=$|[.!?;)]| in\b(?!-)| inside\b)|(?:room )?safe(?={_AS_SUBJECT}))",
     re.I,
 )
 _SAME_MATTER = {

@@ -32,17 +32,18 @@ _ENDS = re.compile(r" (?:up )?(?:until|unless|only if)\b", re.I)
 _LIMITS = re.compile(
     r"\b(?:almost|nearly|practically|virtually|mostly|relatively|except|apart from|unless|until|for the first"
     r"|(?<!even )if|only(?= (?:available|in|on|at|for|with|when|during)\b|$)"
-    r"|(?:taste|look|smell)(?:s|d|ed)?(?: like| as if| as though)?(?: it is| it['’]s| it was| an?)?"
-    r"(?= (?:vegan|vegetarian|\w+[ -]free))"
-    r"|safe (?:bet|choice|option|side|travels|to say)|(?:just to be|play(?:ed|ing)? it) safe)\b",
+    r"|(?<!the )(?:taste|look|smell)(?:s|d|ed)?(?: like| as if| as though)?(?: it is| it['’]s| it was| an?)?"
+    r"(?= (?:vegan|vegetarian|\w+[ -]free)))\b",
     re.I,
+)
+_SO_TO_SPEAK = re.compile(
+    r"\b(?:safe (?:bet|choice|option|side|travels|to say)|(?:just to be|play(?:ed|ing)? it) safe)\b", re.I
 )
 _SAFE = re.compile(r"(?:\S+[ -])*safes?")
 _WALK = re.compile(r"\b(?:walk|hike|trek|blocks)\b", re.I)
 _DISTANT = re.compile(
-    r"(?<!only )(?<!just )\b\d\d blocks\b"
-    r"|\b(?:(?:quite|bit of) an?|long(?:ish)?|a fair|(?:[3-9]\d|2[5-9])[ -]min\w*) (?:walk|hike|trek)"
-    r"(?=$| to\b| from\b| away\b)",
+    r"(?<!only )(?<!just )\b\d\d blocks\b|\b(?:(?:quite|bit of) an?|long(?:ish)?|a fair"
+    r"|(?<!only a )(?<!just a )(?:[3-9]\d|2[5-9])[ -]min\w*) (?:walk|hike|trek)(?=$| to\b| from\b| away\b)",
     re.I,
 )
 _SAFETY = re.compile(
@@ -148,4 +149,5 @@ def _is_limited(cut: Cut, before: str, after: str) -> bool:
     """An assurance that holds only in part or in a manner of speaking is no witness: "almost sugar free"."""
     if cut.polarity < 0 or not sensitive(cut.words) or is_warning(cut.words, cut.negated, cut.polarity):
         return False
-    return bool(_LIMITS.search(_MARK.split(before)[-1] + cut.quote + _MARK.split(after)[0]))
+    clause = _MARK.split(before)[-1] + cut.quote + _MARK.split(after)[0]
+    return bool(_LIMITS.search(clause) or (sensitive(cut.words) == "safe" and _SO_TO_SPEAK.search(clause)))

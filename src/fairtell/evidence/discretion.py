@@ -59,7 +59,7 @@ _ORDINARY = re.compile(
     r"|occasion|event|part(?:y|ie)|wedding|work|office|business|leisure|trip|travel+(?:er)?|tourist|visit|stay"
     r"|city|beach|gym|breakfast|lunch|dinner|dessert|snack|famil(?:y|ie)|kid|adult|guest|everyone|anyone"
     r"|everything|price|money|value|size|area|location|parking|convenience|part|bab(?:y|ie)|infant|toddler"
-    r"|child(?:ren)?|teen|pet|dog|cat)s?"
+    r"|cost|rate|quality|room|hotel|child(?:ren)?|teen|pet|dog|cat)s?"
 )
 _FEELS = re.compile(r"(?:love|like|hate|adore)[sd]|enjoy(?:s|ed)|sa(?:ys|id)")
 _PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)

@@ -77,10 +77,10 @@ class Part(NamedTuple):
     @property
     def matter(self) -> str:
         """What is sensitive in it, however it was put."""
-        if any(want.quality == "safe" for want in self.wants):  # "a safe", from "a safe and quiet hotel"
-            return "safe"
         lacks = (f"{want.things[0]} free" for want in self.wants if _is_lack(want))
-        return sensitive(self.text) or next((one for one in map(sensitive, lacks) if one != "free"), "")
+        lacked = (one for one in map(sensitive, lacks) if one != "free")
+        is_safe = any(want.quality == "safe" for want in self.wants)  # "a safe", from "a safe and quiet inn"
+        return sensitive(self.text) or next(lacked, "") or "safe" * is_safe
 
 
 def words_of(text: str, negated: bool = False) -> tuple[list[str], bool]:

@@ -9,7 +9,15 @@ from fairtell.config import Config
 from fairtell.data.tables import unescape
 from fairtell.errors import FairtellError
 from fairtell.reading.cells import Precedent
-from fairtell.reading.columns import FILE_NAME, SPLITS, chosen_name, first_column, role_names
+from fairtell.reading.columns import (
+    ALIASES,
+    FILE_NAME,
+    SPLITS,
+    chosen_name,
+    first_column,
+    name_key,
+    role_names,
+)
 from fairtell.reading.published import is_pickle, read_pickled
 from fairtell.reading.reviews import ReviewLog, review_log
 from fairtell.reading.tables import PART, Row, Table, cell_text, frame_table, open_table
@@ -36,8 +44,21 @@ def read_reviews(path: Path, config: Config, precedent: Precedent | None = None)
 
 def read_frame(frame: pd.DataFrame, config: Config, precedent: Precedent | None = None) -> ReviewLog:
     """As `read_reviews` would read the frame from a file. Messages count its rows from 1."""
-    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
+    frame = frame.assign(**_index_columns(frame))
     return review_log(frame_table(Path("the data frame"), [frame], frame.columns), config, precedent)
+
+
+def _index_columns(frame: pd.DataFrame) -> dict[str, pd.Index]:
+    """The named levels. Row numbers, whatever they are called, do not take a role from a column."""
+    keys = {name_key(str(title)) for title in frame.columns}
+    taken = {key for names in ALIASES.values() if not keys.isdisjoint(names) for key in names}
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    named = {one.name: one for one in levels if isinstance(one.name, str) and one.name not in frame}
+    return {
+        name: level
+        for name, level in named.items()
+        if not (name_key(name) in taken and level.dtype.kind == "i" and level.is_unique)
+    }
 
 
 def read_table(path: Path, config: Config, roles: Sequence[str] = (), flagged: bool = True) -> pd.DataFrame:

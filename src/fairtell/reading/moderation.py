@@ -5,6 +5,7 @@ thus refuses the file, and never lets spam in.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -14,6 +15,7 @@ from fairtell.reading.cells import NO_VALUE, Cells
 from fairtell.reading.columns import MODERATION, REPLIES, name_key, requested_attributes
 from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import DAY_FIRST, to_come
+from fairtell.reading.values import GUEST_CODE
 
 SPAM, DELETED, HIDDEN, PENDING = "spam", "deleted", "not published", "pending"
 UNDONE = "an order that was undone"
@@ -147,9 +149,7 @@ def drop_replies(cells: Cells, starless: np.ndarray) -> None:
     for title in (title for title in cells.unclaimed if title in cells.filled):
         key, values = name_key(title), {*cells.filled[title]}
         if key in REPLIES:
-            marks = [
-                one for one in values if not (one.lower() in NO or NO_VALUE.fullmatch(one) or "@" in one)
-            ]
+            marks = _parents(cells.column(title), key)
         elif _KIND_OF_ROW.fullmatch(key):
             words = {one: name_key(one) for one in values}
             aside = _BESIDE_REVIEWS if "review" in words.values() else ()
@@ -158,8 +158,21 @@ def drop_replies(cells: Cells, starless: np.ndarray) -> None:
             continue
         rows = pd.Series(cells.column(title)).isin(marks).to_numpy()
         # A product's variant has a parent too, and stars.
-        if key not in ("parent", "parentid") or ("rating" in cells.used and starless[rows].all()):
+        shown = bool(starless[rows].all()) if rows.any() and "rating" in cells.used else None
+        if key not in ("parent", "parentid") or cells.settled(f"'{key}' marks replies", shown):
             cells.drop("a reply", title, rows & starless)
+
+
+def _parents(column: np.ndarray, key: str) -> list[str]:
+    """The cells that mark a reply. One that most rows share is a program's word for no parent."""
+
+    def marks(cell: str, count: int) -> bool:
+        if cell.lower() in YES:
+            return key != "parent" or cell == "1"  # a reviewer may be a parent
+        is_none = cell.lower() in NO or NO_VALUE.fullmatch(cell) or GUEST_CODE.fullmatch(cell.strip("()<>"))
+        return not (is_none or "@" in cell or count > max(_FEW_VALUES, len(column) / 2))
+
+    return [cell for cell, count in Counter(column).items() if cell and marks(cell, count)]
 
 
 def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:

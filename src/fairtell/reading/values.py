@@ -4,7 +4,7 @@ import csv
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -74,13 +74,15 @@ def _refuse_likelier_ids(cells: Cells, role: str, ids: np.ndarray) -> None:
     key, is_own = name_key(title), ~np.isin(ids, [one for one in {*ids} if not one or may_be_stranger(one)])
     for other in (other for other in cells.titles[role] if other != title and other in cells.filled):
         pairs = pd.DataFrame({"own": ids, "other": cells.column(other)}, dtype=object)
-        pairs = pairs[is_own & ~pairs["other"].map(NO_VALUE.fullmatch).astype(bool)]
+        blank = [one for one in {*pairs["other"]} if NO_VALUE.fullmatch(one) or may_be_stranger(one)]
+        pairs = pairs[is_own & ~pairs["other"].isin(blank)].map(lambda one: one.removesuffix(".0"))
         cells.settled(
             f"'{name_key(other)}' has other ids", bool((pairs["own"] != pairs["other"]).any()) or None
         )
         own, theirs = pairs.nunique()
         is_id = name_key(other).endswith("id") and (role == "item" or not key.endswith("id"))
-        merges = (is_id or key == "businessid") and len(pairs.drop_duplicates()) > own and theirs >= own
+        is_finer = is_id or (key == "businessid" and not name_key(other).startswith("business"))
+        merges = is_finer and len(pairs.drop_duplicates()) > own and theirs >= own
         if (merges and key != "parentasin") or (
             role == "item" and own == len(pairs) >= max(2 * theirs, _MANY_ROWS)
         ):
@@ -131,7 +133,6 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
-    users = _one_spelling_of_addresses(users, cells.precedent.users)
     email = next((other for other in cells.filled if is_email(other) and other != title), "")
     ids = [
         other
@@ -156,14 +157,8 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
 
 
 def uncased(user: str) -> str:
-    """An email address is the same in any case, and no other id is."""
+    """A removal finds an email address in any case, and no other id."""
     return user.lower() if "@" in user else user
-
-
-def _one_spelling_of_addresses(users: np.ndarray, stored: Collection[str]) -> np.ndarray:
-    first = {uncased(user): user for user in reversed([*stored, *users]) if "@" in user}
-    first_or_own = {user: first[uncased(user)] for user in {*users}.difference(stored) if "@" in user}
-    return np.array([first_or_own.get(user, user) for user in users], dtype=object)
 
 
 def _with_guests(cells: Cells, ids: np.ndarray, items: np.ndarray, written: np.ndarray) -> np.ndarray:
