@@ -47,6 +47,15 @@ def found(matcher, wish, rules=()):
         ("clean quiet rooms", ["clean room", "quiet room"]),
         ("not sweet or icy", ["not sweet", "not icy"]),
         ("neither sweet nor icy", ["not sweet", "not icy"]),
+        ("not too sweet, icy or bland", ["not sweet", "not icy", "not bland"]),
+        ("neither sweet, icy nor bland", ["not sweet", "not icy", "not bland"]),
+        ("it shouldn't be small, dark, or noisy", ["not small", "not dark", "not noisy"]),
+        ("avoid noisy, expensive hotels", ["not noisy", "not expensive"]),
+        ("no small, dark rooms", ["not small", "not dark room"]),
+        ("no spicy, creamy", ["not spicy", "creamy"]),
+        ("not noisy, pool or gym", ["not noisy", "pool | gym"]),
+        ("not icy, vegan or kosher", ["not icy", "vegan | kosher"]),
+        ("not noisy, clean", ["not noisy", "clean"]),
         ("rich without being too sweet", ["rich", "not sweet"]),
         ("something that isn't too sweet", ["not sweet"]),
         ("a pool or a gym", ["pool | gym"]),
@@ -330,7 +339,8 @@ def test_a_denial_does_not_bear_out_what_it_denies():
 
 def test_a_minus_denies_unless_it_is_a_bullet():
     assert [part.text for part in parts_of("creamy -nuts")] == ["creamy", "no nuts"]
-    assert not any(part.wants[0].denied for part in parts_of("-creamy\n-nuts") + parts_of("-rich -creamy"))
+    assert not any(part.wants[0].denied for part in parts_of("-creamy\n-nuts") + parts_of("-near a beach"))
+    assert [part.wants[0].denied for part in parts_of("rich -mint -icy")] == [False, True, True]
     assert [part.matter for part in parts_of("gluten -free")] == ["gluten"]
 
 

@@ -120,7 +120,8 @@ def test_points_in_prices_mark_thousands_and_a_draft_is_hidden():
         ("available_on", ["2020-01-01", f"{date.today() + timedelta(2)}"]),
         ("discontinue_on", ["", "2020-01-01"]),
         ("is_draft", ["false", "true"]),
-        ("archived_at", ["", "2024-05-01"]),
+        *((title, ["", "2024-05-01"]) for title in ("archived_at", "deletedat.$date", "archived_at_utc")),
+        *(("deletion_date", ["", "2024-05-01"]), ("deletedat._seconds", ["", "1714557600"])),
         ("availability", ["seasonal", "Discontinued"]),
     ],
 )

@@ -751,3 +751,47 @@ def test_a_frames_row_numbers_take_no_columns_place(names):
     index = pd.MultiIndex.from_arrays([range(48)] * len(names), names=names)
     rows = read_frame(frame.set_axis(index if len(names) > 1 else index.levels[0]), make_config()).rows
     assert rows.equals(read_frame(frame, make_config()).rows)
+
+
+def marked(title, bad, good=None):
+    """`SHOP` as JSON lines, with every fourth review marked."""
+    rows = SHOP.to_dict("records")
+    return "\n".join(json.dumps(row | {title: good if at % 4 else bad}) for at, row in enumerate(rows))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ("deletedAt", {"$date": "2024-05-01T10:00:00Z"}),
+        ("deletedAt", {"$date": {"$numberLong": "1714557600000"}}),
+        ("deletedAt", {"_seconds": 1714557600, "_nanoseconds": 0}),
+        *(
+            (title, "2024-05-01 10:00")
+            for title in ("deleted_at_utc", "removed_timestamp", "deleted_date_time")
+        ),
+        ("status", ["rejected"], ["published"]),
+    ],
+)
+def test_a_deletion_is_read_as_databases_write_it(read, column):
+    assert read(marked(*column)).rows["text"].tolist() == SHOP["text"][SHOP.index % 4 > 0].tolist()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(("deletion_date", "2024-05-01"), ("Deleted__c", True, False), ("is_spam_ind", "Y", "N")),
+        *(("flags", ["spam"], []), ("flags", ["long", "abusive"], ["long"]), ("deleted_by_id", 7)),
+        ("rejected_reason", "It holds the home address and the phone number of another customer"),
+    ],
+)
+def test_other_signs_of_a_moderator_are_refused(refusal, column):
+    assert f"'{column[0]}' holds" in refusal(marked(*column))
+
+
+@pytest.mark.parametrize(
+    "words", [{"text": "The lift was slow."}, {"rating": 2, "cons": "The lift was slow."}]
+)
+def test_a_nested_reply_does_not_replace_its_review(read, words):
+    replies = {"replies": [{"author": "The manager", "text": "Our pool is wonderful."}]}
+    rows = read("\n".join(json.dumps({"product_id": f"p{n}"} | words | replies) for n in range(9))).rows
+    assert len(rows) == 9 and rows["text"].str.contains("lift was slow").all()

@@ -38,7 +38,13 @@ _COMPANY = re.compile(
 _ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b(?! to| friendly)")
 _AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED}|gluten|lactose)s?"
 _FOOD = re.compile(rf"\b{_AVOIDABLE}\b")
-_MINUS = re.compile(rf"(?<![^ ,])-(?={_AVOIDABLE}\b(?![ -]free))")  # as in a search box
+# As in a search box. Before several words, it may be a dash.
+_MINUS = re.compile(rf"(?<![^ ,])-(?!free|friendly)(?={_AVOIDABLE}\b(?![ -]free)|[a-z]+ *(?:$|,| -))")
+_ENTRY = r"(?:too )?(?!n?or\b)\w+"
+_DENIED_LIST = re.compile(
+    r"\b(?P<denial>(?:not?|\w+n't|never|without|nothing|neither|avoid|hate|dislike)(?: be| want)?) "
+    rf"(?P<listed>(?:{_ENTRY}, )+{_ENTRY})(?:,? n?or (?P<last>{_ENTRY}))?"
+)
 _JOINED = r"-?(?:,? (?:and|or|&) |/)"
 # What is avoided may be a list: "nut, egg and dairy free", "a kiwi and mango allergy".
 _LISTED_BEFORE = re.compile(
@@ -108,6 +114,7 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     """
     wish = with_strongboxes(wish if "\n" in wish else _MINUS.sub(", no ", wish.lower()))
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
+    wish = _DENIED_LIST.sub(_each_denied, wish)
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
     wish = wish.replace("allergic to", ", without")
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
@@ -163,6 +170,18 @@ def _lists_avoided(wish: str) -> str:
     while wish != (wish := _LISTED_BEFORE.sub(avoided, wish)):
         continue
     return wish
+
+
+def _each_denied(found: re.Match[str]) -> str:
+    """Of qualities: "not small, dark or noisy", and "avoid noisy, expensive hotels"."""
+    denial, entries = found["denial"], [*filter(None, [*found["listed"].split(", "), found["last"]])]
+    words = [entry.split()[-1] for entry in entries]
+    is_wanted = {NEAR, "close", "far", *PRAISE} & {*words} or any(map(sensitive, words))
+    has_thing = re.match(r" (?!and |but |with )\w", found.string[found.end() :])
+    is_list = found["last"] or denial in ("avoid", "hate", "dislike") or (denial == "no" and has_thing)
+    if is_wanted or not (is_list and all(map(_is_quality, words))):
+        return found[0]
+    return f"{denial} {' or '.join(entries)}"
 
 
 def _pieces(wish: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from fairtell.reading.columns import MODERATION, name_key
+from fairtell.reading.columns import MODERATION, WHEN, name_key
 from fairtell.reading.moderation import NO, UNDONE_ORDERS, YES, blank_may_hide, may_hide, verdicts
 from fairtell.reading.times import to_come
 
@@ -42,8 +42,8 @@ _LISTED = re.compile(
 _SWITCH = re.compile(
     "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
     "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
-    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly)"
-    "(?:at|on|date)?)"
+    "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly|deletion|removal(?=.))"
+    f"(?:{WHEN})?)"
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.
 _WITHDRAWN = re.compile(

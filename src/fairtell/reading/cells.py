@@ -15,6 +15,7 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import columns
 from fairtell.reading.columns import (
+    ALARMING_TITLE,
     CORE,
     EMAILS,
     MODERATION,
@@ -66,7 +67,6 @@ class _Column:
 
     def add(self, row: int, cell: Any, is_dated: bool) -> None:
         if isinstance(cell, list | tuple | dict | np.ndarray):
-            self.is_kept = self.needed
             self.first_list = row if self.first_list is None else self.first_list
             cell = ", ".join(entry for entry in cell if isinstance(entry, str))  # pros may be a list
         if not (text := cell_text(cell).strip()):
@@ -108,6 +108,9 @@ class Cells:
         self._columns = {name: column for name, column in found.items() if column.is_kept}
         self._unkept = {name: column.rows for name, column in found.items() if not column.is_kept}
         self.filled = {name: c.cells for name, c in self._columns.items() if c.cells and c.first_list is None}
+        self.listed = {
+            name: c.cells for name, c in self._columns.items() if c.cells and name not in self.filled
+        }
         self.config = columns.as_far_as_present(config, self.header) if precedent else config
         self.titles = columns.review_columns(table.path, self.header, self.config)
         claimed = {*extra}.union(*self.titles.values())
@@ -124,7 +127,8 @@ class Cells:
             for name, cell in cells.items():
                 if name not in found:
                     key = name_key(name)
-                    found[name] = _Column(key in needed or bool(MODERATION.fullmatch(key)))
+                    may_moderate = MODERATION.fullmatch(key) or ALARMING_TITLE.fullmatch(key[-60:])
+                    found[name] = _Column(key in needed or bool(may_moderate))
                 seen = len(found[name].rows)
                 if seen < _SAMPLED_CELLS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
                     self.worded.add(name)

@@ -54,12 +54,26 @@ PARTS = _keys(
     cons="cons review_cons disliked dislikes negative negatives negative_review review_negative "
     "disadvantages",
 )
+# What may follow an event in a title: `deleted_at_utc`, or a database's `deletedAt.$date`.
+WHEN = "(?:at|on|date|time|stamp|ts|utc|gmt|(?:nano)?seconds|numberlong){1,4}"
 # Columns that say whether a review is on show. The group that matches tells what a "yes" means.
 MODERATION = re.compile(
     r"(?:review|comment)?(?:is|was|marked(?:as)?)?"
-    r"(?:(?P<shown>published|approved|visible|public)(?P<since>at)?"
-    r"|(?P<withheld>spam|deleted|removed|hidden|private|rejected|unpublished)(?P<when>at|on|date)?"
+    r"(?:(?P<shown>published|approved|visible|public)(?P<since>at(?:date|utc|seconds)?)?"
+    rf"|(?P<withheld>spam|deleted|removed|hidden|private|rejected|unpublished)(?P<when>{WHEN})?"
     r"|(?:moderation|approval|publish|published|publication)?(?:status|state)|moderation|curated|visibility(?:incatalog)?)"
+)
+# In a column's title or among its few values, these give away a moderator's work.
+ALARM = (
+    "spam|junk|fake|fraud|abus(e|ive)|flagged|suspicious|inappropriate|offensive|deleted|removed|erased|purged"
+    "|trash(ed)?|reject(ed)?|banned|hidden|blocked|withdrawn|retracted|quarantined|taken?down|censored"
+    "|discard(ed)?|suppressed|unlisted|suspended"
+)
+ALARMING_TITLE = re.compile(
+    rf"(.*({ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold"
+    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete|held)"
+    r"|(review|comment)?(deletion|removal|rejection))"
+    rf"(review|score|fla?g|status|reason(code|text)?|note|by.*|ind(icator)?|yn|{WHEN})?c?"  # Salesforce: __c
 )
 _PERSON = "user|customer|reviewer|author|guest|member|buyer|shopper|client|visitor|account"
 # Names that are not taken without a flag, and are too telling to read the file as if it had no such column.

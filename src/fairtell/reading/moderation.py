@@ -12,7 +12,14 @@ import numpy as np
 import pandas as pd
 
 from fairtell.reading.cells import NO_VALUE, Cells
-from fairtell.reading.columns import MODERATION, REPLIES, name_key, requested_attributes
+from fairtell.reading.columns import (
+    ALARM,
+    ALARMING_TITLE,
+    MODERATION,
+    REPLIES,
+    name_key,
+    requested_attributes,
+)
 from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import DAY_FIRST, to_come
 from fairtell.reading.values import GUEST_CODE
@@ -46,18 +53,7 @@ _STATUS = re.compile(
     "|(moderation|moderator|mod|approval|screening)(decision|result|outcome|verdict|action|label))"
 )
 _OF_REVIEWS = re.compile("review|comment|mod|approv|publi|visib|screening")
-# In a column's title or among its few values, these give away a moderator's work.
-_ALARM = (
-    "spam|junk|fake|fraud|abus(e|ive)|flagged|suspicious|inappropriate|offensive|deleted|removed|erased|purged"
-    "|trash(ed)?|reject(ed)?|banned|hidden|blocked|withdrawn|retracted|quarantined|taken?down|censored"
-    "|discard(ed)?|suppressed|unlisted|suspended"
-)
-_ALARMING_TITLE = re.compile(
-    rf"(.*({_ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold"
-    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete|held))"
-    r"(review|score|fla?g|status|reason|by|at|on|date|time)?"
-)
-_ALARMING_VALUE = re.compile(rf"{_ALARM}|(un)?(published|approved?)|remove|delete")
+_ALARMING_VALUE = re.compile(rf"{ALARM}|(un)?(published|approved?)|remove|delete")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
@@ -180,7 +176,7 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
     rated = cells.titles["rating"] or cells.precedent.ratings.size
     for title in cells.unclaimed:
         key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
-        if title not in cells.filled:
+        if title not in cells.filled and title not in cells.listed:
             kind = MODERATION.fullmatch(key)
             if kind and kind["shown"] and cells.verdicts.get(f"'{key}' moderates"):
                 raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
@@ -204,10 +200,11 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
 
 def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     """Whether the column says which reviews are on show. One that may do so, but unclearly, is refused."""
-    key, values = name_key(title), sorted({*cells.filled[title]})
+    key, values = name_key(title), sorted({*(cells.filled.get(title) or cells.listed[title])})
     kind = MODERATION.fullmatch(key)
     said = verdicts(kind, values, cells.verdicts.get(DAY_FIRST))
-    alarms = len(values) <= _FEW_VALUES and any(_ALARMING_VALUE.fullmatch(name_key(one)) for one in values)
+    entries = (name_key(entry) for value in values for entry in value.split(","))
+    alarms = len(values) <= _FEW_VALUES and any(map(_ALARMING_VALUE.fullmatch, entries))
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
     if (kind and not is_place) or _STATUS.fullmatch(key):
@@ -232,7 +229,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
         cure = "if it does, call the column 'published' and write true or false"
     elif may_hide(title, values):
         unclear, cure = values, "if it does, call the column 'published'"
-    elif _ALARMING_TITLE.fullmatch(key):
+    elif ALARMING_TITLE.fullmatch(key):
         unclear = [value for value in values if not (value.lower() in NO or NO_VALUE.fullmatch(value))]
     else:
         unclear = [value for value in values if alarms and said[value] != ""]

@@ -18,6 +18,7 @@ Numbered = Iterator[tuple[int, Any]]
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\x1e]|(?:#|//|```).*\n|```$)*")
 _JSON_START = re.compile(r"\{|\[\s*([\[\]{]|$)")
+_ON_A_REVIEW = re.compile(r".*(repl(y|ies)|responses?|answers?|votes|likes|reactions)")
 _SNAP_FIELD = re.compile(r"(\w+/\w+):(?: |$)(.*)")
 
 
@@ -110,8 +111,11 @@ def _reviews_in(record: dict[str, Any], known: Known) -> Iterable[Any]:
             return (dict(zip(record, cells, strict=True)) for cells in zip(*columns, strict=True))
         if all(column.keys() == columns[0].keys() for column in columns):
             return ({name: column[label] for name, column in record.items()} for label in columns[0])
-    found = {}
+    found, parts = {}, set().union(*PARTS.values())
+    is_review = known.roles(record) & {"rating", "text"} or parts & {name_key(str(name)) for name in record}
     for name, value in record.items():
+        if is_review and _ON_A_REVIEW.fullmatch(name_key(str(name))):
+            continue
         match list(value.values()) if isinstance(value, dict) else value:
             case [dict(first), *_] as inner if len(known.roles(first)) > 1:
                 found[name] = inner
@@ -120,7 +124,7 @@ def _reviews_in(record: dict[str, Any], known: Known) -> Iterable[Any]:
         return [record]
     (reviews,) = found.values()
     # A product's mean rating and its title are not the review's.
-    own, parts = known.roles(reviews[0]) | {"rating"}, set().union(*PARTS.values())
+    own = known.roles(reviews[0]) | {"rating"}
     shared = {
         name: value
         for name, value in outer.items()
