@@ -283,3 +283,11 @@ def test_what_cannot_be_bought_is_hidden(tmp_path, title, offered, gone):
 def test_a_cancelled_item_is_hidden(title):
     shop = Shop(columns={"item": ["a", "b", "c"], "name": [""] * 3, title: ["Cancelled", "canceled", "open"]})
     assert shop.hidden == [("a", ""), ("b", "")]
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [("removal_time", "5 min"), ("private_time", "2 hours"), ("deleted_at_utc", "1753-01-01")],
+)
+def test_a_duration_or_a_date_for_never_hides_no_item(title, cell):
+    assert not Shop({"item": ["a"], "name": ["Inn"], title: [cell]}).hidden

@@ -745,7 +745,7 @@ def test_a_business_may_be_renamed(read):
     assert read(rows.to_csv(index=False)).rows["item"].nunique() == 7
 
 
-@pytest.mark.parametrize("names", [["review"], ["uid"], [1], ["row", "row"]])
+@pytest.mark.parametrize("names", [["review"], ["uid"], [1], ["row", "row"], ["self"], ["Product_ID"]])
 def test_a_frames_row_numbers_take_no_columns_place(names):
     frame = SHOP.rename(columns={"text": "body", "user": "reviewer_name"})
     index = pd.MultiIndex.from_arrays([range(48)] * len(names), names=names)
@@ -770,6 +770,8 @@ def marked(title, bad, good=None):
             for title in ("deleted_at_utc", "removed_timestamp", "deleted_date_time")
         ),
         ("status", ["rejected"], ["published"]),
+        ("deleted_at", 1753000000, -62135596800),
+        *(("deleted_at", "2024-05-01", never) for never in ("1753-01-01 00:00", "1/1/1900", "-0001-11-30")),
     ],
 )
 def test_a_deletion_is_read_as_databases_write_it(read, column):
@@ -795,3 +797,21 @@ def test_a_nested_reply_does_not_replace_its_review(read, words):
     replies = {"replies": [{"author": "The manager", "text": "Our pool is wonderful."}]}
     rows = read("\n".join(json.dumps({"product_id": f"p{n}"} | words | replies) for n in range(9))).rows
     assert len(rows) == 9 and rows["text"].str.contains("lift was slow").all()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(("consents", ["terms"]), ("status", ["published", "verified"]), ("photo_statuses", ["rejected"])),
+        *(("flagged_by", "[]"), ("Removal", "Easy"), ("deletion_date", "0000-00-00")),
+        ("Which feature would you like removed?", "I would like the long tour at the start of the app to go"),
+    ],
+)
+def test_a_harmless_list_or_mark_costs_no_review(read, column):
+    assert len(read(marked(*column)).rows) == 48
+
+
+def test_a_products_responses_are_its_reviews(read):
+    answers = [{"user_id": f"u{n}", "rating": 1 + n, "text": "The lid is loose."} for n in range(4)]
+    products = ({"product_id": f"p{n}", "rating": 4.5, "responses": answers} for n in range(3))
+    assert read("\n".join(map(json.dumps, products))).rows["rating"].tolist() == [1, 2, 3, 4] * 3

@@ -696,6 +696,16 @@ def test_the_runs_log_says_what_a_parent_is_and_which_way_dates_run():
     week = week.assign(rating=[None, 4, 5], parent_id=["inn", "", ""])
     times = added(data, week).reviews["time"][60:]
     assert pd.to_datetime(times, unit="s").dt.strftime("%d/%m/%y").tolist() == [*days]
+    with pytest.raises(FairtellError, match="year first"):
+        added(data, week.assign(date=["24/03/01", "24/03/02", "24/03/05"]))
+
+
+def test_a_handle_is_removed_only_as_it_is_spelt():
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"].replace({"u0": "@ann", "u1": "@Ann"}))
+    data = prepare(make_config(split_method="random"), rows)
+    assert {"@ann", "@Ann"} & {*remove_named(data, make_config(remove_users="@ann")).reviews["user"]} == {
+        "@Ann"
+    }
 
 
 def test_a_withdrawn_review_does_not_return_to_the_cache(run, tmp_path):

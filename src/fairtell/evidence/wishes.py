@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairtell.evidence.assurances import ALLERGEN, ALSO_AVOIDED, AVOIDED, sensitive, with_strongboxes
 from fairtell.evidence.naming import terms_of
-from fairtell.opinions.words import lexicon
+from fairtell.opinions.words import lexicon, sentiment
 
 NEAR, PLENTY, FREE = "near", "plenty", "free"
 _REWRITES = {
@@ -39,7 +39,11 @@ _ALLERGY = re.compile(r"\b(\w+?)s?[ -](?:allerg(?:ic|y|ies)|intoleran(?:t|ce))\b
 _AVOIDABLE = rf"(?:{ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED}|gluten|lactose)s?"
 _FOOD = re.compile(rf"\b{_AVOIDABLE}\b")
 # As in a search box. Before several words, it may be a dash.
-_MINUS = re.compile(rf"(?<![^ ,])-(?!free|friendly)(?={_AVOIDABLE}\b(?![ -]free)|[a-z]+ *(?:$|,| -))")
+_MINUS = re.compile(
+    rf"(?<![^ ,])-(?={_AVOIDABLE}\b(?![ -]free)|(?<!\b\w -)(?<!\b\w\w -)(?<!well -)(?<!high -)(?<!extra -)"
+    r"(?!(?:free|friendly|safe|less|inclusive|proof)\b)[a-z]+ *(?:$|,| -))"
+)
+_BULLETS = re.compile(rf"\n|(?:^|: *)-(?!{_AVOIDABLE}\b)\w[^,]*, *-(?!{_AVOIDABLE}\b)\w", re.I)
 _ENTRY = r"(?:too )?(?!n?or\b)\w+"
 _DENIED_LIST = re.compile(
     r"\b(?P<denial>(?:not?|\w+n't|never|without|nothing|neither|avoid|hate|dislike)(?: be| want)?) "
@@ -67,6 +71,9 @@ _FILLERS = frozenset(
 EXCESS = re.compile(r"\b(?:too|overly|not much|less)\b")
 _SENSES = {*terms_of("taste tasting feel run flavored")}  # "tastes creamy" asks for no more than "creamy"
 PRAISE = {*terms_of("good great nice excellent best wonderful fantastic amazing superb awesome perfect")}
+
+# After "not expensive," these begin what is asked for, though they are no praise in themselves.
+_WANTED = {NEAR, "close", "only", "quiet", "central", "spacious", "creamy", "cozy", *_FILLERS}
 
 
 class Want(NamedTuple):
@@ -112,7 +119,7 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
 
     Some of them are `kinds`, which only some items are: "a warm sweater" is warm, and is called a sweater.
     """
-    wish = with_strongboxes(wish if "\n" in wish else _MINUS.sub(", no ", wish.lower()))
+    wish = with_strongboxes(wish if _BULLETS.search(wish) else _MINUS.sub(", no ", wish.lower()))
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
     wish = _DENIED_LIST.sub(_each_denied, wish)
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
@@ -173,15 +180,16 @@ def _lists_avoided(wish: str) -> str:
 
 
 def _each_denied(found: re.Match[str]) -> str:
-    """Of qualities: "not small, dark or noisy", and "avoid noisy, expensive hotels"."""
-    denial, entries = found["denial"], [*filter(None, [*found["listed"].split(", "), found["last"]])]
+    """Of faults: "not small, dark or noisy", and "avoid noisy, expensive hotels"."""
+    entries = [*filter(None, [*found["listed"].split(", "), found["last"]])]
     words = [entry.split()[-1] for entry in entries]
-    is_wanted = {NEAR, "close", "far", *PRAISE} & {*words} or any(map(sensitive, words))
-    has_thing = re.match(r" (?!and |but |with )\w", found.string[found.end() :])
-    is_list = found["last"] or denial in ("avoid", "hate", "dislike") or (denial == "no" and has_thing)
+    is_list = found["last"] or (
+        found["denial"] == "avoid" and re.match(r" \w+s\b", found.string[found.end() :])
+    )
+    is_wanted = any(word in _WANTED or sensitive(word) or sentiment(word) > 0 for word in words[1:])
     if is_wanted or not (is_list and all(map(_is_quality, words))):
         return found[0]
-    return f"{denial} {' or '.join(entries)}"
+    return f"{found['denial']} {' or '.join(entries)}"
 
 
 def _pieces(wish: str) -> Iterator[str]:

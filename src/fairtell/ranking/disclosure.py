@@ -43,7 +43,7 @@ _SWITCH = re.compile(
     "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
     "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
     "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly|deletion|removal(?=.))"
-    f"(?:{WHEN})?)"
+    f"(?:(?=at|on|date){WHEN})?)"
 )
 # Under any title, these may say that an item is not on show. But a draft may be a beer.
 _WITHDRAWN = re.compile(

@@ -44,21 +44,20 @@ def read_reviews(path: Path, config: Config, precedent: Precedent | None = None)
 
 def read_frame(frame: pd.DataFrame, config: Config, precedent: Precedent | None = None) -> ReviewLog:
     """As `read_reviews` would read the frame from a file. Messages count its rows from 1."""
-    frame = frame.assign(**_index_columns(frame))
+    frame = _with_index(frame)
     return review_log(frame_table(Path("the data frame"), [frame], frame.columns), config, precedent)
 
 
-def _index_columns(frame: pd.DataFrame) -> dict[str, pd.Index]:
-    """The named levels. Row numbers, whatever they are called, do not take a role from a column."""
-    keys = {name_key(str(title)) for title in frame.columns}
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Its named levels become columns. Row numbers, whatever they are called, take no role from a column."""
+    keys, frame = {name_key(str(title)) for title in frame.columns}, frame.copy(deep=False)
     taken = {key for names in ALIASES.values() if not keys.isdisjoint(names) for key in names}
-    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-    named = {one.name: one for one in levels if isinstance(one.name, str) and one.name not in frame}
-    return {
-        name: level
-        for name, level in named.items()
-        if not (name_key(name) in taken and level.dtype.kind == "i" and level.is_unique)
-    }
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        if isinstance(level.name, str) and (key := name_key(level.name)) not in keys:
+            counts_rows = level.dtype.kind == "i" and (level.is_unique or key in ALIASES["text"])
+            if not (counts_rows and key in taken):
+                frame[level.name] = level
+    return frame
 
 
 def read_table(path: Path, config: Config, roles: Sequence[str] = (), flagged: bool = True) -> pd.DataFrame:

@@ -37,6 +37,7 @@ _DATE = re.compile(
     r"|(\d\d?[ -])?[A-Z][a-z]{2,8}[ .-]+(\d\d?,? )?(19|20)\d\d\b"
 )
 _SAMPLED_CELLS = 500  # in which a column must show that it holds sentences
+_LONGEST_MARK = 30  # letters in the title of a moderator's column; a longer one is a survey's question
 _SHARED_STRINGS = 500_000  # equal short cells share one string, until a column has this many
 
 
@@ -127,7 +128,8 @@ class Cells:
             for name, cell in cells.items():
                 if name not in found:
                     key = name_key(name)
-                    may_moderate = MODERATION.fullmatch(key) or ALARMING_TITLE.fullmatch(key[-60:])
+                    is_mark = len(key) < _LONGEST_MARK and not key.endswith("score") and "?" not in name
+                    may_moderate = MODERATION.fullmatch(key) or (is_mark and ALARMING_TITLE.fullmatch(key))
                     found[name] = _Column(key in needed or bool(may_moderate))
                 seen = len(found[name].rows)
                 if seen < _SAMPLED_CELLS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):

@@ -55,7 +55,7 @@ PARTS = _keys(
     "disadvantages",
 )
 # What may follow an event in a title: `deleted_at_utc`, or a database's `deletedAt.$date`.
-WHEN = "(?:at|on|date|time|stamp|ts|utc|gmt|(?:nano)?seconds|numberlong){1,4}"
+WHEN = "(?:at|on|date|(?<!private)time|stamp|ts|utc|gmt|(?:nano)?seconds|numberlong){1,4}"
 # Columns that say whether a review is on show. The group that matches tells what a "yes" means.
 MODERATION = re.compile(
     r"(?:review|comment)?(?:is|was|marked(?:as)?)?"
@@ -72,8 +72,8 @@ ALARM = (
 ALARMING_TITLE = re.compile(
     rf"(.*({ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold"
     r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete|held)"
-    r"|(review|comment)?(deletion|removal|rejection))"
-    rf"(review|score|fla?g|status|reason(code|text)?|note|by.*|ind(icator)?|yn|{WHEN})?c?"  # Salesforce: __c
+    r"|(review|comment)?(deletion|rejection|removal(?=date|reason)))"
+    rf"(review|score|fla?g|status|reason(code|text)?|by.*|ind(icator)?|yn|{WHEN})?c?"  # Salesforce: __c
 )
 _PERSON = "user|customer|reviewer|author|guest|member|buyer|shopper|client|visitor|account"
 # Names that are not taken without a flag, and are too telling to read the file as if it had no such column.

@@ -82,7 +82,8 @@ _OF_ACCESS = re.compile("who|^(type|kind|mode|scope|access|level|setting)|review
 _NOT_FOR_ALL = re.compile(".*(private|confidential|internal|restricted|friends|only(me)?$).*")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
-_NEVER = re.compile(r"0001|1970|1900|[\W0T]+$")  # dates that databases write for none
+# What databases write for no date, or for an empty list.
+_NEVER = re.compile(r"(\d\d?\D\d\d?\D)?(0001|1753|1899|1900|1969|1970)(\D|0101|$)|-\d|[\W0T]+$")
 
 
 def verdicts(
@@ -176,7 +177,7 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
     rated = cells.titles["rating"] or cells.precedent.ratings.size
     for title in cells.unclaimed:
         key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
-        if title not in cells.filled and title not in cells.listed:
+        if title not in cells.filled and not _lists_an_alarm(key, cells.listed.get(title, ())):
             kind = MODERATION.fullmatch(key)
             if kind and kind["shown"] and cells.verdicts.get(f"'{key}' moderates"):
                 raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
@@ -196,6 +197,13 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
             for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
+
+
+def _lists_an_alarm(key: str, cells: Collection[str]) -> bool:
+    """A list, as of flags, matters only if one of its entries may withhold the review."""
+    entries = {name_key(entry) for cell in {*cells} for entry in cell.split(",")}
+    alarm = "|".join([ALARM, *_WORDS.values()] if MODERATION.fullmatch(key) else [ALARM])
+    return not _OF_ANOTHER_MATTER.search(key) and any(re.fullmatch(alarm, entry) for entry in entries)
 
 
 def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
@@ -230,7 +238,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     elif may_hide(title, values):
         unclear, cure = values, "if it does, call the column 'published'"
     elif ALARMING_TITLE.fullmatch(key):
-        unclear = [value for value in values if not (value.lower() in NO or NO_VALUE.fullmatch(value))]
+        unclear = [v for v in values if not (v.lower() in NO or NO_VALUE.fullmatch(v) or _NEVER.match(v))]
     else:
         unclear = [value for value in values if alarms and said[value] != ""]
     if unclear:

@@ -111,20 +111,20 @@ def _reviews_in(record: dict[str, Any], known: Known) -> Iterable[Any]:
             return (dict(zip(record, cells, strict=True)) for cells in zip(*columns, strict=True))
         if all(column.keys() == columns[0].keys() for column in columns):
             return ({name: column[label] for name, column in record.items()} for label in columns[0])
-    found, parts = {}, set().union(*PARTS.values())
-    is_review = known.roles(record) & {"rating", "text"} or parts & {name_key(str(name)) for name in record}
+    found, keys = {}, {name_key(str(name)) for name in record}
+    is_review = known.roles(record) & {"rating", "text"} or keys & {*PARTS["pros"], *PARTS["cons"]}
     for name, value in record.items():
-        if is_review and _ON_A_REVIEW.fullmatch(name_key(str(name))):
-            continue
         match list(value.values()) if isinstance(value, dict) else value:
-            case [dict(first), *_] as inner if len(known.roles(first)) > 1:
-                found[name] = inner
+            case [dict(first), *_] as inner if len(roles := known.roles(first)) > 1:
+                is_reply = _ON_A_REVIEW.fullmatch(name_key(str(name))) and not roles & {"item", "rating"}
+                if not (is_review and is_reply):
+                    found[name] = inner
     outer = {name: value for name, value in record.items() if name not in found}
     if len(found) != 1 or len(known.roles(outer) & {"user", "item", "rating", "text"}) > 2:
         return [record]
     (reviews,) = found.values()
     # A product's mean rating and its title are not the review's.
-    own = known.roles(reviews[0]) | {"rating"}
+    own, parts = known.roles(reviews[0]) | {"rating"}, set().union(*PARTS.values())
     shared = {
         name: value
         for name, value in outer.items()

@@ -140,7 +140,8 @@ def _day_first(dates: Iterable[str], usual: bool | None) -> bool | None:
     firsts, seconds, lasts = ({int(match[part]) for match in matches} for part in (1, 3, 5))
     # A log has more days of the month than years.
     may_be_days = len(lasts) > max(len(firsts), 2) and max(lasts) <= 31
-    if may_be_days and not usual and max(seconds) <= 12 < max(firsts) <= date.today().year % 100:
+    is_as_before = usual and firsts and max(firsts) - min(firsts) > 1  # an update spans two years at most
+    if may_be_days and not is_as_before and max(seconds) <= 12 < max(firsts) <= date.today().year % 100:
         raise _Unclear(matches[0].string, "could be year first or day first")
     for match in matches:
         first, second = int(match[1]), int(match[3])

@@ -158,7 +158,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
 
 def uncased(user: str) -> str:
     """A removal finds an email address in any case, and no other id."""
-    return user.lower() if "@" in user else user
+    return user.lower() if "@" in user[1:] else user
 
 
 def _with_guests(cells: Cells, ids: np.ndarray, items: np.ndarray, written: np.ndarray) -> np.ndarray:
