@@ -770,6 +770,7 @@ def marked(title, bad, good=None):
             for title in ("deleted_at_utc", "removed_timestamp", "deleted_date_time")
         ),
         ("status", ["rejected"], ["published"]),
+        *(("deleted", "T", "F"), ("is_spam", "T", "F"), ("deleted_at", "2024-05-01", "0000-00-00T00:00:00")),
         ("deleted_at", 1753000000, -62135596800),
         *(("deleted_at", "2024-05-01", never) for never in ("1753-01-01 00:00", "1/1/1900", "-0001-11-30")),
     ],
@@ -783,6 +784,7 @@ def test_a_deletion_is_read_as_databases_write_it(read, column):
     [
         *(("deletion_date", "2024-05-01"), ("Deleted__c", True, False), ("is_spam_ind", "Y", "N")),
         *(("flags", ["spam"], []), ("flags", ["long", "abusive"], ["long"]), ("deleted_by_id", 7)),
+        *(("flagged", "T", "F"), ("flagged", "✓"), ("flagged", "*"), ("deleted", "✓")),
         ("rejected_reason", "It holds the home address and the phone number of another customer"),
     ],
 )

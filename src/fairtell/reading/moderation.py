@@ -82,8 +82,10 @@ _OF_ACCESS = re.compile("who|^(type|kind|mode|scope|access|level|setting)|review
 _NOT_FOR_ALL = re.compile(".*(private|confidential|internal|restricted|friends|only(me)?$).*")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
-# What databases write for no date, or for an empty list.
-_NEVER = re.compile(r"(\d\d?\D\d\d?\D)?(0001|1753|1899|1900|1969|1970)(\D|0101|$)|-\d|[\W0T]+$")
+# What databases write for no date, or for an empty list. A bare "T" or a tick is a yes.
+_NEVER = re.compile(
+    r"(\d\d?\D\d\d?\D)?(0001|1753|1899|1900|1969|1970)(\D|0101|$)|-\d|(?=.*0)[\W0T]+$|[][{}/.: -]+$"
+)
 
 
 def verdicts(
