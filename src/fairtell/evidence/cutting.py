@@ -147,7 +147,9 @@ def _restated(cut: Cut, statement: re.Match[str], start: int, end: int) -> Cut:
 
 def _is_limited(cut: Cut, before: str, after: str) -> bool:
     """An assurance that holds only in part or in a manner of speaking is no witness: "almost sugar free"."""
-    if cut.polarity < 0 or not sensitive(cut.words) or is_warning(cut.words, cut.negated, cut.polarity):
+    if cut.polarity < 0 or not (matter := sensitive(cut.words)):
+        return False
+    if is_warning(cut.words, cut.negated, cut.polarity):
         return False
     clause = _MARK.split(before)[-1] + cut.quote + _MARK.split(after)[0]
-    return bool(_LIMITS.search(clause) or (sensitive(cut.words) == "safe" and _SO_TO_SPEAK.search(clause)))
+    return bool(_LIMITS.search(clause) or (matter == "safe" and _SO_TO_SPEAK.search(clause)))

@@ -146,11 +146,11 @@ def withheld(kind: re.Match[str] | None, cells: np.ndarray, day_first: bool | No
 def drop_replies(cells: Cells, starless: np.ndarray) -> None:
     """A table of comments holds the shop's answers too, which are no customer's word."""
     for title in (title for title in cells.unclaimed if title in cells.filled):
-        key, values = name_key(title), {*cells.filled[title]}
+        key = name_key(title)
         if key in REPLIES:
             marks = _parents(cells.column(title), key)
         elif _KIND_OF_ROW.fullmatch(key):
-            words = {one: name_key(one) for one in values}
+            words = {one: name_key(one) for one in {*cells.filled[title]}}
             aside = _BESIDE_REVIEWS if "review" in words.values() else ()
             marks = [one for one, word in words.items() if word in aside or _REPLY.fullmatch(word)]
         else:
@@ -201,11 +201,14 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
 
 
+def _entries(cells: Collection[str]) -> set[str]:
+    return {name_key(entry) for cell in {*cells} for entry in cell.split(",")}
+
+
 def _lists_an_alarm(key: str, cells: Collection[str]) -> bool:
     """A list, as of flags, matters only if one of its entries may withhold the review."""
-    entries = {name_key(entry) for cell in {*cells} for entry in cell.split(",")}
     alarm = "|".join([ALARM, *_WORDS.values()] if MODERATION.fullmatch(key) else [ALARM])
-    return not _OF_ANOTHER_MATTER.search(key) and any(re.fullmatch(alarm, entry) for entry in entries)
+    return not _OF_ANOTHER_MATTER.search(key) and any(re.fullmatch(alarm, entry) for entry in _entries(cells))
 
 
 def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
@@ -213,8 +216,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     key, values = name_key(title), sorted({*(cells.filled.get(title) or cells.listed[title])})
     kind = MODERATION.fullmatch(key)
     said = verdicts(kind, values, cells.verdicts.get(DAY_FIRST))
-    entries = (name_key(entry) for value in values for entry in value.split(","))
-    alarms = len(values) <= _FEW_VALUES and any(map(_ALARMING_VALUE.fullmatch, entries))
+    alarms = len(values) <= _FEW_VALUES and any(map(_ALARMING_VALUE.fullmatch, _entries(values)))
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
     if (kind and not is_place) or _STATUS.fullmatch(key):

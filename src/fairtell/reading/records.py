@@ -111,13 +111,12 @@ def _reviews_in(record: dict[str, Any], known: Known) -> Iterable[Any]:
             return (dict(zip(record, cells, strict=True)) for cells in zip(*columns, strict=True))
         if all(column.keys() == columns[0].keys() for column in columns):
             return ({name: column[label] for name, column in record.items()} for label in columns[0])
-    found, keys = {}, {name_key(str(name)) for name in record}
-    is_review = known.roles(record) & {"rating", "text"} or keys & {*PARTS["pros"], *PARTS["cons"]}
+    found = {}
     for name, value in record.items():
         match list(value.values()) if isinstance(value, dict) else value:
             case [dict(first), *_] as inner if len(roles := known.roles(first)) > 1:
                 is_reply = _ON_A_REVIEW.fullmatch(name_key(str(name))) and not roles & {"item", "rating"}
-                if not (is_review and is_reply):
+                if not (is_reply and _is_review(record, known)):
                     found[name] = inner
     outer = {name: value for name, value in record.items() if name not in found}
     if len(found) != 1 or len(known.roles(outer) & {"user", "item", "rating", "text"}) > 2:
@@ -131,6 +130,11 @@ def _reviews_in(record: dict[str, Any], known: Known) -> Iterable[Any]:
         if known.score(outer) and not known.roles([name]) & own and name_key(str(name)) not in parts
     }
     return (shared | review if isinstance(review, dict) else review for review in reviews)
+
+
+def _is_review(record: dict[str, Any], known: Known) -> bool:
+    keys = {name_key(str(name)) for name in record}
+    return bool(known.roles(record) & {"rating", "text"} or keys & {*PARTS["pros"], *PARTS["cons"]})
 
 
 def _flattened(record: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
