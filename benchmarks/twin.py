@@ -75,7 +75,8 @@ class Peter(nn.Module):
         x = torch.cat([torch.stack(prefix, 1), words], 1)
         length = x.shape[1]
         x = self.dropout(x * math.sqrt(x.shape[2]) + self.positions[:length])
-        return self.layers(x, self.mask[:length, :length])[:, 3:]
+        # Left to find out whether the mask is causal, PyTorch would break the compiled graph.
+        return self.layers(x, self.mask[:length, :length], is_causal=False)[:, 3:]
 
     def last(self, known: list[Tensor], feature: Tensor, words: Tensor, state: Tensor | None) -> Tensor:
         return self(known, feature, words)[:, -1]

@@ -182,6 +182,7 @@ class Peter(Backbone):
         self.width, self.scale, self.depth = width, width**0.5, config.peter_layers
         self.heads, self.summarises = config.peter_heads, config.context_reg > 0
         self.positions = Tensor(sinusoids(longest, width))
+        self.each_position = tuple(Tensor(row) for row in sinusoids(longest, width))
         self.mask = Tensor(attention_mask(longest))
         narrow = config.id_width != width
         keeps_scale = (3 / config.id_width) ** 0.5
@@ -229,7 +230,7 @@ class Peter(Backbone):
         return self.read(self.prefix(prompt), self.lead, None)[1]
 
     def advance(self, state: State, inputs: Tensor, position: int) -> tuple[Tensor, State]:
-        x = inputs * self.scale + self.positions[self.lead + position]
+        x = add_bias(inputs * self.scale, self.each_position[self.lead + position])
         cache: State = ()
         for index in range(self.depth):
             x, keys, values = self.layers[index].read(x, 1, state[2 * index : 2 * index + 2], None, None)
