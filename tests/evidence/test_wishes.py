@@ -242,6 +242,13 @@ def test_a_denial_that_the_reader_missed_is_a_veto(text, stands):
     assert bool(met.strength[0]) == bool(evidence.points("a")) == stands
 
 
+@pytest.mark.parametrize(("text", "stands"), [("It is not a food safe box.", False), ("It is a box.", True)])
+def test_a_denied_kind_of_safety_is_a_veto(text, stands):
+    data = shop(*many(3, "a", 5, "box: food safe"), ("x", "a", 3, ""), ("y", "b", 1, ""))
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:3], text, ""])
+    assert bool(build_evidence(reviews, data.claims).points("a")) == stands
+
+
 @pytest.mark.parametrize("need", ["peanut-allergic son", "son with a peanut allergy"])
 def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
     assert [part.matter for part in parts_of(f"rich chocolate for my {need}")] == ["", "peanut"]

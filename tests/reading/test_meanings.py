@@ -817,3 +817,26 @@ def test_a_products_responses_are_its_reviews(read):
     answers = [{"user_id": f"u{n}", "rating": 1 + n, "text": "The lid is loose."} for n in range(4)]
     products = ({"product_id": f"p{n}", "rating": 4.5, "responses": answers} for n in range(3))
     assert read("\n".join(map(json.dumps, products))).rows["rating"].tolist() == [1, 2, 3, 4] * 3
+
+
+@pytest.mark.parametrize(
+    ("title", "kept", "undone"),
+    [
+        ("Cancelled at", "", "2024-05-31 10:00:00 +0200"),
+        ("refunded_at", "0000-00-00 00:00:00", "2024-05-31 10:00:00"),
+        ("is_canceled", "0", "1"),
+        ("returned", "no", "Yes"),
+    ],
+)
+def test_an_order_is_undone_by_a_date_or_a_yes(read, title, kept, undone):
+    rows = (f"a,x,,{kept}", f"a,y,,{undone}", f"b,z,2,{undone}")
+    log = read(table(f"date,customer,sku,rating,{title}", *(f"2024-05-01,{row}" for row in rows)))
+    assert log.rows["item"].tolist() == ["x", "z"] and log.dropped == {"an order that was undone": 1}
+
+
+def test_without_stars_a_parent_marks_a_reply_unless_it_is_the_items(read):
+    rows = SHOP.drop(columns="rating")
+    replies = rows[:5].assign(user="admin", parent_id=range(11, 16))
+    assert read(pd.concat([rows, replies]).to_csv(index=False)).dropped == {"a reply": 5}
+    variants = rows.assign(parent_id=rows["product_id"].map({"p0": "7"}))
+    assert not read(variants.to_csv(index=False)).dropped

@@ -740,3 +740,31 @@ def test_an_older_run_may_have_two_spellings_of_an_address_and_an_item_without_a
     older = replace(now, stored_reviews=stored, stored_claims=now.claims)
     assert len(remove_named(older, make_config(remove_users="u0@x.example")).reviews) == 56
     assert len(added(older, rows[8:9].assign(item="N/A", status="deleted")).reviews) == 59
+
+
+def test_a_takedown_finds_an_address_in_any_case_and_lasts():
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"].str.upper() + "@x.example")
+    data = prepare(make_config(split_method="random"), rows)
+    lower = rows[:1].assign(user="u0@x.example")
+    for takedown, later in ((rows[:1], lower), (lower, rows[:1])):
+        gone = added(data, takedown.assign(status="spam"))
+        assert len(gone.reviews) == len(added(gone, later.drop(columns="status")).reviews) == 59
+
+
+def test_a_stored_takedown_of_an_address_with_capitals_still_holds(monkeypatch):
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"].str.upper() + "@x.example")
+    with monkeypatch.context() as older:
+        older.setattr("fairtell.data.removed.uncased", str)
+        gone = added(prepare(make_config(split_method="random"), rows), rows[:1].assign(status="spam"))
+    assert len(added(gone, rows[:1].drop(columns="status")).reviews) == 59
+
+
+def test_a_folder_may_hide_a_takedown_by_id(tmp_path):
+    rows = frame(*USUAL, SPAM).assign(review_id=range(61))
+    week = rows.assign(user="new" + rows["user"], text="Now " + rows["text"], review_id=range(100, 161))
+    week.loc[60] = ("", "inn1", 5, "[deleted]", "29/03/2024", "deleted", 60)
+    save_prepared(prepare(make_config(split_method="random"), week), tmp_path / "week")
+    data = prepare(make_config(split_method="random"), rows)
+    assert "sam" not in {*added(data, week).reviews["user"]}
+    with pytest.raises(FairtellError, match="Give that file itself"):
+        added(data, None, dataset_path=tmp_path / "week")

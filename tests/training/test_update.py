@@ -212,6 +212,13 @@ def test_eval_keeps_new_reviews_scores_apart_from_the_runs_own(mf_run, tmp_path,
     with pytest.raises(FairtellError, match="those of its test reviews"):
         score_run(replace(config, output_path=str(run)))
     assert json.loads((run / "metrics.json").read_text()) == own
+    (tmp_path / "june").mkdir()
+    for namesake, number in (("june/new.csv", 2), ("new.2.csv", 3), ("june/new.csv", 2)):
+        NEW[:3].to_csv(tmp_path / namesake, index=False)
+        assert (
+            score_run(replace(config, dataset_path=str(tmp_path / namesake)))[1].name == f"eval-new-{number}"
+        )
+    assert json.loads((folder / "metrics.json").read_text()) == scores
 
 
 def test_a_models_id_follows_its_weights(stored_run):

@@ -123,7 +123,8 @@ def _prepared_arrivals(data: Prepared, new: Prepared, source: str) -> Arrivals:
     )
     lists = Withheld.of(new), Awaited.of(new)
     unlisted = data.reviews[is_unlisted(data.reviews, counterparts(reviews, data.reviews))]
-    if any(one.may_mean(unlisted) for one in lists):
+    has_ids = unlisted["review"].isin(data.review_ids).any()  # by which a row of any author may mean one
+    if any(one.may_mean(unlisted) or (has_ids and one.traces) for one in lists):
         raise FairtellError(
             f"{source} was made from a file that may withdraw some of the run's reviews, and does not tell "
             "which. Give that file itself"

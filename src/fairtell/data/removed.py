@@ -10,6 +10,7 @@ import shutil
 from collections import Counter
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import inf, isfinite, nan
 from operator import attrgetter
 from pathlib import Path
@@ -142,11 +143,17 @@ class _List:
         lines = enumerate(map(json.loads, self.traces))
         return {at: Trace._make((*facts, texts and tuple(texts))) for at, (*facts, texts) in lines}
 
+    @cached_property
+    def _places(self) -> set[str]:
+        return {trace.place for trace in self._listed().values()}
+
     def _trace(
         self, user: str, item: str, rating: float | None, time: float | None, text: str | None
     ) -> Trace:
         stranger = placeholder(user)
         place = self._hash((stranger or user, item))
+        if not stranger and uncased(user) != user and place not in self._places:  # older lists kept the case
+            place = self._hash((uncased(user), item))
         texts = tuple(self._hash((place, words))[:16] for words in wordings(text or "") if words)
         return Trace(
             place,

@@ -2,6 +2,8 @@
 
 import logging
 from dataclasses import replace
+from hashlib import sha256
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ from fairtell.models.inference import Ratings
 from fairtell.report.one_run import describe, run_page
 from fairtell.serving.answers import Answerer
 from fairtell.serving.loading import bundle_of
+from fairtell.storage.run_folder import about_scores
 from fairtell.storage.runs import Run, open_run
 
 logger = logging.getLogger("fairtell")
@@ -94,12 +97,13 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
     data, folder, record, about = run.stored_data(), Path(config.output_path or run.folder), run.record, {}
     arrivals = read_arrivals(data, replace(run.config, reinstate="false"), frame) if has_reviews else None
     if arrivals and not is_own_log(data, arrivals, data.keeps_every_row and not run.config.k_core):
+        path = Path(config.dataset_path).resolve() if frame is None else Path("frame")
         name = Path(config.dataset_path).absolute().name if frame is None else "frame"
-        folder = _apart(run, name)
+        folder = _apart(run, name, source := sha256(bytes(path)).hexdigest()[:16])
         data, seen = as_test_set(data, arrivals)
         if seen:
             logger.warning(f"Reviews left out because the run was trained or validated on them: {seen:,}")
-        about = {"reviews": name, "left_out": seen, "synthetic": False}
+        about = {"reviews": name, "source": source, "left_out": seen, "synthetic": False}
         record = record | {"config": record["config"] | {"dataset_path": name}}
         run.config = replace(run.config, split="test")
     if not config.overwrite:
@@ -125,9 +129,15 @@ def _censored(predictions: pd.DataFrame, run: Run, data: Prepared) -> pd.DataFra
     return predictions.assign(**{key: [*map(rule, items, predictions[key])] for key, rule in rules.items()})
 
 
-def _apart(run: Run, name: str) -> Path:
-    """Where the scores of new reviews go, so that they never pass for the run's own."""
-    folder = Path(run.config.output_path or run.folder / f"eval-{name.split('.')[0]}")
+def _apart(run: Run, name: str, source: str) -> Path:
+    """Where the scores of new reviews go, so that they replace neither the run's own nor another file's."""
+
+    def is_free(folder: Path) -> bool:
+        about = {"reviews": name, "source": source} | about_scores(folder)
+        return (about["reviews"], about["source"]) == (name, source)
+
+    folders = (run.folder / (f"eval-{name.split('.')[0]}" + f"-{n}" * (n > 1)) for n in count(1))
+    folder = Path(run.config.output_path or next(filter(is_free, folders)))
     if folder.resolve() == run.folder.resolve() and not run.config.overwrite:
         raise FairtellError(
             f"the scores in {folder} are those of its test reviews. Choose another --output_path for new "

@@ -136,6 +136,7 @@ _QUALITIES = ("safe", "vegan", "vegetarian", "kosher", "halal")  # to name one i
 _NEED = re.compile(r"allerg|intoleran|c(?:o)?eliac")
 _UNSAFE = re.compile(
     r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)|(?:\bnot|n['’]t) (?:buy|eat) (?:\w+ )?if\b"
+    r"|(?:\bnot|n['’]t) (?:an? )?(?:food|child|kid|baby|microwave|oven|dishwasher)[ -]safe"
     r"|\bnot for (?:\w+ ){1,3}(?:avoiding|allerg|intoleran)"
 )
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")

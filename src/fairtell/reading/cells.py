@@ -32,7 +32,7 @@ from fairtell.reading.text import excerpt
 MAX_LABELS, MAX_LABEL_CHARS, _MAX_LABEL_WORDS = 200, 60, 8  # the values of an attribute
 NO_VALUE = re.compile(r"[-–—?.]*|#?n/?a|nan|null|none|\\n|(un|not? ?)rat(ed|ing)", re.IGNORECASE)
 _SENTENCE = re.compile(r"\w (is|was|are|were|very|too|not|but|really) \w")
-_DATE = re.compile(
+DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d|\d\d?([-/.])\d\d?\2\d\d|1\d{9}(\d{3})?$"
     r"|(\d\d?[ -])?[A-Z][a-z]{2,8}[ .-]+(\d\d?,? )?(19|20)\d\d\b"
 )
@@ -134,7 +134,7 @@ class Cells:
                 seen = len(found[name].rows)
                 if seen < _SAMPLED_CELLS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
                     self.worded.add(name)
-                if not seen and _DATE.match(str(cell)[:MAX_LABEL_CHARS]):
+                if not seen and DATE.match(str(cell)[:MAX_LABEL_CHARS]):
                     self.dated.add(name)
                 found[name].add(row, cell, is_dated=name in self.dated)
         if not self.numbers:

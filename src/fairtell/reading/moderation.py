@@ -11,7 +11,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from fairtell.reading.cells import NO_VALUE, Cells
+from fairtell.reading.cells import DATE, NO_VALUE, Cells
 from fairtell.reading.columns import (
     ALARM,
     ALARMING_TITLE,
@@ -47,6 +47,7 @@ _BESIDE_REVIEWS = ("comment", "note", "response", "answer", "question")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+_UNDOING = re.compile("(order)?(is|date)?(cancel+(ed|ation)?|refund(ed)?|returned|voided)(at|on|date)?")
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
     r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?"
@@ -143,7 +144,7 @@ def withheld(kind: re.Match[str] | None, cells: np.ndarray, day_first: bool | No
     return {reason: reasons == reason for reason in _WORDS}
 
 
-def drop_replies(cells: Cells, starless: np.ndarray) -> None:
+def drop_replies(cells: Cells, items: np.ndarray, starless: np.ndarray) -> None:
     """A table of comments holds the shop's answers too, which are no customer's word."""
     for title in (title for title in cells.unclaimed if title in cells.filled):
         key = name_key(title)
@@ -156,8 +157,10 @@ def drop_replies(cells: Cells, starless: np.ndarray) -> None:
         else:
             continue
         rows = pd.Series(cells.column(title)).isin(marks).to_numpy()
-        # A product's variant has a parent too, and stars.
+        # A product's variant has a parent too. But it has stars, and all of its rows have that parent.
         shown = bool(starless[rows].all()) if rows.any() and "rating" in cells.used else None
+        if rows.any() and "rating" not in cells.used:
+            shown = {*items[rows]} <= {*items[~rows]} or None
         if key not in ("parent", "parentid") or cells.settled(f"'{key}' marks replies", shown):
             cells.drop("a reply", title, rows & starless)
 
@@ -184,6 +187,10 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             if kind and kind["shown"] and cells.verdicts.get(f"'{key}' moderates"):
                 raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
             continue
+        if _UNDOING.fullmatch(key):
+            dates = [cell for cell in {*cells.column(title)} if DATE.match(cell) and not _NEVER.match(cell)]
+            marks = pd.Series(cells.column(title))
+            cells.drop(UNDONE, title, (marks.isin(dates) | marks.str.lower().isin(YES)).to_numpy() & bare)
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
             cells.drop(UNDONE, title, np.isin(states, UNDONE_ORDERS) & bare)

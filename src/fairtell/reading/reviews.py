@@ -131,7 +131,7 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
     bare = np.isnan(found["rating"]) & (text == "")
     moderate(cells, bare, has_text)
     if has_text:
-        drop_replies(cells, np.isnan(found["rating"]))
+        drop_replies(cells, items, np.isnan(found["rating"]))
     if "rating" in cells.used:
         keep_starless(cells, found, bare)
     if all(cells.reasons) and not (cells.is_later and np.isin(cells.reasons, WITHHELD).any()):

@@ -134,7 +134,7 @@ def forget_scores(folder: Path) -> None:
     """Those of the run in `folder`, on any file. They would pass for those of the weights to come."""
     run_id = record_in(folder).get("id")
     for scores in list(folder.glob("eval-*")) if run_id else ():
-        if _about_scores(scores).get("run") == run_id and not (scores / RECORD).exists():
+        if about_scores(scores).get("run") == run_id and not (scores / RECORD).exists():
             _delete_scores(scores)
             with suppress(OSError):  # it may hold the user's own files too
                 scores.rmdir()
@@ -142,7 +142,7 @@ def forget_scores(folder: Path) -> None:
 
 
 def _delete_scores(folder: Path) -> None:
-    sentences = folder / _about_scores(folder).get("generated_file", SCORES[1])
+    sentences = folder / about_scores(folder).get("generated_file", SCORES[1])
     if sentences.resolve().is_relative_to(folder.resolve()):
         remove(sentences)
     for name in SCORES:
@@ -163,7 +163,7 @@ def _forget_removed(folder: Path, removed: Removed) -> None:
     for name, inner, _ in os.walk(folder):
         place = Path(name)
         inner[:] = [one for one in inner if not (place / one / RECORD).exists()]  # another run is left alone
-        if _about_scores(place).get("run") == run_id:
+        if about_scores(place).get("run") == run_id:
             _delete_scores(place)
         for graph in list(place.glob("*.mindir")):
             stored = _entries(manifest := graph.with_suffix(".json"))
@@ -178,7 +178,7 @@ def _forget_removed(folder: Path, removed: Removed) -> None:
         log.unlink()
 
 
-def _about_scores(folder: Path) -> dict[str, Any]:
+def about_scores(folder: Path) -> dict[str, Any]:
     about = _entries(folder / SCORES[0]).get("about")
     return about if isinstance(about, dict) else {}
 
