@@ -250,6 +250,25 @@ def test_the_released_min_step_sees_the_propensities_after_its_max_steps():
     assert after != pytest.approx(float(before))
 
 
+@pytest.mark.parametrize(
+    "changes", [{}, {"alternate_num": 2}, {"weight_gradient": True}, {"estimator": "dr"}]
+)
+def test_a_move_has_the_gradients_of_a_min_step_and_then_its_max_steps(changes):
+    played, by_hand = (shaken(**changes) for _ in range(2))
+    game, batch = by_hand.game, to_tensors(by_hand.batch)
+    loss, report = game.min_step.take(1e-3, batch)
+    for _ in range(game.config.alternate_num):
+        high = game.take_max_step(0.1, batch, {name: report[name] for name in HELD_FIXED})["max_objective"]
+    told = played.game.play(played.batch, 1e-3, 0.1)
+    assert (told["loss"], told["max_objective"]) == pytest.approx((float(loss), float(high)), rel=1e-5)
+    got, wanted = (checkpoint.snapshot(one.game.state()) for one in (played, by_hand))
+    assert got.keys() == wanted.keys()
+    moments = [name for name in wanted if name.startswith(("min_step.moment1", "max_step.moment1"))]
+    assert np.abs(wanted["max_step.moment1.adversary.user"]).max() > 1e-6
+    for name in moments:
+        np.testing.assert_allclose(got[name], wanted[name], 1e-3, 1e-8, err_msg=name)
+
+
 def test_the_releases_schedule_cuts_both_rates_and_survives_saving():
     config = tiny_config(config_path="released")
     progress = Progress(config.lr, config.max_lr)

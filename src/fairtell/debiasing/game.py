@@ -1,7 +1,9 @@
 """The players of a training run, and the order in which they move on a batch."""
 
+from functools import cached_property
+
 import numpy as np
-from mindspore import Parameter, Tensor, mutable, nn
+from mindspore import Parameter, ParameterTuple, Tensor, float32, mutable, nn, ops, value_and_grad
 
 from fairtell.config import Config
 from fairtell.data.batches import MASK_POOL, Batch, to_tensors
@@ -15,6 +17,7 @@ from fairtell.debiasing.objective import (
     MaxObjective,
     MinObjective,
     WeightedLoss,
+    held,
 )
 from fairtell.debiasing.step import MAXIMISE, MINIMISE, Adam, GroupStep, make_optimizer
 from fairtell.debiasing.weights import Adversary, Weights
@@ -47,20 +50,27 @@ class Game:
 
     def play(self, arrays: Examples, lr: float, max_lr: float) -> dict[str, np.ndarray]:
         """The max steps and the min step on one batch. Returns what they report."""
-        batch, report = to_tensors(arrays), {}
-        turns = range(self.config.alternate_num if self.adversary is not None else 0)
-        if not self.config.reuse_forward:  # the paper's order
-            for turn in turns:
-                report = self.take_max_step(max_lr, batch, self.fixed_losses(_redrawn(arrays, turn)))
-        loss, parts = self.min_step.take(lr, batch)
-        fixed = {name: parts.pop(name) for name in HELD_FIXED}
-        residual = parts.pop("residual")
+        batch, config, report = to_tensors(arrays), self.config, {}
+        turns = config.alternate_num if self.adversary is not None else 0
+        for turn in range(0 if config.reuse_forward else turns):  # the paper's order
+            report = self.take_max_step(max_lr, batch, self.fixed_losses(_redrawn(arrays, turn)))
+        if is_joint := bool(turns and config.reuse_forward and not config.weight_gradient):
+            moved = self.both_steps(Tensor(lr, float32), Tensor(max_lr, float32), batch)
+            report = dict(zip(self.both_steps.reports, moved, strict=True))
+        else:
+            loss, parts = self.min_step.take(lr, batch)
+            report |= {"loss": loss} | parts
+        fixed, residual = {name: report.pop(name) for name in HELD_FIXED}, report.pop("residual")
         if self.imputation is not None:
-            parts |= self.imputation_step.take(lr, batch, residual, parts["rating_weight"])[1]
-        if self.config.reuse_forward:
-            for _ in turns:
-                report = self.take_max_step(max_lr, batch, fixed)
-        return {name: value.asnumpy() for name, value in (report | {"loss": loss} | parts).items()}
+            report |= self.imputation_step.take(lr, batch, residual, report["rating_weight"])[1]
+        for _ in range(is_joint, turns if config.reuse_forward else 0):
+            report |= self.take_max_step(max_lr, batch, fixed)
+        return {name: value.asnumpy() for name, value in report.items()}
+
+    @cached_property
+    def both_steps(self) -> "BothSteps":
+        """Made at the first move, as a subclass may put in its own min step."""
+        return BothSteps(self.min_step, self.max_step)
 
     def take_max_step(self, rate: float, batch: Batch, fixed: Tensors) -> Tensors:
         value, report = self.max_step.take(rate, batch, mutable(fixed))
@@ -80,6 +90,31 @@ class Game:
             state |= {p.name: p for p in self.imputation.get_parameters()}
             state |= self.imputation_step.state("imputation_step")
         return state if self.adversary is None else state | self.max_step.state("max_step")
+
+
+class BothSteps(nn.Cell):
+    """The min step, and a max step on its losses and weights, which saves a pass over the adversary."""
+
+    def __init__(self, min_step: GroupStep, max_step: GroupStep) -> None:
+        super().__init__(auto_prefix=False)
+        for name, own in max_step.state("max_step").items():
+            own.name = name  # at a name that both optimisers have, MindSpore would rename every weight
+        self.min_step, self.max_step, self.count = min_step, max_step, len(min_step.weights)
+        self.reports = ("loss", *min_step.reports, "max_objective", *max_step.reports)
+        weights = ParameterTuple((*min_step.weights, *max_step.weights))
+        self.differentiate = value_and_grad(self.signed, None, weights, has_aux=True)
+
+    def signed(self, batch: Batch) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """Each objective holds the other's weights fixed, so their difference has the gradients of both."""
+        low, parts = self.min_step.network(batch)
+        high, rest = self.max_step.network.under(batch, held(parts, HELD_FIXED), parts["propensities"], parts)
+        lowered = (low,) + in_order(parts, self.min_step.reports)
+        return low - high, lowered + (high,) + in_order(rest, self.max_step.reports)
+
+    def construct(self, lr: Tensor, max_lr: Tensor, batch: Batch) -> tuple[Tensor, ...]:
+        (_, report), gradients = self.differentiate(batch)
+        report = ops.depend(report, self.min_step.move(lr, gradients[: self.count]))
+        return ops.depend(report, self.max_step.move(max_lr, gradients[self.count :]))
 
 
 class Forward(nn.Cell):

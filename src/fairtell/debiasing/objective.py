@@ -6,19 +6,29 @@ An estimator turns per-example losses and weights into one number. It is a pure 
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from mindspore import Tensor, nn, ops
 
 from fairtell.config import Config
 from fairtell.data.batches import Batch
 from fairtell.debiasing.losses import ExampleLosses, Imputation, Losses
-from fairtell.debiasing.weights import Adversary, Weights, initial
+from fairtell.debiasing.weights import Adversary, Three, Weights, initial
 from fairtell.models.layers import Tensors, lookup
 
 # The parts of `Losses` that the max step holds fixed.
 HELD_FIXED = ("rating", "text", "imputed", "imputed_uniform", "z1", "z2", "z3")
+WEIGHTS = ("rating_weight", "text_weight")
 
 Total = Callable[[Tensor], Tensor]
+
+
+def held(parts: Any, names: tuple[str, ...]) -> Any:
+    """Those parts, with no gradient through them."""
+    fixed = {}
+    for name in names:
+        fixed[name] = ops.stop_gradient(parts[name])
+    return fixed
 
 
 def mean(values: Tensor, share: Tensor, total: Total) -> Tensor:
@@ -121,9 +131,9 @@ class MinObjective(nn.Cell):
     def construct(self, batch: Batch) -> tuple[Tensor, Tensors]:
         weighted, present = self.weighted, batch["present"]
         losses = self.losses(batch)
-        p = weighted.propensities(batch, losses)
-        weights = weighted.weights(batch, p if self.weight_gradient else ops.stop_gradient(p))
-        rating, text = weighted(batch, losses, weights)
+        p = weighted.propensities(batch, losses if self.weight_gradient else held(losses, HELD_FIXED))
+        weights = weighted.weights(batch, p)
+        rating, text = weighted(batch, losses, weights if self.weight_gradient else held(weights, WEIGHTS))
         ridge = weighted.weights.ridge_scale * mean(losses["ridge"], present * batch["share"], weighted.total)
         context = mean(losses["bag"], present, weighted.total)
         treatment = mean(losses["treatment"], present, weighted.total)
@@ -134,6 +144,7 @@ class MinObjective(nn.Cell):
             "text_loss": text,
             "context_loss": context,
             "treatment_loss": treatment,
+            "propensities": p,
         }
         report.update(losses)
         report.update(weights)
@@ -150,9 +161,12 @@ class MaxObjective(nn.Cell):
         self.weighted, self.pui_reg = weighted, config.pui_reg
 
     def construct(self, batch: Batch, losses: Losses) -> tuple[Tensor, Tensors]:
+        p = self.weighted.propensities(batch, losses)
+        return self.under(batch, losses, p, self.weighted.weights(batch, p))
+
+    def under(self, batch: Batch, losses: Losses, p: Three, weights: Tensors) -> tuple[Tensor, Tensors]:
         weighted = self.weighted
-        p = weighted.propensities(batch, losses)
-        rating, text = weighted(batch, losses, weighted.weights(batch, p))
+        rating, text = weighted(batch, losses, weights)
         penalty = weighted.total(weighted.weights.distances(batch, p))
         value = weighted.rating_reg * rating + weighted.text_reg * text - self.pui_reg * penalty
         return value, {"propensity_distance": penalty}

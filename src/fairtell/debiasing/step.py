@@ -85,12 +85,15 @@ class GroupStep(nn.TrainOneStepCell):
 
     def construct(self, rate: Tensor, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
         (value, report), gradients = self.differentiate(*inputs)
+        return ops.depend(self.sign * value, self.move(rate, gradients)), report
+
+    def move(self, rate: Tensor, gradients: tuple[Tensor, ...]) -> Any:
         gradients = self.grad_reducer(gradients)
         if self.clip is not None:
             factor = ops.minimum(self.clip / (self.norm(gradients) + 1e-6), 1.0)
             gradients = self.each(ops.partial(_scaled, factor), gradients)
         ops.assign(self.optimizer.learning_rate, rate)
-        return ops.depend(self.sign * value, self.optimizer(gradients)), report
+        return self.optimizer(gradients)
 
     def take(self, rate: float, *inputs: Any) -> tuple[Tensor, dict[str, Tensor]]:
         """One step. Returns the objective's value and report from before it."""
@@ -100,4 +103,5 @@ class GroupStep(nn.TrainOneStepCell):
     def state(self, prefix: str) -> dict[str, Parameter]:
         """The optimiser's own parameters, to save and restore."""
         moved = {id(weights) for weights in self.weights}
-        return {f"{prefix}.{p.name}": p for p in self.optimizer.get_parameters() if id(p) not in moved}
+        own = (p for p in self.optimizer.get_parameters() if id(p) not in moved)
+        return {f"{prefix}.{p.name.removeprefix(f'{prefix}.')}": p for p in own}

@@ -36,14 +36,13 @@ from fairtell.models.layers import (
 Group = tuple[Tensor, ...]
 
 STEP_PARTS = 12  # that `Fusion.step` gives
-row_thirds, sixths = ops.Split(0, 3), ops.Split(1, 6)
+sixths = ops.Split(1, 6)
 through_sigmoid, through_tanh = SigmoidGrad(), TanhGrad()  # (its output, x) -> x times its slope
 
 
 def side_by_side(word: Tensor, feature: Tensor) -> Tensor:
     """Two GRUs' weights, each of 3H rows, as those of one layer of 6H."""
-    word, feature = row_thirds(word), row_thirds(feature)
-    return ops.cat((word[0], feature[0], word[1], feature[1], word[2], feature[2]))
+    return ops.cat((word.reshape(3, -1), feature.reshape(3, -1)), 1).reshape((-1,) + word.shape[1:])
 
 
 def input_terms(word: Tensor, feature: Tensor) -> tuple[Tensor, Tensor]:
