@@ -76,6 +76,11 @@ def test_a_suppress_list(read, text, rules):
     assert read("suppress_path", text).suppressed == rules
 
 
+def test_a_rule_for_everything_is_not_passed_over(read):
+    with pytest.raises(FairtellError, match="would hide everything"):
+        read("suppress_path", "item,feature\n*,*\n")
+
+
 @pytest.mark.parametrize(
     ("where", "rows"),
     [

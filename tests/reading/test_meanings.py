@@ -66,7 +66,19 @@ def test_a_guest_code_is_shared_if_it_is_far_too_busy_or_has_several_names(read,
     assert len(strangers(read(table(HEAD, *regulars(), *[f"{code},i1,5,t"] * 10)))) == 10
     named = table("user,item,rating,text,user_name", f"{code},i,5,t,Ann", f"{code},j,5,t,Bob", "7,j,5,t,Cy")
     assert len(strangers(read(named))) == 2
-    assert "looks shared" in read(table(HEAD, *regulars(), *[f"{code},i1,5,t"] * 6)).notes[0]
+    assert len(strangers(read(table(HEAD, *regulars(), *(f"{code},i1,5,t{n}" for n in range(3)))))) == 3
+
+
+def test_a_busy_code_is_told(read):
+    assert "looks shared" in read(table(HEAD, *regulars(), *["0,i1,5,t"] * 6)).notes[0]
+
+
+@pytest.mark.parametrize(
+    "code", ["NULL", r"\N", "None", "nan", "#N/A", "<NA>", "undefined", "Deleted account"]
+)
+def test_what_a_program_writes_for_nobody_is_a_stranger(read, code):
+    log = read(table(HEAD, *regulars(), f"{code},i1,1,Gritty.", f"{code},i1,5,Smooth."))
+    assert len({*strangers(log)}) == 2 and not any("looks shared" in note for note in log.notes)
 
 
 def test_an_implausibly_busy_user_is_only_told(read):
@@ -840,3 +852,92 @@ def test_without_stars_a_parent_marks_a_reply_unless_it_is_the_items(read):
     assert read(pd.concat([rows, replies]).to_csv(index=False)).dropped == {"a reply": 5}
     variants = rows.assign(parent_id=rows["product_id"].map({"p0": "7"}))
     assert not read(variants.to_csv(index=False)).dropped
+
+
+STARS = pd.DataFrame({"user": range(120), "item": np.arange(120) // 12, "text": "It is good."})
+STARS["stars"] = np.random.default_rng(0).integers(1 + STARS["item"] % 3, 6)
+OF_ITEM = STARS.groupby("item")["stars"]
+DRIFTING = (OF_ITEM.transform("mean") - 0.1 * (STARS.index % 12 > 7)).round(1)
+
+
+@pytest.mark.parametrize("title", ["stars", "guest_stars"])
+@pytest.mark.parametrize("average", [DRIFTING, (OF_ITEM.cumsum() / (OF_ITEM.cumcount() + 1)).round(2)])
+def test_an_average_that_moves_is_no_rating(read, refusal, title, average):
+    content = STARS.rename(columns={"stars": title}).assign(rating=average).to_csv(index=False)
+    assert f"--rating_column {title}" in refusal(content)
+    assert read(content, rating_column=title).rows["rating"].tolist() == STARS["stars"].tolist()
+
+
+def test_fine_ratings_are_refused_only_if_reviewers_hardly_differ(read, refusal):
+    assert "may be its average" in refusal(STARS.assign(stars=DRIFTING).to_csv(index=False))
+    own = (STARS["stars"] - STARS.index % 4 / 10).round(1)
+    assert read(STARS.assign(rating=own).to_csv(index=False)).rows["rating"].tolist() == own.tolist()
+
+
+@pytest.mark.parametrize(
+    ("short", "long"), [([10, 9, 10, 6], [95, 70, 15, 88]), ([1, 1, 0, 1], [5, 4, 2, 5])]
+)
+def test_any_two_scales_of_two_sources_are_refused(read, refusal, short, long):
+    rows = STARS.assign(stars=short * 15 + long * 15, source=["app"] * 60 + ["press"] * 60)
+    assert "scale" in refusal(rows.sample(frac=1, random_state=0).to_csv(index=False))
+    assert len(read(rows.assign(stars=long * 30).to_csv(index=False)).rows) == 120
+
+
+@pytest.mark.parametrize(
+    ("title", "shown", "other"),
+    [
+        ("workflow", "live", "awaiting approval"),
+        ("queue", "done", "pending"),
+        ("is_filtered", "false", "true"),
+        ("exclude", "0", "1"),
+        ("state", "1", "-2"),
+        ("moderator_note", "", "Do not publish"),
+    ],
+)
+def test_more_ways_to_withhold_a_review_are_refused(refusal, title, shown, other):
+    content = SHOP.assign(**{title: [shown] * 45 + [other] * 3}).to_csv(index=False)
+    assert "may keep a review from the public" in refusal(content)
+
+
+def test_hide_withholds_a_review_and_a_pending_parcel_does_not(read):
+    rows = SHOP.assign(display_status=["show"] * 45 + ["hide"] * 3, shipping=["sent", "pending"] * 24)
+    assert read(rows.to_csv(index=False)).dropped == {"not published": 3}
+
+
+@pytest.mark.parametrize(
+    ("title", "kept", "undone"),
+    [
+        ("is_deleted", "false", "true"),
+        ("deleted_at", "", "2024-05-31"),
+        ("status", "wc-completed", "wc-cancelled"),
+        ("status", "processing", "trash"),
+        ("order_status", "Cancellation requested", "Cancelled by customer"),
+        ("payment_status", "partially_refunded", "declined"),
+    ],
+)
+def test_a_log_of_orders_loses_those_that_came_to_nothing(read, title, kept, undone):
+    log = read(table(f"date,customer,sku,{title}", f"2024-05-01,a,x,{kept}", f"2024-05-01,a,y,{undone}"))
+    assert log.rows["item"].tolist() == ["x"] and log.dropped == {"an order that was undone": 1}
+
+
+def test_a_sellers_words_are_no_review(read):
+    answers = SHOP[:5].assign(user="shop", rating="", author_type="merchant")
+    assert read(pd.concat([SHOP.assign(author_type="buyer"), answers]).to_csv(index=False)).dropped == {
+        "a reply": 5
+    }
+
+
+@pytest.mark.parametrize(
+    ("cell", "step", "refused"), [("2 days ago", 1, True), ("", -1, True), ("", 1, False)]
+)
+def test_a_missing_date_must_not_decide_against_a_newer_review(read, refusal, cell, step, refused):
+    dated = SHOP.assign(date=pd.date_range("2019-01-01", periods=48).astype(str))[::step]
+    newer = dated[-1:].assign(date=cell, text="It is icy now.")
+    content = pd.concat([newer, dated]).to_csv(index=False)
+    assert "decides which" in refusal(content) if refused else len(read(content).rows) == 49
+    assert len(read(pd.concat([newer.assign(user="other"), dated]).to_csv(index=False)).rows) == 49
+
+
+@pytest.mark.parametrize(("title", "name"), [("do_not_publish", "hidden"), ("show_on_site", "published")])
+def test_the_advised_name_keeps_the_meaning_of_a_yes(refusal, title, name):
+    assert f"call the column '{name}'" in refusal(SHOP.assign(**{title: [0, 1] * 24}).to_csv(index=False))

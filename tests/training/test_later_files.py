@@ -10,6 +10,7 @@ import pytest
 from tiny import eager as eager_mode
 from training import commands
 
+import fairtell
 from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.data.arrivals import read_arrivals
@@ -768,3 +769,29 @@ def test_a_folder_may_hide_a_takedown_by_id(tmp_path):
     assert "sam" not in {*added(data, week).reviews["user"]}
     with pytest.raises(FairtellError, match="Give that file itself"):
         added(data, None, dataset_path=tmp_path / "week")
+
+
+def test_an_address_is_one_user_in_any_case(tmp_path):
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"] + "@x.example")
+    rows.loc[1, "user"] = "U0@x.example"
+    stored = command("train", rows, tmp_path / "run", *QUICK)
+    assert (stored["user"] == "U0@x.example").sum() == 4
+    week = frame(("u0@X.example", "inn8", 1, "The bed was awful.", "25/03/2024", "published"))
+    assert (update(tmp_path / "run", tmp_path / "next", week)["user"] == "U0@x.example").sum() == 5
+    explainer = fairtell.load(tmp_path / "next").explainer()
+    for spelling in ("U0@x.example", "u0@x.example", "U0@X.EXAMPLE"):
+        answers = explainer.recommend(spelling, k=9)
+        assert {one["item"] for one in answers} == {"inn4", "inn5", "inn6", "inn7"}
+        assert not any("user" in one["unknown"] for one in answers)
+
+
+def test_a_removal_of_one_spelling_by_an_older_release_lasts(monkeypatch):
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"] + "@x.example")
+    rows.loc[1, "user"] = "U0@x.example"
+    with monkeypatch.context() as older:
+        for module in ("data.removed", "reading.values", "training.changes"):
+            older.setattr(f"fairtell.{module}.uncased", str)
+        data = remove_named(
+            prepare(make_config(split_method="random"), rows), make_config(remove_users="U0@x.example")
+        )
+    assert len(data.reviews) == len(added(data, rows).reviews) == 59

@@ -1,7 +1,7 @@
 """New reviews, read and extracted as the run's own were."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from fairtell.errors import FairtellError
 from fairtell.opinions.extraction import FOREIGN
 from fairtell.reading.cells import Precedent
 from fairtell.reading.columns import COLUMN_KEYS
-from fairtell.reading.ratings import NO_RATINGS, look_like_five_stars
+from fairtell.reading.ratings import NO_RATINGS, have_shorter_scale
 from fairtell.reading.reviews import NO_TEXT, ReviewLog
 from fairtell.reading.text import excerpt
 from fairtell.reading.values import (
@@ -29,6 +29,7 @@ from fairtell.reading.values import (
     is_stranger,
     may_be_stranger,
     name_and_address,
+    one_spelling,
     placeholder,
     stranger_ids,
 )
@@ -102,8 +103,9 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     _check_namesakes(data, {*map(stored_user, users)}, read)
     items = set(data.reviews["item"])  # an older run may have "108.0" for "108"
     floats = {item[:-2]: item for item in items if item.endswith(".0") and item[:-2] not in items}
+    spelt = _addresses_as_stored(data, users)
     for table in (read.rows, read.aside):
-        table["user"] = table["user"].map(stored_user)
+        table["user"] = spelt(table.assign(user=table["user"].map(stored_user)))
         table["item"] = table["item"].map(lambda item: floats.get(item, item))
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
@@ -118,8 +120,9 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
 
 def _prepared_arrivals(data: Prepared, new: Prepared, source: str) -> Arrivals:
     renamed = _strangers_as_stored(new.reviews, data)
+    spelt = _addresses_as_stored(data, new.reviews["user"])
     reviews, examples = (
-        rows.assign(user=rows["user"].map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
+        rows.assign(user=spelt(rows).map(renamed)) for rows in (new.reviews, pd.concat(new.tables.values()))
     )
     lists = Withheld.of(new), Awaited.of(new)
     unlisted = data.reviews[is_unlisted(data.reviews, counterparts(reviews, data.reviews))]
@@ -170,7 +173,7 @@ def _check_scale(ratings: pd.Series, data: Prepared, source: str) -> None:
             f"{source} has the rating {beyond.iloc[0]:g}, and the run's ratings are {low:g} to {high:g}. "
             "Put the new ratings on the run's scale"
         )
-    if look_like_five_stars(ratings, data.reviews["rating"]):
+    if have_shorter_scale(ratings, data.reviews["rating"]):
         raise FairtellError(
             f"the ratings of {source} look like five stars, and the run's are {low:g} to {high:g}. Put them "
             "on the run's scale, or else give them together with the rest of the log"
@@ -207,6 +210,21 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
         return next((one for one in spellings if one in known or removed.lists(one)), first)
 
     return stored
+
+
+def _addresses_as_stored(data: Prepared, users: Iterable[str]) -> Callable[[pd.DataFrame], pd.Series]:
+    """An older list may know a user or a review that went by one spelling alone, which then stays."""
+    spelt = one_spelling(users, dict.fromkeys(data.reviews["user"]))
+    removed, withheld = Removed.of(data), Withheld.of(data)
+
+    def stored(user: str, item: str) -> str:
+        if spelt(user) == user or user.islower():
+            return spelt(user)
+        return (
+            user if removed.lists(user) or removed.lists(user, item) or withheld.lists(user) else spelt(user)
+        )
+
+    return lambda rows: pd.Series([*map(stored, rows["user"], rows["item"])], rows.index, object)
 
 
 def _check_namesakes(data: Prepared, users: set[str], log: ReviewLog) -> None:

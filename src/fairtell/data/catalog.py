@@ -10,6 +10,7 @@ import numpy as np
 
 from fairtell.config import Config
 from fairtell.data.copies import latest_reviews
+from fairtell.reading.values import uncased
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +47,20 @@ class Index:
         return name in self.ids
 
 
+class UserIndex(Index):
+    """It finds an email address in any case."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(names)
+        self.ids = {uncased(name): at for name, at in self.ids.items() if "@" in name} | self.ids
+
+    def __call__(self, names: Iterable[str]) -> np.ndarray:
+        return super().__call__(name if name in self.ids else uncased(name) for name in names)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.ids or uncased(name) in self.ids
+
+
 @dataclass(frozen=True)
 class Catalog:
     words: list[str]  # the special words, the vocabulary, then any copy token
@@ -68,7 +83,7 @@ class Catalog:
 
     @cached_property
     def user_ids(self) -> Index:
-        return Index(self.users)
+        return UserIndex(self.users)
 
     @cached_property
     def item_ids(self) -> Index:

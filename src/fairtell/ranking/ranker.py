@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fairtell.data.catalog import Index
+from fairtell.data.catalog import Index, UserIndex
 from fairtell.files import packed_arrays, unpacked_arrays
 from fairtell.ranking.signals import NAMES, Signals
 
@@ -33,7 +33,7 @@ class Names:
 
     @cached_property
     def user_ids(self) -> Index:
-        return Index(self.users)
+        return UserIndex(self.users)
 
     @cached_property
     def item_ids(self) -> Index:

@@ -316,6 +316,9 @@ def read_suppressed(config: Config, known: Collection[str], shop: Shop) -> list[
     items, features = (table[title].map(bare_id) if title else [""] * len(table) for title in titles)
     items = [item if item in known or not _EVERY.fullmatch(item) else "" for item in items]
     features = ["" if _EVERY.fullmatch(feature) else feature for feature in features]
+    for item, feature, cells in zip(items, features, table[[*filter(None, titles)]].values, strict=True):
+        if not (item or feature or all(map(NO_VALUE.fullmatch, cells))):
+            raise FairtellError(f"{path} has a row that would hide everything. Name an item or a feature")
     rules = [rule for rule in dict.fromkeys(zip(items, features, strict=True)) if any(rule)]
     unknown = [rule for rule in rules if rule[0] and rule[0] not in known and rule[0] not in shop.rows]
     if unknown:

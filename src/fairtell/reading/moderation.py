@@ -17,6 +17,7 @@ from fairtell.reading.columns import (
     ALARMING_TITLE,
     MODERATION,
     REPLIES,
+    WHEN,
     name_key,
     requested_attributes,
 )
@@ -32,29 +33,48 @@ WITHHELD = (SPAM, DELETED, HIDDEN, *AWAITING, UNDONE)
 _WORDS = {
     SPAM: "spam|junk|fake|fraud(ulent)?",
     DELETED: "deleted|removed|(post)?trash(ed)?|withdrawn",
-    HIDDEN: "disapproved|rejected|declined|denied|blocked|hidden|private|disabled|confidential",
+    HIDDEN: "disapproved|rejected|declined|denied|blocked|hidden|hide|private|disabled|confidential",
     UNAPPROVED: "(un|not)(published|approved)|notvisible.*",
     PENDING: "(un|not)(yet|moderated)|(pending|awaiting).*|(in|under)(review|moderation)|(on)?hold|draft",
 }
 _APPROVED = re.compile("published|approved|accepted|live|active|enabled|visible|shown|public|online|posted")
-_SHOWN = re.compile(f"{_APPROVED.pattern}|ok|notspam|ham|verified|featured|edited|updated")
+_SHOWN = re.compile(f"{_APPROVED.pattern}|show|ok|notspam|ham|verified|featured|edited|updated")
 _NO_PLACE = re.compile("(in)?active|live|enabled|visible|accepted|archived|expired")
 _KIND_OF_ROW = re.compile("(comment|review|record|row|entry|post|message|content)?(type|kind)")
 _REPLY = re.compile(
     r"\w*reply|(admin|shop|store|merchant|owner|seller|staff)(response|answer)|ordernote|pingback|trackback"
 )
+_KIND_OF_AUTHOR = re.compile("(author|user|reviewer)(type|role)")
+_SELLER = re.compile("admin(istrator)?|merchant|seller|(shop|store)(owner|manager)?|staff")
 _BESIDE_REVIEWS = ("comment", "note", "response", "answer", "question")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _UNDOING = re.compile("(order)?(is|date)?(cancel+(ed|ation)?|refund(ed)?|returned|voided)(at|on|date)?")
+_VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|rejected|spam|fraud(ulent)?)({WHEN})?")
+_OF_A_SALE = re.compile("order|payment|financial")
+_UNDONE_STATE = re.compile(
+    "cancel|refunded|returned|void|failed|declined|denied|rejected|deleted|trash|fraud|spam|abandon"
+    "|charged?back"
+)
+_NOT_WHOLLY = re.compile(
+    "^no|^un|part|request|pending|suspect|(cancel|refund|return).*(denied|rejected|declined)"
+)
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
-    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication)?status(id|code)?"
+    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication|display)?status(id|code)?"
     "|(moderation|moderator|mod|approval|screening)(decision|result|outcome|verdict|action|label))"
 )
 _OF_REVIEWS = re.compile("review|comment|mod|approv|publi|visib|screening")
 _ALARMING_VALUE = re.compile(rf"{ALARM}|(un)?(published|approved?)|remove|delete")
+# So are these, unless they are of a parcel, a payment or an answer.
+_WITHHOLDING_VALUE = re.compile(
+    "hide|don(o)?t(publish|show|display)|not(published|approved)"
+    "|disapproved|pending.*|awaiting.*|(in|under|needs)(review|moderation|approval)"
+)
+_OF_AN_ORDER = re.compile(
+    "order|pay|financ|ship|deliver|fulfil|refund|return|repl|respon|answer|reward|coupon|verif|mail|sync|transl"
+)
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
@@ -65,6 +85,7 @@ _SWITCH = re.compile(
 _SHOWING = re.compile("publish|approv|visib|moderat")
 _HIDING = re.compile(
     r"(?:not?|dont|never|un)(?:publish|approv|show|display|list)|archiv|^(?:is)?hide|suppress"
+    r"|^(?:review)?(?:is)?(?:filtered|excluded?|ignored?|omit(?:ted)?|muted|bot|test)(?:out|review)?$"
 )
 # The reviewer's own wish. One about letters or pictures is another matter.
 _OF_ANOTHER_MATTER = re.compile("mail|sms|newsletter|marketing|cookie|contact|photo|image|video|media|reply")
@@ -154,6 +175,8 @@ def drop_replies(cells: Cells, items: np.ndarray, starless: np.ndarray) -> None:
             words = {one: name_key(one) for one in {*cells.filled[title]}}
             aside = _BESIDE_REVIEWS if "review" in words.values() else ()
             marks = [one for one, word in words.items() if word in aside or _REPLY.fullmatch(word)]
+        elif _KIND_OF_AUTHOR.fullmatch(key):
+            marks = [one for one in {*cells.filled[title]} if _SELLER.fullmatch(name_key(one))]
         else:
             continue
         rows = pd.Series(cells.column(title)).isin(marks).to_numpy()
@@ -180,6 +203,7 @@ def _parents(column: np.ndarray, key: str) -> list[str]:
 def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
     """Drop what the source withholds. A `bare` row, without stars or words, is an order."""
     rated = cells.titles["rating"] or cells.precedent.ratings.size
+    only_orders = not (has_text or rated or cells.precedent.has_text)
     for title in cells.unclaimed:
         key, is_order = name_key(title), None  # an order that is "pending" only awaits its parcel
         if title not in cells.filled and not _lists_an_alarm(key, cells.listed.get(title, ())):
@@ -187,25 +211,29 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             if kind and kind["shown"] and cells.verdicts.get(f"'{key}' moderates"):
                 raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
             continue
-        if _UNDOING.fullmatch(key):
+        if _UNDOING.fullmatch(key) or (only_orders and _VOIDING.fullmatch(key)):
             dates = [cell for cell in {*cells.column(title)} if DATE.match(cell) and not _NEVER.match(cell)]
             marks = pd.Series(cells.column(title))
             cells.drop(UNDONE, title, (marks.isin(dates) | marks.str.lower().isin(YES)).to_numpy() & bare)
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
-            cells.drop(UNDONE, title, np.isin(states, UNDONE_ORDERS) & bare)
+            undone = [one for one in {*states} if _is_undone(one, only_orders or bool(_OF_A_SALE.match(key)))]
+            cells.drop(UNDONE, title, np.isin(states, undone) & bare)
             shown = not rated and not {*states}.isdisjoint((*UNDONE_ORDERS, *_DONE_ORDERS))
             is_order = cells.settled(f"'{key}' is of an order", shown or None)
             is_order = is_order and not any(map(_ALARMING_VALUE.fullmatch, {*states}))
-        if (
-            not is_order
-            and (has_text or rated or cells.precedent.has_text)
-            and _moderates(cells, title, bare)
-        ):
+        if not (is_order or only_orders) and _moderates(cells, title, bare):
             cells.is_moderated = True
             kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
             for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
+
+
+def _is_undone(state: str, is_of_a_sale: bool) -> bool:
+    """An order's status may have more words: "wc-cancelled", "Cancelled by customer"."""
+    if not is_of_a_sale:
+        return state in UNDONE_ORDERS
+    return bool(_UNDONE_STATE.search(state)) and not _NOT_WHOLLY.search(state)
 
 
 def _entries(cells: Collection[str]) -> set[str]:
@@ -223,9 +251,13 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     key, values = name_key(title), sorted({*(cells.filled.get(title) or cells.listed[title])})
     kind = MODERATION.fullmatch(key)
     said = verdicts(kind, values, cells.verdicts.get(DAY_FIRST))
-    alarms = len(values) <= _FEW_VALUES and any(map(_ALARMING_VALUE.fullmatch, _entries(values)))
+    alarms = len(values) <= _FEW_VALUES and any(
+        _ALARMING_VALUE.fullmatch(one) or (_WITHHOLDING_VALUE.fullmatch(one) and not _OF_AN_ORDER.search(key))
+        for one in _entries(values)
+    )
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
+    is_place = is_place and not {*values} <= {"-2", "-1", "0", "1", "2", "3"}  # a program's codes
     if (kind and not is_place) or _STATUS.fullmatch(key):
         unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
@@ -247,7 +279,8 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     elif unclear := _against_wish(key, {*cells.column(title)[cells.reasons == ""]}):
         cure = "if it does, call the column 'published' and write true or false"
     elif may_hide(title, values):
-        unclear, cure = values, "if it does, call the column 'published'"
+        name = "hidden" if _HIDING.search(key[:60]) else "published"
+        unclear, cure = values, f"if it does, call the column '{name}'"
     elif ALARMING_TITLE.fullmatch(key):
         unclear = [v for v in values if not (v.lower() in NO or NO_VALUE.fullmatch(v) or _NEVER.match(v))]
     else:

@@ -12,7 +12,14 @@ import pandas as pd
 from fairtell.errors import FairtellError
 from fairtell.metrics.sentiment import polarity
 from fairtell.reading.cells import NO_VALUE, Cells, is_item_average
-from fairtell.reading.columns import is_declined, look_alikes, name_key, refuse_unread, requested_attributes
+from fairtell.reading.columns import (
+    chosen_name,
+    is_declined,
+    look_alikes,
+    name_key,
+    refuse_unread,
+    requested_attributes,
+)
 from fairtell.reading.text import excerpt
 
 NO_RATINGS = "no ratings were found"  # how a note starts
@@ -26,6 +33,7 @@ _VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0
 _THUMBS = ("votedup", "recommend", "recommended")
 _FINE_SCALES = ((0, 5), (0, 10))
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
+_FEWEST_REPEATS = 30  # further reviews of the same items, which show how far their ratings differ
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -40,6 +48,8 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
     if title := cells.used.get("rating"):
         alike = look_alikes(cells.unclaimed * (not cells.is_later), "rating")
         cells.refuse_rivals("rating", [other for other in alike if _is_on_scale(cells, other, items, users)])
+        if not (cells.is_later or chosen_name(cells.config, "rating")):
+            _refuse_moving_average(cells, items, users, [*known, *alike])
         if name_key(title) in _THUMBS and {*written} <= {*"01", ""} and not np.isin(earlier, (0, 1)).all():
             raise cells.error(
                 f"'{title}' holds thumbs up and down, and the run has stars; "
@@ -58,6 +68,27 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
         "if a column holds them, name it with --rating_column"
     )
     return np.full(len(written), np.nan)
+
+
+def _refuse_moving_average(cells: Cells, items: np.ndarray, users: np.ndarray, rivals: list[str]) -> None:
+    """An item's average moves a little while a log is gathered. People differ far more, in coarser steps."""
+    title = cells.used["rating"]
+    rows = pd.DataFrame({one: _parsed(cells.column(one))[0] for one in rivals if one in cells.filled})
+    if title not in rows:
+        return
+    is_new = ~pd.DataFrame({"item": items, "user": users}).duplicated().to_numpy() | (users == "")
+    rows, items = rows[is_new], items[is_new]
+    within = (rows - rows.groupby(items).transform("mean")).pow(2).sum()
+    is_fine, own = (rows % 0.5 > 0).sum() > rows.count() / 3, rows[title].dropna()
+    if not is_fine[title] or len(own) - len({*items}) < _FEWEST_REPEATS:
+        return
+    holds_it = (rows.min() <= own.min()) & rows.max().between(own.max(), 2 * own.max(), "left")
+    stars = rows.columns[~is_fine & holds_it & (within > 3 * within[title])]
+    if len(stars) or within[title] < 0.05 * own.var() * len(own):
+        raise cells.error(
+            f"'{title}' hardly varies within an item, and may be its average; name the reviewer's own "
+            f"rating, as in --rating_column {[*stars, title][0]}"
+        )
 
 
 def _is_on_scale(cells: Cells, title: str, items: np.ndarray, users: np.ndarray) -> bool:
@@ -129,11 +160,11 @@ def _parsed(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(np.isfinite(amounts), amounts, np.nan), tops
 
 
-def look_like_five_stars(some: pd.Series, others: pd.Series) -> bool:
-    """Whether `some` ratings end at 5, as they would hardly do on the longer scale of the `others`."""
+def have_shorter_scale(some: pd.Series, others: pd.Series, top: int = 5) -> bool:
+    """Whether `some` ratings end at `top`, as they would hardly do on the longer scale of the `others`."""
     some, others = some.dropna(), others.dropna()
-    is_short = others.max() >= 9 and some.max() == 5 and some.mode().max() >= 4
-    return bool(is_short and (others <= 5).mean() ** len(some) < 1e-6)
+    is_short = others.max() >= 1.8 * top and some.max() == top and some.mode().max() > 0.7 * top
+    return bool(is_short and (others <= top).mean() ** len(some) < 1e-6)
 
 
 def parse_propensities(cells: np.ndarray) -> np.ndarray:

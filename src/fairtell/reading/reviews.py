@@ -16,13 +16,16 @@ from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells,
 from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns, is_email
 from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, drop_replies, moderate
 from fairtell.reading.prose import joined_text, text_parts
-from fairtell.reading.ratings import keep_starless, look_like_five_stars, parse_propensities, read_ratings
+from fairtell.reading.ratings import have_shorter_scale, keep_starless, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
 from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import other_dates, read_times, unread_dates
 
 NO_TEXT = "no review text was found"  # how a note starts
 _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
+_RELATIVE = re.compile(r"\b(ago|today|yesterday|now|last|this)\b", re.IGNORECASE)  # as pages write a date
+_FEW_STEPS = 5  # from row to row, which may all go back in time by chance
+_TOPS = (1, 5, 10, 20)  # of the scales that may stand beside a longer one
 
 # Review apps file what customers say of the shop itself under a made-up product.
 _SHOP = re.compile(r"(?:[a-z.]+[ _-])?(?:site|shop|store)[ _-]reviews?", re.IGNORECASE)
@@ -92,6 +95,8 @@ def review_log(
     # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
     body = next((texts for kind, texts in parts.values() if kind == "text"), text)
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
+    if "time" in rows:
+        _refuse_unordered(cells, rows)
     told = [*CORE[: 2 + rated], *["text"] * bool(parts), *["time"] * ("time" in found)]
     aside = pd.DataFrame({name: found[name][~keep] for name in told} | {"reason": cells.reasons[~keep]})
     aside["id"] = by_id[~keep]
@@ -171,27 +176,42 @@ def _refuse_contradictions(cells: Cells, found: dict[str, np.ndarray], by_id: np
 
 def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[str]) -> None:
     """Reviews from several sites may each keep their own, and a site may change its own."""
-    if not rows["rating"].max() > 5 or re.search(r"/|of|%", "".join({*cells.column(cells.used["rating"])})):
+    if not rows["rating"].max() > 1 or re.search(r"/|of|%", "".join({*cells.column(cells.used["rating"])})):
         return
     rated = rows[rows["rating"].notna()]
     dated = rated.reindex(columns=[*CORE, "time"]).dropna().sort_values("time", kind="stable")
     orders = {"first": rated, "last": rated[::-1], "oldest": dated, "newest": dated[::-1]}
-    for end, ordered in orders.items():
+    for end, ordered in orders.items() if rows["rating"].max() > 5 else ():
         low = ordered[ordered["rating"].cummax() <= 5]
         is_mixed = low["user"].nunique() >= 10 and low["item"].nunique() >= 3
         is_sorted = low["rating"].is_monotonic_increasing
-        if is_mixed and not is_sorted and look_like_five_stars(low["rating"], ordered["rating"][len(low) :]):
+        if is_mixed and not is_sorted and have_shorter_scale(low["rating"], ordered["rating"][len(low) :]):
             raise cells.error(
                 f"the {end} {len(low):,} ratings end at 5, and the others do not; put them on one scale, "
                 "or write them as 4/10 if they are"
             )
     for name in filter(_SOURCE.search, attributes):
         for value, ratings in rows.groupby(name)["rating"]:
-            if len(ratings) >= 20 and look_like_five_stars(ratings, rows["rating"].drop(ratings.index)):
+            top, others = ratings.max(), rows["rating"].drop(ratings.index)
+            if len(ratings) >= 20 and top in _TOPS and have_shorter_scale(ratings, others, top):
                 raise cells.error(
-                    f"ratings end at 5 where '{excerpt(name)}' is '{excerpt(value)}', and elsewhere do not; "
-                    "put them on one scale, or remove that column if they are"
+                    f"ratings end at {top:g} where '{excerpt(name)}' is '{excerpt(value)}', and elsewhere do "
+                    "not; put them on one scale, or remove that column if they are"
                 )
+
+
+def _refuse_unordered(cells: Cells, rows: pd.DataFrame) -> None:
+    """An undated review is later than those above it, unless its words or the file's order say otherwise."""
+    if not rows["time"].isna().any():
+        return
+    said = rows[rows["rating"].notna() | (rows["text"] != "")].drop_duplicates([*CORE, "text"])
+    is_rival = said["time"].isna() & said.groupby(["user", "item"])["time"].transform("count").gt(0)
+    places = np.flatnonzero(cells.reasons == "")[said.index[is_rival]]
+    steps, written = rows["time"].dropna().diff(), cells.column(cells.used["time"])
+    if (steps < 0).sum() <= 4 * (steps > 0).sum() + _FEW_STEPS:
+        places = places[[bool(_RELATIVE.search(cell)) for cell in written[places]]]
+    fault = "is no date, and decides which of a user's reviews of an item is the latest"
+    cells.refuse("time", np.isin(np.arange(len(written)), places), fault, "write it as 2024-05-31")
 
 
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ import csv
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -27,13 +27,14 @@ from fairtell.reading.text import excerpt, listing
 
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 PLACEHOLDER = re.compile(
-    r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest( user)?|deleted( user)?|customer"
+    r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest( user)?|customer"
+    r"|deleted( user| account| member| customer)?"
     r"|(google|amazon|kindle|tripadvisor|facebook|yelp|etsy|ebay|shop|store|verified|valued|registered)"
     r" (user|customer|member|buyer|reviewer|purchaser?|shopper|guest|owner|client))\W*",
     re.IGNORECASE,
 )
 # What a database writes for a guest. Each is also a fine id, so the rows must show that it is shared.
-GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
+GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|[(<]?(null|none|nan|#?n/?a|undefined)[)>]?|\\n", re.I)
 ANONYMOUS = "Anonymous"
 MEMBER_AS_GUEST = "a member has written as a guest"  # a verdict
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
@@ -46,6 +47,7 @@ _NAME = r"[^\W\d_]{2,}"
 _FULL_NAME_CROWD = 500  # reviewers of one item, among whom even two full names may be equal by chance
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
 # What programs write where they have no value.
+_NO_USER = re.compile(r"NULL|None|NaN|nan|#?N/A|<NA>|\(null\)|\\N|undefined")  # "null" may be a nickname
 _NO_ITEM = re.compile(r"(?i:[(<]?(null|none|undefined|#?n/a)[)>]?)|\\N|NaN|nan|<NA>")
 _SEVERAL_IDS, _MANY_ROWS = 3, 20  # fewer may all be new, or all differ, by chance
 COPY_CHARS = 50  # strangers do not write the same text of this length
@@ -133,6 +135,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
+    users = users if cells.is_later else np.array([*map(one_spelling(users), users)], dtype=object)
     email = next((other for other in cells.filled if is_email(other) and other != title), "")
     ids = [
         other
@@ -157,8 +160,15 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
 
 
 def uncased(user: str) -> str:
-    """A removal finds an email address in any case, and no other id."""
+    """An email address is the same in any case, and no other id is."""
     return user.lower() if "@" in user[1:] else user
+
+
+def one_spelling(users: Iterable[str], stored: Collection[str] = ()) -> Callable[[str], str]:
+    """An address's `stored` spelling, or else its first with a capital, by which older removals know it."""
+    given = sorted((user for user in dict.fromkeys(users) if "@" in user), key=str.islower)
+    first = {uncased(user): user for user in reversed([*stored, *given]) if "@" in user}
+    return lambda user: user if user in stored else first.get(uncased(user), user)
 
 
 def _with_guests(cells: Cells, ids: np.ndarray, items: np.ndarray, written: np.ndarray) -> np.ndarray:
@@ -199,6 +209,8 @@ def is_guest(user: str) -> bool:
 
 def _is_shared(cells: Cells, code: str, is_shown: bool) -> bool:
     """Whether this file, or an earlier one of the run, has shown that a guest code stands for many."""
+    if cells.settled("a program's blank is no user", not cells.is_later or None) and _NO_USER.fullmatch(code):
+        return True
     return bool(cells.settled(f"the user '{code}' is shared", is_shown or None))
 
 
@@ -228,7 +240,7 @@ def name_strangers(cells: Cells, rows: pd.DataFrame, texts: np.ndarray, by_id: n
     """Give each of the kept `rows` whose author is unknown a user of its own. Returns the shared names."""
     title = cells.used.get("user")
     named = next((t for t in cells.titles["user"] if t != title and name_key(t).endswith("name")), None)
-    shared = _shared_ids(rows["user"], cells.column(named)[cells.reasons == ""], cells.notes)
+    shared = _shared_ids(rows, cells.column(named)[cells.reasons == ""], cells.notes)
     for code in filter(GUEST_CODE.fullmatch, dict.fromkeys(cells.column(title))):
         if _is_shared(cells, code, code in shared) and code not in shared:
             shared.append(code)
@@ -315,8 +327,9 @@ def may_be_stranger(user: str) -> bool:
     return bool(placeholder(user) or GUEST_CODE.fullmatch(user))
 
 
-def _shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[str]:
+def _shared_ids(rows: pd.DataFrame, names: np.ndarray, notes: list[str]) -> list[str]:
     """The users that stand for many people. `names` are the display names beside their ids."""
+    users = rows["user"]
     counts = users.value_counts()
     shared = [user for user in counts.index if not user or PLACEHOLDER.fullmatch(user)]
     counts = counts.drop(shared)
@@ -324,7 +337,8 @@ def _shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[s
     busiest = max(counts.drop(codes), default=0)
     for user in codes:
         people = len({*names[(users == user).to_numpy()]} - {""})
-        if people > 1 or counts[user] >= max(10, 2 * busiest):
+        is_busy = counts[user] >= max(10, 2 * busiest)
+        if people > 1 or is_busy or _repeats_most(user, rows):
             shared.append(user)
     counts = counts.drop(shared, errors="ignore")
     usual = max(20, 0.05 * len(users), 10 * counts.median())
@@ -335,6 +349,14 @@ def _shared_ids(users: pd.Series, names: np.ndarray, notes: list[str]) -> list[s
                 "if it stands for many people, leave its cells blank"
             )
     return shared
+
+
+def _repeats_most(user: str, rows: pd.DataFrame) -> bool:
+    """Whether the user has three texts on one item, and more than anyone else has."""
+    written = rows[(rows["text"] != "") & (rows["user"] != "")].drop_duplicates(["user", "item", "text"])
+    most = written.value_counts(["user", "item"]).groupby("user").max()
+    others = most[[not may_be_stranger(one) for one in most.index]]
+    return bool(most.get(user, 0) > max(2, others.max() if len(others) else 0))
 
 
 def stranger_ids(reviews: Iterable[tuple[str, float, float, str]]) -> Iterable[str]:
