@@ -91,7 +91,7 @@ def operators(tmp_path_factory):
     found = {}
     for stage, pattern in (("written", "*_validate_*.ir"), ("lowered", "graph_build_*.ir")):
         graphs = [path.read_text() for path in folder.rglob(pattern)]
-        assert len(graphs) >= 7  # two min steps and exports; the max step; COFFEE's sampler and discriminator
+        assert len(graphs) >= 6  # two moves and exports; COFFEE's sampler and discriminator
         found[stage] = set(re.findall(r"^\s*%\d+\(.*?\) = (?:PrimFunc_)?(\w+)", "\n".join(graphs), re.M))
         assert {"Adam", "LayerNorm", "TanhGrad", "Argmax", "TopK"} <= found[stage]
     return {stage: names - STRUCTURE for stage, names in found.items()}

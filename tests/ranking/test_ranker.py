@@ -135,8 +135,9 @@ def test_any_tiny_log_can_be_ranked(triples):
 
 def test_the_served_ranker_has_the_weights_of_all_reviews_and_their_latest_ratings(niches, rate):
     log = pd.DataFrame(niches[0])
-    catalog = SimpleNamespace(users=list(range(240)), items=list(range(160)))
+    catalog = SimpleNamespace(users=[*map(str, range(240))], items=list(range(160)))
     half = fit_ranker(log[::2].to_dict("list"), niches[1], 240, 160, rate, seed=0)
+    log["user"] = log["user"].astype(str)
     rewritten = pd.concat([log.assign(rating=1.0), log])
     served = served_ranker(half, rewritten, catalog, seed=0)
     biases = Signals.fit(niches[0], 240, 160)

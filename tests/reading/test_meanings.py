@@ -73,9 +73,7 @@ def test_a_busy_code_is_told(read):
     assert "looks shared" in read(table(HEAD, *regulars(), *["0,i1,5,t"] * 6)).notes[0]
 
 
-@pytest.mark.parametrize(
-    "code", ["NULL", r"\N", "None", "nan", "#N/A", "<NA>", "undefined", "Deleted account"]
-)
+@pytest.mark.parametrize("code", ["NULL", r"\N", "None", "nan", "N/A", "undefined"])
 def test_what_a_program_writes_for_nobody_is_a_stranger(read, code):
     log = read(table(HEAD, *regulars(), f"{code},i1,1,Gritty.", f"{code},i1,5,Smooth."))
     assert len({*strangers(log)}) == 2 and not any("looks shared" in note for note in log.notes)
@@ -837,7 +835,7 @@ def test_a_products_responses_are_its_reviews(read):
         ("Cancelled at", "", "2024-05-31 10:00:00 +0200"),
         ("refunded_at", "0000-00-00 00:00:00", "2024-05-31 10:00:00"),
         ("is_canceled", "0", "1"),
-        ("returned", "no", "Yes"),
+        ("cancelled_at_utc", "9999-12-31", "2024-05-31"),
     ],
 )
 def test_an_order_is_undone_by_a_date_or_a_yes(read, title, kept, undone):
@@ -941,3 +939,46 @@ def test_a_missing_date_must_not_decide_against_a_newer_review(read, refusal, ce
 @pytest.mark.parametrize(("title", "name"), [("do_not_publish", "hidden"), ("show_on_site", "published")])
 def test_the_advised_name_keeps_the_meaning_of_a_yes(refusal, title, name):
     assert f"call the column '{name}'" in refusal(SHOP.assign(**{title: [0, 1] * 24}).to_csv(index=False))
+
+
+@pytest.mark.parametrize("label", ["#N/A", "(null)", "Deleted account"])
+def test_a_label_for_nobody_is_refused_where_it_would_lose_a_review(read, refusal, label):
+    assert "many people" in refusal(
+        table(HEAD, *regulars(), f"{label},i1,1,Gritty.", f"{label},i1,5,Smooth.")
+    )
+    assert label in {*read(table(HEAD, *regulars(), f"{label},i1,1,Gritty.")).rows["user"]}
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [
+        ("return_status", "rejected"),
+        ("email_status", "spam"),
+        ("fraud_status", "fraud_check_passed"),
+        ("status", "Canceled_Reversal"),
+        ("returned_at", "2024-05-31"),
+        ("cancellation_date", "2024-05-31"),
+    ],
+)
+def test_an_order_stands_whatever_else_befell_it(read, title, cell):
+    assert not read(table(f"date,customer,sku,{title}", "2024-05-01,a,x,", f"2024-05-01,a,y,{cell}")).dropped
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"booking_status": ["confirmed", "pending"] * 24},
+        {"material": ["hide", "wool"] * 24},
+        {"reviewer_role": ["Administrator", "Engineer"] * 24},
+        {"parent_id": [""] * 24 + ["g" + SHOP["product_id"][n] for n in range(24, 48)]},
+        {"test": [1, 2] * 24},
+        {"state": [1, 2] * 24},
+    ],
+)
+def test_ordinary_columns_withhold_no_review(read, column):
+    assert len(read(SHOP.drop(columns="rating").assign(**column).to_csv(index=False)).rows) == 48
+
+
+def test_a_source_of_complaints_is_no_second_scale(read):
+    rows = STARS.assign(stars=[1] * 30 + [5, 4, 3] * 30, source=["complaints"] * 30 + ["web"] * 90)
+    assert len(read(rows.to_csv(index=False)).rows) == 120

@@ -795,3 +795,33 @@ def test_a_removal_of_one_spelling_by_an_older_release_lasts(monkeypatch):
             prepare(make_config(split_method="random"), rows), make_config(remove_users="U0@x.example")
         )
     assert len(data.reviews) == len(added(data, rows).reviews) == 59
+
+
+def test_an_older_runs_takedown_of_the_user_null_holds_for_the_strangers_that_it_now_is(monkeypatch):
+    rows = frame(*USUAL, ("NULL", *SPAM[1:]), ("NULL", *GUEST[1:]))
+    with monkeypatch.context() as older:
+        older.setattr("fairtell.reading.values.NO_USER", ())
+        gone = added(prepare(make_config(split_method="random"), rows), rows[60:61].assign(status="spam"))
+    anew = prepare(make_config(split_method="random"), rows).reviews
+    assert "NULL" in {*gone.reviews["user"]} - {*anew["user"]}
+    assert anew["text"][Withheld.of(gone).bars(anew, gone.reviews, pd.DataFrame())].tolist() == [SPAM[3]]
+
+
+def test_a_pending_address_is_one_user_and_can_be_removed_in_any_case(data):
+    waiting = added(data, frame(("Pam@x.example", "inn4", *PENDING[2:])))
+    assert remove_named(waiting, make_config(remove_users="pam@x.example")) is not waiting
+    later = (
+        frame((user, item, *SPAM[2:])) for user, item in (("pam@x.example", "a"), ("Pam@x.example", "b"))
+    )
+    assert {*added(waiting, *later).reviews["user"]} - {*data.reviews["user"]} == {"pam@x.example"}
+
+
+def test_a_folder_doubles_no_review_of_an_older_run_with_two_spellings(monkeypatch, tmp_path):
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"] + "@x.example")
+    rows.loc[1, "user"] = "U0@x.example"
+    save_prepared(prepare(make_config(split_method="random"), rows), tmp_path / "whole")
+    with monkeypatch.context() as older:
+        older.setattr("fairtell.reading.values.uncased", str)
+        data = prepare(make_config(split_method="random"), rows)
+    assert data.reviews["user"].nunique() == 16
+    assert len(added(data, None, dataset_path=tmp_path / "whole").reviews) == 60

@@ -32,6 +32,7 @@ from fairtell.reading.values import (
     one_spelling,
     placeholder,
     stranger_ids,
+    uncased,
 )
 
 logger = logging.getLogger("fairtell")
@@ -127,7 +128,7 @@ def _prepared_arrivals(data: Prepared, new: Prepared, source: str) -> Arrivals:
     lists = Withheld.of(new), Awaited.of(new)
     unlisted = data.reviews[is_unlisted(data.reviews, counterparts(reviews, data.reviews))]
     has_ids = unlisted["review"].isin(data.review_ids).any()  # by which a row of any author may mean one
-    if any(one.may_mean(unlisted) or (has_ids and one.traces) for one in lists):
+    if any(one.may_mean(unlisted) for one in lists) or (has_ids and lists[0].traces):
         raise FairtellError(
             f"{source} was made from a file that may withdraw some of the run's reviews, and does not tell "
             "which. Give that file itself"
@@ -213,16 +214,18 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
 
 
 def _addresses_as_stored(data: Prepared, users: Iterable[str]) -> Callable[[pd.DataFrame], pd.Series]:
-    """An older list may know a user or a review that went by one spelling alone, which then stays."""
+    """An older run may have several spellings of one, each with its own items or takedowns."""
     spelt = one_spelling(users, dict.fromkeys(data.reviews["user"]))
     removed, withheld = Removed.of(data), Withheld.of(data)
 
+    pairs = [pair for pair in zip(data.reviews["user"], data.reviews["item"], strict=True) if "@" in pair[0]]
+    of_pair = {(uncased(user), item): user for user, item in pairs} | {pair: pair[0] for pair in pairs}
+
     def stored(user: str, item: str) -> str:
-        if spelt(user) == user or user.islower():
-            return spelt(user)
-        return (
-            user if removed.lists(user) or removed.lists(user, item) or withheld.lists(user) else spelt(user)
-        )
+        meant = of_pair.get((user, item)) or of_pair.get((uncased(user), item)) or spelt(user)
+        marks = [(user,), (user, item)] if meant != user else []
+        is_listed = any(one.lists_one_spelling(*mark) for one in (removed, withheld) for mark in marks)
+        return user if is_listed else meant
 
     return lambda rows: pd.Series([*map(stored, rows["user"], rows["item"])], rows.index, object)
 

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from math import inf, isfinite, nan
 from operator import attrgetter
 from pathlib import Path
@@ -26,7 +27,16 @@ from fairtell.data.takedowns import Meant, by_id, by_resemblance, with_authors, 
 from fairtell.errors import FairtellError
 from fairtell.reading import moderation, values
 from fairtell.reading.text import excerpt
-from fairtell.reading.values import ANONYMOUS, guest_at, is_guest, may_be_stranger, placeholder, uncased
+from fairtell.reading.values import (
+    ANONYMOUS,
+    NO_USER,
+    guest_at,
+    is_guest,
+    is_stranger,
+    may_be_stranger,
+    placeholder,
+    uncased,
+)
 
 logger = logging.getLogger("fairtell")
 
@@ -72,6 +82,10 @@ _ALIKE = (
     Rule(attrgetter("place"), Trace.fits),
 )
 _AT_ONE_TIME = (*_ALIKE[:2], Rule(attrgetter("place"), Trace.fits_in_time))
+
+
+def _in_any_case(marks: Mapping[Mark, float]) -> dict[Mark, float]:
+    return {(name, *rest): until for (user, *rest), until in marks.items() for name in (user, uncased(user))}
 
 
 def _without(traces: Traces, rows: Container[int]) -> Traces:
@@ -124,6 +138,10 @@ class _List:
 
     def lists(self, *mark: str) -> bool:
         return self.until(*mark) > -inf
+
+    def lists_one_spelling(self, user: str, *rest: str) -> bool:
+        """As earlier releases did with an email address."""
+        return self.lists(user, *rest) and not self.lists(uncased(user), *rest)
 
     def until(self, *mark: str) -> float:
         return max(one.hashes.get(one._hash(mark), -inf) or inf for one in self._all())
@@ -189,7 +207,7 @@ class Removed(_List):
 
     def plus(self, users: Collection[str], reviews: pd.DataFrame, pairs: Mapping[Mark, float]) -> "Removed":
         """With `users` for good, the `reviews` that go, and `pairs` of user and item up to their times."""
-        marks: dict[Mark, float] = {(one,): inf for user in users for one in (user, uncased(user))}
+        marks = _in_any_case({(user,): inf for user in users})
         for user, item, rating, text in _cells(reviews):
             if placeholder(user) and not is_guest(user):  # so that it can be named again
                 marks[(user,)] = inf
@@ -205,12 +223,9 @@ class Removed(_List):
             reviews.assign(user=ANONYMOUS), reviews["user"].map(may_be_stranger).to_numpy(bool)
         )
         signed = {
-            (name, item): until
-            for (user, item), until in pairs.items()
-            for name in (user, uncased(user))
-            if is_guest(user) or not placeholder(user)
+            pair: until for pair, until in pairs.items() if is_guest(pair[0]) or not placeholder(pair[0])
         }
-        return self._plus(marks | signed, strangers.values())
+        return self._plus(marks | _in_any_case(signed), strangers.values())
 
     def covers(
         self, reviews: pd.DataFrame, kept: pd.DataFrame | None, members: Mapping[str, str]
@@ -288,17 +303,22 @@ class Withheld(_List):
         signed = aside[~aside["user"].map(placeholder).astype(bool)]
         latest = signed.reindex(columns=[*PAIR, "time"]).groupby(PAIR)["time"].max().fillna(inf)
         names = latest.to_dict() | {(user,): inf for user in signed["user"]}
-        return self._plus(names, traces), stored["review"].iloc[[*gone]].tolist()
+        return self._plus(_in_any_case(names), traces), stored["review"].iloc[[*gone]].tolist()
 
     def with_withdrawn(self, reviews: pd.DataFrame) -> "Withheld":
         names: dict[Mark, float] = {(user,): inf for user in reviews["user"]}
-        return self._plus(names, self._traced(reviews, np.ones(len(reviews), bool)).values())
+        return self._plus(_in_any_case(names), self._traced(reviews, np.ones(len(reviews), bool)).values())
 
     def bars(self, reviews: pd.DataFrame, kept: pd.DataFrame | None, aside: pd.DataFrame) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
         barred = np.zeros(len(reviews), dtype=bool)
-        for one in (one for one in self._all() if one.traces):
-            listed, given = one._listed(), one._traced(reviews, not_in(reviews, kept))
+        # An older list may have taken a program's blank for one user, whose reviews are now strangers'.
+        users = reviews["user"]
+        coded = [
+            users.mask(users.map(is_stranger).astype(bool), code) for code in NO_USER if self.lists(code)
+        ]
+        for one, authors in product((one for one in self._all() if one.traces), (users, *coded)):
+            listed, given = one._listed(), one._traced(reviews.assign(user=authors), not_in(reviews, kept))
             elsewhere = _without(listed, {*paired(one._marked(aside), listed, _ALIKE).values()})
             singular = {trace for trace in listed.values() if trace.is_singular}
             barred[[*paired(elsewhere, given, _ALIKE).values()]] = True

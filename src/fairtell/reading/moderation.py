@@ -50,15 +50,15 @@ _BESIDE_REVIEWS = ("comment", "note", "response", "answer", "question")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
-_UNDOING = re.compile("(order)?(is|date)?(cancel+(ed|ation)?|refund(ed)?|returned|voided)(at|on|date)?")
-_VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|rejected|spam|fraud(ulent)?)({WHEN})?")
-_OF_A_SALE = re.compile("order|payment|financial")
+_UNDOING = re.compile(f"(order)?(is|date)?(cancel+ed|refunded|voided)({WHEN})?")
+_VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|spam|fraud(ulent)?)({WHEN})?")
+_OF_A_SALE = re.compile("(order|payment|financial|purchase|sale|transaction)stat(us|e)")
 _UNDONE_STATE = re.compile(
     "cancel|refunded|returned|void|failed|declined|denied|rejected|deleted|trash|fraud|spam|abandon"
     "|charged?back"
 )
 _NOT_WHOLLY = re.compile(
-    "^no|^un|part|request|pending|suspect|(cancel|refund|return).*(denied|rejected|declined)"
+    "^no|^un|part|request|pending|suspect|pass|revers|(cancel|refund|return).*(denied|rejected|declined)"
 )
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
@@ -67,13 +67,12 @@ _STATUS = re.compile(
 )
 _OF_REVIEWS = re.compile("review|comment|mod|approv|publi|visib|screening")
 _ALARMING_VALUE = re.compile(rf"{ALARM}|(un)?(published|approved?)|remove|delete")
-# So are these, unless they are of a parcel, a payment or an answer.
-_WITHHOLDING_VALUE = re.compile(
-    "hide|don(o)?t(publish|show|display)|not(published|approved)"
-    "|disapproved|pending.*|awaiting.*|(in|under|needs)(review|moderation|approval)"
+_MODERATORS_VALUE = re.compile(
+    "don(o)?t(publish|show|display)|(pending|awaiting|in|under|needs)(moderation|approval)"
 )
-_OF_AN_ORDER = re.compile(
-    "order|pay|financ|ship|deliver|fulfil|refund|return|repl|respon|answer|reward|coupon|verif|mail|sync|transl"
+# In a column of such a title, so are the words for a review that waits or is hidden.
+_OF_A_QUEUE = re.compile(
+    "(review|comment|moderation)?(workflow|queue|stage|step|phase|action|decision|display)"
 )
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
@@ -85,7 +84,7 @@ _SWITCH = re.compile(
 _SHOWING = re.compile("publish|approv|visib|moderat")
 _HIDING = re.compile(
     r"(?:not?|dont|never|un)(?:publish|approv|show|display|list)|archiv|^(?:is)?hide|suppress"
-    r"|^(?:review)?(?:is)?(?:filtered|excluded?|ignored?|omit(?:ted)?|muted|bot|test)(?:out|review)?$"
+    r"|^(?:review)?(?:is)?(?:filtered|excluded?|ignored?|omit(?:ted)?|muted|bot|(?<=is)test)(?:out|review)?$"
 )
 # The reviewer's own wish. One about letters or pictures is another matter.
 _OF_ANOTHER_MATTER = re.compile("mail|sms|newsletter|marketing|cookie|contact|photo|image|video|media|reply")
@@ -175,15 +174,15 @@ def drop_replies(cells: Cells, items: np.ndarray, starless: np.ndarray) -> None:
             words = {one: name_key(one) for one in {*cells.filled[title]}}
             aside = _BESIDE_REVIEWS if "review" in words.values() else ()
             marks = [one for one, word in words.items() if word in aside or _REPLY.fullmatch(word)]
-        elif _KIND_OF_AUTHOR.fullmatch(key):
+        elif _KIND_OF_AUTHOR.fullmatch(key) and "rating" in cells.used:
             marks = [one for one in {*cells.filled[title]} if _SELLER.fullmatch(name_key(one))]
         else:
             continue
         rows = pd.Series(cells.column(title)).isin(marks).to_numpy()
-        # A product's variant has a parent too. But it has stars, and all of its rows have that parent.
+        # A product's variant has a parent too. But it has stars, or shares that parent with many rows.
         shown = bool(starless[rows].all()) if rows.any() and "rating" in cells.used else None
         if rows.any() and "rating" not in cells.used:
-            shown = {*items[rows]} <= {*items[~rows]} or None
+            shown = ({*items[rows]} <= {*items[~rows]} and 2 * len(marks) > rows.sum()) or None
         if key not in ("parent", "parentid") or cells.settled(f"'{key}' marks replies", shown):
             cells.drop("a reply", title, rows & starless)
 
@@ -212,12 +211,11 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
                 raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
             continue
         if _UNDOING.fullmatch(key) or (only_orders and _VOIDING.fullmatch(key)):
-            dates = [cell for cell in {*cells.column(title)} if DATE.match(cell) and not _NEVER.match(cell)]
-            marks = pd.Series(cells.column(title))
-            cells.drop(UNDONE, title, (marks.isin(dates) | marks.str.lower().isin(YES)).to_numpy() & bare)
+            cells.drop(UNDONE, title, np.isin(cells.column(title), _has_happened(cells, title)) & bare)
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
-            undone = [one for one in {*states} if _is_undone(one, only_orders or bool(_OF_A_SALE.match(key)))]
+            is_of_a_sale = bool(_OF_A_SALE.fullmatch(key)) or (only_orders and key in ("status", "state"))
+            undone = [one for one in {*states} if _is_undone(one, is_of_a_sale)]
             cells.drop(UNDONE, title, np.isin(states, undone) & bare)
             shown = not rated and not {*states}.isdisjoint((*UNDONE_ORDERS, *_DONE_ORDERS))
             is_order = cells.settled(f"'{key}' is of an order", shown or None)
@@ -227,6 +225,14 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
             for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
+
+
+def _has_happened(cells: Cells, title: str) -> list[str]:
+    """A column's yeses and past dates."""
+    values = {*cells.column(title)}
+    dates = [cell for cell in values if DATE.match(cell) and not _NEVER.match(cell)]
+    future = to_come(dates, cells.verdicts.get(DAY_FIRST))
+    return [cell for cell in dates if not future.get(cell)] + [cell for cell in values if cell.lower() in YES]
 
 
 def _is_undone(state: str, is_of_a_sale: bool) -> bool:
@@ -240,6 +246,13 @@ def _entries(cells: Collection[str]) -> set[str]:
     return {name_key(entry) for cell in {*cells} for entry in cell.split(",")}
 
 
+def _is_alarming(key: str, word: str) -> bool:
+    if _OF_A_QUEUE.fullmatch(key) and any(re.fullmatch(words, word) for words in _WORDS.values()):
+        return True
+    is_a_moderators = _MODERATORS_VALUE.fullmatch(word) and not _OF_ANOTHER_MATTER.search(key)
+    return bool(is_a_moderators or _ALARMING_VALUE.fullmatch(word))
+
+
 def _lists_an_alarm(key: str, cells: Collection[str]) -> bool:
     """A list, as of flags, matters only if one of its entries may withhold the review."""
     alarm = "|".join([ALARM, *_WORDS.values()] if MODERATION.fullmatch(key) else [ALARM])
@@ -251,14 +264,11 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     key, values = name_key(title), sorted({*(cells.filled.get(title) or cells.listed[title])})
     kind = MODERATION.fullmatch(key)
     said = verdicts(kind, values, cells.verdicts.get(DAY_FIRST))
-    alarms = len(values) <= _FEW_VALUES and any(
-        _ALARMING_VALUE.fullmatch(one) or (_WITHHOLDING_VALUE.fullmatch(one) and not _OF_AN_ORDER.search(key))
-        for one in _entries(values)
-    )
+    alarms = len(values) <= _FEW_VALUES and any(_is_alarming(key, one) for one in _entries(values))
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
-    is_place = is_place and not {*values} <= {"-2", "-1", "0", "1", "2", "3"}  # a program's codes
-    if (kind and not is_place) or _STATUS.fullmatch(key):
+    is_coded = {*values} <= {"-2", "-1", "0", "1", "2"} and not {*values} <= {"1", "2"}
+    if (kind and (is_coded or not is_place)) or _STATUS.fullmatch(key):
         unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
         is_known = cells.settled(f"'{key}' moderates", worded or not unclear or None)

@@ -25,7 +25,7 @@ NO_TEXT = "no review text was found"  # how a note starts
 _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
 _RELATIVE = re.compile(r"\b(ago|today|yesterday|now|last|this)\b", re.IGNORECASE)  # as pages write a date
 _FEW_STEPS = 5  # from row to row, which may all go back in time by chance
-_TOPS = (1, 5, 10, 20)  # of the scales that may stand beside a longer one
+_TOPS = (5, 10, 20)  # of the scales that may stand beside a longer one
 
 # Review apps file what customers say of the shop itself under a made-up product.
 _SHOP = re.compile(r"(?:[a-z.]+[ _-])?(?:site|shop|store)[ _-]reviews?", re.IGNORECASE)
@@ -193,7 +193,8 @@ def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[st
     for name in filter(_SOURCE.search, attributes):
         for value, ratings in rows.groupby(name)["rating"]:
             top, others = ratings.max(), rows["rating"].drop(ratings.index)
-            if len(ratings) >= 20 and top in _TOPS and have_shorter_scale(ratings, others, top):
+            is_scale = top in _TOPS or (top == 1 and not ratings.eq(1).all())  # thumbs, and not one star
+            if len(ratings) >= 20 and is_scale and have_shorter_scale(ratings, others, top):
                 raise cells.error(
                     f"ratings end at {top:g} where '{excerpt(name)}' is '{excerpt(value)}', and elsewhere do "
                     "not; put them on one scale, or remove that column if they are"

@@ -27,14 +27,14 @@ from fairtell.reading.text import excerpt, listing
 
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # distinct long ids that a spreadsheet made equal
 PLACEHOLDER = re.compile(
-    r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest( user)?|customer"
-    r"|deleted( user| account| member| customer)?"
+    r"\W*(an? )?(anonymous( \w+)?|anonym|anonyme|anon|unknown|guest( user)?|deleted( user)?|customer"
     r"|(google|amazon|kindle|tripadvisor|facebook|yelp|etsy|ebay|shop|store|verified|valued|registered)"
     r" (user|customer|member|buyer|reviewer|purchaser?|shopper|guest|owner|client))\W*",
     re.IGNORECASE,
 )
 # What a database writes for a guest. Each is also a fine id, so the rows must show that it is shared.
-GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|[(<]?(null|none|nan|#?n/?a|undefined)[)>]?|\\n", re.I)
+GUEST_CODE = re.compile(r"[0-]+(\.0)?|-1(\.0)?|null|none|nan|n/?a|\\n|undefined", re.IGNORECASE)
+NO_USER = ("NULL", "None", "NaN", "nan", "N/A", "\\N", "undefined")  # of those; "null" may be a nickname
 ANONYMOUS = "Anonymous"
 MEMBER_AS_GUEST = "a member has written as a guest"  # a verdict
 _STRANGER = re.compile(r"Anonymous \(review [0-9a-f]{16}\)")
@@ -47,8 +47,8 @@ _NAME = r"[^\W\d_]{2,}"
 _FULL_NAME_CROWD = 500  # reviewers of one item, among whom even two full names may be equal by chance
 _MOST_ALIASES = 5  # an address with more names is a shop's own, such as noreply@
 # What programs write where they have no value.
-_NO_USER = re.compile(r"NULL|None|NaN|nan|#?N/A|<NA>|\(null\)|\\N|undefined")  # "null" may be a nickname
 _NO_ITEM = re.compile(r"(?i:[(<]?(null|none|undefined|#?n/a)[)>]?)|\\N|NaN|nan|<NA>")
+_GONE_USER = re.compile(r"\W*(deleted|removed|former|closed) (account|member|customer|user)\W*", re.I)
 _SEVERAL_IDS, _MANY_ROWS = 3, 20  # fewer may all be new, or all differ, by chance
 COPY_CHARS = 50  # strangers do not write the same text of this length
 
@@ -209,7 +209,7 @@ def is_guest(user: str) -> bool:
 
 def _is_shared(cells: Cells, code: str, is_shown: bool) -> bool:
     """Whether this file, or an earlier one of the run, has shown that a guest code stands for many."""
-    if cells.settled("a program's blank is no user", not cells.is_later or None) and _NO_USER.fullmatch(code):
+    if cells.settled("a program's blank is no user", not cells.is_later or None) and code in NO_USER:
         return True
     return bool(cells.settled(f"the user '{code}' is shared", is_shown or None))
 
@@ -275,11 +275,16 @@ def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
     items = written.drop_duplicates(["user", "item", "text"]).groupby("user")["item"]
     counts, replaced = items.size(), items.size() - items.nunique()
     crowds = (counts >= max(20, 10 * counts.median())) & (replaced >= np.maximum(20, counts / 2))
-    for user in counts.index[crowds]:
+    labels = [user for user in replaced.index[replaced > 0] if _is_label(user) and not cells.is_later]
+    for user in [*counts.index[crowds], *labels]:
         raise cells.error(
             f"the user '{excerpt(user)}' has {counts[user]:,} reviews of {items.nunique()[user]:,} items; "
             "if it stands for many people, leave its cells blank, and else keep one review of each item"
         )
+
+
+def _is_label(user: str) -> bool:
+    return bool(_GONE_USER.fullmatch(user) or (_NO_ITEM.fullmatch(user) and not user.isalpha()))
 
 
 def names_may_be_shared(cells: Cells) -> bool:

@@ -254,7 +254,8 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
     stored: set[Mark] = {name for user, item in pairs for name in ((uncased(user), item), (uncased(user),))}
 
     def given(name: Mark) -> bool:
-        return (uncased(name[0]), *name[1:]) in stored or withheld.lists(*name)
+        lower = (uncased(name[0]), *name[1:])
+        return lower in stored or withheld.lists(*name) or withheld.lists(*lower)
 
     def known(name: Mark) -> bool:  # a list that grows from week to week still names those who went before
         return given(name) or removed.lists(*name) or removed.lists(name[0])
