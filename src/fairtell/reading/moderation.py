@@ -53,12 +53,9 @@ UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "fai
 _UNDOING = re.compile(f"(order)?(is|date)?(cancel+ed|refunded|voided)({WHEN})?")
 _VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|spam|fraud(ulent)?)({WHEN})?")
 _OF_A_SALE = re.compile("(order|payment|financial|purchase|sale|transaction)stat(us|e)")
-_UNDONE_STATE = re.compile(
-    "cancel|refunded|returned|void|failed|declined|denied|rejected|deleted|trash|fraud|spam|abandon"
-    "|charged?back"
-)
-_NOT_WHOLLY = re.compile(
-    "^no|^un|part|request|pending|suspect|pass|revers|(cancel|refund|return).*(denied|rejected|declined)"
+_UNDONE_SALE = re.compile(  # "wc-cancelled", "Cancelled by customer"
+    f"(wc|order|payment)?({'|'.join(UNDONE_ORDERS)}|void|declined|denied|rejected|deleted|trash(ed)?|spam"
+    "|fraud(ulent)?|abandoned|charged?back)(by.*)?"
 )
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
@@ -215,7 +212,7 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
             is_of_a_sale = bool(_OF_A_SALE.fullmatch(key)) or (only_orders and key in ("status", "state"))
-            undone = [one for one in {*states} if _is_undone(one, is_of_a_sale)]
+            undone = [*filter(_UNDONE_SALE.fullmatch, {*states})] if is_of_a_sale else [*UNDONE_ORDERS]
             cells.drop(UNDONE, title, np.isin(states, undone) & bare)
             shown = not rated and not {*states}.isdisjoint((*UNDONE_ORDERS, *_DONE_ORDERS))
             is_order = cells.settled(f"'{key}' is of an order", shown or None)
@@ -233,13 +230,6 @@ def _has_happened(cells: Cells, title: str) -> list[str]:
     dates = [cell for cell in values if DATE.match(cell) and not _NEVER.match(cell)]
     future = to_come(dates, cells.verdicts.get(DAY_FIRST))
     return [cell for cell in dates if not future.get(cell)] + [cell for cell in values if cell.lower() in YES]
-
-
-def _is_undone(state: str, is_of_a_sale: bool) -> bool:
-    """An order's status may have more words: "wc-cancelled", "Cancelled by customer"."""
-    if not is_of_a_sale:
-        return state in UNDONE_ORDERS
-    return bool(_UNDONE_STATE.search(state)) and not _NOT_WHOLLY.search(state)
 
 
 def _entries(cells: Collection[str]) -> set[str]:
