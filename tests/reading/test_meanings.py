@@ -982,3 +982,45 @@ def test_ordinary_columns_withhold_no_review(read, column):
 def test_a_source_of_complaints_is_no_second_scale(read):
     rows = STARS.assign(stars=[1] * 30 + [5, 4, 3] * 30, source=["complaints"] * 30 + ["web"] * 90)
     assert len(read(rows.to_csv(index=False)).rows) == 120
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [(title, "2024-06-01") for title in ("published_on", "publish_date", "date_published", "approval_date")]
+    + [("approved_by", "kim")],
+)
+def test_a_review_without_its_approvals_stamp_is_refused(read, refusal, title, cell):
+    rows = SHOP.assign(created_at="2024-05-31", **{title: [cell] * 45 + [""] * 3})
+    assert "holds blanks" in refusal(rows.to_csv(index=False))
+    assert len(read(rows.assign(status="published").to_csv(index=False)).rows) == 48
+    assert len(read(rows[:45].to_csv(index=False)).rows) == 45
+
+
+def test_a_book_may_lack_the_day_on_which_it_came_out(read):
+    rows = SHOP.assign(created_at="2024-05-31", publish_date=SHOP["product_id"].map({"p0": "1999-01-01"}))
+    assert len(read(rows.to_csv(index=False)).rows) == 48
+
+
+@pytest.mark.parametrize(
+    ("title", "up", "down"),
+    [
+        ("liked", True, False),
+        ("would_recommend", "Yes", "No"),
+        ("action", "like", "dislike"),
+        ("label", 1, 0),
+    ],
+)
+def test_a_thumb_down_is_no_purchase(read, refusal, title, up, down):
+    content = SHOP[["user", "product_id"]].assign(**{title: [up, up, down] * 16}).to_csv(index=False)
+    assert f"if '{title}' is the rating" in refusal(content)
+    log = read(content, rating_column=title)
+    assert log.rows["rating"].tolist() == [1, 1, 0] * 16 and not log.has_text
+    assert not read(content, rating_column="none").has_ratings
+
+
+def test_an_edit_must_not_stand_above_what_it_replaced(read, refusal):
+    rows = SHOP.assign(created_at="2024-05-31", updated_at="2024-05-31")
+    edit = rows[:1].assign(text="It broke.", updated_at="2024-07-31")
+    assert "--time_column updated_at" in refusal(pd.concat([edit, rows]).to_csv(index=False))
+    assert len(read(pd.concat([edit, rows]).to_csv(index=False), time_column="updated_at").rows) == 49
+    assert len(read(pd.concat([rows, edit]).to_csv(index=False)).rows) == 49

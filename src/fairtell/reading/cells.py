@@ -218,7 +218,7 @@ class Cells:
         known = [other for other in self.titles[role] if other != title and other in self.filled]
         self.refuse_fillers(role, self.column(title), [*known, *suspects])
 
-    def _outline(self, title: str) -> np.ndarray:
+    def outline(self, title: str) -> np.ndarray:
         """A column's cells, with a mark for each that was not kept."""
         outline = self.column(title)
         outline[np.asarray(self._unkept.get(title, ()), dtype=int)] = "\0"
@@ -231,7 +231,7 @@ class Cells:
             for title in (self.unclaimed if any(own) and not all(own) else ())
             if title not in self.worded | self.dated and name_key(title) not in (*EMAILS, *REVIEW_IDS)
             if title in self._unkept or len({*self.filled.get(title, ())}) > 2
-            if not any(self._outline(title)[own != ""])
+            if not any(self.outline(title)[own != ""])
         ]
 
     def refuse_fillers(self, role: str, own: np.ndarray, others: Collection[str]) -> None:
@@ -239,7 +239,7 @@ class Cells:
         if not (title := self.used.get(role)) or chosen_name(self.config, role):
             return
         for other in others:
-            theirs = self._outline(other)
+            theirs = self.outline(other)
             more, differing = (
                 ((theirs != "") & rows).sum() for rows in (own == "", (own != "") & (own != theirs))
             )

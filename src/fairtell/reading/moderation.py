@@ -71,6 +71,9 @@ _MODERATORS_VALUE = re.compile(
 _OF_A_QUEUE = re.compile(
     "(review|comment|moderation)?(workflow|queue|stage|step|phase|action|decision|display)"
 )
+_STAMP = re.compile(
+    f"(review|comment)?(date|time)?(publish(ed)?|publication|approv(ed|al|er))({WHEN}|by.*|id)?"
+)
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
@@ -196,7 +199,7 @@ def _parents(column: np.ndarray, key: str) -> list[str]:
     return [cell for cell, count in Counter(column).items() if cell and marks(cell, count)]
 
 
-def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
+def moderate(cells: Cells, items: np.ndarray, bare: np.ndarray, has_text: bool) -> None:
     """Drop what the source withholds. A `bare` row, without stars or words, is an order."""
     rated = cells.titles["rating"] or cells.precedent.ratings.size
     only_orders = not (has_text or rated or cells.precedent.has_text)
@@ -222,6 +225,22 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> None:
             kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
             for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
+    if not (only_orders or cells.is_moderated):
+        _refuse_unstamped(cells, items, (cells.reasons == "") & ~bare)
+
+
+def _refuse_unstamped(cells: Cells, items: np.ndarray, standing: np.ndarray) -> None:
+    """A review may lack the day or the signer of its approval because it has none. A book's is the item's."""
+    for title in cells.header:
+        if not _STAMP.fullmatch(key := name_key(title)) or title in cells.titles["time"][:1]:
+            continue
+        is_blank = pd.Series([bool(NO_VALUE.fullmatch(c) or _NEVER.match(c)) for c in cells.outline(title)])
+        varies = is_blank.groupby(items).nunique().max() > 1 or ("approv" in key and not is_blank.all())
+        if cells.settled(f"'{key}' approves", bool(varies) or None) and is_blank[standing].any():
+            raise cells.error(
+                f"'{excerpt(title)}' holds blanks, which may keep a review from the public; if it does, add "
+                "a column 'status' with published or pending in each row, or else remove it"
+            )
 
 
 def _has_happened(cells: Cells, title: str) -> list[str]:

@@ -29,7 +29,16 @@ _AMOUNT = re.compile(
 )
 _NUMERALS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three", "four", "five"))}
 _GROUPED = re.compile(r"\W?[1-9]\d{0,2},\d{3}")
-_VERDICTS = {"true": 1.0, "false": 0.0, "recommended": 1.0, "not recommended": 0.0}
+_OPINIONS = (
+    *(("recommended", "not recommended"), ("like", "dislike"), ("liked", "disliked"), ("up", "down")),
+    *(("thumbs up", "thumbs down"), ("positive", "negative")),
+)
+_VERDICTS = {
+    word: float(word == pair[0]) for pair in (*_OPINIONS, ("true", "false"), ("yes", "no")) for word in pair
+}
+_OF_AN_OPINION = re.compile(
+    "(is|would|user)?(liked?|recommend(ed|s)?|thumbs?(up)?|(up)?voted?|feedback|label|positive|satisfied)"
+)
 _THUMBS = ("votedup", "recommend", "recommended")
 _FINE_SCALES = ((0, 5), (0, 10))
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
@@ -63,6 +72,8 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
     if not (is_empty or is_declined(cells.config, "rating")):
         on_scale = (t for t in (*cells.unclaimed, *known) if _is_on_scale(cells, t, items, users))
         refuse_unread(cells.table.path, "rating", look_alikes(cells.unclaimed, "rating") or on_scale)
+        if not (cells.is_later or cells.titles["text"]):  # a thumb down would count as a purchase
+            refuse_unread(cells.table.path, "rating", (t for t in cells.filled if _holds_thumbs(cells, t)))
     cells.notes.append(
         f"{NO_RATINGS}, so none is predicted or shown, and each row counts as a purchase; "
         "if a column holds them, name it with --rating_column"
@@ -89,6 +100,13 @@ def _refuse_moving_average(cells: Cells, items: np.ndarray, users: np.ndarray, r
             f"'{title}' hardly varies within an item, and may be its average; name the reviewer's own "
             f"rating, as in --rating_column {[*stars, title][0]}"
         )
+
+
+def _holds_thumbs(cells: Cells, title: str) -> bool:
+    words = {cell.lower() for cell in {*cells.filled[title]} if not NO_VALUE.fullmatch(cell)}
+    is_binary = len(words) == 2 and words <= {*_VERDICTS, "0", "1", "-1", "0.0", "1.0"}
+    is_named = _OF_AN_OPINION.fullmatch(name_key(title)) or any(words == {*pair} for pair in _OPINIONS)
+    return is_binary and bool(is_named) and title.lower() not in requested_attributes(cells.config)
 
 
 def _is_on_scale(cells: Cells, title: str, items: np.ndarray, users: np.ndarray) -> bool:

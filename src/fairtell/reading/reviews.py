@@ -13,17 +13,18 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
-from fairtell.reading.columns import ALIASES, CORE, SPLITS, attribute_columns, is_email
+from fairtell.reading.columns import ALIASES, CORE, SPLITS, WHEN, attribute_columns, is_email, name_key
 from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, drop_replies, moderate
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import have_shorter_scale, keep_starless, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
 from fairtell.reading.text import excerpt, listing
-from fairtell.reading.times import other_dates, read_times, unread_dates
+from fairtell.reading.times import DAY_FIRST, other_dates, read_times, seconds_of, unread_dates
 
 NO_TEXT = "no review text was found"  # how a note starts
 _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
 _RELATIVE = re.compile(r"\b(ago|today|yesterday|now|last|this)\b", re.IGNORECASE)  # as pages write a date
+_EDITED = re.compile(f"(review|date|time(stamp)?)?(last)?(updated?|modified|edited|changed)({WHEN})?")
 _FEW_STEPS = 5  # from row to row, which may all go back in time by chance
 _TOPS = (5, 10, 20)  # of the scales that may stand beside a longer one
 
@@ -97,6 +98,7 @@ def review_log(
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
     if "time" in rows:
         _refuse_unordered(cells, rows)
+        _refuse_reversed_edits(cells, rows)
     told = [*CORE[: 2 + rated], *["text"] * bool(parts), *["time"] * ("time" in found)]
     aside = pd.DataFrame({name: found[name][~keep] for name in told} | {"reason": cells.reasons[~keep]})
     aside["id"] = by_id[~keep]
@@ -134,7 +136,7 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
     for role in ("user", "item"):
         values.refuse_rounded(cells, role)
     bare = np.isnan(found["rating"]) & (text == "")
-    moderate(cells, bare, has_text)
+    moderate(cells, items, bare, has_text)
     if has_text:
         drop_replies(cells, items, np.isnan(found["rating"]))
     if "rating" in cells.used:
@@ -213,6 +215,22 @@ def _refuse_unordered(cells: Cells, rows: pd.DataFrame) -> None:
         places = places[[bool(_RELATIVE.search(cell)) for cell in written[places]]]
     fault = "is no date, and decides which of a user's reviews of an item is the latest"
     cells.refuse("time", np.isin(np.arange(len(written)), places), fault, "write it as 2024-05-31")
+
+
+def _refuse_reversed_edits(cells: Cells, rows: pd.DataFrame) -> None:
+    """An edit may keep its review's date, and then only the order of the rows says which one counts."""
+    versions = rows.drop_duplicates([*CORE, "text"], keep="last").dropna(subset="time")
+    versions = versions[versions.duplicated(keys := ["user", "item", "time"], keep=False)]
+    for title in cells.filled if len(versions) else ():
+        if _EDITED.fullmatch(name_key(title)) and title != cells.used["time"]:
+            written = cells.column(title)[cells.reasons == ""][versions.index]
+            edited = versions.assign(edited=np.nan_to_num(seconds_of(written, cells.verdicts.get(DAY_FIRST))))
+            of_review = edited.groupby(keys)["edited"]
+            if (of_review.last() < of_review.max()).any():
+                raise cells.error(
+                    f"'{title}' shows that a review stands below its edit, with one '{cells.used['time']}'; "
+                    f"delete the older row, or give --time_column {title}"
+                )
 
 
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -89,7 +89,7 @@ def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, boo
     """
     codes, distinct = pd.factorize(cells)
     day_first = _day_first(distinct, usual)
-    seconds = _seconds(distinct, day_first)
+    seconds = seconds_of(distinct, day_first)
     sound = (seconds >= _EARLIEST) & (seconds <= time.time() + 366 * _DAY)
     # A code for "no date", such as 0, is one value however often it comes.
     if (absurd := ~sound & ~np.isnan(seconds)).sum() > sound.sum():
@@ -110,14 +110,14 @@ def to_come(cells: Iterable[str], usual: bool | None = None) -> dict[str, bool |
     except _Unclear:
         orders = [True, False]
     plain = np.array([_ZONE.sub(r"\1", cell) for cell in others], dtype=object)
-    later = np.array([_seconds(plain, order) >= pd.Timestamp(today).timestamp() + _DAY for order in orders])
+    later = np.array([seconds_of(plain, order) >= pd.Timestamp(today).timestamp() + _DAY for order in orders])
     return found | {
         cell: bool(each[0]) if each[0] == each[-1] else None
         for cell, each in zip(others, later.T, strict=True)
     }
 
 
-def _seconds(cells: np.ndarray, day_first: bool | None) -> np.ndarray:
+def seconds_of(cells: np.ndarray, day_first: bool | None) -> np.ndarray:
     numbers = pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
     in_words = np.isnan(numbers)
     dates = [
