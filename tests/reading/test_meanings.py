@@ -972,6 +972,10 @@ def test_an_order_stands_whatever_else_befell_it(read, title, cell):
         {"reviewer_role": ["Administrator", "Engineer"] * 24},
         {"parent_id": [""] * 24 + ["g" + SHOP["product_id"][n] for n in range(24, 48)]},
         {"test": [1, 2] * 24},
+        {"filtered": ["yes", "no"] * 24},
+        {"state": 0},
+        {"publication": ["The Herald", ""] * 24},
+        {"refund_status": ["pending approval", ""] * 24},
         {"state": [1, 2] * 24},
     ],
 )
@@ -994,6 +998,15 @@ def test_a_review_without_its_approvals_stamp_is_refused(read, refusal, title, c
     assert "holds blanks" in refusal(rows.to_csv(index=False))
     assert len(read(rows.assign(status="published").to_csv(index=False)).rows) == 48
     assert len(read(rows[:45].to_csv(index=False)).rows) == 45
+    assert "holds blanks" in refusal(rows.assign(is_spam=False).to_csv(index=False))
+    assert (
+        len(
+            read(
+                rows.assign(is_reply=[0] * 45 + [1] * 3, rating=[5, 4, 2] * 15 + [""] * 3).to_csv(index=False)
+            ).rows
+        )
+        == 45
+    )
 
 
 def test_a_book_may_lack_the_day_on_which_it_came_out(read):
@@ -1024,3 +1037,7 @@ def test_an_edit_must_not_stand_above_what_it_replaced(read, refusal):
     assert "--time_column updated_at" in refusal(pd.concat([edit, rows]).to_csv(index=False))
     assert len(read(pd.concat([edit, rows]).to_csv(index=False), time_column="updated_at").rows) == 49
     assert len(read(pd.concat([rows, edit]).to_csv(index=False)).rows) == 49
+    assert len(read(pd.concat([edit.assign(rating="", text=""), rows]).to_csv(index=False)).rows) == 49
+    for earlier, later in (("28/03/2025", "02/04/2025"), ("2025-03-28 10:00 CST", "2025-04-02 10:00 CST")):
+        both = pd.concat([rows.assign(updated_at=earlier), edit.assign(updated_at=later)])
+        assert len(read(both.to_csv(index=False)).rows) == 49

@@ -17,7 +17,7 @@ from fairtell.data.arrivals import read_arrivals
 from fairtell.data.copies import latest_reviews
 from fairtell.data.prepared import load_prepared, save_prepared
 from fairtell.data.preparing import prepare
-from fairtell.data.removed import Removed, Withheld
+from fairtell.data.removed import Awaited, Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
 from fairtell.training.changes import _is_same_log, add_reviews, remove_named, without_absent
@@ -758,6 +758,25 @@ def test_a_stored_takedown_of_an_address_with_capitals_still_holds(monkeypatch):
         older.setattr("fairtell.data.removed.uncased", str)
         gone = added(prepare(make_config(split_method="random"), rows), rows[:1].assign(status="spam"))
     assert len(added(gone, rows[:1].drop(columns="status")).reviews) == 59
+
+
+@pytest.mark.parametrize("status", ["spam", "pending"])
+@pytest.mark.parametrize("user", ["U0@x.example", "U1@X.EXAMPLE", "NULL"])
+def test_what_an_older_run_withheld_under_another_id_stays_out(monkeypatch, user, status):
+    rows = frame(*USUAL).assign(user=lambda rows: rows["user"].replace("u1", "U1") + "@x.example")
+    rows = pd.concat([rows, frame((user, "inn8", *SPAM[2:5], status))], ignore_index=True)
+    with monkeypatch.context() as older:
+        older.setattr("fairtell.reading.values.NO_USER", ())
+        for module in ("data.removed", "reading.values"):
+            older.setattr(f"fairtell.{module}.uncased", str)
+        data = prepare(make_config(split_method="random"), rows)
+    unmarked = rows.drop(columns="status")
+    assert len(added(data, rows, unmarked, reinstate="false").reviews) == 60
+    anew, kind = (
+        prepare(make_config(split_method="random"), unmarked).reviews,
+        {"spam": Withheld, "pending": Awaited},
+    )
+    assert anew["text"][kind[status].of(data).bars(anew, data.reviews, pd.DataFrame())].tolist() == [SPAM[3]]
 
 
 def test_a_folder_may_hide_a_takedown_by_id(tmp_path):

@@ -216,15 +216,17 @@ def _names_as_stored(data: Prepared, users: list[str]) -> Callable[[str], str]:
 def _addresses_as_stored(data: Prepared, users: Iterable[str]) -> Callable[[pd.DataFrame], pd.Series]:
     """An older run may have several spellings of one, each with its own items or takedowns."""
     spelt = one_spelling(users, dict.fromkeys(data.reviews["user"]))
-    removed, withheld = Removed.of(data), Withheld.of(data)
+    removed, withheld = Removed.of(data), (Withheld.of(data), Awaited.of(data))
 
     pairs = [pair for pair in zip(data.reviews["user"], data.reviews["item"], strict=True) if "@" in pair[0]]
     of_pair = {(uncased(user), item): user for user, item in pairs} | {pair: pair[0] for pair in pairs}
 
     def stored(user: str, item: str) -> str:
         meant = of_pair.get((user, item)) or of_pair.get((uncased(user), item)) or spelt(user)
-        marks = [(user,), (user, item)] if meant != user else []
-        is_listed = any(one.lists_one_spelling(*mark) for one in (removed, withheld) for mark in marks)
+        if meant == user or user == uncased(user):
+            return meant
+        is_listed = removed.lists_one_spelling(user) or removed.lists_one_spelling(user, item)
+        is_listed = is_listed or any(one.has_trace_of(user, item) for one in withheld)
         return user if is_listed else meant
 
     return lambda rows: pd.Series([*map(stored, rows["user"], rows["item"])], rows.index, object)

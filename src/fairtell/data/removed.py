@@ -313,10 +313,9 @@ class Withheld(_List):
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
         barred = np.zeros(len(reviews), dtype=bool)
         # An older list may have taken a program's blank for one user, whose reviews are now strangers'.
-        users = reviews["user"]
-        coded = [
-            users.mask(users.map(is_stranger).astype(bool), code) for code in NO_USER if self.lists(code)
-        ]
+        users, unknown = reviews["user"], reviews["user"].map(is_stranger).astype(bool)
+        items = {*reviews["item"][unknown]}
+        coded = [users.mask(unknown, c) for c in NO_USER if any(self.has_trace_of(c, item) for item in items)]
         for one, authors in product((one for one in self._all() if one.traces), (users, *coded)):
             listed, given = one._listed(), one._traced(reviews.assign(user=authors), not_in(reviews, kept))
             elsewhere = _without(listed, {*paired(one._marked(aside), listed, _ALIKE).values()})
@@ -361,6 +360,10 @@ class Withheld(_List):
             if paired(listed, one._traced(reviews.assign(user=ANONYMOUS), every), _ALIKE):
                 return True
         return False
+
+    def has_trace_of(self, user: str, item: str) -> bool:
+        """Under just this name, which a later release may spell otherwise or take for a stranger's."""
+        return any(one._hash((user, item)) in one._places for one in self._all() if one.traces)
 
     def _lifted(self, back: Traces) -> "Withheld":
         spent = {*paired(back, self._listed(), _ALIKE).values()}

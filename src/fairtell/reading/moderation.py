@@ -53,6 +53,7 @@ UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "fai
 _UNDOING = re.compile(f"(order)?(is|date)?(cancel+ed|refunded|voided)({WHEN})?")
 _VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|spam|fraud(ulent)?)({WHEN})?")
 _OF_A_SALE = re.compile("(order|payment|financial|purchase|sale|transaction)stat(us|e)")
+_BARE_STATUSES = ("status", "state", "poststatus")
 _UNDONE_SALE = re.compile(  # "wc-cancelled", "Cancelled by customer"
     f"(wc|order|payment)?({'|'.join(UNDONE_ORDERS)}|void|declined|denied|rejected|deleted|trash(ed)?|spam"
     "|fraud(ulent)?|abandoned|charged?back)(by.*)?"
@@ -71,9 +72,7 @@ _MODERATORS_VALUE = re.compile(
 _OF_A_QUEUE = re.compile(
     "(review|comment|moderation)?(workflow|queue|stage|step|phase|action|decision|display)"
 )
-_STAMP = re.compile(
-    f"(review|comment)?(date|time)?(publish(ed)?|publication|approv(ed|al|er))({WHEN}|by.*|id)?"
-)
+_STAMP = re.compile(f"(review|comment)?(date|time)?(publish(ed)?|approv(ed|al|er))({WHEN}|by.*|id)?")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
 _SWITCH = re.compile(
@@ -84,10 +83,11 @@ _SWITCH = re.compile(
 _SHOWING = re.compile("publish|approv|visib|moderat")
 _HIDING = re.compile(
     r"(?:not?|dont|never|un)(?:publish|approv|show|display|list)|archiv|^(?:is)?hide|suppress"
-    r"|^(?:review)?(?:is)?(?:filtered|excluded?|ignored?|omit(?:ted)?|muted|bot|(?<=is)test)(?:out|review)?$"
 )
+_SET_ASIDE = re.compile("(review)?(is)?(excluded?|ignored?|omit(ted)?|muted|bot)|(review|is)(filtered|test)")
 # The reviewer's own wish. One about letters or pictures is another matter.
 _OF_ANOTHER_MATTER = re.compile("mail|sms|newsletter|marketing|cookie|contact|photo|image|video|media|reply")
+_NOT_OF_THE_REVIEW = re.compile(f"{_OF_ANOTHER_MATTER.pattern}|order|pay|refund|return|reward|respon|name")
 _CONSENT = re.compile(
     ".*(consent|permission|optin$|shar(e)?able|public(ly)?$"
     "|(can|may|ok(ay)?|allow(ed|s)?|agreed?)(we|to|be)*(share|quote|use|display|show|post|feature)).*"
@@ -199,8 +199,9 @@ def _parents(column: np.ndarray, key: str) -> list[str]:
     return [cell for cell, count in Counter(column).items() if cell and marks(cell, count)]
 
 
-def moderate(cells: Cells, items: np.ndarray, bare: np.ndarray, has_text: bool) -> None:
-    """Drop what the source withholds. A `bare` row, without stars or words, is an order."""
+def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> bool:
+    """Drop what the source withholds, and say if a column approves the rest. A `bare` row is an order."""
+    approves = False
     rated = cells.titles["rating"] or cells.precedent.ratings.size
     only_orders = not (has_text or rated or cells.precedent.has_text)
     for title in cells.unclaimed:
@@ -214,7 +215,7 @@ def moderate(cells: Cells, items: np.ndarray, bare: np.ndarray, has_text: bool) 
             cells.drop(UNDONE, title, np.isin(cells.column(title), _has_happened(cells, title)) & bare)
         if key.endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
-            is_of_a_sale = bool(_OF_A_SALE.fullmatch(key)) or (only_orders and key in ("status", "state"))
+            is_of_a_sale = bool(_OF_A_SALE.fullmatch(key)) or (only_orders and key in _BARE_STATUSES)
             undone = [*filter(_UNDONE_SALE.fullmatch, {*states})] if is_of_a_sale else [*UNDONE_ORDERS]
             cells.drop(UNDONE, title, np.isin(states, undone) & bare)
             shown = not rated and not {*states}.isdisjoint((*UNDONE_ORDERS, *_DONE_ORDERS))
@@ -225,16 +226,16 @@ def moderate(cells: Cells, items: np.ndarray, bare: np.ndarray, has_text: bool) 
             kind, day_first = MODERATION.fullmatch(key), cells.verdicts.get(DAY_FIRST)
             for reason, rows in withheld(kind, cells.column(title), day_first).items():
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
-    if not (only_orders or cells.is_moderated):
-        _refuse_unstamped(cells, items, (cells.reasons == "") & ~bare)
+            approves = approves or not (kind and kind["withheld"])
+    return approves
 
 
-def _refuse_unstamped(cells: Cells, items: np.ndarray, standing: np.ndarray) -> None:
+def refuse_unstamped(cells: Cells, items: np.ndarray, standing: np.ndarray) -> None:
     """A review may lack the day or the signer of its approval because it has none. A book's is the item's."""
     for title in cells.header:
         if not _STAMP.fullmatch(key := name_key(title)) or title in cells.titles["time"][:1]:
             continue
-        is_blank = pd.Series([bool(NO_VALUE.fullmatch(c) or _NEVER.match(c)) for c in cells.outline(title)])
+        is_blank = pd.Series([bool(NO_VALUE.fullmatch(c)) or c[:3] == "000" for c in cells.outline(title)])
         varies = is_blank.groupby(items).nunique().max() > 1 or ("approv" in key and not is_blank.all())
         if cells.settled(f"'{key}' approves", bool(varies) or None) and is_blank[standing].any():
             raise cells.error(
@@ -258,7 +259,7 @@ def _entries(cells: Collection[str]) -> set[str]:
 def _is_alarming(key: str, word: str) -> bool:
     if _OF_A_QUEUE.fullmatch(key) and any(re.fullmatch(words, word) for words in _WORDS.values()):
         return True
-    is_a_moderators = _MODERATORS_VALUE.fullmatch(word) and not _OF_ANOTHER_MATTER.search(key)
+    is_a_moderators = _MODERATORS_VALUE.fullmatch(word) and not _NOT_OF_THE_REVIEW.search(key)
     return bool(is_a_moderators or _ALARMING_VALUE.fullmatch(word))
 
 
@@ -276,7 +277,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     alarms = len(values) <= _FEW_VALUES and any(_is_alarming(key, one) for one in _entries(values))
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
-    is_coded = {*values} <= {"-2", "-1", "0", "1", "2"} and not {*values} <= {"1", "2"}
+    is_coded = {*values} <= {*"012", "-1", "-2"} and "1" in values and not {*values} <= {*"12"}
     if (kind and (is_coded or not is_place)) or _STATUS.fullmatch(key):
         unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
@@ -297,8 +298,8 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
             return True
     elif unclear := _against_wish(key, {*cells.column(title)[cells.reasons == ""]}):
         cure = "if it does, call the column 'published' and write true or false"
-    elif may_hide(title, values):
-        name = "hidden" if _HIDING.search(key[:60]) else "published"
+    elif may_hide(title, values) or (_SET_ASIDE.fullmatch(key) and any(v.lower() in YES for v in values)):
+        name = "hidden" if _HIDING.search(key[:60]) or _SET_ASIDE.fullmatch(key) else "published"
         unclear, cure = values, f"if it does, call the column '{name}'"
     elif ALARMING_TITLE.fullmatch(key):
         unclear = [v for v in values if not (v.lower() in NO or NO_VALUE.fullmatch(v) or _NEVER.match(v))]

@@ -14,12 +14,21 @@ from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
 from fairtell.reading.columns import ALIASES, CORE, SPLITS, WHEN, attribute_columns, is_email, name_key
-from fairtell.reading.moderation import DELETED, HIDDEN, SPAM, UNAPPROVED, WITHHELD, drop_replies, moderate
+from fairtell.reading.moderation import (
+    DELETED,
+    HIDDEN,
+    SPAM,
+    UNAPPROVED,
+    WITHHELD,
+    drop_replies,
+    moderate,
+    refuse_unstamped,
+)
 from fairtell.reading.prose import joined_text, text_parts
 from fairtell.reading.ratings import have_shorter_scale, keep_starless, parse_propensities, read_ratings
 from fairtell.reading.tables import Table
 from fairtell.reading.text import excerpt, listing
-from fairtell.reading.times import DAY_FIRST, other_dates, read_times, seconds_of, unread_dates
+from fairtell.reading.times import other_dates, read_times, times_if_clear, unread_dates
 
 NO_TEXT = "no review text was found"  # how a note starts
 _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale")
@@ -97,8 +106,9 @@ def review_log(
     body = next((texts for kind, texts in parts.values() if kind == "text"), text)
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
     if "time" in rows:
-        _refuse_unordered(cells, rows)
-        _refuse_reversed_edits(cells, rows)
+        opinions = rows[rows["rating"].notna() | (rows["text"] != "")]
+        _refuse_unordered(cells, opinions)
+        _refuse_reversed_edits(cells, opinions)
     told = [*CORE[: 2 + rated], *["text"] * bool(parts), *["time"] * ("time" in found)]
     aside = pd.DataFrame({name: found[name][~keep] for name in told} | {"reason": cells.reasons[~keep]})
     aside["id"] = by_id[~keep]
@@ -136,9 +146,11 @@ def _sift(cells: Cells, found: dict[str, np.ndarray], has_text: bool) -> None:
     for role in ("user", "item"):
         values.refuse_rounded(cells, role)
     bare = np.isnan(found["rating"]) & (text == "")
-    moderate(cells, items, bare, has_text)
+    is_approved = moderate(cells, bare, has_text)
     if has_text:
         drop_replies(cells, items, np.isnan(found["rating"]))
+    if not is_approved:
+        refuse_unstamped(cells, items, (cells.reasons == "") & ~bare)
     if "rating" in cells.used:
         keep_starless(cells, found, bare)
     if all(cells.reasons) and not (cells.is_later and np.isin(cells.reasons, WITHHELD).any()):
@@ -207,7 +219,7 @@ def _refuse_unordered(cells: Cells, rows: pd.DataFrame) -> None:
     """An undated review is later than those above it, unless its words or the file's order say otherwise."""
     if not rows["time"].isna().any():
         return
-    said = rows[rows["rating"].notna() | (rows["text"] != "")].drop_duplicates([*CORE, "text"])
+    said = rows.drop_duplicates([*CORE, "text"])
     is_rival = said["time"].isna() & said.groupby(["user", "item"])["time"].transform("count").gt(0)
     places = np.flatnonzero(cells.reasons == "")[said.index[is_rival]]
     steps, written = rows["time"].dropna().diff(), cells.column(cells.used["time"])
@@ -223,9 +235,8 @@ def _refuse_reversed_edits(cells: Cells, rows: pd.DataFrame) -> None:
     versions = versions[versions.duplicated(keys := ["user", "item", "time"], keep=False)]
     for title in cells.filled if len(versions) else ():
         if _EDITED.fullmatch(name_key(title)) and title != cells.used["time"]:
-            written = cells.column(title)[cells.reasons == ""][versions.index]
-            edited = versions.assign(edited=np.nan_to_num(seconds_of(written, cells.verdicts.get(DAY_FIRST))))
-            of_review = edited.groupby(keys)["edited"]
+            edited = times_if_clear(cells, title)[cells.reasons == ""][versions.index]
+            of_review = versions.assign(edited=edited).groupby(keys)["edited"]
             if (of_review.last() < of_review.max()).any():
                 raise cells.error(
                     f"'{title}' shows that a review stands below its edit, with one '{cells.used['time']}'; "

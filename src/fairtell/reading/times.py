@@ -55,6 +55,14 @@ def read_times(cells: Cells, title: str, is_last: bool) -> np.ndarray | None:
     return times
 
 
+def times_if_clear(cells: Cells, title: str) -> np.ndarray:
+    """Of another column than the reviews' own. It is 0 where a cell or the whole column cannot be read."""
+    try:
+        return np.nan_to_num(_parse_times(cells.column(title), cells.verdicts.get(DAY_FIRST))[0])
+    except _Unusable:
+        return np.zeros(len(cells.numbers))
+
+
 def unread_dates(cells: Cells) -> list[str]:
     dated = [title for title in cells.unclaimed if title in cells.dated and title in cells.filled]
     return [title for title in dated if not _OF_SOMETHING_ELSE.search(name_key(title))]
@@ -89,7 +97,7 @@ def _parse_times(cells: np.ndarray, usual: bool | None) -> tuple[np.ndarray, boo
     """
     codes, distinct = pd.factorize(cells)
     day_first = _day_first(distinct, usual)
-    seconds = seconds_of(distinct, day_first)
+    seconds = _seconds(distinct, day_first)
     sound = (seconds >= _EARLIEST) & (seconds <= time.time() + 366 * _DAY)
     # A code for "no date", such as 0, is one value however often it comes.
     if (absurd := ~sound & ~np.isnan(seconds)).sum() > sound.sum():
@@ -110,14 +118,14 @@ def to_come(cells: Iterable[str], usual: bool | None = None) -> dict[str, bool |
     except _Unclear:
         orders = [True, False]
     plain = np.array([_ZONE.sub(r"\1", cell) for cell in others], dtype=object)
-    later = np.array([seconds_of(plain, order) >= pd.Timestamp(today).timestamp() + _DAY for order in orders])
+    later = np.array([_seconds(plain, order) >= pd.Timestamp(today).timestamp() + _DAY for order in orders])
     return found | {
         cell: bool(each[0]) if each[0] == each[-1] else None
         for cell, each in zip(others, later.T, strict=True)
     }
 
 
-def seconds_of(cells: np.ndarray, day_first: bool | None) -> np.ndarray:
+def _seconds(cells: np.ndarray, day_first: bool | None) -> np.ndarray:
     numbers = pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
     in_words = np.isnan(numbers)
     dates = [

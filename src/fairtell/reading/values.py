@@ -135,7 +135,7 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     authors = [title for title in cells.titles["user"] if name_key(title).startswith("author")]
     cells.pass_over("user", authors, items, cells.column(None))
     users, title = read_ids(cells, "user"), cells.used.get("user", "")
-    users = users if cells.is_later else np.array([*map(one_spelling(users), users)], dtype=object)
+    users = users if cells.is_later else _with_capitals(users)
     email = next((other for other in cells.filled if is_email(other) and other != title), "")
     ids = [
         other
@@ -165,10 +165,16 @@ def uncased(user: str) -> str:
 
 
 def one_spelling(users: Iterable[str], stored: Collection[str] = ()) -> Callable[[str], str]:
-    """An address's `stored` spelling, or else its first with a capital, by which older removals know it."""
+    """An address's `stored` spelling, or else its first with a capital."""
     given = sorted((user for user in dict.fromkeys(users) if "@" in user), key=str.islower)
     first = {uncased(user): user for user in reversed([*stored, *given]) if "@" in user}
     return lambda user: user if user in stored else first.get(uncased(user), user)
+
+
+def _with_capitals(users: np.ndarray) -> np.ndarray:
+    """Only a spelling without capitals gives way, as a run beside this one may list any other as it is."""
+    spelt = one_spelling(users)
+    return np.array([spelt(user) if user == uncased(user) else user for user in users], dtype=object)
 
 
 def _with_guests(cells: Cells, ids: np.ndarray, items: np.ndarray, written: np.ndarray) -> np.ndarray:
