@@ -296,3 +296,12 @@ def test_a_cancelled_item_is_hidden(title):
 )
 def test_a_duration_or_a_date_for_never_hides_no_item(title, cell):
     assert not Shop({"item": ["a"], "name": ["Inn"], title: [cell]}).hidden
+
+
+def test_a_newer_catalogue_wins_only_if_it_is_of_these_items():
+    own = Shop({"item": [*"abc"], "name": ["old"] * 3}, given_at=1)
+    for listed, given_at, name in (("abc", 2, "new"), ("abc", 0, "old"), ("axy", 2, "old")):
+        replaced = Shop.from_json(
+            Shop({"item": [*listed], "name": ["new"] * 3}, given_at=given_at).public().to_json()
+        )
+        assert own.keeping(replaced, {*"abc"}).name("a") == name

@@ -1041,3 +1041,33 @@ def test_an_edit_must_not_stand_above_what_it_replaced(read, refusal):
     for earlier, later in (("28/03/2025", "02/04/2025"), ("2025-03-28 10:00 CST", "2025-04-02 10:00 CST")):
         both = pd.concat([rows.assign(updated_at=earlier), edit.assign(updated_at=later)])
         assert len(read(both.to_csv(index=False)).rows) == 49
+
+
+@pytest.mark.parametrize("other", [{"user_rating": STARS["stars"]}, {"voted_up": [True, False] * 60}])
+def test_a_count_called_score_does_not_win_over_a_known_rating(read, refusal, other):
+    content = STARS.drop(columns="stars").assign(score=np.arange(120) % 23, **other).to_csv(index=False)
+    assert f"'score' or '{next(iter(other))}' may be the rating" in refusal(content)
+    assert read(
+        STARS.rename(columns={"stars": "score"}).assign(recommended=True).to_csv(index=False)
+    ).has_ratings
+
+
+@pytest.mark.parametrize("title", ["comment", "review_comment"])
+def test_a_products_description_is_no_review(read, refusal, title):
+    rows = SHOP.rename(columns={"text": title}).assign(body="It is a fine " + SHOP["product_id"])
+    assert f"if '{title}' holds the reviews" in refusal(rows.to_csv(index=False))
+    assert read(rows.to_csv(index=False), text_column=title).rows["text"].tolist() == SHOP["text"].tolist()
+
+
+@pytest.mark.parametrize("title", ["status_name", "status.name", "review_status_label"])
+def test_a_status_may_go_by_its_name(read, title):
+    rows = SHOP.assign(**{title: ["Live", "Pending"] * 24})
+    assert read(rows.to_csv(index=False)).dropped == {"not published": 24}
+
+
+def test_a_products_feature_is_not_what_its_reviews_are_about(read):
+    rows = SHOP.assign(feature="coat " + SHOP["product_id"])
+    assert "feature" not in read(rows.to_csv(index=False)).rows
+    assert (
+        "feature" in read(rows.assign(text="The " + rows["feature"] + " is warm.").to_csv(index=False)).rows
+    )

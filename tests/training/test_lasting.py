@@ -424,3 +424,17 @@ def test_training_on_forgets_the_scores_of_the_earlier_weights(home, log, tmp_pa
     run("train", "--resume", "true", "--output_path", source, "--epochs", "4")
     assert any((array != before[name]).any() for name, array in weights(source).items())
     assert not (source / "eval-new").exists()
+
+
+def test_the_catalogue_that_was_given_last_outlasts_an_update_from_an_older_run(home, log, tmp_path):
+    items = pd.DataFrame({"item": log["item"].unique(), "status": "active"})
+    newer = saved(
+        items.assign(status=np.where(items["item"] == "hotel1", "discontinued", "active")), tmp_path / "2.csv"
+    )
+    base, live = tmp_path / "base", tmp_path / "live"
+    update(home / "first", base, "--items_path", older := saved(items, tmp_path / "1.csv"))
+    update(base, live, "--items_path", newer)
+    update(base, live, *REMOVAL, "--overwrite", "true")
+    assert open_run(live, make_config()).load_shop().hidden == [("hotel1", "")]
+    update(base, live, "--items_path", older, "--overwrite", "true")
+    assert not open_run(live, make_config()).load_shop().hidden

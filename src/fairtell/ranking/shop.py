@@ -5,6 +5,7 @@ import json
 import logging
 import math
 import re
+import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -54,6 +55,7 @@ class Shop:
     columns: dict[str, list[str]] = field(default_factory=dict)
     suppressed: list[tuple[str, str]] = field(default_factory=list)  # items and features; blank means all
     quotes: bool = True  # whether an export has them, unless it is told
+    given_at: float = field(default=0, compare=False)  # when a flag named the catalogue; 0 if that is unknown
 
     def __post_init__(self) -> None:
         if self.columns and (
@@ -185,6 +187,8 @@ class Shop:
                 f"'{excerpt(min(lacking))}'. List them, with the status 'discontinued' if they are gone"
             )
         shop = self._offering(columns, known) if columns and is_whole else self
+        if config.items_path:
+            shop = replace(shop, given_at=time.time())
         if config.suppress_path:
             shop = replace(shop, suppressed=read_suppressed(config, known, shop))
         return shop
@@ -200,20 +204,21 @@ class Shop:
         return replace(self, columns=columns)
 
     def keeping(self, earlier: "Shop", known: Collection[str]) -> "Shop":
-        """What `earlier` hid stays hidden. Its catalogue, if it is of these items, fills a gap."""
-        fits = any(item in known for item in earlier.rows)
+        """What `earlier` hid stays hidden. Its catalogue, if of these items, fills a gap or is newer."""
+        listed = sum(item in known for item in earlier.rows)
+        is_newer = earlier.given_at > self.given_at and 2 * listed >= len(known) > 0
+        last = earlier if is_newer or (listed and not self.columns) else self
         suppressed = list(dict.fromkeys(self.suppressed + earlier.suppressed))
-        return Shop(
-            self.columns or (earlier.columns if fits else {}), suppressed, self.quotes and earlier.quotes
-        )
+        return Shop(last.columns, suppressed, self.quotes and earlier.quotes, last.given_at)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Shop":
         rules = [(item, feature) for item, feature in stored.get("suppressed", [])]
-        return cls(stored.get("columns", {}), rules, stored.get("quotes", True))
+        return cls(stored.get("columns", {}), rules, stored.get("quotes", True), stored.get("given_at", 0))
 
     def to_json(self) -> dict[str, Any]:
-        return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes}
+        dated = {"given_at": self.given_at} if self.given_at else {}
+        return {"columns": self.columns, "suppressed": self.suppressed, "quotes": self.quotes} | dated
 
 
 def _key(value: str) -> str:

@@ -60,7 +60,7 @@ _UNDONE_SALE = re.compile(  # "wc-cancelled", "Cancelled by customer"
 )
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
-    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication|display)?status(id|code)?"
+    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication|display)?status(id|code|name|label|text)?"
     "|(moderation|moderator|mod|approval|screening)(decision|result|outcome|verdict|action|label))"
 )
 _OF_REVIEWS = re.compile("review|comment|mod|approv|publi|visib|screening")

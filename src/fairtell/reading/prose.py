@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fairtell.reading.cells import Cells
+from fairtell.reading.cells import Cells, is_item_average
 from fairtell.reading.columns import PARTS, chosen_name, name_key, refuse_unread
-from fairtell.reading.text import listing
+from fairtell.reading.text import excerpt, listing
 
 # Prose that is no review.
 _OF_THE_SHOP = re.compile(
@@ -38,6 +38,7 @@ def text_parts(cells: Cells, items: np.ndarray, users: np.ndarray) -> dict[str, 
         return {}
     body, parts = cells.take("text"), {}
     if "text" in cells.used:
+        _refuse_description(cells, body, items, users)
         parts[cells.used["text"]] = "text", body
         cells.refuse_rivals("text", _unread_prose(cells))
     else:
@@ -59,6 +60,17 @@ def text_parts(cells: Cells, items: np.ndarray, users: np.ndarray) -> dict[str, 
     if parts and [*parts] != [cells.used.get("text")]:
         cells.notes.append(f"the text is read from {listing([*parts])}; see --text_column")
     return parts
+
+
+def _refuse_description(cells: Cells, body: np.ndarray, items: np.ndarray, users: np.ndarray) -> None:
+    """A joined catalogue brings its own words, which would pass for what every reviewer says."""
+    title = cells.used["text"]
+    others = [other for other in (*cells.titles["text"], *_unread_prose(cells)) if other != title]
+    if others and not cells.is_later and is_item_average(body, items, users, 1e-6):
+        raise cells.error(
+            f"'{title}' is the same in all reviews of an item; if '{excerpt(others[0])}' holds the reviews, "
+            "name it with --text_column"
+        )
 
 
 def _unread_prose(cells: Cells) -> list[str]:

@@ -56,7 +56,13 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
     written = cells.take("rating")
     if title := cells.used.get("rating"):
         alike = look_alikes(cells.unclaimed * (not cells.is_later), "rating")
-        cells.refuse_rivals("rating", [other for other in alike if _is_on_scale(cells, other, items, users)])
+        others = [t for t in cells.titles["rating"] if t in known and t != title and not cells.is_later]
+        stars = [other for other in (*alike, *others) if _is_on_scale(cells, other, items, users)]
+        if not _is_on_scale(cells, title, items, users):  # then even thumbs are likelier
+            stars += [
+                other for other in others if name_key(other) not in _THUMBS or name_key(title) == "score"
+            ]
+        cells.refuse_rivals("rating", stars)
         if not (cells.is_later or chosen_name(cells.config, "rating")):
             _refuse_moving_average(cells, items, users, [*known, *alike])
         if name_key(title) in _THUMBS and {*written} <= {*"01", ""} and not np.isin(earlier, (0, 1)).all():

@@ -246,6 +246,8 @@ def _refuse_reversed_edits(cells: Cells, rows: pd.DataFrame) -> None:
 
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     cells.titles["time"] = cells.titles["time"] or other_dates(cells, core)
+    features = [t for t in cells.titles["feature"] if cells.is_later or not _is_named(cells, t, core["text"])]
+    cells.pass_over("feature", features, core["item"], core["user"])
     found = {role: cells.take(role) for role in ALIASES if role not in core}
     cells.refuse_rivals("time", unread_dates(cells))
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
@@ -273,6 +275,14 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
         cure = "give every training row one above 0 and at most 1, or remove the column"
         cells.refuse(role, np.isnan(found[role]) & weighted, "is no propensity", cure)
     return {role: column for role, column in found.items() if role in cells.used}
+
+
+def _is_named(cells: Cells, title: str, texts: np.ndarray) -> bool:
+    """Whether most reviews name their feature, which they would not if it were the product's."""
+    named = [
+        cell.lower() in text.lower() for cell, text in zip(cells.column(title), texts, strict=True) if cell
+    ]
+    return 2 * sum(named) >= len(named)
 
 
 def _attributes(cells: Cells, taken: set[str]) -> dict[str, np.ndarray]:

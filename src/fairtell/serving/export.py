@@ -102,7 +102,7 @@ def shop_to_export(config: Config, folder: Path, own: Shop, manifest_path: Path,
             stored, quotes, earlier = {}, False, Shop()
         # A catalogue that was given to the last export is the newer one, until the run gets another.
         if stored.get("run_catalogue") == own.digest and earlier.columns:
-            shop = replace(shop, columns=earlier.columns)
+            shop = replace(shop, columns=earlier.columns, given_at=earlier.given_at)
         shop = shop.keeping(replace(earlier, quotes=quotes), known)
     if not config.suppress_path and shop.suppressed != own.suppressed:
         logger.info("The new bundle keeps the suppress list of an earlier one. --suppress_path replaces it")
@@ -157,7 +157,7 @@ def export_run(config: Config) -> Path:
         checked = Generator(model, run.config, run.catalog)
         verify(load_graph(made), load_graph(rater), checked, checked_rows(run, data))
         choices = run.config.decoding_settings(), run.config.grounding, shop.quotes
-        bundle_id = run.model_id(*choices, *[shop.to_json()] * bool(shop))
+        bundle_id = run.model_id(*choices, *[replace(shop, given_at=0).to_json()] * bool(shop))
         bundle = replace(bundle_of(run, data, model), id=bundle_id, shop=shop)
         described = manifest(made, signature(run), bundle, rater.read_bytes())
         described["quotes"] = shop.quotes

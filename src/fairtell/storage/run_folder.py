@@ -103,7 +103,7 @@ def shop_in(folder: Path, known: Collection[str]) -> Shop:
 def with_last_catalogue(folder: Path, own: Shop) -> Shop:
     """One that was given to an export is newer than the run's `own`."""
     given = _entries(folder / EXPORTS).get(f"in place of {own.digest}")
-    return replace(own, columns=Shop.from_json(given).columns) if given else own
+    return replace(Shop.from_json(given), suppressed=own.suppressed, quotes=own.quotes) if given else own
 
 
 def note_export(folder: Path, manifest: Path, shop: Shop, replaces_catalogue: bool = False) -> None:
@@ -112,7 +112,8 @@ def note_export(folder: Path, manifest: Path, shop: Shop, replaces_catalogue: bo
     hides = Shop({}, shop.suppressed, shop.quotes)
     more = {place: hides.to_json()} if hides or place in noted else {}
     if replaces_catalogue:
-        more[f"in place of {read_run(folder).load_shop().digest}"] = Shop(shop.columns).to_json()
+        digest = read_run(folder).load_shop().digest
+        more[f"in place of {digest}"] = Shop(shop.columns, given_at=shop.given_at).to_json()
     if more and os.access(folder, os.W_OK):
         write_json(folder / EXPORTS, noted | more)
 
