@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import time
 from dataclasses import replace
 
 import pytest
@@ -68,7 +69,7 @@ def test_an_export_keeps_what_was_chosen_for_the_last_and_holds_nothing_private(
     (out / "m.mindir").chmod(0o640)
     assert exported("--config_path", ROOT / "default_config.yaml") == without
     assert open_to_others(out) == ["m.mindir"]
-    updated = Shop({"item": ["hotel2"], "name": ["Newest"]})
+    updated = Shop({"item": ["hotel2"], "name": ["Newest"]}, given_at=time.time())
     assert chosen(out / "m.json", own=updated) == replace(updated, quotes=False)
     has_quotes, size = exported("--quotes", "true")
     assert has_quotes and size > without[1] and shop_in(run, ()).quotes
