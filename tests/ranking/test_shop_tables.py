@@ -299,9 +299,15 @@ def test_a_duration_or_a_date_for_never_hides_no_item(title, cell):
 
 
 def test_a_newer_catalogue_wins_only_if_it_is_of_these_items():
-    own = Shop({"item": [*"abc"], "name": ["old"] * 3}, given_at=1)
-    for listed, given_at, name in (("abc", 2, "new"), ("abc", 0, "old"), ("axy", 2, "old")):
-        replaced = Shop.from_json(
-            Shop({"item": [*listed], "name": ["new"] * 3}, given_at=given_at).public().to_json()
-        )
-        assert own.keeping(replaced, {*"abc"}).name("a") == name
+    own = Shop({"item": [*"abc"], "name": [*"ABC"], "price": ["old"] * 3}, given_at=1)
+    cases = (
+        ("abc", "ABC", 2, "new"),
+        ("abc", "ABC", 0, "old"),
+        ("axy", "AXY", 2, "old"),
+        ("abc", "XYZ", 2, "old"),
+    )
+    for items, names, given_at, price in cases:
+        other = Shop({"item": [*items], "name": [*names], "price": ["new"] * 3}, given_at=given_at)
+        assert own.keeping(Shop.from_json(other.public().to_json()), {*"abc"}).details("a") == {
+            "price": price
+        }

@@ -974,6 +974,8 @@ def test_an_order_stands_whatever_else_befell_it(read, title, cell):
         {"test": [1, 2] * 24},
         {"filtered": ["yes", "no"] * 24},
         {"state": 0},
+        {"status": "published", "status_text": ["Contains a link", "On the storefront"] * 24},
+        {"approved_by": ["00012", "00145"] * 24},
         {"publication": ["The Herald", ""] * 24},
         {"refund_status": ["pending approval", ""] * 24},
         {"state": [1, 2] * 24},

@@ -434,6 +434,10 @@ def test_the_catalogue_that_was_given_last_outlasts_an_update_from_an_older_run(
     base, live = tmp_path / "base", tmp_path / "live"
     update(home / "first", base, "--items_path", older := saved(items, tmp_path / "1.csv"))
     update(base, live, "--items_path", newer)
+    update(home / "first", base, "--items_path", older)  # which it holds already
+    given_at = [open_run(folder, make_config()).load_shop().given_at for folder in (live, base)]
+    assert given_at[0] < given_at[1]
+    update(base, live, "--items_path", newer)
     update(base, live, *REMOVAL, "--overwrite", "true")
     assert open_run(live, make_config()).load_shop().hidden == [("hotel1", "")]
     update(base, live, "--items_path", older, "--overwrite", "true")

@@ -205,8 +205,12 @@ class Shop:
 
     def keeping(self, earlier: "Shop", known: Collection[str]) -> "Shop":
         """What `earlier` hid stays hidden. Its catalogue, if of these items, fills a gap or is newer."""
-        listed = sum(item in known for item in earlier.rows)
-        is_newer = earlier.given_at > self.given_at and 2 * listed >= len(known) > 0
+        listed = [item for item in earlier.rows if item in known]
+        # Another shop may number its items alike, and has other names for them.
+        alike = sum(earlier.name(item) in (self.name(item), None) for item in listed)
+        is_newer = earlier.given_at > self.given_at and 2 * alike > len(known)
+        if is_newer and self.columns and earlier.columns != self.columns:
+            logger.info("Unless --items_path names one, the catalogue that was given last is kept")
         last = earlier if is_newer or (listed and not self.columns) else self
         suppressed = list(dict.fromkeys(self.suppressed + earlier.suppressed))
         return Shop(last.columns, suppressed, self.quotes and earlier.quotes, last.given_at)

@@ -60,7 +60,7 @@ _UNDONE_SALE = re.compile(  # "wc-cancelled", "Cancelled by customer"
 )
 # Besides `MODERATION`: columns whose codes differ from shop to shop.
 _STATUS = re.compile(
-    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication|display)?status(id|code|name|label|text)?"
+    r"(review|comment)?((is)?(active|enabled)|(moderation|approval|publish|publication|display)?status(id|code)?"
     "|(moderation|moderator|mod|approval|screening)(decision|result|outcome|verdict|action|label))"
 )
 _OF_REVIEWS = re.compile("review|comment|mod|approv|publi|visib|screening")
@@ -72,6 +72,7 @@ _MODERATORS_VALUE = re.compile(
 _OF_A_QUEUE = re.compile(
     "(review|comment|moderation)?(workflow|queue|stage|step|phase|action|decision|display)"
 )
+_ZERO = re.compile(r"[0\W]+$|000[01]-\d\d-\d\d\b")  # as an id or a date
 _STAMP = re.compile(f"(review|comment)?(date|time)?(publish(ed)?|approv(ed|al|er))({WHEN}|by.*|id)?")
 # As a yes or a no, it probably says what is on show. But `live` may also describe a concert.
 _AROUND = "(is|can|be|on|in|to|for|the|web|site|store|shop|front|page|online|review|product|item|flag)*"
@@ -235,7 +236,9 @@ def refuse_unstamped(cells: Cells, items: np.ndarray, standing: np.ndarray) -> N
     for title in cells.header:
         if not _STAMP.fullmatch(key := name_key(title)) or title in cells.titles["time"][:1]:
             continue
-        is_blank = pd.Series([bool(NO_VALUE.fullmatch(c)) or c[:3] == "000" for c in cells.outline(title)])
+        is_blank = pd.Series(
+            [bool(NO_VALUE.fullmatch(c)) or bool(_ZERO.match(c)) for c in cells.outline(title)]
+        )
         varies = is_blank.groupby(items).nunique().max() > 1 or ("approv" in key and not is_blank.all())
         if cells.settled(f"'{key}' approves", bool(varies) or None) and is_blank[standing].any():
             raise cells.error(
@@ -278,7 +281,9 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     cure = "if it does, call the column 'status', or 'hidden' if it holds true and false"
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
     is_coded = {*values} <= {*"012", "-1", "-2"} and "1" in values and not {*values} <= {*"12"}
-    if (kind and (is_coded or not is_place)) or _STATUS.fullmatch(key):
+    labelled = re.sub("(?<=status)(name|label|text)$", "", key)  # a label counts where it stands alone
+    is_status = _STATUS.fullmatch(key if labelled in map(name_key, cells.header) else labelled)
+    if (kind and (is_coded or not is_place)) or is_status:
         unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
         is_known = cells.settled(f"'{key}' moderates", worded or not unclear or None)

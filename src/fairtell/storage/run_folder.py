@@ -101,9 +101,11 @@ def shop_in(folder: Path, known: Collection[str]) -> Shop:
 
 
 def with_last_catalogue(folder: Path, own: Shop) -> Shop:
-    """One that was given to an export is newer than the run's `own`."""
+    """One that was given to an export is newer than the run's `own`, unless that was given again."""
     given = _entries(folder / EXPORTS).get(f"in place of {own.digest}")
-    return replace(Shop.from_json(given), suppressed=own.suppressed, quotes=own.quotes) if given else own
+    if not given or (last := Shop.from_json(given)).given_at < own.given_at:
+        return own
+    return replace(last, suppressed=own.suppressed, quotes=own.quotes)
 
 
 def note_export(folder: Path, manifest: Path, shop: Shop, replaces_catalogue: bool = False) -> None:

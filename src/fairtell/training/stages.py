@@ -92,7 +92,7 @@ class Stages:
             self.unit = self.quality.spread(data.train["sentence"].tolist())
 
     def fit(self) -> None:
-        if cluster().is_leader and self.shop != self.run.load_shop():
+        if cluster().is_leader and self.shop.to_json() != self.run.load_shop().to_json():
             self.run.save_part(SHOP, self.shop)
         if not self.pretrained and self.fine_tunes and self.run.config.init_ckpt and self.weights is not None:
             save(self.run, PRETRAINED, self.weights, self.history)

@@ -74,6 +74,9 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     again = found.get("id") == run.id and not call.overwrite
     again = again and stats_in(folder).get(Withheld.KEY) == data.stats.get(Withheld.KEY)
     if again and found["finished"] and (folder / BEST).is_file() and read_run(folder).load_shop() == shop:
+        if call.items_path:  # it is now the catalogue that was given last
+            with claimed(folder):
+                read_run(folder).save_part(SHOP, shop)
         logger.info(f"{folder} holds this update already, so nothing changes")
         return folder
     # An update that was cut short has nothing to lose but its epochs, and the same one goes on from those.
