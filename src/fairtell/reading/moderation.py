@@ -282,7 +282,9 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     is_place = key == "state" and not (alarms or any(_NO_PLACE.fullmatch(name_key(one)) for one in values))
     is_coded = {*values} <= {*"012", "-1", "-2"} and "1" in values and not {*values} <= {*"12"}
     labelled = re.sub("(?<=status)(name|label|text)$", "", key)  # a label counts where it stands alone
-    is_status = _STATUS.fullmatch(key if labelled in map(name_key, cells.header) else labelled)
+    is_status = _STATUS.fullmatch(labelled) and (
+        labelled == key or labelled not in map(name_key, cells.header)
+    )
     if (kind and (is_coded or not is_place)) or is_status:
         unclear = [value for value in values if said[value] is None]
         worded = any(value.lower() not in YES for value in {*values}.difference(unclear))
