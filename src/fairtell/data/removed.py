@@ -312,12 +312,15 @@ class Withheld(_List):
     def bars(self, reviews: pd.DataFrame, kept: pd.DataFrame | None, aside: pd.DataFrame) -> np.ndarray:
         """Mask of the `reviews` that were withdrawn. If their file withholds one too, its twin is another."""
         barred = np.zeros(len(reviews), dtype=bool)
+        if not (lists := [one for one in self._all() if one.traces]):
+            return barred
+        others = not_in(reviews, kept)
         # An older list may have taken a program's blank for one user, whose reviews are now strangers'.
         users, unknown = reviews["user"], reviews["user"].map(is_stranger).astype(bool)
         items = {*reviews["item"][unknown]}
         coded = [users.mask(unknown, c) for c in NO_USER if any(self.has_trace_of(c, item) for item in items)]
-        for one, authors in product((one for one in self._all() if one.traces), (users, *coded)):
-            listed, given = one._listed(), one._traced(reviews.assign(user=authors), not_in(reviews, kept))
+        for one, authors in product(lists, (users, *coded)):
+            listed, given = one._listed(), one._traced(reviews.assign(user=authors), others)
             elsewhere = _without(listed, {*paired(one._marked(aside), listed, _ALIKE).values()})
             singular = {trace for trace in listed.values() if trace.is_singular}
             barred[[*paired(elsewhere, given, _ALIKE).values()]] = True

@@ -52,18 +52,20 @@ class Game:
         """The max steps and the min step on one batch. Returns what they report."""
         batch, config, report = to_tensors(arrays), self.config, {}
         turns = config.alternate_num if self.adversary is not None else 0
-        for turn in range(0 if config.reuse_forward else turns):  # the paper's order
+        before, after = (0, turns) if config.reuse_forward else (turns, 0)  # max steps around the min step
+        for turn in range(before):  # the paper's order
             report = self.take_max_step(max_lr, batch, self.fixed_losses(_redrawn(arrays, turn)))
-        if is_joint := bool(turns and config.reuse_forward and not config.weight_gradient):
+        if after and not config.weight_gradient:
             moved = self.both_steps(Tensor(lr, float32), Tensor(max_lr, float32), batch)
             report = dict(zip(self.both_steps.reports, moved, strict=True))
+            after -= 1
         else:
             loss, parts = self.min_step.take(lr, batch)
             report |= {"loss": loss} | parts
         fixed, residual = {name: report.pop(name) for name in HELD_FIXED}, report.pop("residual")
         if self.imputation is not None:
             report |= self.imputation_step.take(lr, batch, residual, report["rating_weight"])[1]
-        for _ in range(is_joint, turns if config.reuse_forward else 0):
+        for _ in range(after):
             report |= self.take_max_step(max_lr, batch, fixed)
         return {name: value.asnumpy() for name, value in report.items()}
 

@@ -58,7 +58,7 @@ def read_ratings(cells: Cells, items: np.ndarray, users: np.ndarray) -> np.ndarr
         alike = look_alikes(cells.unclaimed * (not cells.is_later), "rating")
         others = [t for t in cells.titles["rating"] if t in known and t != title and not cells.is_later]
         stars = [other for other in (*alike, *others) if _is_on_scale(cells, other, items, users)]
-        if not _is_on_scale(cells, title, items, users):  # then even thumbs are likelier
+        if others and not _is_on_scale(cells, title, items, users):  # then even thumbs are likelier
             stars += [
                 other for other in others if name_key(other) not in _THUMBS or name_key(title) == "score"
             ]
@@ -95,10 +95,10 @@ def _refuse_moving_average(cells: Cells, items: np.ndarray, users: np.ndarray, r
         return
     is_new = ~pd.DataFrame({"item": items, "user": users}).duplicated().to_numpy() | (users == "")
     rows, items = rows[is_new], items[is_new]
-    within = (rows - rows.groupby(items).transform("mean")).pow(2).sum()
     is_fine, own = (rows % 0.5 > 0).sum() > rows.count() / 3, rows[title].dropna()
     if not is_fine[title] or len(own) - len({*items}) < _FEWEST_REPEATS:
         return
+    within = (rows - rows.groupby(items).transform("mean")).pow(2).sum()
     holds_it = (rows.min() <= own.min()) & rows.max().between(own.max(), 2 * own.max(), "left")
     stars = rows.columns[~is_fine & holds_it & (within > 3 * within[title])]
     if len(stars) or within[title] < 0.05 * own.var() * len(own):

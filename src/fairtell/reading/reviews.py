@@ -192,18 +192,8 @@ def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[st
     """Reviews from several sites may each keep their own, and a site may change its own."""
     if not rows["rating"].max() > 1 or re.search(r"/|of|%", "".join({*cells.column(cells.used["rating"])})):
         return
-    rated = rows[rows["rating"].notna()]
-    dated = rated.reindex(columns=[*CORE, "time"]).dropna().sort_values("time", kind="stable")
-    orders = {"first": rated, "last": rated[::-1], "oldest": dated, "newest": dated[::-1]}
-    for end, ordered in orders.items() if rows["rating"].max() > 5 else ():
-        low = ordered[ordered["rating"].cummax() <= 5]
-        is_mixed = low["user"].nunique() >= 10 and low["item"].nunique() >= 3
-        is_sorted = low["rating"].is_monotonic_increasing
-        if is_mixed and not is_sorted and have_shorter_scale(low["rating"], ordered["rating"][len(low) :]):
-            raise cells.error(
-                f"the {end} {len(low):,} ratings end at 5, and the others do not; put them on one scale, "
-                "or write them as 4/10 if they are"
-            )
+    if rows["rating"].max() > 5:
+        _refuse_changed_scale(cells, rows)
     for name in filter(_SOURCE.search, attributes):
         for value, ratings in rows.groupby(name)["rating"]:
             top, others = ratings.max(), rows["rating"].drop(ratings.index)
@@ -213,6 +203,21 @@ def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[st
                     f"ratings end at {top:g} where '{excerpt(name)}' is '{excerpt(value)}', and elsewhere do "
                     "not; put them on one scale, or remove that column if they are"
                 )
+
+
+def _refuse_changed_scale(cells: Cells, rows: pd.DataFrame) -> None:
+    rated = rows[rows["rating"].notna()]
+    dated = rated.reindex(columns=[*CORE, "time"]).dropna().sort_values("time", kind="stable")
+    orders = {"first": rated, "last": rated[::-1], "oldest": dated, "newest": dated[::-1]}
+    for end, ordered in orders.items():
+        low = ordered[ordered["rating"].cummax() <= 5]
+        is_mixed = low["user"].nunique() >= 10 and low["item"].nunique() >= 3
+        is_sorted = low["rating"].is_monotonic_increasing
+        if is_mixed and not is_sorted and have_shorter_scale(low["rating"], ordered["rating"][len(low) :]):
+            raise cells.error(
+                f"the {end} {len(low):,} ratings end at 5, and the others do not; put them on one scale, "
+                "or write them as 4/10 if they are"
+            )
 
 
 def _refuse_unordered(cells: Cells, rows: pd.DataFrame) -> None:

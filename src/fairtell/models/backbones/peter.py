@@ -181,8 +181,8 @@ class Peter(Backbone):
         longest = self.lead + config.seq_max_len + 1
         self.width, self.scale, self.depth = width, width**0.5, config.peter_layers
         self.heads, self.summarises = config.peter_heads, config.context_reg > 0
-        self.positions = Tensor(sinusoids(longest, width))
-        self.each_position = tuple(Tensor(row) for row in sinusoids(longest, width))
+        positions = sinusoids(longest, width)
+        self.positions, self.each_position = Tensor(positions), tuple(map(Tensor, positions))
         self.mask = Tensor(attention_mask(longest))
         narrow = config.id_width != width
         keeps_scale = (3 / config.id_width) ** 0.5
