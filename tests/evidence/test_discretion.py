@@ -39,6 +39,7 @@ from fairtell.evidence.wording import Said, plain_phrase
             "it cured the itch",
         ),
         *("Summer loved the pool", "Hunter enjoys the beach", "Our 9 year old got sick"),
+        *("close to where I was treated", "quiet when we were recently separated", "nice until I got fired"),
     ],
 )
 def test_what_may_not_be_shown(text):

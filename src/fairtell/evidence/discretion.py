@@ -63,6 +63,15 @@ _ORDINARY = re.compile(
 )
 _FEELS = re.compile(r"(?:love|like|hate|adore)[sd]|enjoy(?:s|ed)|sa(?:ys|id)")
 _PERSON = re.compile(r"\b(?:i|me|my|we|us|our|s?he|him|his|her|someone|people who|as an?)\b", re.I)
+# What was done to a person ("where I was treated") is their story, unless it is how the item left them.
+_UNDERGONE = re.compile(
+    r"\b(?:i|we|s?he)(?:'m|'ve| am| was| were| got| ha(?:d|ve)| be(?:en|ing)| \w+ly)+ (\w+ed)\b"
+)
+_IMPRESSION = re.compile(
+    "(?:un|dis|under|over)?(?:impress|pleas|satisfi|surpris|appoint|whelm|amaz|delight|thrill|excit|hook|addict"
+    "|obsess|shock|annoy|frustrat|expect|lov|lik|enjoy|appreciat|tri|tast|us|stay|visit|greet|welcom"
+    "|upgrad|charg|offer|want|need|hop|notic|order|purchas|play|bor|relax|recommend)ed"
+)
 _SUBJECTS, _IN_A_PHRASE = ("i", "we", "he", "she", "they", "you"), ("NN", "JJ", "RB", "DT")
 _OF_THE_ITEM = ("the", "this", "these", "their", "its")  # in a clause on a person, only such nouns surely are
 # Someone who served the writer. One reviewer may say how they behaved, and nothing else about them.
@@ -162,6 +171,7 @@ def may_show(
         *(word for word in _circumstances(text) if word not in features),
         *_looks(text),
         *_needs(text),
+        *(word for word in _UNDERGONE.findall(text.lower()) if not _IMPRESSION.fullmatch(word)),
     )
     return (
         all(word in of_item for word in about_people) and is_decent(text) and not _NAMED.search(text.lower())

@@ -23,8 +23,20 @@ _REWRITES = {
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
 _DENYING = re.compile(
     r"\b(?:(?:any|every)(?:thing|where|(?: \w+){1,2}) but|(?:rather|other) than|instead of|except"
-    r"|avoid(?:ing)?|hate|dislike|nor)\b"
+    r"|avoid(?:ing)?|hate|dislike|nor|skip|minus|sans|exclud(?:e|ing)|lacking|free (?:of|from)(?! charge)"
+    r"|(?:tired|sick) of|(?:stay|keep) away from|(?:can'?t|cannot) (?:stand|bear|tolerate))\b"
 )
+# The verdict may follow what is to be avoided: "too sweet is bad", "noise bothers me".
+_DISLIKED = re.compile(
+    r"(?:^|(?<=[,;.!?] )|(?<=\bbut ))(?:(?:i think|for me) )?((?:(?! but )[^,;.!?])+?) "
+    r"(?:(?:is|are|would be)(?: just| really| very| so)? "
+    r"(?:bad|awful|terrible|horrible|disgusting|gross|nasty|annoying|dangerous|unacceptable|out$"
+    r"|an? (?:deal[ -]?breaker|problem|issue|turn[ -]?off))(?: (?:for|to) (?:me|us))?"
+    r"|(?:is|are)(?: not|n'?t) (?:my thing|ok(?:ay)?|acceptable|an option|good for (?:me|us))"
+    r"|(?:would |will )?(?:bother|annoy|kill|upset)s? (?:me|us)|makes? (?:me|us) (?:sick|ill))"
+    r"(?=$|[,;.!?]| but )"
+)
+_INDIFFERENT = re.compile(r"\b(?:don'?t|do not) (?:mind|care about)\b.*?(?=$|[,;.!?]| but )")
 _IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
 _OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)")
 # These ask for nothing. Any other word of an occasion may be a need: "for my diabetic father".
@@ -121,7 +133,7 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     """
     wish = with_strongboxes(wish if _BULLETS.search(wish) else _MINUS.sub(", no ", wish.lower()))
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
-    wish = _DENIED_LIST.sub(_each_denied, wish)
+    wish = _DENIED_LIST.sub(_each_denied, _DISLIKED.sub(_each_disliked, _INDIFFERENT.sub("", wish)))
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
     wish = wish.replace("allergic to", ", without")
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
@@ -177,6 +189,12 @@ def _lists_avoided(wish: str) -> str:
     while wish != (wish := _LISTED_BEFORE.sub(avoided, wish)):
         continue
     return wish
+
+
+def _each_disliked(found: re.Match[str]) -> str:
+    """A lack that is disliked, as in "no parking is a problem", asks for the thing."""
+    lacked = re.sub(r"^(?:no|(?:a )?lack of|not having) ", "", found[1])
+    return f"no {found[1].replace(' and ', ' or ')}" if lacked == found[1] else lacked
 
 
 def _each_denied(found: re.Match[str]) -> str:
