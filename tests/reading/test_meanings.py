@@ -835,6 +835,9 @@ def test_a_products_responses_are_its_reviews(read):
         ("Cancelled at", "", "2024-05-31 10:00:00 +0200"),
         ("refunded_at", "0000-00-00 00:00:00", "2024-05-31 10:00:00"),
         ("is_canceled", "0", "1"),
+        ("refund_date", "", "2024-05-31"),
+        ("order_status_name", "Complete", "Canceled"),
+        ("Quantity", "6", "-6"),
         ("cancelled_at_utc", "9999-12-31", "2024-05-31"),
     ],
 )
@@ -1073,3 +1076,19 @@ def test_a_products_feature_is_not_what_its_reviews_are_about(read):
     assert (
         "feature" in read(rows.assign(text="The " + rows["feature"] + " is warm.").to_csv(index=False)).rows
     )
+
+
+@pytest.mark.parametrize(
+    "events", [("view", "cart", "remove_from_cart"), ("purchase", "pv"), ("view", "transaction")]
+)
+def test_an_item_that_was_only_looked_at_is_no_purchase(read, refusal, events):
+    rows = [f"u{n},p{n % 4},{events[n % len(events)]}" for n in range(12)]
+    assert "every row would count as a purchase" in refusal(table("user,item,event_type", *rows))
+    assert len(read(table("user,item,event_type", *(f"u{n},p1,view" for n in range(12)))).rows) == 12
+
+
+def test_a_description_is_no_review_even_without_other_prose(read, refusal):
+    rows = (f"u{n},p{n % 12},{n % 5 + 1},Our mug {n % 12} is sturdy and very light." for n in range(60))
+    log = table("user,item,rating,text", *rows)
+    assert "'text' is the same in all reviews of an item" in refusal(log)
+    assert len(read(log, text_column="text").rows) == 60

@@ -844,3 +844,27 @@ def test_a_folder_doubles_no_review_of_an_older_run_with_two_spellings(monkeypat
         data = prepare(make_config(split_method="random"), rows)
     assert data.reviews["user"].nunique() == 16
     assert len(added(data, None, dataset_path=tmp_path / "whole").reviews) == 60
+
+
+def test_reviews_without_the_runs_user_column_are_no_strangers_unless_a_flag_says_so(tmp_path):
+    command("train", frame(*USUAL), tmp_path / "run", *QUICK)
+    data, new = load_prepared(tmp_path / "run/data"), frame(SPAM).drop(columns="user")
+    with pytest.raises(FairtellError, match="the run's users are from 'user'"):
+        added(data, new)
+    assert is_stranger(added(data, new, user_column="none").reviews["user"].iloc[-1])
+
+
+def test_a_run_in_another_language_does_not_lose_new_english_text(tmp_path):
+    spanish = "La habitación era muy limpia y el desayuno estaba muy rico."
+    command("train", frame(*USUAL, text=spanish), tmp_path / "run", *QUICK)
+    data = load_prepared(tmp_path / "run/data")
+    assert len(added(data, frame(SPAM, text=spanish)).reviews) == len(USUAL) + 1
+    with pytest.raises(FairtellError, match="would lose the text"):
+        added(data, frame(GUEST))
+
+
+def test_an_id_finds_its_review_although_the_first_log_had_no_statuses(tmp_path):
+    log = frame(*USUAL, SPAM, review_id=range(100, 161)).drop(columns="status")
+    command("train", log, tmp_path / "run", *QUICK)
+    takedown = pd.DataFrame({"review_id": [160], "item": "inn1", "user": "", "status": "spam"})
+    assert "sam" not in {*update(tmp_path / "run", tmp_path / "next", takedown)["user"]}

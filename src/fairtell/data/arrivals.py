@@ -111,6 +111,8 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     read.rows["user"] = read.rows["user"].map(_strangers_as_stored(read.rows, data))
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
     if not data.has_text:
+        if read.has_text and "text" in data.stats.get("columns", {}):  # the run's log is in another language
+            read.has_text = not assembling.extracted(read, config, frozenset())[0].empty
         log.rows, log.extracted = log.rows.drop(columns=["feature", "opinion"], errors="ignore"), False
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)

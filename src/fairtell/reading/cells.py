@@ -20,8 +20,10 @@ from fairtell.reading.columns import (
     EMAILS,
     MODERATION,
     PARTS,
+    QUANTITY,
     REPLIES,
     REVIEW_IDS,
+    UNDOING,
     VAGUE,
     chosen_name,
     name_key,
@@ -130,7 +132,8 @@ class Cells:
                     key = name_key(name)
                     is_mark = len(key) < _LONGEST_MARK and not key.endswith("score") and "?" not in name
                     may_moderate = MODERATION.fullmatch(key) or (is_mark and ALARMING_TITLE.fullmatch(key))
-                    found[name] = _Column(key in needed or bool(may_moderate))
+                    may_undo = UNDOING.fullmatch(key) or QUANTITY.fullmatch(key)
+                    found[name] = _Column(key in needed or bool(may_moderate or may_undo))
                 seen = len(found[name].rows)
                 if seen < _SAMPLED_CELLS and isinstance(cell, str) and _SENTENCE.search(cell, 0, 1000):
                     self.worded.add(name)

@@ -75,6 +75,11 @@ ALARMING_TITLE = re.compile(
     r"|(review|comment)?(deletion|rejection|removal(?=date|reason)))"
     rf"(review|score|fla?g|status|reason(code|text)?|by.*|ind(icator)?|yn|{WHEN})?c?"  # Salesforce: __c
 )
+# Columns by which an order shows that it was undone.
+UNDOING = re.compile(
+    f"(order)?((is|date)?(cancel+ed|refunded|voided)({WHEN})?|(refund|void){WHEN}|isreturned)"
+)
+QUANTITY = re.compile("(order|line|item|lineitem)?(quantity|qty|units)(ordered|sold)?")
 _PERSON = "user|customer|reviewer|author|guest|member|buyer|shopper|client|visitor|account"
 # Names that are not taken without a flag, and are too telling to read the file as if it had no such column.
 _LOOKS_LIKE = {

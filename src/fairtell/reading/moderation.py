@@ -16,7 +16,9 @@ from fairtell.reading.columns import (
     ALARM,
     ALARMING_TITLE,
     MODERATION,
+    QUANTITY,
     REPLIES,
+    UNDOING,
     WHEN,
     name_key,
     requested_attributes,
@@ -50,7 +52,11 @@ _BESIDE_REVIEWS = ("comment", "note", "response", "answer", "question")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
-_UNDOING = re.compile(f"(order)?(is|date)?(cancel+ed|refunded|voided)({WHEN})?")
+_OF_EVENTS = re.compile("event|action|behaviou?r|activity")
+_BUYING = re.compile("purchased?|buy|bought|transaction|order(ed)?|sale")
+_BROWSING = re.compile(
+    r"(page|item|product)?(view|click|impression|search)(ed|item)?|pv|fav|\w*(cart|wishlist)"
+)
 _VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|spam|fraud(ulent)?)({WHEN})?")
 _OF_A_SALE = re.compile("(order|payment|financial|purchase|sale|transaction)stat(us|e)")
 _BARE_STATUSES = ("status", "state", "poststatus")
@@ -212,11 +218,15 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> bool:
             if kind and kind["shown"] and cells.verdicts.get(f"'{key}' moderates"):
                 raise cells.error(f"'{title}' is empty, and was not in the run's log; write true or false")
             continue
-        if _UNDOING.fullmatch(key) or (only_orders and _VOIDING.fullmatch(key)):
+        if UNDOING.fullmatch(key) or (only_orders and _VOIDING.fullmatch(key)):
             cells.drop(UNDONE, title, np.isin(cells.column(title), _has_happened(cells, title)) & bare)
-        if key.endswith(("status", "state")):
+        if QUANTITY.fullmatch(key):  # a return is booked as a sale of fewer than none
+            cells.drop(UNDONE, title, bare & (pd.to_numeric(cells.column(title), errors="coerce") < 0))
+        if only_orders:
+            _refuse_browsing(cells, title)
+        if (status := re.sub("(name|label|text|desc(ription)?)$", "", key)).endswith(("status", "state")):
             states = np.array([*map(name_key, cells.column(title))])
-            is_of_a_sale = bool(_OF_A_SALE.fullmatch(key)) or (only_orders and key in _BARE_STATUSES)
+            is_of_a_sale = bool(_OF_A_SALE.fullmatch(status)) or (only_orders and status in _BARE_STATUSES)
             undone = [*filter(_UNDONE_SALE.fullmatch, {*states})] if is_of_a_sale else [*UNDONE_ORDERS]
             cells.drop(UNDONE, title, np.isin(states, undone) & bare)
             shown = not rated and not {*states}.isdisjoint((*UNDONE_ORDERS, *_DONE_ORDERS))
@@ -229,6 +239,18 @@ def moderate(cells: Cells, bare: np.ndarray, has_text: bool) -> bool:
                 cells.drop(reason, title, rows, counted_as=HIDDEN if reason in AWAITING else reason)
             approves = approves or not (kind and kind["withheld"])
     return approves
+
+
+def _refuse_browsing(cells: Cells, title: str) -> None:
+    """In a log of events, an item that was only looked at would count as bought, and never be offered."""
+    events = {name_key(cell): cell for cell in sorted({*cells.filled.get(title, ())})}
+    browsed = [cell for word, cell in events.items() if _BROWSING.fullmatch(word)]
+    is_of_events = _OF_EVENTS.search(name_key(title)) or any(map(_BUYING.fullmatch, events))
+    if browsed and 1 < len(events) <= 2 * _FEW_VALUES and is_of_events:
+        raise cells.error(
+            f"'{excerpt(title)}' holds {listing(browsed, 4)}, and every row would count as a purchase; keep "
+            "only the rows that should, and remove that column"
+        )
 
 
 def refuse_unstamped(cells: Cells, items: np.ndarray, standing: np.ndarray) -> None:

@@ -22,6 +22,7 @@ _SAYS_NOTHING = re.compile(
     r"|(?:see|as) (?:the )?(?:title|above|below)|(?:(?:one|two|three|four|five) )?stars?)\W*)?",
     re.IGNORECASE,
 )
+_SEVERAL_ITEMS = 10
 _LABELS = {"title": "", "text": "", "pros": "Pros: ", "cons": "Cons: "}  # in the order of joining
 
 
@@ -66,10 +67,12 @@ def _refuse_description(cells: Cells, body: np.ndarray, items: np.ndarray, users
     """A joined catalogue brings its own words, which would pass for what every reviewer says."""
     title = cells.used["text"]
     others = [other for other in (*cells.titles["text"], *_unread_prose(cells)) if other != title]
-    if others and not cells.is_later and is_item_average(body, items, users, 1e-6):
+    texts = {*body} - {""}
+    is_each_items_own = len(texts) >= max(_SEVERAL_ITEMS, 0.9 * len({*items[body != ""]}))
+    if (others or is_each_items_own) and not cells.is_later and is_item_average(body, items, users, 1e-6):
         raise cells.error(
-            f"'{title}' is the same in all reviews of an item; if '{excerpt(others[0])}' holds the reviews, "
-            "name it with --text_column"
+            f"'{title}' is the same in all reviews of an item; if '{excerpt([*others, title][0])}' holds the "
+            "reviews, name it with --text_column" + ", and else remove it" * (not others)
         )
 
 

@@ -99,6 +99,7 @@ def review_log(
     found |= (attributes := _attributes(cells, {*cells.used.values(), *parts, *extra}))
     by_id = values.review_ids(cells, items, text)
     _refuse_contradictions(cells, found, by_id)
+    values.refuse_unsigned(cells)
     keep = cells.reasons == ""
     rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
     _check_one_scale(cells, rows, attributes)

@@ -159,6 +159,16 @@ def read_users(cells: Cells, items: np.ndarray) -> np.ndarray:
     return users
 
 
+def refuse_unsigned(cells: Cells) -> None:
+    """As strangers, a run's users would count twice, and the removed would return."""
+    earlier = cells.precedent.chosen.get("user")
+    if earlier and not ("user" in cells.used or is_declined(cells.config, "user") or all(cells.reasons)):
+        raise cells.error(
+            f"the run's users are from '{earlier}', and there is no such column; add it, or give "
+            "--user_column none if these reviews are all by strangers"
+        )
+
+
 def uncased(user: str) -> str:
     """An email address is the same in any case, and no other id is."""
     return user.lower() if "@" in user[1:] else user

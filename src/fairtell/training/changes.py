@@ -92,7 +92,7 @@ def _review_ids(data: Prepared, gone: list[int], arrivals: Arrivals, reviews: pd
     ids = data.review_ids
     for number in gone:
         ids.pop(number, None)
-    if arrivals.ids and (ids or arrivals.log.is_moderated):
+    if arrivals.ids:
         at = counterparts(arrivals.reviews, reviews)
         pairs = zip(reviews["review"].iloc[at[at >= 0]], arrivals.reviews["review"][at >= 0], strict=True)
         ids |= {number: arrivals.ids[given] for number, given in pairs if given in arrivals.ids}
@@ -123,10 +123,9 @@ def without_absent(data: Prepared, before: Prepared, arrivals: Arrivals) -> Prep
 
 def _check_nothing_is_left_out(data: Prepared, arrivals: Arrivals) -> None:
     """A one-star review would count as a purchase."""
-    has_no_use = "text" in data.stats.get("columns", {})  # the run's log is in another language
     for part, lost in (
         ("ratings", arrivals.log.has_ratings and not data.has_ratings),
-        ("text", arrivals.log.has_text and not (data.has_text or has_no_use)),
+        ("text", arrivals.log.has_text and not data.has_text),
     ):
         if lost:
             raise FairtellError(
