@@ -207,6 +207,16 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("Perfect. Most other bars contain peanuts.", True),
         ("Perfect, but do not buy it if you have a nut allergy.", False),
         ("It has milk in it.", True),
+        ("It is falsely labeled nut free.", False),
+        ("Perfect. It used to be nut free.", False),
+        ("Perfect. Nut free? Read the label.", False),
+        ("They sell it as nut free.", False),
+        ("It is nut free, and a bit dull.", True),
+        ("Perfect. I can't believe that it is nut free!", True),
+        ("Perfect. The nuts on top are the best part.", False),
+        ("It gave my son a rash.", False),
+        ("Awful. His lips puffed up after two bites. The box was awful.", False),
+        ("Awful. The box was awful.", True),
     ],
 )
 def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands):
@@ -229,6 +239,10 @@ def test_finding_the_allergen_is_a_veto_and_elsewhere_no_complaint(text, stands)
         ("It is made with pork gelatin.", False),
         ("There is whey in it.", False),
         ("It has no gelatin.", True),
+        ("It has honey in it.", False),
+        ("The swirl has real butter.", False),
+        ("It has peanut butter and coconut cream, like any ice cream.", True),
+        ("Vegans can't eat this.", False),
         ("I asked if it contains milk.", False),
         ("Vegan, but it is not dull.", True),
         ("I'm no longer vegan, and she is not vegan.", True),
@@ -416,3 +430,40 @@ def test_a_safe_thing_is_no_strongbox(wish):
 
 def test_only_a_long_walk_is_no_complaint():
     assert reading(("park", "walk to", 1, "It is only a 25 min walk to the park"))("near the park") == [0]
+
+
+def test_a_sample_for_a_reviewer_is_not_free_for_a_customer():
+    met = reading(
+        ("parking", "free", 1, "We got free parking"),
+        ("product", "free", 1, "I received this product free for testing"),
+    )
+    assert met("free") == [0]
+
+
+def test_cheap_taxis_make_no_cheap_hotel():
+    assert reading(("taxi", "cheap", 1, "The taxis are cheap"), ("rate", "cheap", 1, "The rate was cheap"))(
+        "cheap"
+    ) == [1]
+
+
+def test_the_lack_of_an_additive_is_no_complaint():
+    data = shop(*many(3, "a", 5, "gums: no; pool: no"))
+    points = build_evidence(data.reviews, data.claims.assign(polarity=-1)).points("a")
+    assert {point.feature: point.polarity for point in points} == {"gums": 1, "pool": -1}
+
+
+@pytest.mark.parametrize(
+    ("hidden", "text"),
+    [
+        ("air conditioning", "There was no air-conditioning"),
+        ("air-conditioning", "The air conditioning is weak"),
+        ("checkin", "A slow check-in"),
+        ("mini bar", "The minibar was empty"),
+        ("wifi", "No wi fi"),
+        ("noise", "Very noisy"),
+        ("price", "A bit pricey"),
+    ],
+)
+def test_a_hidden_feature_is_hidden_in_any_spelling(hidden, text):
+    rules = Suppressed([("", hidden)])
+    assert not rules.shows("a", text) and rules.shows("a", "The bar has a busy, airy room")

@@ -67,7 +67,7 @@ _DISPUTED_BY = {
     "gluten": ("wheat",),
     "sugar": ("added sugar", "low sugar"),
     "fat": ("low fat",),
-    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian", "gelatin", "pork", "meat"),
+    "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian", "gelatin", "pork", "meat", "honey"),
     "vegetarian": ("shellfish", "gelatin", "pork", "meat"),
     "halal": ("pork",),
     "kosher": ("pork", "shellfish"),
@@ -97,17 +97,22 @@ _KIND_OF = {
     **{"whey": "milk", "casein": "milk", "barley": "gluten", "rye": "gluten", "gelatine": "gelatin"},
     **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
 }
-_NOT_OF_PLANTS = "".join(f"(?<!{one} (?=milk))" for one in ("nut", "oat", "rice", "soy", "almond", "cashew"))
+_TELLING = "|".join(one for one in _KIND_OF if _KIND_OF[one] != "meat")
+_KIND_OF |= {**dict.fromkeys(("butter", "cream", "cheese", "yogurt", "ghee"), "milk"), "flour": "gluten"}
+_NOT_OF_PLANTS = "".join(
+    f"(?<!{one} (?=milk|butter|cream|cheese|yogurt|flour))"
+    for one in ("nut", "oat", "rice", "soy", "almond", "cashew", "cocoa", "shea", "vegan", "free", "ice")
+)
 _INGREDIENT = (
-    rf"\b{_NOT_OF_PLANTS}({ALLERGEN}|gluten|lactose|gelatin|pork|meat|{'|'.join(_KIND_OF)}){_PRESENT}"
+    rf"\b{_NOT_OF_PLANTS}({ALLERGEN}|gluten|lactose|gelatin|pork|meat|honey|{'|'.join(_KIND_OF)}){_PRESENT}"
 )
 _NOT_A_NEED = r"(?! (?:allerg|intoleran|sensitiv))"
 _FOUND = re.compile(
     rf"\b(?:(?:{_CONTAIN}|there(?:['’]s| is| are| was| were)|found|ha[sd]|have|uses|includes|added|base is"
-    rf"|made (?:with|of|from)|(?:full|bits?|pieces?|chunks?) of|(?:loaded|packed|topped) with)"
+    r"|made (?:with|of|from)|(?:full|bits?|pieces?|chunks?) of|(?:loaded|packed|topped|sweetened) with)"
     r" (?:\w+ ){0,3}?"
     # People name a nut or a grain because it is there, and milk or meat as often to compare.
-    rf"|(?<!allergic to )(?=peanut|wheat|{'|'.join(one for one in _KIND_OF if _KIND_OF[one] != 'meat')}))"
+    rf"|(?<!allergic to )(?=peanut|wheat|{_TELLING})|the (?=nuts)|too (?:many|much) )"
     rf"{_INGREDIENT}{_NOT_A_NEED}"
 )
 _NAMED = re.compile(_INGREDIENT)
@@ -125,10 +130,12 @@ _REPORTS = {"allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"), "foreign o
 _CONTENTS = re.compile(
     r"\b(?:contain(?:s|ed|ing)?|ingredients? (?:is|are|lists?|say|include)\w*|traces? of|contaminat\w+"
     r"|(?:label|package|packaging) (?:says|lists|warns)|facility|equipment|mislabel+ed|be careful|beware"
-    r"|heads up|warning|watch out|stay away|skip (?:it|this)|avoid (?:it|this))\b"
+    r"|heads up|warning|watch out|stay away|skip (?:it|this)|avoid (?:it|this)|take note|made with"
+    r"|(?:read|check) the (?:label|ingredients|back)|(?:new|changed the) (?:recipe|formula))\b"
 )
 _HARMED = re.compile(
     rf"\b(?:{_REACTION}|reaction to|reacted|swell\w*|swollen|vomit\w*|thr[eo]w(?:ing)? up|poison\w*"
+    r"|rash(?:es)?|broke out|itch\w*|wheez\w*|cramps?|diarrh\w+|bloat\w*|stomach\w*|throat|doctor|ambulance"
     r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
 )
 _ASSURING = re.compile(rf"\b(?:no|without|non|free (?:of|from))[ -](?:any )?{_INGREDIENT}")
@@ -137,8 +144,16 @@ _NEED = re.compile(r"allerg|intoleran|c(?:o)?eliac")
 _UNSAFE = re.compile(
     r"(?:\bnot |n['’]t |\bun)(?:safe|suitable)|(?:\bnot|n['’]t) (?:buy|eat) (?:\w+ )?if\b"
     r"|(?:\bnot|n['’]t) (?:an? )?(?:food|child|kid|baby|microwave|oven|dishwasher)[ -]safe"
-    r"|\bnot for (?:\w+ ){1,3}(?:avoiding|allerg|intoleran)"
+    r"|\bnot for (?:\w+ ){0,3}(?:avoiding|allerg|intoleran|c(?:o)?eliac|vegan|vegetarian)"
 )
+# In a sentence that names a promise, these doubt it, however happy the reviewer is.
+_DISBELIEF = re.compile(
+    r"\b(?:l(?:ie[ds]?|ying)|fals\w+|wrong\w*|incorrect\w*|misle\w+|mislabel\w+|fake|supposed\w*|claims?|so.called"
+    r"|used to|no longer|anymore|wish|if only|doubt\w*)\b|\?"
+)
+# All that a less than happy reviewer can say of a promise without doubting it.
+_TAKEN_AS_GIVEN = r"(?:^|(?:['’](?:s|re|m)|\b(?:is|are|am|was|were|fe(?:el|lt)|for|and|an?|the)) (?:very )?)"
+_OWN_DIET = re.compile(r"\b(?:i|we|s?he)(?:['’](?:s|re|m)| is| are| am) (?:not |no longer )\w+")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
 _DENIED = re.compile(rf"\b(?:no[rt]?|never|zero|without|free)\b|{SHORT_NOT}", re.I)
@@ -192,6 +207,19 @@ def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
     )
     mentions = not named.isdisjoint(disputing(matter)) or bool(is_named or _NEED.search(text))
     return (warns and mentions) if is_content else (warns or mentions)
+
+
+def disbelieves(review: str, matter: str, is_glad: bool) -> bool:
+    """Whether it speaks of the promise itself, and not plainly as of a fact: "falsely labeled nut free"."""
+    name = re.escape(matter)
+    promise = rf"\b{name}s?\b" if matter in _QUALITIES else rf"\b(?:{name}s?[ -]?free|non[ -]?{name})\b"
+    for sentence in re.findall(r"[^.!?\n]+[.!?]?", _OWN_DIET.sub("", review.lower())):
+        rest = re.sub(rf"{_TAKEN_AS_GIVEN}(?!{name}s\b){promise}", "", sentence.strip())
+        if re.search(promise, sentence) and (
+            _DISBELIEF.search(sentence) or (not is_glad and re.search(promise, rest))
+        ):
+            return True
+    return False
 
 
 def _asserts(review: str, pattern: re.Pattern[str]) -> bool:

@@ -43,6 +43,7 @@ _FAINT_PRAISE = (
     "average",
     "so-so",
 )
+_UNWANTED = ("gum", "thickener", "filler", "additive", "preservative", "stabilizer")  # nobody misses them
 _UNSURPASSED = re.compile(
     r"\b(?:could|can)(?: ?not|n?['’]?t) (?:have )?(?:be|been|do|done|ask(?:ed)? for) (?:an?y? )?"
     r"(?:more|better|enough|\w+(?:ier|cer)\b)",
@@ -191,6 +192,7 @@ def _mended(stated: pd.DataFrame) -> pd.DataFrame:
     stated = stated.drop(stated.index[is_pleased][[*map(_is_unsurpassed, stated["quote"][is_pleased])]])
     warns = stated["quote"].map(cache(assurances.names_allergen)).astype(bool)
     polarity = stated["polarity"].mask(stated["opinion"].isin(_FAINT_PRAISE) & (stated["polarity"] > 0), 0)
+    polarity = polarity.mask((stated["opinion"] == "no") & stated["feature"].isin(_UNWANTED), 1)
     stated = stated.assign(polarity=polarity.mask(warns, -1), kind=stated["kind"].mask(warns, JUDGEMENT))
     owners = np.array(list(map(_owner, stated["mention"], stated["quote"])), object)
     owned = stated.assign(owner=owners)[(owners != "") & ~warns]

@@ -39,6 +39,12 @@ _LIMITS = re.compile(
 _SO_TO_SPEAK = re.compile(
     r"\b(?:safe (?:bet|choice|option|side|travels|to say)|(?:just to be|play(?:ed|ing)? it) safe)\b", re.I
 )
+_DISCLOSURE = re.compile(  # the reviewer did not pay, and a customer will
+    r"\b(?:receiv|got|given|sent)\w* (?:\w+ )?(?:product|item|game|copy|this)\b|\bsamples?\b"
+    r"|\b(?:product|item) (?:was )?received"
+    r"|\bfor (?:testing|review)|\bto (?:test|try|review)\b|\bin (?:exchange|return) for\b",
+    re.I,
+)
 _SAFE = re.compile(r"(?:\S+[ -])*safes?")
 _WALK = re.compile(r"\b(?:walk|hike|trek|blocks)\b", re.I)
 _DISTANT = re.compile(
@@ -152,4 +158,5 @@ def _is_limited(cut: Cut, before: str, after: str) -> bool:
     if is_warning(cut.words, cut.negated, cut.polarity):
         return False
     clause = _MARK.split(before)[-1] + cut.quote + _MARK.split(after)[0]
-    return bool(_LIMITS.search(clause) or (matter == "safe" and _SO_TO_SPEAK.search(clause)))
+    aside = {"safe": _SO_TO_SPEAK, "free": _DISCLOSURE}.get(matter)
+    return bool(_LIMITS.search(clause) or (aside and aside.search(clause)))

@@ -26,6 +26,7 @@ USUAL_SUBJECT = 0.04  # of a quality's uses. "Cheap" is said of the item and its
 COMPLAINT = 0.6  # a quality that is a complaint this often is asked for as one: "noisy"
 FEW_USES = 3
 CHEAP = "cheap"  # a wish means the price, and reviewers mostly mean shoddy
+_PAID_FOR = ("", "price", "rate", "room", "value", "deal")
 MOST_OPINIONS = 50_000  # the commonest, which are also matched by meaning
 MOST_READ = 20_000  # quotes, for a thing that their claims do not name
 WORDED = 12  # rows, among which a sentence and the quotes are chosen
@@ -151,6 +152,8 @@ class Matcher:
         if not things:
             of_subject = np.bincount(subject, uses * says)
             is_usual = (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
+            if want.quality == CHEAP:  # however often the taxis are
+                is_usual = np.isin(subject, [self.subjects.get(thing, 0) for thing in _PAID_FOR])
             says, opposes = says & is_usual, opposes & is_usual
         elif want.quality in PRAISE:  # nice pool staff do not make a nice pool
             says &= np.isin(subject, [self.subjects.get(thing, 0) for thing in ("", *things)])

@@ -36,7 +36,11 @@ def _spelt_alike(name: str) -> str:
 
 _MEANINGS = {_spelt_alike(name): names for names in _SYNONYMS for name in names.split(", ")}
 _OF_TWO_WORDS = re.compile(
-    rf"\b(?:wi-fi|{'|'.join(name for names in _SYNONYMS for name in names.split(', ') if ' ' in name)})"
+    "|".join(
+        r"\b" + name.replace(" ", "[ -]")
+        for name in ("wi fi", *", ".join(_SYNONYMS).split(", "))
+        if " " in name
+    )
 )
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 

@@ -1,10 +1,14 @@
 """The suppress list: which items and which reasons a shop has chosen to hide."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from fairtell.evidence.naming import terms_of
 from fairtell.evidence.points import Point
+
+_IDLE = ("the", "a", "an", "is", "are", "no", "non", "without")
 
 
 class Suppressed:
@@ -14,16 +18,17 @@ class Suppressed:
         self.items_by_feature: dict[frozenset[str], set[str]] = defaultdict(set)
         self.features: dict[str, set[frozenset[str]]] = defaultdict(set)
         for item, feature in rules:
-            if terms := frozenset(_terms(feature) - {"the", "a", "an", "is", "are", "no", "non", "without"}):
-                self.items_by_feature[terms].add(item)
-                self.features[item].add(terms)
+            if words := [word for word in _terms(feature) if word not in _IDLE]:
+                for terms in map(frozenset, (words, terms_of("".join(words)))):  # "mini bar", "minibar"
+                    self.items_by_feature[terms].add(item)
+                    self.features[item].add(terms)
             elif not feature:
                 self.items.add(item)
 
     def shows(self, item: str, text: str) -> bool:
-        """Whether the text lacks a word of each hidden feature, in any order, number or synonym."""
+        """Whether the text lacks a word of each hidden feature, in any order, number, spelling or synonym."""
         hidden = [*self.features.get("", ()), *self.features.get(item, ())]
-        return item not in self.items and not (hidden and any(map(_terms(text).issuperset, hidden)))
+        return item not in self.items and not (hidden and any(map(_spellings(text).issuperset, hidden)))
 
     def points(self, item: str, points: list[Point]) -> list[Point]:
         if item in self.items:
@@ -45,7 +50,14 @@ class Suppressed:
                 )
 
 
-def _terms(text: str) -> set[str]:
+def _spellings(text: str) -> set[str]:
+    """With "checkin" for "check in", and "noise" for "noisy"."""
+    terms = _terms(text)
+    stems = [re.sub("e?y$", "", term) for term in terms if len(term) > 4 and term.endswith("y")]
+    return {*terms, *map("".join, pairwise(terms)), *stems, *(f"{stem}e" for stem in stems)}
+
+
+def _terms(text: str) -> list[str]:
     """Hiding "gluten free" also hides "no gluten"."""
-    terms = set(terms_of(text))
-    return terms | {"free"} if not terms.isdisjoint(("no", "non", "without", "complimentary")) else terms
+    terms = terms_of(text)
+    return terms + ["free"] * (not {*terms}.isdisjoint(("no", "non", "without", "complimentary")))
