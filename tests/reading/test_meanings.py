@@ -1092,3 +1092,30 @@ def test_a_description_is_no_review_even_without_other_prose(read, refusal):
     log = table("user,item,rating,text", *rows)
     assert "'text' is the same in all reviews of an item" in refusal(log)
     assert len(read(log, text_column="text").rows) == 60
+
+
+@pytest.mark.parametrize("title", ["purchased", "is_click", "converted"])
+def test_an_item_that_was_shown_and_not_taken_is_no_purchase(refusal, title):
+    rows = (f"u{n},p{n % 4},{n % 3 // 2}" for n in range(12))
+    assert f"'{title}' holds 0, and every row" in refusal(table(f"user,item,{title}", *rows))
+
+
+@pytest.mark.parametrize(
+    ("title", "usual", "against"),
+    [
+        ("Are you happy for this to appear on our site?", "Yes", "No"),
+        ("Would you be willing to be quoted?", "Yes", "No"),
+        ("Testimonial OK", "Yes", "No"),
+        ("gdpr_erasure_requested", "False", "True"),
+    ],
+)
+def test_a_form_may_ask_for_consent_in_its_own_words(read, refusal, title, usual, against):
+    rows = SHOP.assign(**{title: usual})
+    assert len(read(rows.to_csv(index=False)).rows) == len(rows)
+    rows.loc[rows.index[3], title] = against
+    assert "may keep a review from the public" in refusal(rows.to_csv(index=False))
+
+
+def test_a_row_for_each_criterion_is_no_edit(refusal):
+    rows = pd.concat([SHOP.assign(code="Overall", rating=5), SHOP.assign(code="Price", rating=2)])
+    assert "one for each criterion" in refusal(rows.to_csv(index=False))

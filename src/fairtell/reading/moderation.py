@@ -53,6 +53,10 @@ YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
 _OF_EVENTS = re.compile("event|action|behaviou?r|activity")
+_OUTCOME = re.compile(
+    "(is|has|did|was)?(purchas|bought|buy|ordered|book|click|conver|watch|install|play|interact|engag|target|y$)"
+    "(e?d?|ted|sion|ion)(flag)?"
+)
 _BUYING = re.compile("purchased?|buy|bought|transaction|order(ed)?|sale")
 _BROWSING = re.compile(
     r"(page|item|product)?(view|click|impression|search)(ed|item)?|pv|fav|\w*(cart|wishlist)"
@@ -97,10 +101,11 @@ _OF_ANOTHER_MATTER = re.compile("mail|sms|newsletter|marketing|cookie|contact|ph
 _NOT_OF_THE_REVIEW = re.compile(f"{_OF_ANOTHER_MATTER.pattern}|order|pay|refund|return|reward|respon|name")
 _CONSENT = re.compile(
     ".*(consent|permission|optin$|shar(e)?able|public(ly)?$"
-    "|(can|may|ok(ay)?|allow(ed|s)?|agreed?)(we|to|be)*(share|quote|use|display|show|post|feature)).*"
+    "|(can|may|ok(ay)?|allow(ed|s)?|agreed?)(we|to|be)*(share|quote|use|display|show|post|feature)"
+    "|testimonial(ok|use|allowed)|(as|for|ok)a?testimonial|toappear|(happy|ok(ay)?|mind|willing)(for|if|with|to)(us|we|this|it|you|be|have)).*"
 )
 _SECRECY = re.compile(
-    ".*(confidential|opt(ed)?out$|offtherecord|(not|dont)(share|quote|use)).*"
+    ".*(confidential|opt(ed)?out$|offtherecord|(not|dont)(share|quote|use)|erasure|forgotten|deactivated).*"
     "|(is|keep)?(internal|private)(only|use|useonly|review|feedback)?"
 )
 _AUDIENCE = re.compile(
@@ -246,6 +251,8 @@ def _refuse_browsing(cells: Cells, title: str) -> None:
     events = {name_key(cell): cell for cell in sorted({*cells.filled.get(title, ())})}
     browsed = [cell for word, cell in events.items() if _BROWSING.fullmatch(word)]
     is_of_events = _OF_EVENTS.search(name_key(title)) or any(map(_BUYING.fullmatch, events))
+    if _OUTCOME.fullmatch(name_key(title)):  # a log of what was shown, and whether it was taken
+        browsed, is_of_events = [cell for cell in events.values() if cell.lower() in NO], True
     if browsed and 1 < len(events) <= 2 * _FEW_VALUES and is_of_events:
         raise cells.error(
             f"'{excerpt(title)}' holds {listing(browsed, 4)}, and every row would count as a purchase; keep "

@@ -35,6 +35,7 @@ _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale"
 _RELATIVE = re.compile(r"\b(ago|today|yesterday|now|last|this)\b", re.IGNORECASE)  # as pages write a date
 _EDITED = re.compile(f"(review|date|time(stamp)?)?(last)?(updated?|modified|edited|changed)({WHEN})?")
 _FEW_STEPS = 5  # from row to row, which may all go back in time by chance
+_FEWEST_SPLIT = 10  # fewer reviews may each have had their stars changed
 _TOPS = (5, 10, 20)  # of the scales that may stand beside a longer one
 
 # Review apps file what customers say of the shop itself under a made-up product.
@@ -106,6 +107,7 @@ def review_log(
     # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
     body = next((texts for kind, texts in parts.values() if kind == "text"), text)
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
+    _refuse_criteria(cells, rows)
     if "time" in rows:
         opinions = rows[rows["rating"].notna() | (rows["text"] != "")]
         _refuse_unordered(cells, opinions)
@@ -219,6 +221,19 @@ def _refuse_changed_scale(cells: Cells, rows: pd.DataFrame) -> None:
                 f"the {end} {len(low):,} ratings end at 5, and the others do not; put them on one scale, "
                 "or write them as 4/10 if they are"
             )
+
+
+def _refuse_criteria(cells: Cells, rows: pd.DataFrame) -> None:
+    """With a row for each of a review's ratings, the last would pass for an edit of the others."""
+    keys = [name for name in ("user", "item", "text", "time") if name in rows]
+    told = rows[(rows["text"] != "") | rows.reindex(columns=["time"])["time"].notna()]
+    twins = told[told.duplicated(keys, keep=False)]
+    differing = (twins.groupby(keys, dropna=False)["rating"].nunique() > 1).sum()
+    if differing >= max(_FEWEST_SPLIT, (~told.duplicated(keys)).sum() / 4):
+        raise cells.error(
+            f"{differing:,} reviews have several rows that differ in '{cells.used['rating']}', as with one "
+            "for each criterion; keep the row of each review's overall rating"
+        )
 
 
 def _refuse_unordered(cells: Cells, rows: pd.DataFrame) -> None:
