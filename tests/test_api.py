@@ -128,3 +128,13 @@ def test_a_plugged_in_backbone_trains_but_is_never_run_on_a_folders_word(uncompi
         raw_reviews(200)[:1].assign(user="ann")
     )
     assert '"ann"' in (updated.folder / "catalog.json").read_text()
+
+
+def test_a_second_training_keeps_hidden_what_the_first_hid(uncompiled, tmp_path):
+    (tmp_path / "hide.csv").write_text("item,feature\nhotel0,\n")
+    reviews, settings = raw_reviews(200), QUICK | {"model": "mf"}
+    fairtell.train(reviews, **settings, suppress_path="hide.csv")
+    again = fairtell.train(reviews, **settings)
+    apart = fairtell.train(reviews, **settings, output_path="outputs/frame-mf-3")
+    offered = [bool(run.explainer().recommend(items=["hotel0"])) for run in (again, apart)]
+    assert again.folder.name == "frame-mf-2" and offered == [False, True]

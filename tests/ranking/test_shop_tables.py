@@ -311,3 +311,17 @@ def test_a_newer_catalogue_wins_only_if_it_is_of_these_items():
         assert own.keeping(Shop.from_json(other.public().to_json()), {*"abc"}).details("a") == {
             "price": price
         }
+
+
+def test_a_filter_reads_a_pair_of_sizes_and_a_span_of_players():
+    cells = {
+        "fits": ["38,40", "38,40,42", "40,5"],
+        "players": ["2-6", "2", "5 to 8"],
+        "price": ["3-9", "38,40", "5"],
+    }
+    shop = Shop({"item": [*"abc"], "name": [""] * 3} | cells)
+    assert shop.matching({"fits": ["40"]}).tolist() == [True, True, False]
+    assert shop.matching({"players": {"min": 4, "max": 4}}).tolist() == [True, False, False]
+    assert shop.matching({"players": {"min": 7}}).tolist() == [False, False, True]
+    assert shop.matching({"price": {"min": 4}}).tolist() == [False, True, True]
+    assert not shop.matching({"price": ["40"]}).any()

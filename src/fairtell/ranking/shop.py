@@ -46,7 +46,7 @@ _TO_OFFER = "To offer a column, start its title with 'public' and export again"
 MOST_CHOICES = 40  # values of a column that the page offers as a filter
 
 Wanted = list[str] | dict[str, float]  # any of these values, or a `min` and a `max`
-Coded = tuple[np.ndarray, dict[str, list[int]], np.ndarray, set[str], str]
+Coded = tuple[np.ndarray, dict[str, list[int]], np.ndarray, np.ndarray, set[str], str]
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Shop:
         """Mask of the rows that meet all of `where`. Case and accents do not count, and 5 is 5.0."""
         kept = np.ones(len(self.rows), bool)
         for title, wanted in where.items():
-            codes, values, numbers, units, unread = self.coded(title)
+            codes, values, numbers, tops, units, unread = self.coded(title)
             if isinstance(wanted, list):
                 kept &= np.isin(codes, [code for value in wanted for code in values.get(_key(value), ())])
             elif np.isnan(numbers).all():
@@ -149,22 +149,30 @@ class Shop:
                 mixed = listing(sorted(units), 4)
                 raise BadField("where", f"gives a range for '{excerpt(title)}', which mixes units: {mixed}")
             else:
-                kept &= (numbers >= wanted.get("min", -math.inf)) & (numbers <= wanted.get("max", math.inf))
+                kept &= (tops >= wanted.get("min", -math.inf)) & (numbers <= wanted.get("max", math.inf))
         return kept
 
     def coded(self, title: str) -> Coded:
-        """Each row's code, the codes by value, each row's number, their units, and an unreadable amount."""
+        """Each row's code, the codes by value, each row's span, their units, and an unreadable amount."""
         if title not in self._coded:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, list[int]] = {}
+            is_price = bool(re.search("price|cost", title)) or any(map(_MONEY.search, cells))
+            # "38,40" is two sizes beside "38,40,42", and else one amount.
+            has_lists = any(re.fullmatch(r"\d+(,\d+)+", c) and not _GROUPED.fullmatch(c) for c in cells)
+            has_lists = not is_price and (has_lists or "size" in title)
             for code, cell in enumerate(cells):
-                is_one = title in ("item", "name") or _GROUPED.fullmatch(cell)
+                is_half = cell.endswith(",5")
+                is_one = title in ("item", "name") or (
+                    _GROUPED.fullmatch(cell) and (is_half or not has_lists)
+                )
                 parts = () if is_one else (part.strip(" []'\"") for part in re.split("[,;|]", cell))
                 for value in {*map(_key, (cell, *parts))}:
                     values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
             unread = next((excerpt(cell) for cell in cells[np.isnan(numbers)] if re.search(r"\d", cell)), "")
-            self._coded[title] = rows, values, numbers[rows], _units(cells), unread
+            tops = numbers if is_price else np.fmax(numbers, _numbers([*map(_top, cells)]))
+            self._coded[title] = rows, values, numbers[rows], tops[rows], _units(cells), unread
         return self._coded[title]
 
     @cached_property
@@ -236,6 +244,12 @@ def _amount(cell: str) -> re.Match[str] | None:
     """A span of amounts counts by its lowest, as shops sort them."""
     lowest = found[1] if len(cell) < 60 and (found := _SEVERAL.fullmatch(cell)) else cell
     return _AMOUNT.fullmatch(cell) or _AMOUNT.fullmatch("0" if cell.lower() == "free" else lowest)
+
+
+def _top(cell: str) -> str:
+    """A game for 2-6 players is one for 4."""
+    found = len(cell) < 60 and _SEVERAL.fullmatch(cell)
+    return re.sub(r"^\D+", "", cell[found.end(1) :]) or cell if found else cell
 
 
 def _numbers(cells: Collection[str]) -> np.ndarray:

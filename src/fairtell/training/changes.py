@@ -325,6 +325,17 @@ def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
     return data
 
 
+def earlier_try(data: Prepared, folder: Path, config: Config) -> Path:
+    """From Python, a training takes the next free number where a command would replace the run."""
+    name, _, number = folder.name.rpartition("-")
+    if "output_path" not in config.given and number.isdecimal() and not folder.exists():
+        for earlier in (*(f"{name}-{n}" for n in range(int(number) - 1, 1, -1)), name):
+            kept = _reviews_in(folder.with_name(earlier))
+            if kept is not None and _is_same_log(data.reviews, kept):
+                return folder.with_name(earlier)
+    return folder
+
+
 def _runs_beside(folder: Path) -> list[Path]:
     """From the newest to the oldest."""
     runs = [run for run in sorted(folder.absolute().parent.glob("*/")) if record_in(run) and stats_in(run)]

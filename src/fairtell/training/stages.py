@@ -39,6 +39,7 @@ from fairtell.storage.runs import (
     open_run,
     stored_settings,
 )
+from fairtell.training.changes import earlier_try
 from fairtell.training.checks import EPOCH_KEYS, check_unrated, fine_tunes
 from fairtell.training.trainer import Trainer, save
 
@@ -133,7 +134,9 @@ def _shop_of(run: Run, data: Prepared, resume: bool) -> Shop:
         shop = shop_in(open_source(replace(config, given=config.given & {"model"})).folder, known)
     elif config.dataset_path and not resume and Path(config.dataset_path).name == DATA:  # a run's own data
         shop = shop_in(Path(config.dataset_path).parent, known)
-    return (shop if resume else shop.keeping(shop_in(run.folder, known), known)).given(config, known)
+    if not resume:
+        shop = shop.keeping(shop_in(earlier_try(data, run.folder, config), known), known)
+    return shop.given(config, known)
 
 
 def make_ready(run: Run, data: Prepared, chooser: dict[str, list[Any]] | None = None) -> None:
