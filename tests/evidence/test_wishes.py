@@ -215,6 +215,11 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("Perfect. I can't believe that it is nut free!", True),
         ("Perfect. The nuts on top are the best part.", False),
         ("It gave my son a rash.", False),
+        ("Perfect, but it sent my daughter to hospital with anaphylaxis.", False),
+        ("Perfect, though my throat swelled up.", False),
+        ("Perfect. I couldn't breathe.", False),
+        ("Perfect. Lovely roasted nuts.", False),
+        ("Perfect. You can really taste the pecans.", False),
         ("Awful. His lips puffed up after two bites. The box was awful.", False),
         ("Awful. The box was awful.", True),
     ],
@@ -298,6 +303,7 @@ def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
         ("rich chocolate for my 5-year-old niece", "", "rich chocolate"),
         ("no noise and parking", "noise", "parking"),
         ("too sweet is bad", "sweet", ""),
+        ("the least sweet", "sweet", ""),
         ("creamy, sweet is not my thing", "sweet", "creamy"),
         ("creamy but nuts and eggs are bad for me", "nut egg", "creamy"),
         ("noisy rooms are a dealbreaker", "noisy room", ""),
@@ -462,8 +468,18 @@ def test_the_lack_of_an_additive_is_no_complaint():
         ("wifi", "No wi fi"),
         ("noise", "Very noisy"),
         ("price", "A bit pricey"),
+        ("price", "It is overpriced"),
+        ("flavour", "Very flavorful"),
     ],
 )
 def test_a_hidden_feature_is_hidden_in_any_spelling(hidden, text):
     rules = Suppressed([("", hidden)])
     assert not rules.shows("a", text) and rules.shows("a", "The bar has a busy, airy room")
+
+
+@pytest.mark.parametrize("harm", ["an electric shock", "food poisoning"])
+def test_a_harm_that_several_report_is_a_con_whatever_the_reader_found(harm):
+    data = shop(*many(12, "a", 5, "price: good"), *many(3, "a", 1, "", first=12))
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:12], *[f"It gave me {harm}."] * 3])
+    cons = [point for point in build_evidence(reviews, data.claims).points("a") if point.polarity < 0]
+    assert [(point.phrase, point.support) for point in cons] == [(harm.removeprefix("an "), 3)]

@@ -69,7 +69,7 @@ _DISPUTED_BY = {
     "fat": ("low fat",),
     "vegan": ("dairy", "milk", "egg", "shellfish", "vegetarian", "gelatin", "pork", "meat", "honey"),
     "vegetarian": ("shellfish", "gelatin", "pork", "meat"),
-    "halal": ("pork",),
+    "halal": ("pork", "alcohol", "gelatin"),
     "kosher": ("pork", "shellfish"),
 }
 _HARMS = re.compile(rf"{ALLERGEN}|gluten|lactose|safe|allerg|toxi|poison|sick|nause|rash|bedbug")
@@ -98,14 +98,14 @@ _KIND_OF = {
     **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
 }
 _TELLING = "|".join(one for one in _KIND_OF if _KIND_OF[one] != "meat")
+_KIND_OF |= dict.fromkeys(("rum", "wine", "bourbon", "whiskey", "liqueur", "brandy"), "alcohol")
 _KIND_OF |= {**dict.fromkeys(("butter", "cream", "cheese", "yogurt", "ghee"), "milk"), "flour": "gluten"}
 _NOT_OF_PLANTS = "".join(
     f"(?<!{one} (?=milk|butter|cream|cheese|yogurt|flour))"
     for one in ("nut", "oat", "rice", "soy", "almond", "cashew", "cocoa", "shea", "vegan", "free", "ice")
 )
-_INGREDIENT = (
-    rf"\b{_NOT_OF_PLANTS}({ALLERGEN}|gluten|lactose|gelatin|pork|meat|honey|{'|'.join(_KIND_OF)}){_PRESENT}"
-)
+_DISPUTING = f"{ALLERGEN}|gluten|lactose|gelatin|pork|meat|honey|alcohol|{'|'.join(_KIND_OF)}"
+_INGREDIENT = rf"\b{_NOT_OF_PLANTS}({_DISPUTING}){_PRESENT}"
 _NOT_A_NEED = r"(?! (?:allerg|intoleran|sensitiv))"
 _FOUND = re.compile(
     rf"\b(?:(?:{_CONTAIN}|there(?:['’]s| is| are| was| were)|found|ha[sd]|have|uses|includes|added|base is"
@@ -116,6 +116,7 @@ _FOUND = re.compile(
     rf"{_INGREDIENT}{_NOT_A_NEED}"
 )
 _NAMED = re.compile(_INGREDIENT)
+_PRESENCE = re.compile(rf"(?<!allergic to ){_INGREDIENT}{_NOT_A_NEED}")
 _FREE_OF_SEVERAL = re.compile(
     rf"(?:(?:{ALLERGEN}|gluten)-?(?:, and |, | and | or | & |/)){{1,8}}"
     rf"(?=(?:tree )?(?:{ALLERGEN}|gluten)[ -]free)"
@@ -125,7 +126,14 @@ _FOREIGN = (
     r"(?:found|there was|there were|contained|bit into|shards? of|bits? of|pieces? of) (?:\w+ ){0,3}?"
     r"(?:glass|metal|plastic|insect|maggot)s? (?:in|inside)\b"
 )
-_REPORTS = {"allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"), "foreign objects": re.compile(_FOREIGN)}
+_REPORTS = {
+    "allergic reaction": re.compile(rf"\b(?:{_REACTION})\b"),
+    "foreign objects": re.compile(_FOREIGN),
+    "food poisoning": re.compile(r"\bfood poisoning\b|\bsalmonella\b"),
+    "electric shock": re.compile(r"\belectric(?:al)? shocks?\b|\belectrocuted\b"),
+    "caught fire": re.compile(r"\bcaught (?:on )?fire\b|\bburst into flames\b"),
+    "choking hazard": re.compile(r"\bchok(?:ed on|ing hazard)\b"),
+}
 # No list has every ingredient or symptom, but there are few ways to speak of contents or of being harmed.
 _CONTENTS = re.compile(
     r"\b(?:contain(?:s|ed|ing)?|ingredients? (?:is|are|lists?|say|include)\w*|traces? of|contaminat\w+"
@@ -138,6 +146,9 @@ _HARMED = re.compile(
     r"|rash(?:es)?|broke out|itch\w*|wheez\w*|cramps?|diarrh\w+|bloat\w*|stomach\w*|throat|doctor|ambulance"
     r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
 )
+# These are no figure of speech, however happy the reviewer is.
+_ATTACK = re.compile(rf"\b(?:{_REACTION}|reaction to|glutened|broke out|swell(?:ed|ing)|swollen|ambulance)\b")
+_BREATHLESS = re.compile(r"(?:n['’]?t|not|hardly|barely|trouble|difficulty) (?:breath|swallow)")
 _ASSURING = re.compile(rf"\b(?:no|without|non|free (?:of|from))[ -](?:any )?{_INGREDIENT}")
 _QUALITIES = ("safe", "vegan", "vegetarian", "kosher", "halal")  # to name one is to assure it
 _NEED = re.compile(r"allerg|intoleran|c(?:o)?eliac")
@@ -155,7 +166,9 @@ _DISBELIEF = re.compile(
 _TAKEN_AS_GIVEN = r"(?:^|(?:['’](?:s|re|m)|\b(?:is|are|am|was|were|fe(?:el|lt)|for|and|an?|the)) (?:very )?)"
 _OWN_DIET = re.compile(r"\b(?:i|we|s?he)(?:['’](?:s|re|m)| is| are| am) (?:not |no longer )\w+")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
-_SUPPOSED = re.compile(r"\b(?:if|whether|other|others|unlike|than|most|can(?:not)?)\b")
+_SUPPOSED = re.compile(
+    r"\b(?:if|whether|other|others|unlike|than|most|cannot|can (?:\w+ )?(?:eat|have|drink))\b"
+)
 _DENIED = re.compile(rf"\b(?:no[rt]?|never|zero|without|free)\b|{SHORT_NOT}", re.I)
 
 
@@ -206,7 +219,8 @@ def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
         rf"(?<!no )\b{_NOT_OF_PLANTS}{re.escape(matter)}{_PRESENT}", text
     )
     mentions = not named.isdisjoint(disputing(matter)) or bool(is_named or _NEED.search(text))
-    return (warns and mentions) if is_content else (warns or mentions)
+    is_grave = _asserts(text, _ATTACK) or bool(_BREATHLESS.search(text))
+    return is_grave or ((warns and mentions) if is_content else (warns or mentions))
 
 
 def disbelieves(review: str, matter: str, is_glad: bool) -> bool:
@@ -239,10 +253,10 @@ def objections(review: str, is_angry: bool) -> Iterator[tuple[str, bool]]:
         yield (f"contains {held}", False) if held else (ended or disputed, True)
 
 
-def findings(review: str, is_angry: bool) -> Iterator[str]:
-    """The ingredients that it says are there. An angry review need only name one, and not deny it."""
+def findings(review: str, is_witness: bool) -> Iterator[str]:
+    """The ingredients that it says are there. Unless it assures, it need only name one, and not deny it."""
     for clause in _CLAUSE_END.split(_FREE_OF_SEVERAL.sub("", review.lower())):
-        for found in (_NAMED if is_angry else _FOUND).finditer(clause):
+        for found in (_FOUND if is_witness else _PRESENCE).finditer(clause):
             before = clause[: found.end()]
             if _UNSAFE.search(clause) or not (_DENIED.search(before) or _SUPPOSED.search(before)):
                 yield _KIND_OF.get(found[1], found[1])

@@ -59,10 +59,13 @@ def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[objec
         ]
         own = own.assign(is_explained=own["is_explained"] & np.array(is_read))
         disputing = {other for matter in assured for other in assurances.disputing(matter)}
+        witnesses = set().union(*assured.values())
         finders = {
             allergen: one.review
             for one in own.itertuples()
-            for allergen in disputing.intersection(assurances.findings(one.text, one.is_angry))
+            for allergen in disputing.intersection(
+                assurances.findings(one.text, one.review in witnesses and not one.is_angry)
+            )
         }
         for matter in filter(assurances.is_promise, assured):
             if doubters := _doubters(own, matter, assured[matter]):

@@ -8,6 +8,7 @@ from itertools import pairwise
 from fairtell.evidence.naming import terms_of
 from fairtell.evidence.points import Point
 
+_ADJECTIVE = re.compile(r"(?:over|under)?(\w{4,}?)(?:e?y|ed|ful|less)")
 _IDLE = ("the", "a", "an", "is", "are", "no", "non", "without")
 
 
@@ -53,8 +54,8 @@ class Suppressed:
 def _spellings(text: str) -> set[str]:
     """With "checkin" for "check in", and "noise" for "noisy"."""
     terms = _terms(text)
-    stems = [re.sub("e?y$", "", term) for term in terms if len(term) > 4 and term.endswith("y")]
-    return {*terms, *map("".join, pairwise(terms)), *stems, *(f"{stem}e" for stem in stems)}
+    stems = [found[1] for found in map(_ADJECTIVE.fullmatch, terms) if found]
+    return {*terms, *map("".join, pairwise(terms)), *terms_of(" ".join(f"{stem} {stem}e" for stem in stems))}
 
 
 def _terms(text: str) -> list[str]:

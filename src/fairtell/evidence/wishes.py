@@ -18,7 +18,7 @@ _REWRITES = {
     FREE: "complimentary",
     "difficult": r"hard(?:e[rs]t?)? to",
     "not": r"\w+n't|(?:do|does|is|are|was|ca|wo)nt|cannot|no|non|never|without|nothing|nowhere|neither|hardly"
-    r"|barely|less",
+    r"|barely|less|(?<!at )least",
 }
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
 _DENYING = re.compile(
@@ -80,7 +80,7 @@ _FILLERS = frozenset(
     slightly well also just too overly much all hi hello hey thank ideally preferably maybe hopefully love
     hoping craving am can could will eat""".split()  # noqa: SIM905
 )
-EXCESS = re.compile(r"\b(?:too|overly|not much|less)\b")
+EXCESS = re.compile(r"\b(?:too|overly|not much|less|(?<!at )least)\b")
 _SENSES = {*terms_of("taste tasting feel run flavored")}  # "tastes creamy" asks for no more than "creamy"
 PRAISE = {*terms_of("good great nice excellent best wonderful fantastic amazing superb awesome perfect")}
 
