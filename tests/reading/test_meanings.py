@@ -1107,6 +1107,14 @@ def test_an_item_that_was_shown_and_not_taken_is_no_purchase(refusal, title):
         ("Would you be willing to be quoted?", "Yes", "No"),
         ("Testimonial OK", "Yes", "No"),
         ("gdpr_erasure_requested", "False", "True"),
+        ("Can we publish your review?", "Yes", "No, please keep it private"),
+        ("Can we publish your review?", "Yes", ""),
+        ("Keep my feedback private", "No", "Yes"),
+        ("confidential", "", "Checked"),
+        ("Do not publish", "", "x"),
+        ("I agree to have my review published", "I agree", ""),
+        ("unpublished_reason", "", "profanity"),
+        ("Anything else?", "", "Please keep this private"),
     ],
 )
 def test_a_form_may_ask_for_consent_in_its_own_words(read, refusal, title, usual, against):
@@ -1119,3 +1127,21 @@ def test_a_form_may_ask_for_consent_in_its_own_words(read, refusal, title, usual
 def test_a_row_for_each_criterion_is_no_edit(refusal):
     rows = pd.concat([SHOP.assign(code="Overall", rating=5), SHOP.assign(code="Price", rating=2)])
     assert "one for each criterion" in refusal(rows.to_csv(index=False))
+
+
+def test_items_that_each_keep_their_sites_scale_are_refused(read, refusal):
+    def log(top):
+        rows = (f"u{n},p{n % 6},{(top if n % 2 else 10) - n // 6 % 5 // 2}" for n in range(180))
+        return table("user,item,rating", *rows)
+
+    assert "all ratings of 3 items" in refusal(log(5))
+    assert len(read(log(4)).rows) == 180
+
+
+def test_a_scale_with_1_as_the_best_is_refused(read, refusal):
+    def log(best, worst):
+        said = (f"{best},Lovely and great", f"{worst},Awful and dirty", "3,A room")
+        return table("user,item,rating,text", *(f"u{n},p{n % 7},{said[n % 3]} {n}" for n in range(60)))
+
+    assert "turn the scale round" in refusal(log(1, 5))
+    assert len(read(log(5, 1)).rows) == 60

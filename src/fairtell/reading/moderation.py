@@ -11,7 +11,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from fairtell.reading.cells import DATE, NO_VALUE, Cells
+from fairtell.reading.cells import DATE, NO_VALUE, Cells, is_item_average
 from fairtell.reading.columns import (
     ALARM,
     ALARMING_TITLE,
@@ -113,6 +113,13 @@ _AUDIENCE = re.compile(
 )
 _OF_ACCESS = re.compile("who|^(type|kind|mode|scope|access|level|setting)|review|feedback|post")
 _NOT_FOR_ALL = re.compile(".*(private|confidential|internal|restricted|friends|only(me)?$).*")
+# However a title puts it, one of these words makes its column a matter of who may see the review.
+_OF_SHOWING = re.compile(
+    "publish(?!er|ing(house|company)|edyear)|publicly|confidential|consent|permission|opt(ed)?out"
+    "|(review|feedback|comment|answer|response|this|keep|make|mark|stay|remain).*(private|public|hidden"
+    "|shown|shared|quoted|displayed|visible)|(private|public|show|share|quote|display|hide)(my|this|your|the)"
+)
+_PLEA = re.compile("keep.*(private|confidential)|(not|dont)(publish|share|quote)")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 # What databases write for no date, or for an empty list. A bare "T" or a tick is a yes.
@@ -341,12 +348,31 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
         unclear = [v for v in values if not (v.lower() in NO or NO_VALUE.fullmatch(v) or _NEVER.match(v))]
     else:
         unclear = [value for value in values if alarms and said[value] != ""]
+    if not (unclear or kind) and (unclear := _parts_by_access(cells, title, bare)):
+        cure = "if it does, call the column 'published' and write true or false"
     if unclear:
         raise cells.error(
             f"'{excerpt(title)}' holds {listing(unclear, 4)}, which may keep a review from the public; "
             f"{cure}, or else remove it"
         )
     return bool(kind)
+
+
+def _parts_by_access(cells: Cells, title: str, bare: np.ndarray) -> list[str]:
+    """The answers of a column on who may see a review, if they differ. A form may word them in any way."""
+    key, standing = name_key(title)[:200], (cells.reasons == "") & ~bare
+    column = cells.column(title)[standing]
+    answers = sorted({"blanks" if NO_VALUE.fullmatch(cell) else cell for cell in column})
+    if not 1 < len(answers) <= _FEW_VALUES or _NOT_OF_THE_REVIEW.search(key):
+        return []
+    asks = _OF_SHOWING.search(key) or any(_PLEA.search(name_key(answer)) for answer in answers)
+    if not asks or title in cells.dated or title.lower() in requested_attributes(cells.config):
+        return []
+    if {*map(str.lower, answers)} <= {*NO, "blanks"} and not (_CONSENT.fullmatch(key) or "publish" in key):
+        return []  # a box for secrecy that nobody ticked
+    items = cells.column(cells.used["item"])[standing]
+    shown = is_item_average(column, items, np.full(len(items), ""), 1e-3)
+    return [] if cells.settled(f"'{key}' describes the item", shown or None) else answers
 
 
 def _against_wish(key: str, values: Collection[str]) -> list[str]:

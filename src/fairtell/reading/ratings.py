@@ -43,6 +43,7 @@ _THUMBS = ("votedup", "recommend", "recommended")
 _FINE_SCALES = ((0, 5), (0, 10))
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 _FEWEST_REPEATS = 30  # further reviews of the same items, which show how far their ratings differ
+_TONES_READ = 500
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -148,7 +149,7 @@ def keep_starless(cells: Cells, found: dict[str, np.ndarray], bare: np.ndarray) 
         )
     if (zeros := kept & np.isin(cells.column(title), ("0", "0.0"))).any():
         # Those who give no stars write as others do. Complaints show that 0 is the worst rating.
-        tones = polarity(text[:1000] for text in found["text"][zeros][:500])
+        tones = polarity(text[:1000] for text in found["text"][zeros][:_TONES_READ])
         blame, praise = (tones < 0).sum(), (tones > 0).sum()
         is_commonest = zeros.sum() >= max(Counter(ratings[~np.isnan(ratings)]).values(), default=0)
         is_open = not (blame or praise or is_commonest or cells.is_later) and zeros.sum() > 2
@@ -160,6 +161,21 @@ def keep_starless(cells: Cells, found: dict[str, np.ndarray], bare: np.ndarray) 
                 "'not rated'; write the worst rating as 0/5, or none as a blank"
             )
         cells.notes.append("among whole stars, 0 means 'not rated'; write a rating of 0 as 0/5")
+
+
+def refuse_reversed(cells: Cells, rows: pd.DataFrame) -> None:
+    """In school grades and many surveys, 1 is the best. Only the words can show it."""
+    rows = rows[rows["rating"].notna() & (rows["text"] != "")].drop_duplicates("text")
+    rows = rows[:: len(rows) // _TONES_READ + 1]
+    if rows["rating"].nunique() < 2:
+        return
+    tones = pd.Series(polarity(text[:1000] for text in rows["text"]), rows.index)
+    agreement = tones.corr(rows["rating"]) if tones.nunique() > 1 else 0
+    if agreement < -0.25 and agreement * len(rows) ** 0.5 < -5:
+        raise cells.error(
+            f"the higher '{cells.used['rating']}' is, the worse the reviews read; turn the scale round, so "
+            "that the best rating is the highest, or name another column with --rating_column"
+        )
 
 
 def _are_few(odd: np.ndarray, rated: np.ndarray) -> bool:

@@ -25,7 +25,13 @@ from fairtell.reading.moderation import (
     refuse_unstamped,
 )
 from fairtell.reading.prose import joined_text, text_parts
-from fairtell.reading.ratings import have_shorter_scale, keep_starless, parse_propensities, read_ratings
+from fairtell.reading.ratings import (
+    have_shorter_scale,
+    keep_starless,
+    parse_propensities,
+    read_ratings,
+    refuse_reversed,
+)
 from fairtell.reading.tables import Table
 from fairtell.reading.text import excerpt, listing
 from fairtell.reading.times import other_dates, read_times, times_if_clear, unread_dates
@@ -104,6 +110,7 @@ def review_log(
     keep = cells.reasons == ""
     rows = pd.DataFrame({name: pd.Series(c[keep], dtype=c.dtype) for name, c in found.items()})
     _check_one_scale(cells, rows, attributes)
+    refuse_reversed(cells, rows)
     # Whether a title counts depends on the other rows, so a stranger's id rests on the body.
     body = next((texts for kind, texts in parts.values() if kind == "text"), text)
     shared = values.name_strangers(cells, rows, np.where(body == "", text, body)[keep], by_id[keep])
@@ -197,6 +204,7 @@ def _check_one_scale(cells: Cells, rows: pd.DataFrame, attributes: Collection[st
         return
     if rows["rating"].max() > 5:
         _refuse_changed_scale(cells, rows)
+        _refuse_scales_by_item(cells, rows)
     for name in filter(_SOURCE.search, attributes):
         for value, ratings in rows.groupby(name)["rating"]:
             top, others = ratings.max(), rows["rating"].drop(ratings.index)
@@ -221,6 +229,18 @@ def _refuse_changed_scale(cells: Cells, rows: pd.DataFrame) -> None:
                 f"the {end} {len(low):,} ratings end at 5, and the others do not; put them on one scale, "
                 "or write them as 4/10 if they are"
             )
+
+
+def _refuse_scales_by_item(cells: Cells, rows: pd.DataFrame) -> None:
+    """Poor items may stay under 5 of 10, but several hardly crowd just there."""
+    of_item = rows.groupby("item")["rating"]
+    is_low = (of_item.transform("max") == 5) & (of_item.transform("count") >= 20)
+    low = rows[is_low]
+    if low["item"].nunique() >= 3 and have_shorter_scale(low["rating"], rows["rating"][~is_low]):
+        raise cells.error(
+            f"all ratings of {low['item'].nunique():,} items, such as '{excerpt(low['item'].iloc[0])}', "
+            "end at 5, and others do not; put them on one scale, or write them as 4/10 if they are"
+        )
 
 
 def _refuse_criteria(cells: Cells, rows: pd.DataFrame) -> None:
