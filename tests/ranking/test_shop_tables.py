@@ -317,6 +317,7 @@ def test_a_filter_reads_a_pair_of_sizes_and_a_span_of_players():
     cells = {
         "fits": ["38,40", "38,40,42", "40,5"],
         "players": ["2-6", "2", "5 to 8"],
+        "age": ["3+", "12+", "3"],
         "price": ["3-9", "38,40", "5"],
     }
     shop = Shop({"item": [*"abc"], "name": [""] * 3} | cells)
@@ -325,3 +326,25 @@ def test_a_filter_reads_a_pair_of_sizes_and_a_span_of_players():
     assert shop.matching({"players": {"min": 7}}).tolist() == [False, False, True]
     assert shop.matching({"price": {"min": 4}}).tolist() == [False, True, True]
     assert not shop.matching({"price": ["40"]}).any()
+    assert shop.matching({"age": {"min": 10, "max": 10}}).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("title", "offered", "gone"),
+    [
+        ("business_status", "OPERATIONAL", "CLOSED_PERMANENTLY"),
+        ("availableForSale", "True", "False"),
+        ("available_for_order", "1", "0"),
+        ("is_closed", "no", "yes"),
+        ("do_not_sell", "0", "1"),
+    ],
+)
+def test_a_platforms_own_mark_hides_an_item(read, title, offered, gone):
+    assert read("items_path", f"item,{title}\n007,{offered}\nb,{gone}\n").hidden == [("b", "")]
+
+
+@pytest.mark.parametrize("title", ["safety_recall", "Sales Blocked", "may we sell it"])
+def test_an_unknown_switch_on_selling_is_refused(read, title):
+    with pytest.raises(FairtellError, match="may hide an item"):
+        read("items_path", f"item,{title}\n007,no\nb,yes\n")
+    assert not read("items_path", "item,on_sale,bestseller,final_sale\n007,no,no,no\nb,yes,yes,yes\n").hidden

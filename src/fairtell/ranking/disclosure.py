@@ -40,8 +40,8 @@ _LISTED = re.compile(
     "|released|catalog|(catalog)?search"
 )
 _SWITCH = re.compile(
-    "(?:is)?(?:active|enabled|available|forsale|purchasable|orderable|(?<=is)open"
-    "|(?P<off>disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
+    "(?:is)?(?:active|enabled|available(?:for(?:sale|order|purchase))?|forsale|purchasable|orderable|(?<=is)open"
+    "|(?P<off>(?:permanently|(?<=is))closed|notforsale|nolongeravailable|donotsell|disabled|archived|discontinued?|inactive|retired|unlisted|delisted|unreleased|(?<=is)draft"
     "|recall(?:ed)?|withdrawn|unavailable|obsolete|endoflife|banned|internalonly|deletion|removal(?=.))"
     f"(?:(?=at|on|date){WHEN})?)"
 )
@@ -51,6 +51,12 @@ _WITHDRAWN = re.compile(
 )
 _ENDED = re.compile(
     "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn|cancell?ed"
+    "|(permanently|temporarily)?closed(permanently|temporarily|down)?|outofbusiness"
+)
+# No list has every title of a switch, but few words speak of selling or of its end.
+_OF_SELLING = re.compile(
+    "(for|not|off)sale|sell(?!er)|orderable|purchas|closed|recall|blocked|suspend|embargo|discontinu"
+    "|withdr|banned|removed|deleted|disabled$|inactiv|retired|obsolete|unavail|(not|longer)avail|expired"
 )
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
 _DATED = MODERATION.fullmatch("deletedat")
@@ -71,7 +77,7 @@ def is_shown(title: str) -> bool:
 def is_public(title: str, cells: list[str]) -> bool:
     """Whether bundles and servers hold it. No list of private titles is whole, so an unknown one stays."""
     key = name_key(title)[:60]
-    if is_shown(title) or _OF_A_PRODUCT.fullmatch(key):
+    if is_shown(title) or (_OF_A_PRODUCT.fullmatch(key) and not re.search("(guest|player)s?name", key)):
         return True
     return bool(_OF_A_YES_OR_NO.fullmatch(key)) and all(_YES_OR_NO.fullmatch(name_key(one)) for one in cells)
 
@@ -90,7 +96,10 @@ def hiding(title: str, cells: Collection[str]) -> Hiding:
     if switch and switch["off"]:  # a yes, or the day on which it went
         return {cell: None if why is None else bool(why) for cell, why in verdicts(_DATED, values).items()}
     if not (kind or switch):
-        return dict.fromkeys(values) if may_hide(title, values) else _under_any_title(key, values)
+        answers = {value.lower() for value in values} - {""}
+        is_switch = _OF_SELLING.search(key) and len(values) > 1 and answers <= {*YES, *NO, "x"}
+        is_unclear = (is_switch and not is_public(title, [*values])) or may_hide(title, values)
+        return dict.fromkeys(values) if is_unclear else _under_any_title(key, values)
     meanings = {cell: _as_status(key, kind, cell, why) for cell, why in verdicts(kind, values).items()}
     # The year of a book may just be unknown.
     is_year = kind and kind["shown"] and not (kind["since"] or {*map(str.lower, values)} & {*YES, *NO})
@@ -112,7 +121,7 @@ def _as_status(key: str, kind: re.Match[str] | None, cell: str, why: str | None)
 
 
 def _under_any_title(key: str, values: set[str]) -> Hiding:
-    words = {cell: name_key(cell) for cell in values if len(cell) < 20}
+    words = {cell: name_key(cell) for cell in values if len(cell) < 24}
     withdrawn = [cell for cell, word in words.items() if _WITHDRAWN.fullmatch(word)]
     if not _STAGE.fullmatch(key):
         return dict.fromkeys(withdrawn + [cell for cell in words if key == "draft" and cell.lower() in YES])

@@ -171,7 +171,8 @@ class Shop:
                     values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
             unread = next((excerpt(cell) for cell in cells[np.isnan(numbers)] if re.search(r"\d", cell)), "")
-            tops = numbers if is_price else np.fmax(numbers, _numbers([*map(_top, cells)]))
+            tops = np.where([cell.endswith("+") for cell in cells], np.inf, _numbers([*map(_top, cells)]))
+            tops = numbers if is_price else np.where(np.isnan(numbers), np.nan, np.fmax(numbers, tops))
             self._coded[title] = rows, values, numbers[rows], tops[rows], _units(cells), unread
         return self._coded[title]
 
