@@ -483,3 +483,41 @@ def test_a_harm_that_several_report_is_a_con_whatever_the_reader_found(harm):
     reviews = data.reviews.assign(text=[*data.reviews["text"][:12], *[f"It gave me {harm}."] * 3])
     cons = [point for point in build_evidence(reviews, data.claims).points("a") if point.polarity < 0]
     assert [(point.phrase, point.support) for point in cons] == [(harm.removeprefix("an "), 3)]
+
+
+@pytest.mark.parametrize(
+    ("promise", "held"),
+    [
+        ("eggless", "eggs"),
+        ("plant-based", "milk"),
+        ("gf", "wheat"),
+        ("meatless", "pork"),
+        ("non-alcoholic", "rum"),
+    ],
+)
+def test_a_promise_in_other_words_falls_alike(promise, held):
+    said = f"base: {promise}"
+    data = shop(*many(3, "a", 5, said), *many(3, "b", 5, said), *many(1, "c", 5, said), ("x", "b", 3, ""))
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:7], f"It contains {held}."])
+    met = Matcher(build_sayings(reviews, data.claims), build_evidence(reviews, data.claims)).met(
+        *parts_of(promise), Suppressed()
+    )
+    assert np.flatnonzero(met.strength).tolist() == [0]
+
+
+def test_whatever_an_allergy_avoids_needs_witnesses_and_falls_to_a_reaction():
+    said = "kiwi: no"
+    data = shop(*many(3, "a", 5, said), *many(3, "b", 5, said), *many(1, "c", 5, said), ("x", "b", 1, ""))
+    reviews = data.reviews.assign(text=[*data.reviews["text"][:7], "I had an allergic reaction."])
+    matcher = Matcher(build_sayings(reviews, data.claims), build_evidence(reviews, data.claims))
+    met = [
+        matcher.met(*parts_of(wish), Suppressed()).strength > 0 for wish in ("allergic to kiwi", "no kiwi")
+    ]
+    assert np.array(met).tolist() == [[True, False, False], [True, True, True]]
+
+
+def test_one_angry_review_that_nobody_could_read_outweighs_many_witnesses():
+    data = shop(*many(9, "a", 5, "base: nut free"), ("x", "a", 1, ""))
+    for text, stands in (("Contiene nueces y mi hijo tuvo una reacción.", False), ("Meh.", True)):
+        reviews = data.reviews.assign(text=[*data.reviews["text"][:9], text])
+        assert bool(build_evidence(reviews, data.claims).points("a")) == stands

@@ -7,11 +7,12 @@ WITNESSES = 3  # that a sensitive statement needs
 
 # With or without its apostrophe, and unlike the end of "mint".
 SHORT_NOT = r"(?:n\W|\b(?:do|does|did|is|was|are|were|ca|wo|[cw]ould|should|has|have|had|ai)n)t\b"
-ALLERGEN = r"dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex"
+_TREE_NUTS = ("almond", "cashew", "walnut", "pecan", "hazelnut", "pistachio", "macadamia")
+ALLERGEN = "|".join(("dairy|(?:pea)?nut|soy|egg|milk|wheat|sesame|shellfish|caffeine|bpa|latex", *_TREE_NUTS))
 AVOIDED = r"sugar|fat|alcohol|salt|sodium|msg|gelatin|meat|pork|preservative|additive|sweetener"
 # Any other "X-free" is a promise too. Without its hyphen, it could be "the parking free".
 ALSO_AVOIDED = (
-    r"coconut|corn|fish|mustard|celery|grain|yeast|almond|cashew|fragrance|scent|perfume|paraben|sul[fp]h?[ai]te"
+    r"coconut|corn|fish|mustard|celery|grain|yeast|shrimp|fragrance|scent|perfume|paraben|sul[fp]h?[ai]te"
     r"|nickel|lead|dye|chemical|smoke"
 )
 _NUISANCE = (
@@ -27,6 +28,7 @@ _SENSITIVE = re.compile(
     r"|(foreign) object|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
     r"|(?:un|hypo)?(health(?! hazard)|safe(?!way)|allerg)|non[ -]?(dairy)"
     rf"|(?:no|zero|without)[ -](?:any |artificial )?(added[ -]sugar|sugars?[ -]added|{AVOIDED})s?\b"
+    rf"|({ALLERGEN}|{AVOIDED}|gluten|flour)less\b|(plant[ -]based|[gd]f\b|decaf)|non[ -]?(alcohol)"
     r"|(low(?: in)?[ -](?:sugar|fat))\b"
     rf"|({ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED})s?[ -]?free\b|(?!(?:{_NUISANCE})s?-)(\w+?)s?-free\b"
     rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({ALLERGEN}){_ITSELF}"
@@ -50,7 +52,7 @@ _A_SAFE = re.compile(
 _SAME_MATTER = {
     **dict.fromkeys(("complimentary", "nothing", "charge", "cost", "fee"), "free"),
     **dict.fromkeys(("hazard", "danger", "choking", "injur", "fire", "shock", "foreign"), "safe"),
-    "bed bug": "bedbug",
+    **{"bed bug": "bedbug", "plant based": "vegan", "gf": "gluten", "df": "dairy", "decaf": "caffeine"},
     # "No sugar added" and "low sugar" promise less than "no sugar", so they are no witnesses of it.
     **dict.fromkeys(("sugar added", "sugars added"), "added sugar"),
     "low in sugar": "low sugar",
@@ -58,10 +60,12 @@ _SAME_MATTER = {
 }
 # A warning on any of the others disputes it too. Praise is never pooled: "peanut free" is not "nut free".
 _DISPUTED_BY = {
-    "safe": ("toxi", "poison", "sick", "rash", "allerg"),
+    "safe": ("toxi", "poison", "sick", "rash"),
     "allerg": ("rash",),
-    "nut": ("peanut",),
-    **dict.fromkeys(("peanut", "almond", "cashew"), ("nut",)),
+    "nut": ("peanut", *_TREE_NUTS),
+    **dict.fromkeys(("peanut", *_TREE_NUTS), ("nut",)),
+    "flour": ("gluten", "wheat"),
+    "meat": ("pork", "gelatin"),
     "dairy": ("milk", "lactose"),
     "milk": ("dairy",),
     "gluten": ("wheat",),
@@ -79,7 +83,8 @@ _HARMLESS = re.compile(
 )
 _LACKING = re.compile(r"\b(?:no|without|zero|nothing)\b")
 _REASSURING = re.compile(
-    r"free\b|\b(?:vegan|vegetarian|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]"
+    r"free\b|\wless\b|\b(?:plant[ -]based|[gd]f\b|decaf|vegan|vegetarian"
+    r"|keto|paleo|kosher|halal|organic|safe(?!ty)|health[iy]"
     r"|hypo|non|low\b|complimentary)"
 )
 _HELD = rf"(?:{ALLERGEN}|gluten|lactose){_ITSELF}"
@@ -92,8 +97,7 @@ _OBJECTION = re.compile(
 )
 # Ingredients that go by another name than the matter that they dispute.
 _KIND_OF = {
-    **dict.fromkeys(("almond", "cashew", "walnut", "pecan", "hazelnut", "pistachio"), "nut"),
-    **dict.fromkeys(("macadamia", "praline", "marzipan", "nutella"), "nut"),
+    **dict.fromkeys((*_TREE_NUTS, "praline", "marzipan", "nutella"), "nut"),
     **{"whey": "milk", "casein": "milk", "barley": "gluten", "rye": "gluten", "gelatine": "gelatin"},
     **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
 }
@@ -191,7 +195,7 @@ def sensitive_words(text: str) -> list[str]:
 
 def disputing(matter: str) -> tuple[str, ...]:
     """The matters on which a warning disputes an assurance on this one."""
-    return matter, *_DISPUTED_BY.get(matter, ())
+    return matter, *_DISPUTED_BY.get(matter, ()), *["allerg"] * is_promise(matter)
 
 
 def is_warning(text: str, negated: bool, polarity: int) -> bool:

@@ -57,7 +57,10 @@ def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[objec
             not one.is_angry or _is_all_read(one.text, claims["quote"].iloc[quotes.get(one.review, [])])
             for one in own.itertuples()
         ]
-        own = own.assign(is_explained=own["is_explained"] & np.array(is_read))
+        is_unread = ~own["review"].map(quotes.__contains__).astype(bool) & ~np.array(
+            is_read
+        )  # as in another language
+        own = own.assign(is_explained=own["is_explained"] & np.array(is_read), is_unread=is_unread)
         disputing = {other for matter in assured for other in assurances.disputing(matter)}
         witnesses = set().union(*assured.values())
         finders = {
@@ -86,7 +89,8 @@ def _doubters(own: pd.DataFrame, matter: str, witnesses: set[int]) -> list[int]:
     doubting = [
         one.review
         for one, is_content in zip(own.itertuples(), assures | own["is_glad"], strict=True)
-        if assurances.casts_doubt(one.text, matter, is_content)
+        if one.is_unread
+        or assurances.casts_doubt(one.text, matter, is_content)
         or assurances.disbelieves(one.text, matter, one.is_glad)
         or assurances.casts_doubt(one.earlier, matter, is_content=True)
     ]

@@ -134,6 +134,7 @@ def _item_nouns(corpus: Corpus) -> tuple[list[str], list[str]]:
 
 def _cut(mention: str, opinion: str, keeps: Callable[[str], bool]) -> list[str]:
     """An objection's words that may be stored. Those that make it a warning stay, so that it still vetoes."""
+    mention, opinion = (text.replace("allergic", "allergy") for text in (mention, opinion))  # nobody's own
     warning = assurances.sensitive_words(f"{mention} {opinion} {mention}")
     needed = (*_DENIALS, *filter(discretion.is_decent, warning))
     return [

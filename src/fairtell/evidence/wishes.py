@@ -98,6 +98,7 @@ class Want(NamedTuple):
 class Part(NamedTuple):
     text: str
     wants: list[Want]  # any one of them meets it
+    of_allergy: bool = False  # whatever it avoids may do harm
 
     @property
     def matter(self) -> str:
@@ -105,7 +106,8 @@ class Part(NamedTuple):
         lacks = (f"{want.things[0]} free" for want in self.wants if _is_lack(want))
         lacked = (one for one in map(sensitive, lacks) if one != "free")
         is_safe = any(want.quality == "safe" for want in self.wants)  # "a safe", from "a safe and quiet inn"
-        return sensitive(self.text) or next(lacked, "") or "safe" * is_safe
+        is_avoided = self.of_allergy and any(want.denied and not want.quality for want in self.wants)
+        return sensitive(self.text) or next(lacked, "") or "safe" * is_safe or "allerg" * is_avoided
 
 
 def words_of(text: str, negated: bool = False) -> tuple[list[str], bool]:
@@ -121,7 +123,8 @@ def lacking(text: str, form: str) -> str:
 
     def respelt(found: re.Match[str]) -> str:
         lacks = found[2] == "-" or sensitive(found[0]) not in ("", "free")
-        return form.format(thing=found[1] or found[3], whole=found[0]) if lacks else found[0]
+        thing = (found[1] or found[3]).replace("alcoholic", "alcohol")
+        return form.format(thing=thing, whole=found[0]) if lacks else found[0]
 
     return _FREE_OF.sub(respelt, text) if "free" in text or "non" in text else text
 
@@ -133,6 +136,7 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     """
     wish = with_strongboxes(wish if _BULLETS.search(wish) else _MINUS.sub(", no ", wish.lower()))
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
+    of_allergy = bool(re.search(r"allerg|intoleran|anaphyla|\b(?:sick|ill)\b(?! of)|kill|dangerous", wish))
     wish = _DENIED_LIST.sub(_each_denied, _DISLIKED.sub(_each_disliked, _INDIFFERENT.sub("", wish)))
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
     wish = wish.replace("allergic to", ", without")
@@ -169,7 +173,8 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
             ]
         elif any(options):
             parts.append(Part(text, [option[-1] for option in options if option]))
-    return list({tuple(part.wants): part for part in parts + _lack_of_item(opening)}.values())
+    distinct = {tuple(part.wants): part for part in parts + _lack_of_item(opening)}
+    return [part._replace(of_allergy=of_allergy) for part in distinct.values()]
 
 
 def _lack_of_item(denial: str) -> list[Part]:
