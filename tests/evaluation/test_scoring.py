@@ -203,3 +203,21 @@ def test_the_reviewers_sentence_in_a_copy_of_the_test_rows_is_no_output(tmp_path
     rows = pd.read_csv(Path(__file__).parents[1] / "fixtures/prepared_v3/test.csv", dtype=str)
     rows.assign(predicted_rating=4).to_csv(tmp_path / "mean.csv", index=False)
     assert [*read_output(tmp_path / "mean.csv", rows)] == ["predicted_rating"]
+
+
+@pytest.mark.parametrize("added", [{"prediction": "the thing is bad"}, {}])
+def test_the_references_never_pass_for_a_systems_output(tmp_path, added):
+    rows = pd.read_csv(Path(__file__).parents[1] / "fixtures/prepared_v3/test.csv", dtype=str)
+    rows.assign(**added).to_csv(tmp_path / "theirs.csv", index=False)
+    with pytest.raises(FairtellError, match="'generated'"):
+        read_output(tmp_path / "theirs.csv", rows.assign(reference=rows["sentence"]))
+
+
+def test_prose_is_scored_as_the_references_tokens(tmp_path, capsys):
+    rows = {
+        "reference": ["the bar isn't open", "no gym , no pool"],
+        "generated": ["The bar isn’t open.", "No gym, no pool!"],
+    }
+    pd.DataFrame(rows).to_csv(tmp_path / "prose.csv", index=False)
+    assert main(["score", str(tmp_path / "prose.csv")]) == 0
+    assert json.loads(capsys.readouterr().out)["bleu_4"] == pytest.approx(100)

@@ -16,11 +16,12 @@ from tiny import command, open_to_others
 
 from fairtell.cli import main
 from fairtell.experiments import compare, processes
-from fairtell.experiments.outputs import read_rows
+from fairtell.experiments.outputs import read_rows, read_scored, score_file
 from fairtell.experiments.tables import popularity_groups, relative_gain
 from fairtell.metrics.intervals import RowMetric
 from fairtell.ranking.shop import Shop
 from fairtell.storage.run_folder import note_export
+from fairtell.storage.runs import read_run
 
 MARKUP = " <i>top</i> | $x_1 & 5%"  # in words that a report may show
 NAME = "<i>$x_"
@@ -277,3 +278,12 @@ def test_audits_of_other_attributes_or_another_q_get_tables_of_their_own(runs, t
         {"no-adversary": 5},
         {"user-seed1": 7},
     ]
+
+
+def test_a_system_that_writes_a_word_which_the_run_lacks_is_right(runs, tmp_path):
+    ours = read_scored(read_run(runs / "plain"), runs / "plain")
+    truth = ours.run.load_data().test["sentence"]
+    ours.predictions["reference"] = truth.str.replace(r"\bthe\b", "<unk>", regex=True).to_numpy()
+    assert ours.predictions["reference"].str.contains("<unk>").any()
+    ours.predictions[["user", "item"]].assign(generated=truth).to_csv(tmp_path / "best.csv", index=False)
+    assert score_file(tmp_path / "best.csv", ours).metrics["bleu_4"] == pytest.approx(100)

@@ -5,6 +5,7 @@
 
 import json
 import logging
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,10 +17,11 @@ import numpy as np
 import pandas as pd
 
 from fairtell.config import Config, make_config
-from fairtell.data.prepared import is_prepared
+from fairtell.data.prepared import COLUMNS, is_prepared
 from fairtell.errors import FairtellError
 from fairtell.metrics import rating_scores, text_scores
 from fairtell.metrics.bertscore import bert_scorer
+from fairtell.opinions.prose import whole
 from fairtell.reading import read_lines, read_reviews, read_table
 from fairtell.reading.columns import first_column, role_names
 from fairtell.reading.published import is_pickle
@@ -32,6 +34,7 @@ LAYOUT = "each example is a reference line, perhaps PETER's context line, a gene
 SAME_ROWS = "Run that system on the same split, such as a run's data/test.csv"
 TABLES = {".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet"}
 SENTENCE_COLUMNS = ("served", "explanation", "sentence", "text", "generated")
+_PROSE = re.compile(r"^\W*[A-Z]|[^\W\d][.!]$")
 
 
 class OutputFile:
@@ -64,12 +67,17 @@ class OutputFile:
 def _with_reference(table: pd.DataFrame, path: Path, named: str) -> pd.DataFrame:
     """Where output was added to a copy of a run's test.csv, `sentence` is still the reviewer's."""
     is_copy = {"review", "mention", "sentence"} <= {*table} and "reference" not in table
-    if (
-        not is_copy
-        or named == "sentence"
-        or {"generated", "explanation", "predicted_rating"}.isdisjoint(table)
-    ):
+    if not is_copy or named == "sentence":
         return table
+    if {"generated", "explanation", "served", named}.isdisjoint(table):
+        for title in (title for title in table if title not in COLUMNS):
+            if table[title].str.count(" ").mean() >= 2:
+                raise FairtellError(
+                    f"{path} is a copy of test.csv, so 'sentence' is the reviewer's. If '{title}' is the "
+                    "system's, call it 'generated', and else remove it"
+                )
+        if "predicted_rating" not in table:
+            return table
     logger.info(f"{path}: 'sentence' is the reference, as in test.csv. A system's own goes under 'generated'")
     return table.rename(columns={"sentence": "reference"})
 
@@ -100,6 +108,18 @@ def _lines(cells: Iterable[str]) -> list[str]:
     return [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
 
 
+def _like(references: list[str], sentences: list[str], path: Path) -> list[str]:
+    """Prose in the form of references that are lower-case tokens. Else "Great." would miss "great"."""
+    written = [sentence for sentence in sentences if sentence]
+    is_prose = 2 * sum(bool(_PROSE.search(sentence)) for sentence in written) > len(written)
+    if not is_prose or 10 * sum(bool(_PROSE.search(one)) for one in references) > len(references):
+        return sentences
+    logger.info(f"{path} holds prose, which is scored as lower-case tokens, like the references")
+    have_stops = 2 * sum(one.endswith(".") for one in references) > len(references)
+    tokens = (" ".join(whole(sentence).words) for sentence in sentences)
+    return [one if have_stops else one.rstrip(" .!") for one in tokens]
+
+
 def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
     reference, generated, feature = file.column("reference"), file.filled("generated"), file.filled("feature")
     if reference is None or generated is None:
@@ -109,7 +129,7 @@ def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
         return {}
     for row in reference.index[reference == ""]:
         raise FairtellError(f"{file.path}, row {row}: the reference is empty")
-    texts = _lines(reference), _lines(generated)
+    texts = (references := _lines(reference)), _like(references, _lines(generated), file.path)
     features = _read_features(config, len(reference)) or (None if feature is None else _lines(feature))
     scores = text_scores(*texts, features, _feature_list(config))
     if bertscore := bert_scorer(config.bertscore_model):
@@ -198,7 +218,9 @@ def read_output(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
     """Another system's `generated`, `predicted_rating` or both, for the `rows` of a run's predictions."""
     file, output = OutputFile(path, make_config()), pd.DataFrame()
     if (generated := file.filled("generated", "explanation", "sentence")) is not None:
-        output["generated"] = _lines(generated)
+        if generated.name == "sentence" and generated.isin(rows["reference"]).mean() > 0.5:
+            raise FairtellError(f"{path}: 'sentence' holds the references. Put the output under 'generated'")
+        output["generated"] = _like(rows["reference"].tolist(), _lines(generated), path)
     if (predicted := file.filled("predicted_rating")) is not None:
         output["predicted_rating"] = file.numbers(predicted)
     if output.empty:

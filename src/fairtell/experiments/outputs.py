@@ -89,12 +89,24 @@ def score_file(path: Path, ours: Output) -> Output:
     if "generated" in theirs:
         if not ours.writes:
             raise FairtellError(f"{path} holds sentences, so it needs a run beside it that writes them too")
-        generated = theirs["generated"].tolist()
+        generated = theirs["generated"] = _with_unknowns(theirs["generated"], ours)
         metrics |= text_scores(ours.column("reference"), generated, ours.column("feature"), catalog.forms)
     if "predicted_rating" in theirs:
         scale = (catalog.rating_low, catalog.rating_high)
         metrics |= rating_scores(ours.column("rating"), theirs["predicted_rating"], *scale)
     return Output(ours.run, metrics, ours.predictions[["rating", "feature", "reference"]].join(theirs), {})
+
+
+def _with_unknowns(generated: pd.Series, ours: Output) -> list[str]:
+    """A reference has <unk> for a word that the run lacks. A system that writes that word is right."""
+    truth = ours.run.load_data().tables[ours.metrics["about"]["split"]]["sentence"]
+
+    def marked(sentence: str, reference: str, true: str) -> str:
+        pairs = zip(reference.split(), true.split(), strict=False)
+        unknown = {word for written, word in pairs if written == "<unk>"}
+        return " ".join("<unk>" if word in unknown else word for word in sentence.split())
+
+    return [marked(*row) for row in zip(generated, ours.column("reference"), truth, strict=True)]
 
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:
