@@ -138,3 +138,5 @@ def test_a_second_training_keeps_hidden_what_the_first_hid(uncompiled, tmp_path)
     apart = fairtell.train(reviews, **settings, output_path="outputs/frame-mf-3")
     offered = [bool(run.explainer().recommend(items=["hotel0"])) for run in (again, apart)]
     assert again.folder.name == "frame-mf-2" and offered == [False, True]
+    apart.update(suppress_path="hide.csv")
+    assert not apart.update(remove_users=[reviews["user"].iloc[0]]).explainer().recommend(items=["hotel0"])

@@ -1145,3 +1145,10 @@ def test_a_scale_with_1_as_the_best_is_refused(read, refusal):
 
     assert "turn the scale round" in refusal(log(1, 5))
     assert len(read(log(5, 1)).rows) == 60
+
+
+def test_a_yes_or_no_is_no_feature(read):
+    assert (
+        "feature"
+        not in read(SHOP.assign(text=SHOP["text"] + " No noise.", feature="no").to_csv(index=False)).rows
+    )

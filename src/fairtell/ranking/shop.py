@@ -200,6 +200,10 @@ class Shop:
             shop = replace(shop, given_at=time.time())
         if config.suppress_path:
             shop = replace(shop, suppressed=read_suppressed(config, known, shop))
+            if back := [
+                " ".join(filter(None, rule)) for rule in self.suppressed if rule not in shop.suppressed
+            ]:
+                logger.warning(f"--suppress_path replaces a list, and no longer hides: {listing(back, 5)}")
         return shop
 
     def _offering(self, columns: dict[str, list[str]], known: Collection[str]) -> "Shop":

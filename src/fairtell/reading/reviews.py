@@ -13,13 +13,24 @@ from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
 from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
-from fairtell.reading.columns import ALIASES, CORE, SPLITS, WHEN, attribute_columns, is_email, name_key
+from fairtell.reading.columns import (
+    ALIASES,
+    CORE,
+    SPLITS,
+    WHEN,
+    attribute_columns,
+    chosen_name,
+    is_email,
+    name_key,
+)
 from fairtell.reading.moderation import (
     DELETED,
     HIDDEN,
+    NO,
     SPAM,
     UNAPPROVED,
     WITHHELD,
+    YES,
     drop_replies,
     moderate,
     refuse_unstamped,
@@ -287,6 +298,9 @@ def _refuse_reversed_edits(cells: Cells, rows: pd.DataFrame) -> None:
 
 def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     cells.titles["time"] = cells.titles["time"] or other_dates(cells, core)
+    for title in [] if chosen_name(cells.config, "feature") else [*cells.titles["feature"]]:
+        if {*map(str.lower, cells.filled.get(title, ["."]))} <= {*YES, *NO}:  # whether to feature the review
+            cells.titles["feature"].remove(title)
     features = [t for t in cells.titles["feature"] if cells.is_later or not _is_named(cells, t, core["text"])]
     cells.pass_over("feature", features, core["item"], core["user"])
     found = {role: cells.take(role) for role in ALIASES if role not in core}

@@ -326,7 +326,7 @@ def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
 
 
 def earlier_try(data: Prepared, folder: Path, config: Config) -> Path:
-    """From Python, a training takes the next free number where a command would replace the run."""
+    """From Python, a run takes the next free number where a command would replace the earlier one."""
     name, _, number = folder.name.rpartition("-")
     if "output_path" not in config.given and number.isdecimal() and not folder.exists():
         for earlier in (*(f"{name}-{n}" for n in range(int(number) - 1, 1, -1)), name):

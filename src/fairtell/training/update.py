@@ -27,6 +27,7 @@ from fairtell.storage.run_folder import check_free, claimed, record_in, shop_in,
 from fairtell.storage.runs import BEST, EVIDENCE, LAST, RANKER, SHOP, Run, new_run, open_run, read_run, way_on
 from fairtell.training.changes import (
     add_reviews,
+    earlier_try,
     remove_named,
     still_removed,
     still_withdrawn,
@@ -62,7 +63,9 @@ def run_update(call: Config, frame: pd.DataFrame | None = None) -> Path:
     data = still_withdrawn(still_removed(data, folder, call), folder, call)
     known = set(data.reviews["item"])
     shop = shop_in(source.folder, known)
-    shop = (shop.keeping(shop_in(folder, known), known) if call.overwrite else shop).given(call, known)
+    if (earlier := earlier_try(data, folder, call)) != folder or call.overwrite:
+        shop = shop.keeping(shop_in(earlier, known), known)
+    shop = shop.given(call, known)
     changed = data is not before
     run = _next_run(source, folder, data, trains) if changed or trains else _same_run(source, folder)
     for root in {cache_root(call), Path(source.record.get("cache", cache_root(call)))}:
