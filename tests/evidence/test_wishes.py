@@ -212,6 +212,9 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("Perfect. Nut free? Read the label.", False),
         ("They sell it as nut free.", False),
         ("It is nut free, and a bit dull.", True),
+        ("I have tried many nut free bars.", True),
+        ("Perfect. Nut free?? You would never know.", True),
+        ("Awful. We had it for lunch on a hot day. The box was awful.", True),
         ("Perfect. I can't believe that it is nut free!", True),
         ("Perfect. The nuts on top are the best part.", False),
         ("It gave my son a rash.", False),
@@ -304,6 +307,13 @@ def test_an_allergy_in_an_occasion_is_a_part_of_the_wish(need):
         ("no noise and parking", "noise", "parking"),
         ("too sweet is bad", "sweet", ""),
         ("the least sweet", "sweet", ""),
+        ("I want a quiet room and noise is a deal breaker", "noise", "quiet room"),
+        ("creamy chocolate and nuts are a problem", "nut", "creamy chocolate"),
+        ("elevator because stairs are a problem", "stair", "elevator"),
+        ("I don't mind a small room as long as it is clean", "", "clean"),
+        ("a pool in case the weather is bad", "", "pool"),
+        ("a firm bed as my back is bad", "", "firm bed"),
+        ("quiet, I don't mind the price and want a pool", "", "quiet pool"),
         ("creamy, sweet is not my thing", "sweet", "creamy"),
         ("creamy but nuts and eggs are bad for me", "nut egg", "creamy"),
         ("noisy rooms are a dealbreaker", "noisy room", ""),
@@ -477,6 +487,11 @@ def test_a_hidden_feature_is_hidden_in_any_spelling(hidden, text):
     assert not rules.shows("a", text) and rules.shows("a", "The bar has a busy, airy room")
 
 
+def test_a_rule_hides_its_word_in_a_compound_and_no_other_word():
+    rules = Suppressed([("", word) for word in ("air", "cream", "help", "store")])
+    assert not rules.shows("a", "no air-conditioning") and rules.shows("a", "a creamy, helpful story")
+
+
 @pytest.mark.parametrize("harm", ["an electric shock", "food poisoning"])
 def test_a_harm_that_several_report_is_a_con_whatever_the_reader_found(harm):
     data = shop(*many(12, "a", 5, "price: good"), *many(3, "a", 1, "", first=12))
@@ -516,8 +531,15 @@ def test_whatever_an_allergy_avoids_needs_witnesses_and_falls_to_a_reaction():
     assert np.array(met).tolist() == [[True, False, False], [True, True, True]]
 
 
-def test_one_angry_review_that_nobody_could_read_outweighs_many_witnesses():
-    data = shop(*many(9, "a", 5, "base: nut free"), ("x", "a", 1, ""))
+def test_one_unhappy_review_that_nobody_could_read_outweighs_many_witnesses():
+    data = shop(*many(9, "a", 5, "base: nut free"), ("x", "a", 3, ""))
     for text, stands in (("Contiene nueces y mi hijo tuvo una reacción.", False), ("Meh.", True)):
         reviews = data.reviews.assign(text=[*data.reviews["text"][:9], text])
         assert bool(build_evidence(reviews, data.claims).points("a")) == stands
+
+
+@pytest.mark.parametrize(
+    "wish", ["at the very least clean", "skip-the-line access", "a killer view for my gf"]
+)
+def test_a_figure_of_speech_denies_nothing(wish):
+    assert {(part.wants[0].denied, part.matter) for part in parts_of(wish)} == {(False, "")}

@@ -28,7 +28,7 @@ _SENSITIVE = re.compile(
     r"|(foreign) object|ca(?:ught|tch\w*) (?:on )?(fire)|electric(?:al)? (shock)"
     r"|(?:un|hypo)?(health(?! hazard)|safe(?!way)|allerg)|non[ -]?(dairy)"
     rf"|(?:no|zero|without)[ -](?:any |artificial )?(added[ -]sugar|sugars?[ -]added|{AVOIDED})s?\b"
-    rf"|({ALLERGEN}|{AVOIDED}|gluten|flour)less\b|(plant[ -]based|[gd]f\b|decaf)|non[ -]?(alcohol)"
+    rf"|({ALLERGEN}|{AVOIDED}|gluten|flour)less\b|(plant[ -]based|(?<!my )[gd]f\b|decaf)|non[ -]?(alcohol)"
     r"|(low(?: in)?[ -](?:sugar|fat))\b"
     rf"|({ALLERGEN}|{AVOIDED}|{ALSO_AVOIDED})s?[ -]?free\b|(?!(?:{_NUISANCE})s?-)(\w+?)s?-free\b"
     rf"|(?:no|without|zero|free (?:of|from)|{_CONTAIN}) (?:any |added |tree )?({ALLERGEN}){_ITSELF}"
@@ -116,11 +116,11 @@ _FOUND = re.compile(
     r"|made (?:with|of|from)|(?:full|bits?|pieces?|chunks?) of|(?:loaded|packed|topped|sweetened) with)"
     r" (?:\w+ ){0,3}?"
     # People name a nut or a grain because it is there, and milk or meat as often to compare.
-    rf"|(?<!allergic to )(?=peanut|wheat|{_TELLING})|the (?=nuts)|too (?:many|much) )"
+    rf"|(?<!allergic to )(?=peanut|wheat|honey|egg yolk|milk choc|{_TELLING})|too (?:many|much) "
+    r"|\b(?:the|real|fresh|roasted|crunchy|whole) (?=nuts|eggs|milk|butter|bourbon|rum))"
     rf"{_INGREDIENT}{_NOT_A_NEED}"
 )
 _NAMED = re.compile(_INGREDIENT)
-_PRESENCE = re.compile(rf"(?<!allergic to ){_INGREDIENT}{_NOT_A_NEED}")
 _FREE_OF_SEVERAL = re.compile(
     rf"(?:(?:{ALLERGEN}|gluten)-?(?:, and |, | and | or | & |/)){{1,8}}"
     rf"(?=(?:tree )?(?:{ALLERGEN}|gluten)[ -]free)"
@@ -147,7 +147,8 @@ _CONTENTS = re.compile(
 )
 _HARMED = re.compile(
     rf"\b(?:{_REACTION}|reaction to|reacted|swell\w*|swollen|vomit\w*|thr[eo]w(?:ing)? up|poison\w*"
-    r"|rash(?:es)?|broke out|itch\w*|wheez\w*|cramps?|diarrh\w+|bloat\w*|stomach\w*|throat|doctor|ambulance"
+    r"|rash(?:es)?|broke out|itch\w*|wheez\w*|cramps?|diarrh\w+|bloat\w*|stomach\w*|doctor|ambulance"
+    r"|throat|lips|skin|chest"
     r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
 )
 # These are no figure of speech, however happy the reviewer is.
@@ -164,10 +165,13 @@ _UNSAFE = re.compile(
 # In a sentence that names a promise, these doubt it, however happy the reviewer is.
 _DISBELIEF = re.compile(
     r"\b(?:l(?:ie[ds]?|ying)|fals\w+|wrong\w*|incorrect\w*|misle\w+|mislabel\w+|fake|supposed\w*|claims?|so.called"
-    r"|used to|no longer|anymore|wish|if only|doubt\w*)\b|\?"
+    r"|used to|no longer|anymore|wish|if only|doubt\w*)\b"
 )
 # All that a less than happy reviewer can say of a promise without doubting it.
-_TAKEN_AS_GIVEN = r"(?:^|(?:['’](?:s|re|m)|\b(?:is|are|am|was|were|fe(?:el|lt)|for|and|an?|the)) (?:very )?)"
+_TAKEN_AS_GIVEN = (
+    r"(?:^|(?:,|['’](?:s|re|m)|\b(?:is|are|am|was|were|fe(?:el|lt)|for|and|an?|the)) (?:very )?)"
+)
+_OF_A_THING = r"(?= (?!(?:but|and|or|on|in|at|when|which|yet|so|however|(?:al)?though|it|i)\b)\w)"
 _OWN_DIET = re.compile(r"\b(?:i|we|s?he)(?:['’](?:s|re|m)| is| are| am) (?:not |no longer )\w+")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
 _SUPPOSED = re.compile(
@@ -231,8 +235,11 @@ def disbelieves(review: str, matter: str, is_glad: bool) -> bool:
     """Whether it speaks of the promise itself, and not plainly as of a fact: "falsely labeled nut free"."""
     name = re.escape(matter)
     promise = rf"\b{name}s?\b" if matter in _QUALITIES else rf"\b(?:{name}s?[ -]?free|non[ -]?{name})\b"
-    for sentence in re.findall(r"[^.!?\n]+[.!?]?", _OWN_DIET.sub("", review.lower())):
-        rest = re.sub(rf"{_TAKEN_AS_GIVEN}(?!{name}s\b){promise}", "", sentence.strip())
+    single = rf"(?!{name}s\b){promise}"
+    if re.search(rf"{promise} ?\?+ *(?:no|not|nope|hardly|really|read|check)\b", review.lower()):
+        return True
+    for sentence in re.split(r"[.!?\n]", _OWN_DIET.sub("", review.lower())):
+        rest = re.sub(f"{_TAKEN_AS_GIVEN}{single}|{single}{_OF_A_THING}", "", sentence.strip())
         if re.search(promise, sentence) and (
             _DISBELIEF.search(sentence) or (not is_glad and re.search(promise, rest))
         ):
@@ -257,12 +264,13 @@ def objections(review: str, is_angry: bool) -> Iterator[tuple[str, bool]]:
         yield (f"contains {held}", False) if held else (ended or disputed, True)
 
 
-def findings(review: str, is_witness: bool) -> Iterator[str]:
-    """The ingredients that it says are there. Unless it assures, it need only name one, and not deny it."""
+def findings(review: str, is_angry: bool) -> Iterator[str]:
+    """The ingredients that it says are there. An angry review need only name one, and not deny it."""
     for clause in _CLAUSE_END.split(_FREE_OF_SEVERAL.sub("", review.lower())):
-        for found in (_FOUND if is_witness else _PRESENCE).finditer(clause):
-            before = clause[: found.end()]
-            if _UNSAFE.search(clause) or not (_DENIED.search(before) or _SUPPOSED.search(before)):
+        is_unsafe = bool(_UNSAFE.search(clause))
+        for found in (_NAMED if is_angry else _FOUND).finditer(clause):
+            before = clause[max(found.end() - 300, 0) : found.end()]
+            if is_unsafe or not (_DENIED.search(before) or _SUPPOSED.search(before)):
                 yield _KIND_OF.get(found[1], found[1])
 
 

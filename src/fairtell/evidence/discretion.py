@@ -70,7 +70,8 @@ _UNDERGONE = re.compile(
 _IMPRESSION = re.compile(
     "(?:un|dis|under|over)?(?:impress|pleas|satisfi|surpris|appoint|whelm|amaz|delight|thrill|excit|hook|addict"
     "|obsess|shock|annoy|frustrat|expect|lov|lik|enjoy|appreciat|tri|tast|us|stay|visit|greet|welcom"
-    "|upgrad|charg|offer|want|need|hop|notic|order|purchas|play|bor|relax|recommend)ed"
+    "|upgrad|charg|offer|want|need|hop|notic|order|purchas|play|bor|relax|recommend"
+    "|experienc|encounter|sampl|own|book)ed"
 )
 _SUBJECTS, _IN_A_PHRASE = ("i", "we", "he", "she", "they", "you"), ("NN", "JJ", "RB", "DT")
 _OF_THE_ITEM = ("the", "this", "these", "their", "its")  # in a clause on a person, only such nouns surely are

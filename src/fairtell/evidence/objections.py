@@ -1,6 +1,5 @@
 """What reviews say against an assurance, or of harm, where the reader found no such claim."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -12,10 +11,10 @@ from fairtell.data.catalog import rating_scale
 from fairtell.data.copies import PAIR
 from fairtell.data.prepared import CLAIM_TYPES
 from fairtell.evidence import assurances
-from fairtell.opinions.reviews import JUDGEMENT, VERDICT
+from fairtell.opinions.prose import words_in
+from fairtell.opinions.reviews import JUDGEMENT, VERDICT, is_foreign
 
-UNEXPLAINED = 0.2  # angry reviews that are not understood, for each witness, at which a promise falls
-_STORY_WORDS = 5  # a shorter sentence tells of no incident
+UNEXPLAINED = 0.2  # angry reviews with no known complaint, for each witness, at which a promise falls
 
 
 def with_objections(reviews: pd.DataFrame, claims: pd.DataFrame, whole: pd.DataFrame) -> pd.DataFrame:
@@ -50,25 +49,14 @@ def with_objections(reviews: pd.DataFrame, claims: pd.DataFrame, whole: pd.DataF
 
 def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """Claims that take no side. There is one of each, so they veto an assurance and never make a point."""
-    of_item, quotes = reviews.groupby("item"), claims.groupby("review").indices
+    of_item = reviews.groupby("item")
     for item, assured in _assured(reviews, claims).items():
         own = of_item.get_group(item)
-        is_read = [
-            not one.is_angry or _is_all_read(one.text, claims["quote"].iloc[quotes.get(one.review, [])])
-            for one in own.itertuples()
-        ]
-        is_unread = ~own["review"].map(quotes.__contains__).astype(bool) & ~np.array(
-            is_read
-        )  # as in another language
-        own = own.assign(is_explained=own["is_explained"] & np.array(is_read), is_unread=is_unread)
         disputing = {other for matter in assured for other in assurances.disputing(matter)}
-        witnesses = set().union(*assured.values())
         finders = {
             allergen: one.review
             for one in own.itertuples()
-            for allergen in disputing.intersection(
-                assurances.findings(one.text, one.review in witnesses and not one.is_angry)
-            )
+            for allergen in disputing.intersection(assurances.findings(one.text, one.is_angry))
         }
         for matter in filter(assurances.is_promise, assured):
             if doubters := _doubters(own, matter, assured[matter]):
@@ -77,19 +65,13 @@ def _vetoes(reviews: pd.DataFrame, claims: pd.DataFrame) -> Iterator[tuple[objec
             yield review, "", "", f"{matter}-free", True, 0, JUDGEMENT, 0.0, ""
 
 
-def _is_all_read(text: str, quotes: pd.Series) -> bool:
-    """A complaint about the taste does not explain the sentence beside it."""
-    longer = (one for one in re.split(r"[.!?\n]+", text) if len(one.split()) >= _STORY_WORDS)
-    return all(assurances.sensitive(one) or any(quote and quote in one for quote in quotes) for one in longer)
-
-
 def _doubters(own: pd.DataFrame, matter: str, witnesses: set[int]) -> list[int]:
     """The reviews that may dispute a promise. What is not understood counts against it."""
     assures = own["review"].isin(witnesses)
     doubting = [
         one.review
         for one, is_content in zip(own.itertuples(), assures | own["is_glad"], strict=True)
-        if one.is_unread
+        if (not is_content and is_foreign(words_in(one.text)))
         or assurances.casts_doubt(one.text, matter, is_content)
         or assurances.disbelieves(one.text, matter, one.is_glad)
         or assurances.casts_doubt(one.earlier, matter, is_content=True)

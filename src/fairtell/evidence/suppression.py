@@ -1,6 +1,5 @@
 """The suppress list: which items and which reasons a shop has chosen to hide."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -8,7 +7,15 @@ from itertools import pairwise
 from fairtell.evidence.naming import terms_of
 from fairtell.evidence.points import Point
 
-_ADJECTIVE = re.compile(r"(?:over|under)?(\w{4,}?)(?:e?y|ed|ful|less)")
+# These say no more than their noun does, unlike "creamy" or "helpful".
+_NOUNS = {
+    **dict.fromkeys(("pricey", "pricy", "priced", "overpriced"), "price"),
+    **dict.fromkeys(("flavorful", "flavourful", "flavorless", "flavourless", "tasty", "tasteless"), "taste"),
+    **{
+        f"{noun.removesuffix('e')}y": noun
+        for noun in ("noise", "smell", "dirt", "dust", "mold", "smoke", "salt", "sugar")
+    },
+}
 _IDLE = ("the", "a", "an", "is", "are", "no", "non", "without")
 
 
@@ -54,8 +61,8 @@ class Suppressed:
 def _spellings(text: str) -> set[str]:
     """With "checkin" for "check in", and "noise" for "noisy"."""
     terms = _terms(text)
-    stems = [found[1] for found in map(_ADJECTIVE.fullmatch, terms) if found]
-    return {*terms, *map("".join, pairwise(terms)), *terms_of(" ".join(f"{stem} {stem}e" for stem in stems))}
+    parts = (term for word in text.split("-") for term in terms_of(word)) if "-" in text else ()
+    return {*terms, *map("".join, pairwise(terms)), *parts, *(_NOUNS.get(term, term) for term in terms)}
 
 
 def _terms(text: str) -> list[str]:

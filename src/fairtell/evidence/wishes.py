@@ -18,17 +18,18 @@ _REWRITES = {
     FREE: "complimentary",
     "difficult": r"hard(?:e[rs]t?)? to",
     "not": r"\w+n't|(?:do|does|is|are|was|ca|wo)nt|cannot|no|non|never|without|nothing|nowhere|neither|hardly"
-    r"|barely|less|(?<!at )least",
+    r"|barely|less|(?<!at )(?<!very )(?<!not )least",
 }
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
 _DENYING = re.compile(
     r"\b(?:(?:any|every)(?:thing|where|(?: \w+){1,2}) but|(?:rather|other) than|instead of|except"
-    r"|avoid(?:ing)?|hate|dislike|nor|skip|minus|sans|exclud(?:e|ing)|lacking|free (?:of|from)(?! charge)"
-    r"|(?:tired|sick) of|(?:stay|keep) away from|(?:can'?t|cannot) (?:stand|bear|tolerate))\b"
+    r"|avoid(?:ing)?|hate|dislike|nor|(?<!n't )skip(?![ -]the[ -]line)|minus(?! \d)"
+    r"|exclud(?:e|ing)|enough with|free (?:of|from)(?! charge| \d)"
+    r"|(?<!get )(?:tired|sick) of|(?:stay|keep) away from|(?:can'?t|cannot) (?:stand|bear|tolerate))\b"
 )
 # The verdict may follow what is to be avoided: "too sweet is bad", "noise bothers me".
 _DISLIKED = re.compile(
-    r"(?:^|(?<=[,;.!?] )|(?<=\bbut ))(?:(?:i think|for me) )?((?:(?! but )[^,;.!?])+?) "
+    r"(?:^|(?<=[,;.!?] )|(?<=\bbut ))((?:(?! but )[^,;.!?])+?) "
     r"(?:(?:is|are|would be)(?: just| really| very| so)? "
     r"(?:bad|awful|terrible|horrible|disgusting|gross|nasty|annoying|dangerous|unacceptable|out$"
     r"|an? (?:deal[ -]?breaker|problem|issue|turn[ -]?off))(?: (?:for|to) (?:me|us))?"
@@ -36,13 +37,17 @@ _DISLIKED = re.compile(
     r"|(?:would |will )?(?:bother|annoy|kill|upset)s? (?:me|us)|makes? (?:me|us) (?:sick|ill))"
     r"(?=$|[,;.!?]| but )"
 )
-_INDIFFERENT = re.compile(r"\b(?:don'?t|do not) (?:mind|care about)\b.*?(?=$|[,;.!?]| but )")
+_INDIFFERENT = re.compile(
+    r"\b(?:don'?t|do not) (?:mind|care about)\b.*?"
+    r"(?: (?:as long as|if) |(?=$|[,;.!?]| (?:but|and|for|just) ))"
+)
+_ANOTHER_CLAUSE = re.compile(r"(.*)(?:\b(?:because|since|as|and|i think|for me)| -) (.+)")
 _IDLE = re.compile(r"\bnot (?:only|just)\b|\bif possible\b|\bthank you\b")
 _OCCASION = re.compile(r"\bfor (?:my|our) (.*?)(?=[,;.!?]| (?:and|but|with) |$)")
 # These ask for nothing. Any other word of an occasion may be a need: "for my diabetic father".
 _COMPANY = re.compile(
     r"\b(?:(?:grand)?(?:son|daughter|kid|child(?:ren)?|mother|father|m[ou]m|dad|parent)|wife|husband|partner"
-    r"|(?:girl|boy)?friend|sister|brother|family|guest|honeymoon|anniversary|birthday|wedding|party|holiday"
+    r"|(?:girl|boy)?friend|gf|sister|brother|family|guest|honeymoon|anniversary|birthday|wedding|party|holiday"
     r"|vacation|trip|stay|visit|weekend|next|first|little|who|is|has|an?|\d+(?:st|nd|rd|th)?|two|three|four"
     r"|(?:year|month)s?|old(?:e[rs]t?)?|young(?:e[rs]t?)?|baby|toddler|teen(?:ager)?|boy|girl|niece|nephew|aunt"
     r"|uncle|cousin|grand[mp]a|colleague|team|boss|business|work|summer|christmas|getaway|break|night)(?:'?s)?\b"
@@ -80,7 +85,7 @@ _FILLERS = frozenset(
     slightly well also just too overly much all hi hello hey thank ideally preferably maybe hopefully love
     hoping craving am can could will eat""".split()  # noqa: SIM905
 )
-EXCESS = re.compile(r"\b(?:too|overly|not much|less|(?<!at )least)\b")
+EXCESS = re.compile(r"\b(?:too|overly|not much|less|(?<!at )(?<!very )(?<!not )least)\b")
 _SENSES = {*terms_of("taste tasting feel run flavored")}  # "tastes creamy" asks for no more than "creamy"
 PRAISE = {*terms_of("good great nice excellent best wonderful fantastic amazing superb awesome perfect")}
 
@@ -136,8 +141,10 @@ def parts_of(wish: str, item_nouns: Collection[str] = (), kinds: Collection[str]
     """
     wish = with_strongboxes(wish if _BULLETS.search(wish) else _MINUS.sub(", no ", wish.lower()))
     wish = " ".join(wish.lower().replace("’", "'").replace("\n", ",").split())
-    of_allergy = bool(re.search(r"allerg|intoleran|anaphyla|\b(?:sick|ill)\b(?! of)|kill|dangerous", wish))
-    wish = _DENIED_LIST.sub(_each_denied, _DISLIKED.sub(_each_disliked, _INDIFFERENT.sub("", wish)))
+    of_allergy = bool(
+        re.search(r"allerg|intoleran|anaphyla|\b(?:sick|ill)\b(?! of)|\bkills? (?:me|us)", wish)
+    )
+    wish = _DENIED_LIST.sub(_each_denied, _DISLIKED.sub(_each_disliked, _INDIFFERENT.sub(", ", wish)))
     wish = _OCCASION.sub(_needs, _ALLERGY.sub(_avoided, _lists_avoided(wish)))
     wish = wish.replace("allergic to", ", without")
     wish = lacking(_DENYING.sub(", not", _IDLE.sub("", wish)), ", {whole}")
@@ -198,8 +205,13 @@ def _lists_avoided(wish: str) -> str:
 
 def _each_disliked(found: re.Match[str]) -> str:
     """A lack that is disliked, as in "no parking is a problem", asks for the thing."""
-    lacked = re.sub(r"^(?:no|(?:a )?lack of|not having) ", "", found[1])
-    return f"no {found[1].replace(' and ', ' or ')}" if lacked == found[1] else lacked
+    is_list = all(len(entry.split()) == 1 for entry in found[1].split(" and ")) and " are " in found[0]
+    clauses = None if is_list else _ANOTHER_CLAUSE.fullmatch(found[1])
+    wanted, thing = clauses.groups() if clauses else ("", found[1])
+    if condition := re.search(r"\b(?:in case|(?:for )?when|if|my|our)\b", thing):  # it only says why
+        return f"{wanted} {thing[: condition.start()]}"
+    lacked = re.sub(r"^(?:no|(?:a )?lack of|not having) ", "", thing)
+    return f"{wanted}, " + (f"no {thing.replace(' and ', ' or ')}" if lacked == thing else lacked)
 
 
 def _each_denied(found: re.Match[str]) -> str:

@@ -64,7 +64,7 @@ def read(
 ) -> Reading:
     """`features` has, for each row, the only ones to look for."""
     whole = [list(passages(prose(text))) for text in texts]
-    english = [[one for one in parts if not (check_language and _is_foreign(one.words))] for parts in whole]
+    english = [[one for one in parts if not (check_language and is_foreign(one.words))] for parts in whole]
     reading = Reading([], [], sum(map(bool, whole)) - sum(map(bool, english)))
     found = iter(tag([part.tokens for parts in english for part in parts]))
     for row, (parts, listed) in enumerate(zip(english, features or repeat(None), strict=False), first_row):
@@ -79,7 +79,7 @@ def read(
     return reading
 
 
-def _is_foreign(words: list[str]) -> bool:
+def is_foreign(words: list[str]) -> bool:
     long_enough = len(words) >= MIN_WORDS_TO_JUDGE or not "".join(words).isascii()
     return long_enough and english_share(words) < MIN_ENGLISH_SHARE
 
