@@ -348,3 +348,17 @@ def test_an_unknown_switch_on_selling_is_refused(read, title):
     with pytest.raises(FairtellError, match="may hide an item"):
         read("items_path", f"item,{title}\n007,no\nb,yes\n")
     assert not read("items_path", "item,on_sale,bestseller,final_sale\n007,no,no,no\nb,yes,yes,yes\n").hidden
+
+
+@pytest.mark.parametrize(
+    "title", ["best_selling", "upsell", "in_app_purchases", "closed_toe", "facilities_for_disabled"]
+)
+def test_a_products_own_trait_is_no_switch(read, title):
+    assert not read("items_path", f"item,{title},pool_status\n007,no,open\nb,yes,closed\n").hidden
+
+
+def test_a_plus_or_a_comma_may_belong_to_one_amount():
+    cells = {"downloads": ["100+", "1,000,000+"], "size": ["500 ml", "1,500 ml"]}
+    shop = Shop({"item": [*"ab"], "name": [""] * 2} | cells)
+    assert shop.matching({"downloads": {"min": 1000}}).tolist() == [False, True]
+    assert shop.matching({"size": ["500 ml"]}).tolist() == [True, False]

@@ -51,12 +51,13 @@ _WITHDRAWN = re.compile(
 )
 _ENDED = re.compile(
     "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn|cancell?ed"
-    "|(permanently|temporarily)?closed(permanently|temporarily|down)?|outofbusiness"
+    "|permanentlyclosed|closed(permanently|temporarily|down)|outofbusiness"
 )
-# No list has every title of a switch, but few words speak of selling or of its end.
+# No list has every title of a switch, but few words speak of selling or of its end. "Closed toe" does not.
 _OF_SELLING = re.compile(
-    "(for|not|off)sale|sell(?!er)|orderable|purchas|closed|recall|blocked|suspend|embargo|discontinu"
-    "|withdr|banned|removed|deleted|disabled$|inactiv|retired|obsolete|unavail|(not|longer)avail|expired"
+    "(is|can|may|we|do|not|no|longer|be|for|off|to|it|safety|temporarily|permanently|sales?)*"
+    "(sale|sell(able)?|sold|available|purchas(e|able)|closed|recall(ed)?|blocked|suspended|embargo(ed)?|banned"
+    "|discontinued|withdrawn|removed|deleted|disabled|expired)(it|online|flag)?"
 )
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
 _DATED = MODERATION.fullmatch("deletedat")
@@ -97,7 +98,7 @@ def hiding(title: str, cells: Collection[str]) -> Hiding:
         return {cell: None if why is None else bool(why) for cell, why in verdicts(_DATED, values).items()}
     if not (kind or switch):
         answers = {value.lower() for value in values} - {""}
-        is_switch = _OF_SELLING.search(key) and len(values) > 1 and answers <= {*YES, *NO, "x"}
+        is_switch = _OF_SELLING.fullmatch(key) and len(values) > 1 and answers <= {*YES, *NO, "x"}
         is_unclear = (is_switch and not is_public(title, [*values])) or may_hide(title, values)
         return dict.fromkeys(values) if is_unclear else _under_any_title(key, values)
     meanings = {cell: _as_status(key, kind, cell, why) for cell, why in verdicts(kind, values).items()}

@@ -157,21 +157,23 @@ class Shop:
         if title not in self._coded:
             rows, cells = pd.factorize(np.array(self.columns[title], object))
             values: dict[str, list[int]] = {}
-            is_price = bool(re.search("price|cost", title)) or any(map(_MONEY.search, cells))
+            is_price = bool(re.search("price|cost", title, re.I)) or any(map(_MONEY.search, cells))
             # "38,40" is two sizes beside "38,40,42", and else one amount.
             has_lists = any(re.fullmatch(r"\d+(,\d+)+", c) and not _GROUPED.fullmatch(c) for c in cells)
             has_lists = not is_price and (has_lists or "size" in title)
             for code, cell in enumerate(cells):
-                is_half = cell.endswith(",5")
-                is_one = title in ("item", "name") or (
-                    _GROUPED.fullmatch(cell) and (is_half or not has_lists)
-                )
+                is_pair = has_lists and re.fullmatch(r"[1-9]\d,[1-9]\d", cell)
+                is_one = title in ("item", "name") or (_GROUPED.fullmatch(cell) and not is_pair)
                 parts = () if is_one else (part.strip(" []'\"") for part in re.split("[,;|]", cell))
                 for value in {*map(_key, (cell, *parts))}:
                     values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
             unread = next((excerpt(cell) for cell in cells[np.isnan(numbers)] if re.search(r"\d", cell)), "")
-            tops = np.where([cell.endswith("+") for cell in cells], np.inf, _numbers([*map(_top, cells)]))
+            tops = _numbers([*map(_top, cells)])
+            if (tops > numbers).any() or re.fullmatch(
+                "ages?|players|guests", bare(title)
+            ):  # "3+" is a span too
+                tops[[cell.endswith("+") for cell in cells]] = np.inf
             tops = numbers if is_price else np.where(np.isnan(numbers), np.nan, np.fmax(numbers, tops))
             self._coded[title] = rows, values, numbers[rows], tops[rows], _units(cells), unread
         return self._coded[title]
