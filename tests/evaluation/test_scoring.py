@@ -221,3 +221,15 @@ def test_prose_is_scored_as_the_references_tokens(tmp_path, capsys):
     pd.DataFrame(rows).to_csv(tmp_path / "prose.csv", index=False)
     assert main(["score", str(tmp_path / "prose.csv")]) == 0
     assert json.loads(capsys.readouterr().out)["bleu_4"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("title", ["text", "sentence", "explanation"])
+def test_the_reviewers_text_beside_generated_is_not_what_is_judged(tmp_path, capsys, title):
+    rows = pd.DataFrame({"user": [f"u{n // 4}" for n in range(60)], "item": [*"abcd"] * 15, "rating": 5})
+    rows.assign(text=[f"The pool was lovely. Day {n}." for n in range(60)]).to_csv(
+        log := tmp_path / "log.csv", index=False
+    )
+    theirs = rows[:2].assign(**{title: "the pool was lovely"}, generated="the sauna was hot")
+    theirs.to_csv(tmp_path / "theirs.csv", index=False)
+    assert main(["score", str(tmp_path / "theirs.csv"), "--dataset_path", str(log)]) == 0
+    assert json.loads(capsys.readouterr().out)["served"]["supported"] == 0

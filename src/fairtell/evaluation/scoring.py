@@ -33,7 +33,7 @@ logger = logging.getLogger("fairtell")
 LAYOUT = "each example is a reference line, perhaps PETER's context line, a generated line and a blank line"
 SAME_ROWS = "Run that system on the same split, such as a run's data/test.csv"
 TABLES = {".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet"}
-SENTENCE_COLUMNS = ("served", "explanation", "sentence", "text", "generated")
+SENTENCE_COLUMNS = ("served", "explanation", "sentence", "generated", "text")
 _PROSE = re.compile(r"^\W*[A-Z]|[^\W\d][.!]$")
 
 
@@ -71,7 +71,8 @@ def _with_reference(table: pd.DataFrame, path: Path, named: str) -> pd.DataFrame
         return table
     if {"generated", "explanation", "served", named}.isdisjoint(table):
         for title in (title for title in table if title not in COLUMNS):
-            if table[title].str.count(" ").mean() >= 2:
+            is_its_own = "item" not in table or table.groupby("item")[title].nunique().max() > 1
+            if table[title].str.count(" ").mean() >= 2 and (is_its_own or "predicted_rating" not in table):
                 raise FairtellError(
                     f"{path} is a copy of test.csv, so 'sentence' is the reviewer's. If '{title}' is the "
                     "system's, call it 'generated', and else remove it"
@@ -146,10 +147,16 @@ def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
         raise FairtellError("--ckpt and --dataset_path both name the reviews to judge by. Give one of them")
     # --text_column names the text of a review file, if one is given, and else the table's sentences.
     named, source = config.text_column, Path(config.ckpt or config.dataset_path).expanduser()
+    # Beside a `generated` that has no `reference`, any other text is the reviewer's.
+    usual = (
+        SENTENCE_COLUMNS
+        if file.column("reference") is not None
+        else ("served", "generated", *SENTENCE_COLUMNS)
+    )
     if config.dataset_path and not is_prepared(source):
-        sentences = file.column(*SENTENCE_COLUMNS, named)
+        sentences = file.column(*usual, named)
     else:
-        sentences = file.column(named) if named else file.column(*SENTENCE_COLUMNS)
+        sentences = file.column(named) if named else file.column(*usual)
         config = replace(config, text_column="")
     if file.user is None or file.item is None or sentences is None:
         needed = f"user, item and {named or 'sentence'}"
