@@ -1152,3 +1152,40 @@ def test_a_yes_or_no_is_no_feature(read):
         "feature"
         not in read(SHOP.assign(text=SHOP["text"] + " No noise.", feature="no").to_csv(index=False)).rows
     )
+
+
+@pytest.mark.parametrize(
+    ("title", "answers"),
+    [
+        ("publishedPlatform", ("Desktop", "Mobile")),
+        ("Are you happy with your purchase?", ("yes", "no")),
+        ("Is this a private or business trip?", ("Private", "Business")),
+        ("transaction_source", ("search", "email")),
+    ],
+)
+def test_a_like_word_in_a_title_is_no_matter_of_access_or_browsing(read, title, answers):
+    rows = SHOP.assign(**{title: [answers[n % 5 % 2] for n in range(len(SHOP))]})
+    for log in (rows, rows.drop(columns=["rating", "text"])):
+        assert len(read(log.to_csv(index=False)).rows) == len(rows)
+
+
+def test_a_listings_seller_is_not_its_reviewer(read, refusal):
+    rows = pd.DataFrame({"n": range(120), "rating": 4}).eval("item = n % 4").eval("user_id = item + 50")
+    rows = rows.assign(text=[f"It is good {n}." for n in rows["n"]]).rename(columns={"n": "customer_id"})
+    assert "has 4 users, and 'customer_id' 119" in refusal(rows.to_csv(index=False))
+    assert "has 30 reviews of 1 items" in refusal(rows.drop(columns="customer_id").to_csv(index=False))
+
+
+@pytest.mark.parametrize("rival", ["date", "timestamp"])
+def test_neither_a_launch_nor_a_scrape_dates_a_review(read, rival):
+    days = pd.date_range("2020-01-01", periods=len(SHOP), freq="9D")
+    launches, scrape = "201" + SHOP["product_id"].str[1] + "-03-01", 1_700_000_000 + SHOP.index
+    rows = SHOP.assign(review_date=days, **{rival: launches if rival == "date" else scrape})
+    assert read(rows.to_csv(index=False)).rows["time"].tolist() == [day.timestamp() for day in days]
+
+
+def test_a_bare_text_beside_other_words_of_a_review_needs_a_flag(read, refusal):
+    rows = SHOP.assign(review_body=SHOP["text"])
+    assert len(read(rows.assign(text=rows["text"].str.lower()).to_csv(index=False)).rows) == len(rows)
+    replies = [f"Thanks for writing, customer c{n}" for n in rows.index]
+    assert "'text' or 'review_body' may be the text" in refusal(rows.assign(text=replies).to_csv(index=False))

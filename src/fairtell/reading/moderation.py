@@ -52,14 +52,14 @@ _BESIDE_REVIEWS = ("comment", "note", "response", "answer", "question")
 YES, NO = ("true", "yes", "1", "1.0", "y", "t"), ("false", "no", "-1", "0", "0.0", "n", "f")
 _DONE_ORDERS = ("completed", "paid", "shipped", "delivered", "fulfilled")
 UNDONE_ORDERS = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
-_OF_EVENTS = re.compile("event|action|behaviou?r|activity")
+_OF_EVENTS = re.compile("(user)?(event|(inter)?action|behaviou?r|activity)?(type|name|kind)?")
 _OUTCOME = re.compile(
-    "(is|has|did|was)?(purchas|bought|buy|ordered|book|click|conver|watch|install|play|interact|engag|target|y$)"
+    "(is|has|did|was)?(purchas|bought|buy|ordered|book|click|conver|watch|play|interact|engag|target|y$)"
     "(e?d?|ted|sion|ion)(flag)?"
 )
-_BUYING = re.compile("purchased?|buy|bought|transaction|order(ed)?|sale")
+_BUYING = re.compile("purchased?|buy|bought|transaction")
 _BROWSING = re.compile(
-    r"(page|item|product)?(view|click|impression|search)(ed|item)?|pv|fav|\w*(cart|wishlist)"
+    r"(page|item|product)?(view|click|impression|search)(ed|item)?|pv|fav|(add(ed)?to|removed?from)?(cart|wishlist)"
 )
 _VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|spam|fraud(ulent)?)({WHEN})?")
 _OF_A_SALE = re.compile("(order|payment|financial|purchase|sale|transaction)stat(us|e)")
@@ -102,7 +102,7 @@ _NOT_OF_THE_REVIEW = re.compile(f"{_OF_ANOTHER_MATTER.pattern}|order|pay|refund|
 _CONSENT = re.compile(
     ".*(consent|permission|optin$|shar(e)?able|public(ly)?$"
     "|(can|may|ok(ay)?|allow(ed|s)?|agreed?)(we|to|be)*(share|quote|use|display|show|post|feature)"
-    "|testimonial(ok|use|allowed)|(as|for|ok)a?testimonial|toappear|(happy|ok(ay)?|mind|willing)(for|if|with|to)(us|we|this|it|you|be|have)).*"
+    "|testimonial(ok|use|allowed)|(as|for|ok)a?testimonial|toappear|(happy|ok(ay)?|mind|willing)(for|if|to)(us|we|this|it|you|be|have)).*"
 )
 _SECRECY = re.compile(
     ".*(confidential|opt(ed)?out$|offtherecord|(not|dont)(share|quote|use)|erasure|forgotten|deactivated).*"
@@ -115,10 +115,11 @@ _OF_ACCESS = re.compile("who|^(type|kind|mode|scope|access|level|setting)|review
 _NOT_FOR_ALL = re.compile(".*(private|confidential|internal|restricted|friends|only(me)?$).*")
 # However a title puts it, one of these words makes its column a matter of who may see the review.
 _OF_SHOWING = re.compile(
-    "publish(?!er|ing(house|company)|edyear)|publicly|confidential|consent|permission|opt(ed)?out"
-    "|(review|feedback|comment|answer|response|this|keep|make|mark|stay|remain).*(private|public|hidden"
+    "publish(?!er)|publicly|confidential|consent|permission|opt(ed)?out"
+    "|(review(?!er)|feedback|comment|answer|response|keep|make|mark|stay|remain).*(private|public|hidden"
     "|shown|shared|quoted|displayed|visible)|(private|public|show|share|quote|display|hide)(my|this|your|the)"
 )
+_ABOUT_PUBLISHING = re.compile("platform|lang|source|channel|year|month|count$|house|company|publish(ed)?at")
 _PLEA = re.compile("keep.*(private|confidential)|(not|dont)(publish|share|quote)")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
@@ -257,7 +258,7 @@ def _refuse_browsing(cells: Cells, title: str) -> None:
     """In a log of events, an item that was only looked at would count as bought, and never be offered."""
     events = {name_key(cell): cell for cell in sorted({*cells.filled.get(title, ())})}
     browsed = [cell for word, cell in events.items() if _BROWSING.fullmatch(word)]
-    is_of_events = _OF_EVENTS.search(name_key(title)) or any(map(_BUYING.fullmatch, events))
+    is_of_events = _OF_EVENTS.fullmatch(name_key(title)) or any(map(_BUYING.fullmatch, events))
     if _OUTCOME.fullmatch(name_key(title)):  # a log of what was shown, and whether it was taken
         browsed, is_of_events = [cell for cell in events.values() if cell.lower() in NO], True
     if browsed and 1 < len(events) <= 2 * _FEW_VALUES and is_of_events:
@@ -339,7 +340,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
             cure = f"write {'true or false' if kind and kind['shown'] else 'published or pending'} in each"
         if not unclear:
             return True
-    elif unclear := _against_wish(key, {*cells.column(title)[cells.reasons == ""]}):
+    elif unclear := _against_wish(cells, title):
         cure = "if it does, call the column 'published' and write true or false"
     elif may_hide(title, values) or (_SET_ASIDE.fullmatch(key) and any(v.lower() in YES for v in values)):
         name = "hidden" if _HIDING.search(key[:60]) or _SET_ASIDE.fullmatch(key) else "published"
@@ -360,13 +361,14 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
 
 def _parts_by_access(cells: Cells, title: str, bare: np.ndarray) -> list[str]:
     """The answers of a column on who may see a review, if they differ. A form may word them in any way."""
-    key, standing = name_key(title)[:200], (cells.reasons == "") & ~bare
+    key, given = name_key(title)[:200], {*cells.filled.get(title, ())}
+    asks = _OF_SHOWING.search(key) or any(_PLEA.search(name_key(answer)) for answer in given)
+    if not asks or title in cells.dated or title.lower() in requested_attributes(cells.config):
+        return []
+    standing = (cells.reasons == "") & ~bare
     column = cells.column(title)[standing]
     answers = sorted({"blanks" if NO_VALUE.fullmatch(cell) else cell for cell in column})
-    if not 1 < len(answers) <= _FEW_VALUES or _NOT_OF_THE_REVIEW.search(key):
-        return []
-    asks = _OF_SHOWING.search(key) or any(_PLEA.search(name_key(answer)) for answer in answers)
-    if not asks or title in cells.dated or title.lower() in requested_attributes(cells.config):
+    if not 1 < len(answers) <= _FEW_VALUES or _NOT_OF_THE_REVIEW.search(key) or _ABOUT_PUBLISHING.search(key):
         return []
     if {*map(str.lower, answers)} <= {*NO, "blanks"} and not (_CONSENT.fullmatch(key) or "publish" in key):
         return []  # a box for secrecy that nobody ticked
@@ -375,9 +377,13 @@ def _parts_by_access(cells: Cells, title: str, bare: np.ndarray) -> list[str]:
     return [] if cells.settled(f"'{key}' describes the item", shown or None) else answers
 
 
-def _against_wish(key: str, values: Collection[str]) -> list[str]:
+def _against_wish(cells: Cells, title: str) -> list[str]:
     """The values by which a reviewer may have asked not to be shown. An unticked box is a blank."""
-    words, key = {value or "blanks": name_key(value) for value in sorted(values)}, key[:60]
+    key = name_key(title)[:60]
+    if not (any(kind.fullmatch(key) for kind in (_SECRECY, _CONSENT, _AUDIENCE)) or _OF_ACCESS.search(key)):
+        return []  # before the rows are touched, as JSON may bring thousands of columns
+    values = {*cells.column(title)[cells.reasons == ""]}
+    words = {value or "blanks": name_key(value) for value in sorted(values)}
     if len(words) > _FEW_VALUES or _OF_ANOTHER_MATTER.search(key):
         return []
     if _SECRECY.fullmatch(key):

@@ -40,6 +40,7 @@ def text_parts(cells: Cells, items: np.ndarray, users: np.ndarray) -> dict[str, 
     body, parts = cells.take("text"), {}
     if "text" in cells.used:
         _refuse_description(cells, body, items, users)
+        _refuse_other_prose(cells, body)
         parts[cells.used["text"]] = "text", body
         cells.refuse_rivals("text", _unread_prose(cells))
     else:
@@ -74,6 +75,17 @@ def _refuse_description(cells: Cells, body: np.ndarray, items: np.ndarray, users
             f"'{title}' is the same in all reviews of an item; if '{excerpt([*others, title][0])}' holds the "
             "reviews, name it with --text_column" + ", and else remove it" * (not others)
         )
+
+
+def _refuse_other_prose(cells: Cells, body: np.ndarray) -> None:
+    """Beside `review_body`, a bare `text` may be the shop's reply. A cleaned copy has the same words."""
+    title = cells.used["text"]
+    for other in [] if cells.is_later or name_key(title).startswith("review") else cells.titles["text"]:
+        if other in cells.worded and name_key(other).startswith("review"):
+            pairs = (pair for pair in zip(body[:200], cells.column(other), strict=False) if all(pair))
+            words = [[{*re.findall(r"\w+", text.lower())} for text in pair] for pair in pairs]
+            if 2 * sum(3 * len(a & b) < min(len(a), len(b)) for a, b in words) > len(words):
+                raise cells.error(f"'{title}' or '{other}' may be the text; name one with --text_column")
 
 
 def _unread_prose(cells: Cells) -> list[str]:

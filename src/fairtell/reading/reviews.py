@@ -52,6 +52,7 @@ _SOURCE = re.compile("source|site|platform|channel|provider|origin|portal|scale"
 _RELATIVE = re.compile(r"\b(ago|today|yesterday|now|last|this)\b", re.IGNORECASE)  # as pages write a date
 _EDITED = re.compile(f"(review|date|time(stamp)?)?(last)?(updated?|modified|edited|changed)({WHEN})?")
 _FEW_STEPS = 5  # from row to row, which may all go back in time by chance
+_SEVERAL_DATES = 10
 _FEWEST_SPLIT = 10  # fewer reviews may each have had their stars changed
 _TOPS = (5, 10, 20)  # of the scales that may stand beside a longer one
 
@@ -303,6 +304,7 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
             cells.titles["feature"].remove(title)
     features = [t for t in cells.titles["feature"] if cells.is_later or not _is_named(cells, t, core["text"])]
     cells.pass_over("feature", features, core["item"], core["user"])
+    _pass_over_times(cells, core)
     found = {role: cells.take(role) for role in ALIASES if role not in core}
     cells.refuse_rivals("time", unread_dates(cells))
     if first := cells.used.get("time"):  # `time` may hold only the hour, beside `date`
@@ -330,6 +332,20 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
         cure = "give every training row one above 0 and at most 1, or remove the column"
         cells.refuse(role, np.isnan(found[role]) & weighted, "is no propensity", cure)
     return {role: column for role, column in found.items() if role in cells.used}
+
+
+def _pass_over_times(cells: Cells, core: dict[str, np.ndarray]) -> None:
+    """A product's launch is the same in all its reviews, and a scrape takes days where reviews take years."""
+    titles = [title for title in cells.titles["time"] if title in cells.filled]
+    suspects = [t for t in titles if len(titles) > 1 or len({*cells.filled[t]}) >= _SEVERAL_DATES]
+    cells.pass_over("time", suspects, core["item"], core["user"])
+    if len(titles) > 1 and not cells.is_later:
+        times = pd.DataFrame(
+            {t: times_if_clear(cells, t) for t in titles if t in cells.titles["time"]}, dtype=float
+        )
+        times = times.mask(times == 0)
+        spans = times.max() - times.min()
+        cells.titles["time"].sort(key=lambda title: bool(20 * spans.get(title, np.nan) < spans.max()))
 
 
 def _is_named(cells: Cells, title: str, texts: np.ndarray) -> bool:

@@ -82,7 +82,9 @@ def _refuse_likelier_ids(cells: Cells, role: str, ids: np.ndarray) -> None:
             f"'{name_key(other)}' has other ids", bool((pairs["own"] != pairs["other"]).any()) or None
         )
         own, theirs = pairs.nunique()
-        is_id = name_key(other).endswith("id") and (role == "item" or not key.endswith("id"))
+        is_id = name_key(other).endswith("id") and (
+            role == "item" or not key.endswith("id") or theirs > 2 * own
+        )
         is_finer = is_id or (key == "businessid" and not name_key(other).startswith("business"))
         merges = is_finer and len(pairs.drop_duplicates()) > own and theirs >= own
         if (merges and key != "parentasin") or (
@@ -292,6 +294,10 @@ def _refuse_crowds(cells: Cells, written: pd.DataFrame) -> None:
     counts, replaced = items.size(), items.size() - items.nunique()
     crowds = (counts >= max(20, 10 * counts.median())) & (replaced >= np.maximum(20, counts / 2))
     labels = [user for user in replaced.index[replaced > 0] if _is_label(user) and not cells.is_later]
+    # A listing's seller is the one user of all its reviews.
+    is_owned = len(counts) >= _SEVERAL_IDS and written.groupby("item")["user"].nunique().max() == 1
+    if is_owned and not (cells.is_later or chosen_name(cells.config, "user")):
+        crowds |= replaced >= np.maximum(_MANY_ROWS, counts / 2)
     for user in [*counts.index[crowds], *labels]:
         raise cells.error(
             f"the user '{excerpt(user)}' has {counts[user]:,} reviews of {items.nunique()[user]:,} items; "
