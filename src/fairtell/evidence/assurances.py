@@ -98,6 +98,7 @@ _OBJECTION = re.compile(
 # Ingredients that go by another name than the matter that they dispute.
 _KIND_OF = {
     **dict.fromkeys((*_TREE_NUTS, "praline", "marzipan", "nutella"), "nut"),
+    **{"caseinate": "milk", "yolk": "egg", "tahini": "sesame", "pb": "peanut", "tofu": "soy"},
     **{"whey": "milk", "casein": "milk", "barley": "gluten", "rye": "gluten", "gelatine": "gelatin"},
     **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
 }
@@ -141,7 +142,8 @@ _REPORTS = {
 # No list has every ingredient or symptom, but there are few ways to speak of contents or of being harmed.
 _CONTENTS = re.compile(
     r"\b(?:contain(?:s|ed|ing)?|ingredients? (?:is|are|lists?|say|include)\w*|traces? of|contaminat\w+"
-    r"|(?:label|package|packaging) (?:says|lists|warns)|facility|equipment|mislabel+ed|be careful|beware"
+    r"|(?:label|package|packaging) (?:\w+ )?(?:says|lists|warns)|facility|equipment|mislabel+ed"
+    r"|be careful|beware"
     r"|heads up|warning|watch out|stay away|skip (?:it|this)|avoid (?:it|this)|take note|made with"
     r"|(?:read|check) the (?:label|ingredients|back)|(?:new|changed the) (?:recipe|formula))\b"
 )
@@ -152,7 +154,14 @@ _HARMED = re.compile(
     r"|(?:got|was|me|us|him|her|so) (?:\w+ )?(?:sick|ill)(?! of)|(?:to|in) (?:the )?(?:hospital|er))\b"
 )
 # These are no figure of speech, however happy the reviewer is.
-_ATTACK = re.compile(rf"\b(?:{_REACTION}|reaction to|glutened|broke out|swell(?:ed|ing)|swollen|ambulance)\b")
+_ATTACK = re.compile(
+    rf"\b(?:{_REACTION}|reaction to|reacted|glutened|broke out|swell(?:ed|ing)|swollen|ambulance"
+    r"|emergency room|urgent care|(?:up in|to the) (?:the )?(?:hospital|er)|benadryl|antihistamines?|inhaler"
+    r"|choked|vomit\w*|threw up|poison\w*|(?:made|got) (?:\w+ ){0,3}(?:sick|ill)(?! of)|rash)\b"
+)
+# Even a happy reviewer warns of whatever they put behind one of these.
+_CAVEAT = re.compile(r"\b(?:but|(?:al)?though|however|note|fyi|unfortunately|sadly)\b[^.!?\n]{0,200}")
+_HOLDING = re.compile(r"\b(?:contains?|traces? of|label (?:\w+ )?(?:lists|warns))\b")
 _BREATHLESS = re.compile(r"(?:n['’]?t|not|hardly|barely|trouble|difficulty) (?:breath|swallow)")
 _ASSURING = re.compile(rf"\b(?:no|without|non|free (?:of|from))[ -](?:any )?{_INGREDIENT}")
 _QUALITIES = ("safe", "vegan", "vegetarian", "kosher", "halal")  # to name one is to assure it
@@ -228,6 +237,7 @@ def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
     )
     mentions = not named.isdisjoint(disputing(matter)) or bool(is_named or _NEED.search(text))
     is_grave = _asserts(text, _ATTACK) or bool(_BREATHLESS.search(text))
+    is_grave = is_grave or any(_asserts(caveat, _HOLDING) for caveat in _CAVEAT.findall(text))
     return is_grave or ((warns and mentions) if is_content else (warns or mentions))
 
 

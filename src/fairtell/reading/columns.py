@@ -71,9 +71,10 @@ ALARM = (
 )
 ALARMING_TITLE = re.compile(
     rf"(.*({ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold"
-    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported)|(is)?(draft|del|delete|held)"
+    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported|delete|redacted)|(is)?(draft|del|held|void)"
     r"|(review|comment)?(deletion|rejection|removal(?=date|reason)))"
-    rf"(review|score|fla?g|status|reason(code|text)?|by.*|ind(icator)?|yn|{WHEN})?c?"  # Salesforce: __c
+    rf"(review|request(ed)?|score|fla?g|status|reason(code|text)?|by.*|ind(icator)?|yn|{WHEN})?"
+    "c?"  # Salesforce: __c
 )
 # Columns by which an order shows that it was undone.
 UNDOING = re.compile(
