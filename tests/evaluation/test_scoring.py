@@ -12,6 +12,7 @@ from fairtell import FairtellError
 from fairtell.cli import main
 from fairtell.config import make_config
 from fairtell.evaluation.scoring import read_generated, read_output, run_score
+from fairtell.storage.runs import read_run
 
 VECTORS = json.loads((Path(__file__).parents[1] / "fixtures/metric_vectors.json").read_text())
 CASE = next(case for case in VECTORS if case["name"] == "some_empty")
@@ -233,3 +234,13 @@ def test_the_reviewers_text_beside_generated_is_not_what_is_judged(tmp_path, cap
     theirs.to_csv(tmp_path / "theirs.csv", index=False)
     assert main(["score", str(tmp_path / "theirs.csv"), "--dataset_path", str(log)]) == 0
     assert json.loads(capsys.readouterr().out)["served"]["supported"] == 0
+
+
+def test_a_run_gives_fcr_all_of_its_features(tmp_path, capsys):
+    run = read_run(Path(__file__).parents[1] / "fixtures/run_v3")
+    rows = run.load_data().test[:1]
+    rows[["user", "item"]].assign(
+        feature=rows["mention"], reference=rows["sentence"], generated=rows["mention"]
+    ).to_csv(tmp_path / "one.csv", index=False)
+    assert main(["score", str(tmp_path / "one.csv"), "--ckpt", str(run.folder)]) == 0
+    assert json.loads(capsys.readouterr().out)["fcr"] == pytest.approx(1 / len(run.catalog.features))

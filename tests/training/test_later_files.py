@@ -868,3 +868,13 @@ def test_an_id_finds_its_review_although_the_first_log_had_no_statuses(tmp_path)
     command("train", log, tmp_path / "run", *QUICK)
     takedown = pd.DataFrame({"review_id": [160], "item": "inn1", "user": "", "status": "spam"})
     assert "sam" not in {*update(tmp_path / "run", tmp_path / "next", takedown)["user"]}
+
+
+def test_a_run_that_was_split_by_time_is_not_scored_with_hindsight(tmp_path, capsys):
+    days = pd.date_range("2024-01-01", periods=len(USUAL)).astype(str)
+    command("train", frame(*USUAL, date=days), tmp_path / "run", *QUICK, "--split_method", "time")
+    update(tmp_path / "run", tmp_path / "past", frame(SPAM, date="2024-01-05"))
+    commands.run("eval", tmp_path / "past")
+    update(tmp_path / "run", tmp_path / "next", frame(SPAM, date="2024-06-01"))
+    assert main(["eval", str(tmp_path / "next")]) == 1
+    assert "1 reviews that are later than its test reviews" in capsys.readouterr().err

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairtell.config import OVERRIDABLE_KEYS, Config
 from fairtell.data.arrivals import READING_KEYS, read_arrivals
-from fairtell.data.copies import latest_reviews
+from fairtell.data.copies import PAIR, latest_reviews
 from fairtell.data.encoding import interactions, references
 from fairtell.data.merging import as_test_set, is_own_log
 from fairtell.data.prepared import Prepared
@@ -106,6 +106,8 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
         about = {"reviews": name, "source": source, "left_out": seen, "synthetic": False}
         record = record | {"config": record["config"] | {"dataset_path": name}}
         run.config = replace(run.config, split="test")
+    elif "updates" in record and data.stats.get("split_method") == "time":
+        _refuse_hindsight(data.reviews, run.folder)
     if not config.overwrite:
         names = (*FILES, run.config.generated_file_path)
         check_free(folder, run, names, "Choose another --output_path, or add --overwrite true")
@@ -118,6 +120,17 @@ def score_run(config: Config, frame: pd.DataFrame | None = None) -> tuple[dict[s
     write_json(folder / "metrics.json", metrics)
     run_page(folder, record, metrics, _censored(predictions, run, data), run.history())
     return read_json(folder / "metrics.json"), folder, run.config
+
+
+def _refuse_hindsight(reviews: pd.DataFrame, folder: Path) -> None:
+    """An update trains on what came after the test period. A repeat or a copy only followed its first."""
+    firsts = reviews.sort_values("time").drop_duplicates(PAIR).drop_duplicates("original")
+    trained, tested = (firsts["time"][firsts["split"] == side] for side in ("train", "test"))
+    if later := (trained > tested.median()).sum():
+        raise FairtellError(
+            f"{folder} was split by time, and has since learnt from {later:,} reviews that are later than "
+            "its test reviews. Score it on newer ones with --dataset_path, or train anew on the whole log"
+        )
 
 
 def _censored(predictions: pd.DataFrame, run: Run, data: Prepared) -> pd.DataFrame:

@@ -27,6 +27,7 @@ from fairtell.reading.columns import first_column, role_names
 from fairtell.reading.published import is_pickle
 from fairtell.reading.text import listing
 from fairtell.reading.values import bare_id
+from fairtell.storage.runs import Run, read_run
 
 logger = logging.getLogger("fairtell")
 
@@ -90,9 +91,8 @@ def run_score(config: Config) -> None:
     file, has_reviews = OutputFile(Path(config.input_path), config), bool(config.ckpt or config.dataset_path)
     if config.nli_model and not has_reviews:
         raise FairtellError("--nli_model judges sentences against reviews. Add --ckpt or --dataset_path")
-    scores: dict[str, Any] = _text_scores(file, config)
-    if has_reviews:
-        scores = {"served": _served_scores(file, config)} | scores
+    scores: dict[str, Any] = {"served": _served_scores(file, config)} if has_reviews else {}
+    scores |= _text_scores(file, config)
     true, predicted = file.column("rating"), file.filled("predicted_rating")
     if true is not None and predicted is not None:
         scores |= rating_scores(file.numbers(true), file.numbers(predicted), -np.inf, np.inf)
@@ -132,16 +132,24 @@ def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
         raise FairtellError(f"{file.path}, row {row}: the reference is empty")
     texts = (references := _lines(reference)), _like(references, _lines(generated), file.path)
     features = _read_features(config, len(reference)) or (None if feature is None else _lines(feature))
-    scores = text_scores(*texts, features, _feature_list(config))
+    scores = text_scores(*texts, features, forms := _feature_list(config))
+    if features and not forms:
+        logger.warning(
+            "FCR and DIV count only the rows' features. --feature_list_path or --ckpt gives them all"
+        )
     if bertscore := bert_scorer(config.bertscore_model):
         scores["bertscore_f"] = float(bertscore(*texts).mean())
     return scores
 
 
+def _run(config: Config) -> Run:
+    path = Path(config.ckpt).expanduser()
+    return read_run(path.parent if path.is_file() else path)
+
+
 def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
     from fairtell.data.preparing import obtain
     from fairtell.evaluation.judge import Judge, entailment, scored_split
-    from fairtell.storage.runs import read_run
 
     if config.ckpt and config.dataset_path:
         raise FairtellError("--ckpt and --dataset_path both name the reviews to judge by. Give one of them")
@@ -161,10 +169,8 @@ def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
     if file.user is None or file.item is None or sentences is None:
         needed = f"user, item and {named or 'sentence'}"
         raise FairtellError(f"{file.path} needs the columns {needed}, and has: {listing(list(file.table))}")
-    if config.ckpt:
-        data = read_run(source.parent if source.is_file() else source).load_data()
-    else:  # here --features_path holds each row's feature, and to a preparation it would be the list of all
-        data = obtain(replace(config, features_path=""))
+    # Here --features_path holds each row's feature, and to a preparation it would be the list of all.
+    data = _run(config).load_data() if config.ckpt else obtain(replace(config, features_path=""))
     rows = pd.DataFrame({"user": file.user.map(bare_id), "item": file.item.map(bare_id)})
     if not rows["item"].isin(data.reviews["item"]).any():
         raise FairtellError(f"no item of {file.path} is in {source}. Check the ids")
@@ -210,7 +216,7 @@ def _read_features(config: Config, examples: int) -> list[str] | None:
 def _feature_list(config: Config) -> dict[str, str] | None:
     """Each feature as its own only form: the authors match them as they are written."""
     if not config.feature_list_path:
-        return None
+        return _run(config).catalog.forms if config.ckpt else None
     path = Path(config.feature_list_path)
     if path.is_dir() or is_pickle(path):
         listed = read_reviews(path, make_config(max_input_gb=config.max_input_gb)).rows.get("feature", ())
