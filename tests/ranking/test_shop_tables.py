@@ -337,6 +337,9 @@ def test_a_filter_reads_a_pair_of_sizes_and_a_span_of_players():
         ("available_for_order", "1", "0"),
         ("is_closed", "no", "yes"),
         ("do_not_sell", "0", "1"),
+        ("date_available", "2020-01-01", "2199-01-01"),
+        ("available_until", "2199-01-01", "2020-01-01"),
+        ("date_discontinued", "0000-00-00", "2022-03-01"),
     ],
 )
 def test_a_platforms_own_mark_hides_an_item(read, title, offered, gone):

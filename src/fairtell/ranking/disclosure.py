@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from fairtell.reading.cells import DATE
 from fairtell.reading.columns import MODERATION, WHEN, name_key
 from fairtell.reading.moderation import NO, UNDONE_ORDERS, YES, blank_may_hide, may_hide, verdicts
 from fairtell.reading.times import to_come
@@ -50,16 +51,18 @@ _WITHDRAWN = re.compile(
     "discontinued|archived|delisted|unlisted|unpublished|unreleased|unannounced|embargoed|recalled"
 )
 _ENDED = re.compile(
-    "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|obsolete|withdrawn|cancell?ed"
+    "retired|inactive|(un|not|nolonger)(available|sold|forsale)|endoflife|eol|obsolete|withdrawn|cancell?ed"
     "|permanentlyclosed|closed(permanently|temporarily|down)|outofbusiness"
 )
 # No list has every title of a switch, but few words speak of selling or of its end. "Closed toe" does not.
 _OF_SELLING = re.compile(
-    "(is|can|may|we|do|not|no|longer|be|for|off|to|it|safety|temporarily|permanently|sales?)*"
-    "(sale|sell(able)?|sold|available|purchas(e|able)|closed|recall(ed)?|blocked|suspended|embargo(ed)?|banned"
-    "|discontinued|withdrawn|removed|deleted|disabled|expired)(it|online|flag)?"
+    "(is|can|may|allow|we|do|not|no|longer|be|for|off|to|it|safety|temporarily|permanently|sales?)*"
+    "(sale|sell(able)?|sold|available|purchas(es?|able)|closed|recall(ed)?|blocked|suspended|embargo(ed)?|banned"
+    "|discontinued|withdrawn|removed|deleted|disabled|expired)(it|ok|online|flag)?"
 )
 _STAGE = re.compile(".*(?:status|stage|lifecycle|availability|visibility)(?:name|code|label)?")
+_STARTS = re.compile("available(on|from|at|date)|dateavailable|publish(on|at)|embargo(ed)?until")
+_ENDS = re.compile("available(until|to)|validto|datediscontinued")
 _DATED = MODERATION.fullmatch("deletedat")
 
 Hiding = dict[str, bool | None]  # whether each value hides its item, or None if that is not known
@@ -86,8 +89,11 @@ def is_public(title: str, cells: list[str]) -> bool:
 def hiding(title: str, cells: Collection[str]) -> Hiding:
     """Empty for a column that has nothing to do with what is on show."""
     key, values = re.sub("^(?:item|product|listing|post)", "", bare(title)), {*cells}
-    if key in ("availableon", "publishon", "publishat"):
+    if _STARTS.fullmatch(key):
         return to_come(values)
+    if _ENDS.fullmatch(key):
+        dates = to_come(cell for cell in values if DATE.match(cell) and not cell.startswith(("0000", "0001")))
+        return {cell: None if is_ahead is None else not is_ahead for cell, is_ahead in dates.items()}
     kind, switch = MODERATION.fullmatch(key), _SWITCH.fullmatch(key)
     if key == "available" and not {*map(str.lower, values)} <= {*YES, *NO, ""}:  # a count, or a season
         switch = None
