@@ -202,7 +202,9 @@ def test_rows_that_cannot_be_matched_are_refused(tmp_path, name, text, message):
 
 def test_the_reviewers_sentence_in_a_copy_of_the_test_rows_is_no_output(tmp_path):
     rows = pd.read_csv(Path(__file__).parents[1] / "fixtures/prepared_v3/test.csv", dtype=str)
-    rows.assign(predicted_rating=4).to_csv(tmp_path / "mean.csv", index=False)
+    rows.assign(predicted_rating=4, age=[f"{n % 2} to 9" for n in rows.index]).to_csv(
+        tmp_path / "mean.csv", index=False
+    )
     assert [*read_output(tmp_path / "mean.csv", rows)] == ["predicted_rating"]
 
 
@@ -244,3 +246,26 @@ def test_a_run_gives_fcr_all_of_its_features(tmp_path, capsys):
     ).to_csv(tmp_path / "one.csv", index=False)
     assert main(["score", str(tmp_path / "one.csv"), "--ckpt", str(run.folder)]) == 0
     assert json.loads(capsys.readouterr().out)["fcr"] == pytest.approx(1 / len(run.catalog.features))
+
+
+def test_output_is_not_cut_into_tokens_that_the_references_lack(tmp_path, capsys):
+    said = "it's a well-made hotel, really"
+    (tmp_path / "generated.txt").write_text(layout([(said, said.capitalize())]))
+    assert main(["score", str(tmp_path / "generated.txt")]) == 0
+    assert json.loads(capsys.readouterr().out)["bleu_4"] == pytest.approx(100)
+
+
+def test_a_table_may_say_what_each_sentence_is_about(tmp_path, capsys):
+    folder = Path(__file__).parents[1] / "fixtures/run_v3"
+    rows = (
+        read_run(folder)
+        .load_data()
+        .test[["user", "item", "mention"]]
+        .rename(columns={"mention": "served_feature"})
+    )
+    found = []
+    for table in (rows, rows.drop(columns="served_feature")):
+        table.assign(served="we loved it").to_csv(tmp_path / "theirs.csv", index=False)
+        assert main(["score", str(tmp_path / "theirs.csv"), "--ckpt", str(folder)]) == 0
+        found.append(json.loads(capsys.readouterr().out)["served"]["relevant"])
+    assert found == [1, 0]

@@ -73,7 +73,10 @@ def _with_reference(table: pd.DataFrame, path: Path, named: str) -> pd.DataFrame
     if {"generated", "explanation", "served", named}.isdisjoint(table):
         for title in (title for title in table if title not in COLUMNS):
             is_its_own = "item" not in table or table.groupby("item")[title].nunique().max() > 1
-            if table[title].str.count(" ").mean() >= 2 and (is_its_own or "predicted_rating" not in table):
+            is_label = 2 * table[title].nunique() <= len(table)  # "25 to 34"
+            if table[title].str.count(" ").mean() >= 2 + is_label and (
+                is_its_own or "predicted_rating" not in table
+            ):
                 raise FairtellError(
                     f"{path} is a copy of test.csv, so 'sentence' is the reviewer's. If '{title}' is the "
                     "system's, call it 'generated', and else remove it"
@@ -115,7 +118,11 @@ def _like(references: list[str], sentences: list[str], path: Path) -> list[str]:
     is_prose = 2 * sum(bool(_PROSE.search(sentence)) for sentence in written) > len(written)
     if not is_prose or 10 * sum(bool(_PROSE.search(one)) for one in references) > len(references):
         return sentences
-    logger.info(f"{path} holds prose, which is scored as lower-case tokens, like the references")
+    logger.info(f"{path} holds prose, which is scored in lower case, like the references")
+    if 10 * sum(one.split() != whole(one).words for one in references if "<unk>" not in one) > len(
+        references
+    ):
+        return [sentence.lower() for sentence in sentences]  # they are not tokens either
     have_stops = 2 * sum(one.endswith(".") for one in references) > len(references)
     tokens = (" ".join(whole(sentence).words) for sentence in sentences)
     return [one if have_stops else one.rstrip(" .!") for one in tokens]
@@ -175,7 +182,9 @@ def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
     if not rows["item"].isin(data.reviews["item"]).any():
         raise FairtellError(f"no item of {file.path} is in {source}. Check the ids")
     said = sentences.str.replace(r"^(?:One|A) reviewer says:? “?|”$", "", regex=True)
-    return Judge(data, scored_split(data, config))(rows, said.tolist(), entails=entailment(config))
+    about = file.column("served_feature")  # as in predictions.csv. Else the judge finds it in the sentence
+    mentions = None if about is None or sentences.name in ("generated", "reference") else about.tolist()
+    return Judge(data, scored_split(data, config))(rows, said.tolist(), mentions, entailment(config))
 
 
 def read_generated(path: Path) -> list[tuple[str, str]]:
