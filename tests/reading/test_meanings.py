@@ -1164,6 +1164,9 @@ def test_a_yes_or_no_is_no_feature(read):
         ("Are you happy with your purchase?", ("yes", "no")),
         ("Is this a private or business trip?", ("Private", "Business")),
         ("transaction_source", ("search", "email")),
+        ("type", ("search", "direct")),
+        ("publishing_format", ("Kindle", "Paperback")),
+        ("can_delete", ("true", "false")),
     ],
 )
 def test_a_like_word_in_a_title_is_no_matter_of_access_or_browsing(read, title, answers):
@@ -1192,3 +1195,20 @@ def test_a_bare_text_beside_other_words_of_a_review_needs_a_flag(read, refusal):
     assert len(read(rows.assign(text=rows["text"].str.lower()).to_csv(index=False)).rows) == len(rows)
     replies = [f"Thanks for writing, customer c{n}" for n in rows.index]
     assert "'text' or 'review_body' may be the text" in refusal(rows.assign(text=replies).to_csv(index=False))
+
+
+@pytest.mark.parametrize("rival", ["created_at", "purchase_date"])
+def test_a_date_that_spans_longer_does_not_displace_the_reviews_own(read, rival):
+    days, years = (pd.date_range("2020-01-01", periods=len(SHOP), freq=step) for step in ("D", "40D"))
+    assert (
+        read(SHOP.assign(review_date=days, **{rival: years}).to_csv(index=False)).chosen["time"]
+        == "review_date"
+    )
+
+
+def test_a_customers_score_is_no_propensity(read, refusal):
+    log = SHOP.assign(propensity="0." + (SHOP["user"].factorize()[0] + 11).astype(str).astype(object)).to_csv(
+        index=False
+    )
+    assert "like a score of the customer" in refusal(log)
+    assert "item_propensity" in read(log, item_propensity_column="propensity").rows

@@ -71,7 +71,7 @@ ALARM = (
 )
 ALARMING_TITLE = re.compile(
     rf"(.*({ALARM}|hide|(^is|(?<!s))pending|awaiting.*|declined|denied|revoked|archived|disabled|inactive|onhold"
-    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported|delete|redacted)|(is)?(draft|del|held|void)"
+    r"|(needs|under|in)(review|approval|moderation)|(?<=is)reported|(?<!can)delete|redacted)|(is)?(draft|del|held|void)"
     r"|(review|comment)?(deletion|rejection|removal(?=date|reason)))"
     rf"(review|request(ed)?|score|fla?g|status|reason(code|text)?|by.*|ind(icator)?|yn|{WHEN})?"
     "c?"  # Salesforce: __c

@@ -59,7 +59,7 @@ _OUTCOME = re.compile(
 )
 _BUYING = re.compile("purchased?|buy|bought|transaction")
 _BROWSING = re.compile(
-    r"(page|item|product)?(view|click|impression|search)(ed|item)?|pv|fav|(add(ed)?to|removed?from)?(cart|wishlist)"
+    r"(page|item|product)?(view|click|impression)(ed|item)?|pv|fav|(add(ed)?to|removed?from)?(cart|wishlist)"
 )
 _VOIDING = re.compile(f"(order)?(is|was)?(deleted|removed|trashed|spam|fraud(ulent)?)({WHEN})?")
 _OF_A_SALE = re.compile("(order|payment|financial|purchase|sale|transaction)stat(us|e)")
@@ -119,7 +119,10 @@ _OF_SHOWING = re.compile(
     "|(review(?!er)|feedback|comment|answer|response|keep|make|mark|stay|remain).*(private|public|hidden"
     "|shown|shared|quoted|displayed|visible)|(private|public|show|share|quote|display|hide)(my|this|your|the)"
 )
-_ABOUT_PUBLISHING = re.compile("platform|lang|source|channel|year|month|count$|house|company|publish(ed)?at")
+_ABOUT_PUBLISHING = re.compile(
+    "platform|lang|source|channel|format|year|month|count$|times|house|company"
+    "|(publish|shar)(ed)?(at|on|via|by|in|ago)$"
+)
 _PLEA = re.compile("keep.*(private|confidential)|(not|dont)(publish|share|quote)")
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"

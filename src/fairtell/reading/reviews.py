@@ -12,7 +12,7 @@ import pandas as pd
 from fairtell.config import Config
 from fairtell.errors import FairtellError
 from fairtell.reading import values
-from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent
+from fairtell.reading.cells import MAX_LABEL_CHARS, MAX_LABELS, NO_VALUE, Cells, Precedent, is_item_average
 from fairtell.reading.columns import (
     ALIASES,
     CORE,
@@ -327,6 +327,13 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
         cells.do_without("split", f"'{cells.used['split']}' names no split", "write train or test in it")
     starless = np.isnan(core["rating"]) & ("rating" in cells.used)
     weighted = ~starless & np.isin(sides, ("train", ""))
+    if name_key(cells.used.get("item_propensity", "")) == "propensity" and not cells.is_later:
+        is_the_users = is_item_average(found["item_propensity"], core["user"], core["item"], 1e-6)
+        if is_the_users and not chosen_name(cells.config, "item_propensity"):
+            raise cells.error(
+                "'propensity' is the same in all reviews of a user, like a score of the customer; name it "
+                "with --item_propensity_column if it is the chance of a review, and else remove it"
+            )
     for role in [role for role in cells.used if role.endswith("propensity")]:
         found[role] = parse_propensities(found[role])
         cure = "give every training row one above 0 and at most 1, or remove the column"
@@ -338,6 +345,8 @@ def _pass_over_times(cells: Cells, core: dict[str, np.ndarray]) -> None:
     """A product's launch is the same in all its reviews, and a scrape takes days where reviews take years."""
     titles = [title for title in cells.titles["time"] if title in cells.filled]
     suspects = [t for t in titles if len(titles) > 1 or len({*cells.filled[t]}) >= _SEVERAL_DATES]
+    if len(titles) == 1 and cells.config.split_method == "time":  # feedback on events has their days
+        return
     cells.pass_over("time", suspects, core["item"], core["user"])
     if len(titles) > 1 and not cells.is_later:
         times = pd.DataFrame(
@@ -345,7 +354,10 @@ def _pass_over_times(cells: Cells, core: dict[str, np.ndarray]) -> None:
         )
         times = times.mask(times == 0)
         spans = times.max() - times.min()
-        cells.titles["time"].sort(key=lambda title: bool(20 * spans.get(title, np.nan) < spans.max()))
+        # An account's or an order's date may span longer still.
+        own = [t for t in times if name_key(t) == "date" or "review" in name_key(t)]
+        brief = [t for t in times if "review" not in name_key(t) and 20 * spans[t] < spans[own].max()]
+        cells.titles["time"].sort(key=brief.__contains__)
 
 
 def _is_named(cells: Cells, title: str, texts: np.ndarray) -> bool:

@@ -83,7 +83,7 @@ def _refuse_likelier_ids(cells: Cells, role: str, ids: np.ndarray) -> None:
         )
         own, theirs = pairs.nunique()
         is_id = name_key(other).endswith("id") and (
-            role == "item" or not key.endswith("id") or theirs > 2 * own
+            role == "item" or not key.endswith("id") or (theirs > 2 * own and name_key(other) != "uid")
         )
         is_finer = is_id or (key == "businessid" and not name_key(other).startswith("business"))
         merges = is_finer and len(pairs.drop_duplicates()) > own and theirs >= own
