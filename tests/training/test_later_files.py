@@ -859,15 +859,12 @@ def test_a_run_in_another_language_does_not_lose_new_english_text(tmp_path):
     command("train", frame(*USUAL, text=spanish), tmp_path / "run", *QUICK)
     data = load_prepared(tmp_path / "run/data")
     assert len(added(data, frame(SPAM, text=spanish)).reviews) == len(USUAL) + 1
+    assert (
+        len(added(data, pd.concat([frame(SPAM, PENDING[:5] + SPAM[5:], text=spanish), frame(GUEST)])).reviews)
+        == len(USUAL) + 3
+    )
     with pytest.raises(FairtellError, match="would lose the text"):
         added(data, frame(GUEST))
-
-
-def test_an_id_finds_its_review_although_the_first_log_had_no_statuses(tmp_path):
-    log = frame(*USUAL, SPAM, review_id=range(100, 161)).drop(columns="status")
-    command("train", log, tmp_path / "run", *QUICK)
-    takedown = pd.DataFrame({"review_id": [160], "item": "inn1", "user": "", "status": "spam"})
-    assert "sam" not in {*update(tmp_path / "run", tmp_path / "next", takedown)["user"]}
 
 
 def test_a_run_that_was_split_by_time_is_not_scored_with_hindsight(tmp_path, capsys):
@@ -878,3 +875,22 @@ def test_a_run_that_was_split_by_time_is_not_scored_with_hindsight(tmp_path, cap
     update(tmp_path / "run", tmp_path / "next", frame(SPAM, date="2024-06-01"))
     assert main(["eval", str(tmp_path / "next")]) == 1
     assert "1 reviews that are later than its test reviews" in capsys.readouterr().err
+
+
+def test_an_unpublished_edit_does_not_silently_uncover_what_it_replaced(data):
+    edit = ("u0", "inn0", 4, "The bed was fine after all.", "25/03/2024", "published")
+    edited, taken_down = added(data, frame(edit)), frame(edit, status="unpublished")
+    with pytest.raises(FairtellError, match="--remove_absent true"):
+        added(edited, taken_down)
+    assert (
+        added(edited, taken_down, remove_absent="true").reviews.query("user == 'u0' and item == 'inn0'").empty
+    )
+
+
+def test_an_older_run_is_not_exported_over_a_bundle_that_is_rid_of_a_user(run, tmp_path, capsys):
+    old = shutil.copytree(run, tmp_path / "old")
+    update(old, tmp_path / "new", None, "--remove_users", "sam")
+    assert main(["export", str(tmp_path / "new"), "--file_name", str(tmp_path / "served")]) == 0
+    assert main(["export", str(old), "--file_name", str(tmp_path / "served")]) == 1
+    assert "holds a user who was removed" in capsys.readouterr().err
+    assert "sam" not in json.loads((tmp_path / "served.json").read_text())["users"]

@@ -112,7 +112,10 @@ def _log_arrivals(data: Prepared, config: Config, frame: pd.DataFrame | None) ->
     log = replace(read, rows=_completed(read.rows, data), has_text=data.has_text)
     if not data.has_text:
         if read.has_text and "text" in data.stats.get("columns", {}):  # the run's log is in another language
-            read.has_text = not assembling.extracted(read, config, frozenset())[0].empty
+            usable = assembling.extracted(read, config, frozenset())[0]["row"].nunique()
+            read.has_text = 2 * usable > (read.rows["text"] != "").sum()
+            if usable and not read.has_text:
+                logger.warning(f"The run has no text, so that of {usable:,} English reviews is not used.")
         log.rows, log.extracted = log.rows.drop(columns=["feature", "opinion"], errors="ignore"), False
     rows = assembling.stored_columns(log)
     extract = partial(_extract, log, rows, data, config)

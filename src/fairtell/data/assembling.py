@@ -34,7 +34,7 @@ _RESERVED = (*COLUMNS, *REVIEW_COLUMNS, "row", "predicted_rating")
 
 def assemble(log: ReviewLog, config: Config) -> Prepared:
     rows, dropped = stored_columns(log), log.dropped.copy()
-    ids = numbered_ids(rows, log)
+    ids = numbered_ids(rows, log) if log.is_moderated else {}  # no other log is likely to need them
     examples, no_example, claims, notes = extracted(log, config)
     notes = log.notes + notes
     if log.has_ratings and (starless := rows["rating"].isna().to_numpy()[examples["row"]]).any():

@@ -68,7 +68,7 @@ def by_resemblance(rows: pd.DataFrame, stored: pd.DataFrame, remove: str) -> Mea
     rows["text"] = rows["text"].fillna("").astype(str)
     is_blanked = rows["text"].str.contains(_TOMBSTONE)
     is_final = ~rows["reason"].isin(moderation.AWAITING) | (
-        (rows["reason"] != moderation.PENDING) & is_blanked
+        (rows["reason"] != moderation.PENDING) & (is_blanked | rows["is_matched"])
     )
     is_open, is_signed = ~rows["is_matched"], ~rows["unsigned"]
     is_worded = ~is_blanked & (rows["text"].str.count(" ") >= 2)

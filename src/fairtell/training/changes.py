@@ -92,7 +92,7 @@ def _review_ids(data: Prepared, gone: list[int], arrivals: Arrivals, reviews: pd
     ids = data.review_ids
     for number in gone:
         ids.pop(number, None)
-    if arrivals.ids:
+    if arrivals.ids and (ids or arrivals.log.is_moderated):
         at = counterparts(arrivals.reviews, reviews)
         pairs = zip(reviews["review"].iloc[at[at >= 0]], arrivals.reviews["review"][at >= 0], strict=True)
         ids |= {number: arrivals.ids[given] for number, given in pairs if given in arrivals.ids}
