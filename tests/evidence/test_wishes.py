@@ -224,6 +224,12 @@ def test_a_warning_is_no_witness_but_a_veto(quote, stands):
         ("Perfect. I needed Benadryl after two bites.", False),
         ("Perfect, but it contains gianduja.", False),
         ("Perfect. So much PB.", False),
+        ("Perfect. My son had an allergic reaction so we won't buy it again.", False),
+        ("Perfect. This nut free bar sent my son to the hospital.", False),
+        ("Perfect. I did not know it has walnuts in it.", False),
+        ("Perfect though my throat closed up.", False),
+        ("Perfect. He has never had an allergic reaction to it.", True),
+        ("Perfect. We stay hives-free.", True),
         ("Perfect. I couldn't breathe.", False),
         ("Perfect. Lovely roasted nuts.", False),
         ("Perfect. You can really taste the pecans.", False),
@@ -499,7 +505,9 @@ def test_a_rule_hides_its_word_in_a_compound_and_no_other_word():
 @pytest.mark.parametrize("harm", ["an electric shock", "food poisoning"])
 def test_a_harm_that_several_report_is_a_con_whatever_the_reader_found(harm):
     data = shop(*many(12, "a", 5, "price: good"), *many(3, "a", 1, "", first=12))
-    reviews = data.reviews.assign(text=[*data.reviews["text"][:12], *[f"It gave me {harm}."] * 3])
+    reviews = data.reviews.assign(
+        text=[*data.reviews["text"][:12], *[f"It gave me {harm} and I will never buy it again."] * 3]
+    )
     cons = [point for point in build_evidence(reviews, data.claims).points("a") if point.polarity < 0]
     assert [(point.phrase, point.support) for point in cons] == [(harm.removeprefix("an "), 3)]
 

@@ -157,7 +157,8 @@ _HARMED = re.compile(
 _ATTACK = re.compile(
     rf"\b(?:{_REACTION}|reaction to|reacted|glutened|broke out|swell(?:ed|ing)|swollen|ambulance"
     r"|emergency room|urgent care|(?:up in|to the) (?:the )?(?:hospital|er)|benadryl|antihistamines?|inhaler"
-    r"|choked|vomit\w*|threw up|poison\w*|(?:made|got) (?:\w+ ){0,3}(?:sick|ill)(?! of)|rash)\b"
+    r"|throat (?:\w+ )?clos\w+|choked"
+    r"|vomit\w*|threw up|poison\w*|(?:made|got) (?:\w+ ){0,3}(?:sick|ill)(?! of)|rash)\b"
 )
 # Even a happy reviewer warns of whatever they put behind one of these.
 _CAVEAT = re.compile(r"\b(?:but|(?:al)?though|however|note|fyi|unfortunately|sadly)\b[^.!?\n]{0,200}")
@@ -183,6 +184,10 @@ _TAKEN_AS_GIVEN = (
 _OF_A_THING = r"(?= (?!(?:but|and|or|on|in|at|when|which|yet|so|however|(?:al)?though|it|i)\b)\w)"
 _OWN_DIET = re.compile(r"\b(?:i|we|s?he)(?:['’](?:s|re|m)| is| are| am) (?:not |no longer )\w+")
 _CLAUSE_END = re.compile(r"[.!?;,\n]|\bbut\b")
+_STATEMENT_END = re.compile(rf"{_CLAUSE_END.pattern}|\b(?:and|so|because|until|after|when)\b")
+_NO_DENIAL = re.compile(
+    rf"\bfree\b(?! of| from)|(?:\bnot|\bnever|{SHORT_NOT}) (?:kn[eo]w|reali[sz]e|notice|expect)"
+)
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|other|others|unlike|than|most|cannot|can (?:\w+ )?(?:eat|have|drink))\b"
 )
@@ -258,11 +263,18 @@ def disbelieves(review: str, matter: str, is_glad: bool) -> bool:
 
 
 def _asserts(review: str, pattern: re.Pattern[str]) -> bool:
-    clauses = _CLAUSE_END.split(text) if pattern.search(text := review.lower()) else ()
+    clauses = _STATEMENT_END.split(text) if pattern.search(text := review.lower()) else ()
     return any(
-        pattern.search(clause) and not (_DENIED.search(clause) or _SUPPOSED.search(clause))
+        _is_stated(clause[: found.start()]) and not re.match(r"s?[ -]free\b", clause[found.end() :])
         for clause in clauses
+        if (found := pattern.search(clause))
     )
+
+
+def _is_stated(before: str) -> bool:
+    """By the words before it, as "hives, never again" denies no hives."""
+    before = _NO_DENIAL.sub("", before)
+    return not (_DENIED.search(before) or _SUPPOSED.search(before))
 
 
 def objections(review: str, is_angry: bool) -> Iterator[tuple[str, bool]]:
@@ -280,7 +292,7 @@ def findings(review: str, is_angry: bool) -> Iterator[str]:
         is_unsafe = bool(_UNSAFE.search(clause))
         for found in (_NAMED if is_angry else _FOUND).finditer(clause):
             before = clause[max(found.end() - 300, 0) : found.end()]
-            if is_unsafe or not (_DENIED.search(before) or _SUPPOSED.search(before)):
+            if is_unsafe or _is_stated(before):
                 yield _KIND_OF.get(found[1], found[1])
 
 
