@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from fairtell.data.preparing import prepare
 from fairtell.data.removed import Awaited, Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.reading import is_stranger
+from fairtell.storage.runs import read_run
 from fairtell.training.changes import _is_same_log, add_reviews, remove_named, without_absent
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -891,6 +893,19 @@ def test_an_older_run_is_not_exported_over_a_bundle_that_is_rid_of_a_user(run, t
     old = shutil.copytree(run, tmp_path / "old")
     update(old, tmp_path / "new", None, "--remove_users", "sam")
     assert main(["export", str(tmp_path / "new"), "--file_name", str(tmp_path / "served")]) == 0
+    served = (tmp_path / "served.json").read_text()
     assert main(["export", str(old), "--file_name", str(tmp_path / "served")]) == 1
-    assert "holds a user who was removed" in capsys.readouterr().err
-    assert "sam" not in json.loads((tmp_path / "served.json").read_text())["users"]
+    assert "holds reviews that were removed" in capsys.readouterr().err
+    assert (tmp_path / "served.json").read_text() == served
+
+
+def test_nor_over_one_that_is_rid_of_a_review(tmp_path, capsys):
+    old = shutil.copytree(Path(__file__).parents[1] / "fixtures/run_v5", tmp_path / "old")
+    user, item = load_prepared(old / "data").reviews.query("split == 'train'").iloc[0][["user", "item"]]
+    assert user in {*update(old, tmp_path / "new", None, "--remove_reviews", f"{user}:{item}")["user"]}
+    new = read_run(tmp_path / "new")
+    manifest = {"users": new.catalog.users, "evidence": {"reviewers": new.load_evidence().reviewers}}
+    (tmp_path / "served.json").write_text(json.dumps(manifest))
+    (tmp_path / "served.mindir").touch()
+    assert main(["export", str(old), "--file_name", str(tmp_path / "served")]) == 1
+    assert "holds reviews that were removed" in capsys.readouterr().err

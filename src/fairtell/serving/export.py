@@ -5,8 +5,8 @@ import logging
 import os
 import shutil
 import tempfile
-from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from mindspore.train import serialization
 from fairtell.config import DECODING_KEYS, Config
 from fairtell.data.catalog import UNK
 from fairtell.data.prepared import Prepared
-from fairtell.data.removed import Removed
+from fairtell.data.removed import Removed, Withheld
 from fairtell.errors import FairtellError
 from fairtell.files import atomic, read_json, write_json
 from fairtell.models.decoding import Generator, name_inputs
@@ -26,7 +26,7 @@ from fairtell.ranking.shop import Shop
 from fairtell.serving import bundle_paths
 from fairtell.serving.bundle import load_graph, manifest
 from fairtell.serving.loading import bundle_of, dynamic_inputs
-from fairtell.storage.run_folder import note_export, record_in, shop_in, stats_in, with_last_catalogue
+from fairtell.storage.run_folder import note_export, runs_beside, shop_in, stats_in, with_last_catalogue
 from fairtell.storage.runs import Run, open_run, way_on
 
 logger = logging.getLogger("fairtell")
@@ -115,15 +115,21 @@ def shop_to_export(config: Config, folder: Path, own: Shop, manifest_path: Path,
     return shop.given(config, known)
 
 
-def _refuse_return(run: Run, users: set[str], manifest_path: Path) -> None:
-    """Over a bundle that is rid of a user, an older run would serve them again."""
-    with suppress(FairtellError, LookupError, TypeError):  # there may be none, or a damaged one
-        users = users.difference(read_json(manifest_path)["users"])
-    for other in sorted(run.folder.absolute().parent.glob("*/")) if manifest_path.exists() else ():
-        removed = Removed.in_stats(stats_in(other))
-        if removed and record_in(other).get("id") != run.id and any(map(removed.lists, users)):
+def _refuse_return(run: Run, data: Prepared, manifest_path: Path) -> None:
+    """Over a bundle that is rid of some reviews, an older run would serve them again."""
+    try:
+        stored = read_json(manifest_path)
+        users, counts = stored["users"], (stored.get("evidence") or {}).get("reviewers", {})
+    except (FairtellError, AttributeError, LookupError, TypeError):  # there is none, or a damaged one
+        return
+    own = evidence.reviewers if (evidence := run.load_evidence()) else {}
+    thinner = [item for item, count in own.items() if counts.get(item, 0) < count]
+    is_lacking = (~data.reviews["user"].isin(users) | data.reviews["item"].isin(thinner)).to_numpy()
+    for other in takewhile(lambda one: one != run.folder.absolute(), runs_beside(run.folder)):
+        lists = (kind.in_stats(stats_in(other)) for kind in (Removed, Withheld))
+        if is_lacking.any() and any((one.within(data) & is_lacking).any() for one in lists):
             raise FairtellError(
-                f"{run.folder} holds a user who was removed in {other}, and whom {manifest_path} lacks. "
+                f"{run.folder} holds reviews that were removed in {other}, and that {manifest_path} lacks. "
                 "Export the newer run, or add --overwrite true"
             )
 
@@ -161,7 +167,7 @@ def export_run(config: Config) -> Path:
     if manifest_path.exists() and not graph_path.exists() and not config.overwrite:
         raise FairtellError(f"{manifest_path} exists and is no bundle's. Choose another --file_name")
     if not config.overwrite:
-        _refuse_return(run, set(data.reviews["user"]), manifest_path)
+        _refuse_return(run, data, manifest_path)
     own = with_last_catalogue(run.folder, run.load_shop())
     chosen = shop_to_export(config, run.folder, own, manifest_path, set(data.reviews["item"]))
     shop = chosen.public()

@@ -86,6 +86,12 @@ def stats_in(folder: Path) -> dict[str, Any]:
     return _entries(folder / DATA / STATS)
 
 
+def runs_beside(folder: Path) -> list[Path]:
+    """From the newest to the oldest."""
+    runs = [run for run in sorted(folder.absolute().parent.glob("*/")) if record_in(run) and stats_in(run)]
+    return sorted(runs, key=lambda run: -(run / DATA / STATS).stat().st_mtime_ns)
+
+
 def shop_in(folder: Path, known: Collection[str]) -> Shop:
     """The choices of the run in a folder, with those that were made for its bundles."""
     stored, exported, bundle = Shop(), Shop(), _entries(folder / BUNDLE[1])

@@ -17,7 +17,7 @@ from fairtell.data.arrivals import Arrivals
 from fairtell.data.assembling import members_among, sizes
 from fairtell.data.copies import DAY, PAIR, counterparts, is_telling, is_unlisted, latest_reviews, wordings
 from fairtell.data.merging import among, linked_to, with_arrivals, without
-from fairtell.data.prepared import STATS, Prepared, load_prepared
+from fairtell.data.prepared import Prepared, load_prepared
 from fairtell.data.preparing import cache_root
 from fairtell.data.removed import Awaited, Mark, Removed, Withheld, clean_cache, not_in
 from fairtell.data.splitting import SIDES
@@ -36,7 +36,7 @@ from fairtell.reading.values import (
     refuse_namesakes,
     uncased,
 )
-from fairtell.storage.run_folder import record_in, stats_in
+from fairtell.storage.run_folder import runs_beside, stats_in
 from fairtell.storage.runs import DATA
 
 logger = logging.getLogger("fairtell")
@@ -289,7 +289,7 @@ def remove_named(data: Prepared, config: Config) -> Prepared:
 
 def still_removed(data: Prepared, folder: Path, config: Config) -> Prepared:
     """Keep out what was removed from the run in `folder`, or from a run of the same log beside it."""
-    for other in (folder, *_runs_beside(folder)):
+    for other in (folder, *runs_beside(folder)):
         removed = Removed.in_stats(stats_in(other))
         if removed.passed_on(data) is data and not (removed and other is folder):
             continue
@@ -304,7 +304,7 @@ def still_removed(data: Prepared, folder: Path, config: Config) -> Prepared:
 
 def still_withdrawn(data: Prepared, folder: Path, config: Config) -> Prepared:
     """The same for spam and the like, unless a newer run of that log has taken it back."""
-    runs = _runs_beside(folder)
+    runs = runs_beside(folder)
     for kind, other in product((Withheld, Awaited), (folder, *runs)):
         withheld = kind.in_stats(stats_in(other))
         if withheld.passed_on(data) is data:
@@ -334,12 +334,6 @@ def earlier_try(data: Prepared, folder: Path, config: Config) -> Path:
             if kept is not None and _is_same_log(data.reviews, kept):
                 return folder.with_name(earlier)
     return folder
-
-
-def _runs_beside(folder: Path) -> list[Path]:
-    """From the newest to the oldest."""
-    runs = [run for run in sorted(folder.absolute().parent.glob("*/")) if record_in(run) and stats_in(run)]
-    return sorted(runs, key=lambda run: -(run / DATA / STATS).stat().st_mtime_ns)
 
 
 def _reviews_in(run: Path) -> pd.DataFrame | None:
