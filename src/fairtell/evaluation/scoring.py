@@ -8,8 +8,9 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -94,8 +95,9 @@ def run_score(config: Config) -> None:
     file, has_reviews = OutputFile(Path(config.input_path), config), bool(config.ckpt or config.dataset_path)
     if config.nli_model and not has_reviews:
         raise FairtellError("--nli_model judges sentences against reviews. Add --ckpt or --dataset_path")
-    scores: dict[str, Any] = {"served": _served_scores(file, config)} if has_reviews else {}
-    scores |= _text_scores(file, config)
+    run = cache(partial(_run, config))  # read once, and only after the table's faults are told
+    scores: dict[str, Any] = {"served": _served_scores(file, config, run)} if has_reviews else {}
+    scores |= _text_scores(file, config, run)
     true, predicted = file.column("rating"), file.filled("predicted_rating")
     if true is not None and predicted is not None:
         scores |= rating_scores(file.numbers(true), file.numbers(predicted), -np.inf, np.inf)
@@ -119,16 +121,15 @@ def _like(references: list[str], sentences: list[str], path: Path) -> list[str]:
     if not is_prose or 10 * sum(bool(_PROSE.search(one)) for one in references) > len(references):
         return sentences
     logger.info(f"{path} holds prose, which is scored in lower case, like the references")
-    if 10 * sum(one.split() != whole(one).words for one in references if "<unk>" not in one) > len(
-        references
-    ):
+    uncut = sum(one.split() != whole(one).words for one in references if "<unk>" not in one)
+    if 10 * uncut > len(references):
         return [sentence.lower() for sentence in sentences]  # they are not tokens either
     have_stops = 2 * sum(one.endswith(".") for one in references) > len(references)
     tokens = (" ".join(whole(sentence).words) for sentence in sentences)
     return [one if have_stops else one.rstrip(" .!") for one in tokens]
 
 
-def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
+def _text_scores(file: OutputFile, config: Config, run: Callable[[], Run]) -> dict[str, float]:
     reference, generated, feature = file.column("reference"), file.filled("generated"), file.filled("feature")
     if reference is None or generated is None:
         for flag in ("features_path", "feature_list_path", "bertscore_model"):
@@ -139,7 +140,8 @@ def _text_scores(file: OutputFile, config: Config) -> dict[str, float]:
         raise FairtellError(f"{file.path}, row {row}: the reference is empty")
     texts = (references := _lines(reference)), _like(references, _lines(generated), file.path)
     features = _read_features(config, len(reference)) or (None if feature is None else _lines(feature))
-    scores = text_scores(*texts, features, forms := _feature_list(config))
+    forms = _feature_list(config) or (run().catalog.forms if config.ckpt else None)
+    scores = text_scores(*texts, features, forms)
     if features and not forms:
         logger.warning(
             "FCR and DIV count only the rows' features. --feature_list_path or --ckpt gives them all"
@@ -154,7 +156,7 @@ def _run(config: Config) -> Run:
     return read_run(path.parent if path.is_file() else path)
 
 
-def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
+def _served_scores(file: OutputFile, config: Config, run: Callable[[], Run]) -> dict[str, Any]:
     from fairtell.data.preparing import obtain
     from fairtell.evaluation.judge import Judge, entailment, scored_split
 
@@ -177,7 +179,7 @@ def _served_scores(file: OutputFile, config: Config) -> dict[str, Any]:
         needed = f"user, item and {named or 'sentence'}"
         raise FairtellError(f"{file.path} needs the columns {needed}, and has: {listing(list(file.table))}")
     # Here --features_path holds each row's feature, and to a preparation it would be the list of all.
-    data = _run(config).load_data() if config.ckpt else obtain(replace(config, features_path=""))
+    data = run().load_data() if config.ckpt else obtain(replace(config, features_path=""))
     rows = pd.DataFrame({"user": file.user.map(bare_id), "item": file.item.map(bare_id)})
     if not rows["item"].isin(data.reviews["item"]).any():
         raise FairtellError(f"no item of {file.path} is in {source}. Check the ids")
@@ -225,7 +227,7 @@ def _read_features(config: Config, examples: int) -> list[str] | None:
 def _feature_list(config: Config) -> dict[str, str] | None:
     """Each feature as its own only form: the authors match them as they are written."""
     if not config.feature_list_path:
-        return _run(config).catalog.forms if config.ckpt else None
+        return None
     path = Path(config.feature_list_path)
     if path.is_dir() or is_pickle(path):
         listed = read_reviews(path, make_config(max_input_gb=config.max_input_gb)).rows.get("feature", ())

@@ -103,6 +103,7 @@ _KIND_OF = {
     **{"lard": "pork", "bacon": "pork", "beef": "meat", "chicken": "meat", "fish": "meat"},
 }
 _TELLING = "|".join(one for one in _KIND_OF if _KIND_OF[one] != "meat")
+# These are as often named in a comparison, so they are not `_TELLING`.
 _KIND_OF |= dict.fromkeys(("rum", "wine", "bourbon", "whiskey", "liqueur", "brandy"), "alcohol")
 _KIND_OF |= {**dict.fromkeys(("butter", "cream", "cheese", "yogurt", "ghee"), "milk"), "flour": "gluten"}
 _NOT_OF_PLANTS = "".join(
@@ -235,15 +236,16 @@ def is_promise(matter: str) -> bool:
 def casts_doubt(review: str, matter: str, is_content: bool) -> bool:
     """Whether it may dispute a promise. From a reviewer who is not content, a mention is enough."""
     text = _ASSURING.sub("", review.lower())
+    is_grave = _asserts(text, _ATTACK) or _BREATHLESS.search(text)
+    if is_grave or any(_asserts(caveat, _HOLDING) for caveat in _CAVEAT.findall(text)):
+        return True
     warns = _asserts(text, _CONTENTS) or _asserts(text, _HARMED) or bool(_UNSAFE.search(text))
     named = {_KIND_OF.get(name, name) for name in _NAMED.findall(text)}
     is_named = matter not in _QUALITIES and re.search(
         rf"(?<!no )\b{_NOT_OF_PLANTS}{re.escape(matter)}{_PRESENT}", text
     )
     mentions = not named.isdisjoint(disputing(matter)) or bool(is_named or _NEED.search(text))
-    is_grave = _asserts(text, _ATTACK) or bool(_BREATHLESS.search(text))
-    is_grave = is_grave or any(_asserts(caveat, _HOLDING) for caveat in _CAVEAT.findall(text))
-    return is_grave or ((warns and mentions) if is_content else (warns or mentions))
+    return (warns and mentions) if is_content else (warns or mentions)
 
 
 def disbelieves(review: str, matter: str, is_glad: bool) -> bool:
@@ -254,10 +256,10 @@ def disbelieves(review: str, matter: str, is_glad: bool) -> bool:
     if re.search(rf"{promise} ?\?+ *(?:no|not|nope|hardly|really|read|check)\b", review.lower()):
         return True
     for sentence in re.split(r"[.!?\n]", _OWN_DIET.sub("", review.lower())):
+        if not re.search(promise, sentence):
+            continue
         rest = re.sub(f"{_TAKEN_AS_GIVEN}{single}|{single}{_OF_A_THING}", "", sentence.strip())
-        if re.search(promise, sentence) and (
-            _DISBELIEF.search(sentence) or (not is_glad and re.search(promise, rest))
-        ):
+        if _DISBELIEF.search(sentence) or (not is_glad and re.search(promise, rest)):
             return True
     return False
 

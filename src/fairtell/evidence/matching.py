@@ -150,10 +150,11 @@ class Matcher:
         says &= (is_sensitive | ~self.is_sensitive[among]) & ~self.sayings.mute[among]
         uses, subject = self.sayings.uses[among], self.subject[among]
         if not things:
-            of_subject = np.bincount(subject, uses * says)
-            is_usual = (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
             if want.quality == CHEAP:  # however often the taxis are
                 is_usual = np.isin(subject, [self.subjects.get(thing, 0) for thing in _PAID_FOR])
+            else:
+                of_subject = np.bincount(subject, uses * says)
+                is_usual = (subject == 0) | (of_subject[subject] >= USUAL_SUBJECT * of_subject.sum())
             says, opposes = says & is_usual, opposes & is_usual
         elif want.quality in PRAISE:  # nice pool staff do not make a nice pool
             says &= np.isin(subject, [self.subjects.get(thing, 0) for thing in ("", *things)])

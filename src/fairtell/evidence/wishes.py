@@ -9,6 +9,7 @@ from fairtell.evidence.naming import terms_of
 from fairtell.opinions.words import lexicon, sentiment
 
 NEAR, PLENTY, FREE = "near", "plenty", "free"
+_LESS = "less|(?<!at )(?<!very )(?<!not )least"
 _REWRITES = {
     NEAR: r"(?:within |in )?(?:a |an )?(?:easy |short )?(?:walking distance|walk (?:to|from))"
     r"|close(?: to| by|$)|next (?:door )?to|nearby|adjacent"
@@ -18,7 +19,7 @@ _REWRITES = {
     FREE: "complimentary",
     "difficult": r"hard(?:e[rs]t?)? to",
     "not": r"\w+n't|(?:do|does|is|are|was|ca|wo)nt|cannot|no|non|never|without|nothing|nowhere|neither|hardly"
-    r"|barely|less|(?<!at )(?<!very )(?<!not )least",
+    rf"|barely|{_LESS}",
 }
 _REWRITTEN = re.compile("|".join(rf"\b(?P<{word}>{spelt})\b" for word, spelt in _REWRITES.items()))
 _DENYING = re.compile(
@@ -85,7 +86,7 @@ _FILLERS = frozenset(
     slightly well also just too overly much all hi hello hey thank ideally preferably maybe hopefully love
     hoping craving am can could will eat""".split()  # noqa: SIM905
 )
-EXCESS = re.compile(r"\b(?:too|overly|not much|less|(?<!at )(?<!very )(?<!not )least)\b")
+EXCESS = re.compile(rf"\b(?:too|overly|not much|{_LESS})\b")
 _SENSES = {*terms_of("taste tasting feel run flavored")}  # "tastes creamy" asks for no more than "creamy"
 PRAISE = {*terms_of("good great nice excellent best wonderful fantastic amazing superb awesome perfect")}
 

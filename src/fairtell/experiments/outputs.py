@@ -52,6 +52,11 @@ class Output:
     def history(self) -> History:
         return self.run.history()
 
+    @cached_property
+    def true_sentences(self) -> pd.Series:
+        """The references, uncut and without <unk>."""
+        return self.run.load_data().tables[self.metrics["about"]["split"]]["sentence"]
+
     @property
     def writes(self) -> bool:
         return self.metrics.get("bleu_1") is not None
@@ -99,14 +104,15 @@ def score_file(path: Path, ours: Output) -> Output:
 
 def _with_unknowns(generated: pd.Series, ours: Output) -> list[str]:
     """A reference has <unk> for a word that the run lacks. A system that writes that word is right."""
-    truth = ours.run.load_data().tables[ours.metrics["about"]["split"]]["sentence"]
 
     def marked(sentence: str, reference: str, true: str) -> str:
         pairs = zip(reference.split(), true.split(), strict=False)
         unknown = {word for written, word in pairs if written == "<unk>"}
         return " ".join("<unk>" if word in unknown else word for word in sentence.split())
 
-    return [marked(*row) for row in zip(generated, ours.column("reference"), truth, strict=True)]
+    return [
+        marked(*row) for row in zip(generated, ours.column("reference"), ours.true_sentences, strict=True)
+    ]
 
 
 def differences(first: dict[str, Any], second: dict[str, Any], but: tuple[str, ...] = ()) -> list[str]:

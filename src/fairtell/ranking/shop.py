@@ -169,12 +169,7 @@ class Shop:
                     values.setdefault(value, []).append(code)
             numbers = _numbers(cells)
             unread = next((excerpt(cell) for cell in cells[np.isnan(numbers)] if re.search(r"\d", cell)), "")
-            tops = _numbers([*map(_top, cells)])
-            if (tops > numbers).any() or re.fullmatch(
-                "ages?|players|guests", bare(title)
-            ):  # "3+" is a span too
-                tops[[cell.endswith("+") for cell in cells]] = np.inf
-            tops = numbers if is_price else np.where(np.isnan(numbers), np.nan, np.fmax(numbers, tops))
+            tops = numbers if is_price else _tops(title, cells, numbers)
             self._coded[title] = rows, values, numbers[rows], tops[rows], _units(cells), unread
         return self._coded[title]
 
@@ -251,6 +246,14 @@ def _amount(cell: str) -> re.Match[str] | None:
     """A span of amounts counts by its lowest, as shops sort them."""
     lowest = found[1] if len(cell) < 60 and (found := _SEVERAL.fullmatch(cell)) else cell
     return _AMOUNT.fullmatch(cell) or _AMOUNT.fullmatch("0" if cell.lower() == "free" else lowest)
+
+
+def _tops(title: str, cells: Collection[str], numbers: np.ndarray) -> np.ndarray:
+    """Where each cell's span ends. Among spans, ages or players, "3+" has no end."""
+    tops = _numbers([*map(_top, cells)])
+    if (tops > numbers).any() or re.fullmatch("ages?|players|guests", bare(title)):
+        tops[[cell.endswith("+") for cell in cells]] = np.inf
+    return np.where(np.isnan(numbers), np.nan, np.fmax(numbers, tops))
 
 
 def _top(cell: str) -> str:

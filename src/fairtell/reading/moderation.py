@@ -124,6 +124,7 @@ _ABOUT_PUBLISHING = re.compile(
     "|(publish|shar)(ed)?(at|on|via|by|in|ago)$"
 )
 _PLEA = re.compile("keep.*(private|confidential)|(not|dont)(publish|share|quote)")
+_AS_PUBLISHED = "if it does, call the column 'published' and write true or false"
 _FEW_VALUES = 8
 _DATE = r"(?<![\d.])\d{4}|\d[/.-]\d+[/.-]\d"
 # What databases write for no date, or for an empty list. A bare "T" or a tick is a yes.
@@ -344,7 +345,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
         if not unclear:
             return True
     elif unclear := _against_wish(cells, title):
-        cure = "if it does, call the column 'published' and write true or false"
+        cure = _AS_PUBLISHED
     elif may_hide(title, values) or (_SET_ASIDE.fullmatch(key) and any(v.lower() in YES for v in values)):
         name = "hidden" if _HIDING.search(key[:60]) or _SET_ASIDE.fullmatch(key) else "published"
         unclear, cure = values, f"if it does, call the column '{name}'"
@@ -353,7 +354,7 @@ def _moderates(cells: Cells, title: str, bare: np.ndarray) -> bool:
     else:
         unclear = [value for value in values if alarms and said[value] != ""]
     if not (unclear or kind) and (unclear := _parts_by_access(cells, title, bare)):
-        cure = "if it does, call the column 'published' and write true or false"
+        cure = _AS_PUBLISHED
     if unclear:
         raise cells.error(
             f"'{excerpt(title)}' holds {listing(unclear, 4)}, which may keep a review from the public; "
@@ -368,10 +369,12 @@ def _parts_by_access(cells: Cells, title: str, bare: np.ndarray) -> list[str]:
     asks = _OF_SHOWING.search(key) or any(_PLEA.search(name_key(answer)) for answer in given)
     if not asks or title in cells.dated or title.lower() in requested_attributes(cells.config):
         return []
+    if _NOT_OF_THE_REVIEW.search(key) or _ABOUT_PUBLISHING.search(key):
+        return []
     standing = (cells.reasons == "") & ~bare
     column = cells.column(title)[standing]
     answers = sorted({"blanks" if NO_VALUE.fullmatch(cell) else cell for cell in column})
-    if not 1 < len(answers) <= _FEW_VALUES or _NOT_OF_THE_REVIEW.search(key) or _ABOUT_PUBLISHING.search(key):
+    if not 1 < len(answers) <= _FEW_VALUES:
         return []
     if {*map(str.lower, answers)} <= {*NO, "blanks"} and not (_CONSENT.fullmatch(key) or "publish" in key):
         return []  # a box for secrecy that nobody ticked

@@ -44,6 +44,7 @@ _FINE_SCALES = ((0, 5), (0, 10))
 _MISSING_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 _FEWEST_REPEATS = 30  # further reviews of the same items, which show how far their ratings differ
 _TONES_READ = 500
+_SURE = 5  # standard errors of a correlation
 _GRID_SIDE = 5  # with fewer users or items, a log may hold every pair by chance
 
 
@@ -167,11 +168,11 @@ def refuse_reversed(cells: Cells, rows: pd.DataFrame) -> None:
     """In school grades and many surveys, 1 is the best. Only the words can show it."""
     rows = rows[rows["rating"].notna() & (rows["text"] != "")].drop_duplicates("text")
     rows = rows[:: len(rows) // _TONES_READ + 1]
-    if rows["rating"].nunique() < 2:
+    if len(rows) <= _SURE**2 or rows["rating"].nunique() < 2:  # fewer could not show it
         return
     tones = pd.Series(polarity(text[:1000] for text in rows["text"]), rows.index)
     agreement = tones.corr(rows["rating"]) if tones.nunique() > 1 else 0
-    if agreement < -0.25 and agreement * len(rows) ** 0.5 < -5:
+    if agreement < -0.25 and agreement * len(rows) ** 0.5 < -_SURE:
         raise cells.error(
             f"the higher '{cells.used['rating']}' is, the worse the reviews read; turn the scale round, so "
             "that the best rating is the highest, or name another column with --rating_column"

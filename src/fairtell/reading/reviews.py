@@ -327,13 +327,7 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
         cells.do_without("split", f"'{cells.used['split']}' names no split", "write train or test in it")
     starless = np.isnan(core["rating"]) & ("rating" in cells.used)
     weighted = ~starless & np.isin(sides, ("train", ""))
-    if name_key(cells.used.get("item_propensity", "")) == "propensity" and not cells.is_later:
-        is_the_users = is_item_average(found["item_propensity"], core["user"], core["item"], 1e-6)
-        if is_the_users and not chosen_name(cells.config, "item_propensity"):
-            raise cells.error(
-                "'propensity' is the same in all reviews of a user, like a score of the customer; name it "
-                "with --item_propensity_column if it is the chance of a review, and else remove it"
-            )
+    _refuse_customer_score(cells, found["item_propensity"], core)
     for role in [role for role in cells.used if role.endswith("propensity")]:
         found[role] = parse_propensities(found[role])
         cure = "give every training row one above 0 and at most 1, or remove the column"
@@ -341,12 +335,22 @@ def _optional_roles(cells: Cells, core: dict[str, np.ndarray]) -> dict[str, np.n
     return {role: column for role, column in found.items() if role in cells.used}
 
 
+def _refuse_customer_score(cells: Cells, written: np.ndarray, core: dict[str, np.ndarray]) -> None:
+    is_bare = name_key(cells.used.get("item_propensity", "")) == "propensity"
+    is_guessed = is_bare and not (cells.is_later or chosen_name(cells.config, "item_propensity"))
+    if is_guessed and is_item_average(written, core["user"], core["item"], 1e-6):
+        raise cells.error(
+            "'propensity' is the same in all reviews of a user, like a score of the customer; name it "
+            "with --item_propensity_column if it is the chance of a review, and else remove it"
+        )
+
+
 def _pass_over_times(cells: Cells, core: dict[str, np.ndarray]) -> None:
     """A product's launch is the same in all its reviews, and a scrape takes days where reviews take years."""
     titles = [title for title in cells.titles["time"] if title in cells.filled]
-    suspects = [t for t in titles if len(titles) > 1 or len({*cells.filled[t]}) >= _SEVERAL_DATES]
     if len(titles) == 1 and cells.config.split_method == "time":  # feedback on events has their days
         return
+    suspects = [t for t in titles if len(titles) > 1 or len({*cells.filled[t]}) >= _SEVERAL_DATES]
     cells.pass_over("time", suspects, core["item"], core["user"])
     if len(titles) > 1 and not cells.is_later:
         times = pd.DataFrame(

@@ -125,9 +125,11 @@ def _refuse_return(run: Run, data: Prepared, manifest_path: Path) -> None:
     own = evidence.reviewers if (evidence := run.load_evidence()) else {}
     thinner = [item for item, count in own.items() if counts.get(item, 0) < count]
     is_lacking = (~data.reviews["user"].isin(users) | data.reviews["item"].isin(thinner)).to_numpy()
+    if not is_lacking.any():
+        return
     for other in takewhile(lambda one: one != run.folder.absolute(), runs_beside(run.folder)):
         lists = (kind.in_stats(stats_in(other)) for kind in (Removed, Withheld))
-        if is_lacking.any() and any((one.within(data) & is_lacking).any() for one in lists):
+        if any((one.within(data) & is_lacking).any() for one in lists):
             raise FairtellError(
                 f"{run.folder} holds reviews that were removed in {other}, and that {manifest_path} lacks. "
                 "Export the newer run, or add --overwrite true"
